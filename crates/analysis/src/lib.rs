@@ -1,0 +1,1 @@
+//! Where a firmware's sections lie and what they use.

@@ -1,0 +1,1 @@
+//! budgets.toml, findings and the rules that raise them.

@@ -1,0 +1,1 @@
+//! Linked ELF files as plain types.

@@ -1,0 +1,1 @@
+//! The tables, Markdown and JSON that size-check prints.

@@ -1,0 +1,1 @@
+//! Size budgets and placement checks for embedded firmware.

@@ -1,0 +1,1 @@
+//! Links small firmware images for tests.
