@@ -1,7 +1,31 @@
 //! Linker scripts and map files as memory regions, with source spans.
+//!
+//! [`Script::load`] parses the script language of GNU ld and lld, expands every INCLUDE and
+//! evaluates MEMORY. [`regions_from_map`] reads the same regions from GNU ld's map file. Neither
+//! touches a file: bytes come in through arguments and callbacks.
+//!
+//! Text that either linker accepts is accepted, and [`Dialect`] decides where the two read it
+//! differently. A region that cannot be evaluated is an [`Error`], never a guess.
 
+mod error;
+mod evaluate;
+mod files;
+mod lexer;
+mod limits;
+mod link;
+mod map;
+mod memory;
+mod number;
+mod parser;
+mod preprocessor;
+mod script;
 mod source;
 mod syntax;
 
+pub use error::Error;
+pub use evaluate::Context;
+pub use link::{Dialect, Link};
+pub use map::regions_from_map;
+pub use script::{Attributes, MemoryRegion, Script};
 pub use source::{Excerpt, FileId, SourceFile, Span};
 pub use syntax::*;

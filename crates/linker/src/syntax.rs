@@ -5,6 +5,7 @@ use crate::Span;
 /// A statement at the top level or inside SECTIONS. Commands with no bearing on the layout, such
 /// as OUTPUT_FORMAT, ASSERT and PHDRS, are parsed and not kept.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a script has few, and callers match on them")]
 pub enum Statement {
     Assignment(Assignment),
     /// An output section, or one member of an OVERLAY.
@@ -73,7 +74,11 @@ pub enum Item {
     Assignment(Assignment),
     Input(InputSections),
     /// BYTE, SHORT, LONG, QUAD, SQUAD, ASCIZ or LINKER_VERSION; the last has no known size.
-    Data { size: Option<u64>, value: Option<Expr>, span: Span },
+    Data {
+        size: Option<u64>,
+        value: Option<Expr>,
+        span: Span,
+    },
 }
 
 /// `KEEP(file(patterns))`, with sorting and exclusions left out.
@@ -107,7 +112,11 @@ pub enum ExprKind {
     Unary(UnaryOp, Box<Expr>),
     /// `ALIGN(n)`, `NEXT(n)` and `BLOCK(n)` are stored as `Align` of `.` and `n`.
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
-    Conditional { condition: Box<Expr>, then: Box<Expr>, otherwise: Box<Expr> },
+    Conditional {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
     /// The DATA_SEGMENT_* functions, whose values only a full link decides.
     Opaque,
 }

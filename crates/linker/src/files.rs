@@ -1,0 +1,140 @@
+//! Finds scripts as the linkers do, and turns their bytes into text.
+
+use std::cell::OnceCell;
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use crate::error::Result;
+use crate::{Error, Link, SourceFile, limits};
+
+pub(crate) struct Files<'a> {
+    link: &'a Link<'a>,
+    /// From SEARCH_DIR.
+    script_dirs: Vec<PathBuf>,
+    free_slot: &'a Store,
+    count: usize,
+    bytes: usize,
+}
+
+impl<'a> Files<'a> {
+    pub(crate) fn new(link: &'a Link<'a>, store: &'a Store) -> Self {
+        Self { link, script_dirs: Vec::new(), free_slot: store, count: 0, bytes: 0 }
+    }
+
+    pub(crate) fn add_search_dir(&mut self, dir: &str) {
+        // These prefixes stand for the sysroot, which is empty unless the link names one.
+        let dir = dir.strip_prefix('=').or_else(|| dir.strip_prefix("$SYSROOT")).unwrap_or(dir);
+        self.script_dirs.push(self.link.link_dir.join(dir));
+    }
+
+    /// Reads the first file of that name on the search path.
+    pub(crate) fn open(&mut self, name: &Path, includer: Option<&Path>) -> Result<&'a SourceFile> {
+        let (path, bytes) = self.find(name, includer)?;
+        self.count += 1;
+        if self.count > limits::FILES {
+            return Err(Error::new(format!("the link reads over {} scripts", limits::FILES)));
+        }
+        refuse_binary(&path, &bytes, "a linker script")?;
+        self.count_bytes(bytes.len()).map_err(|error| {
+            Error::new(format!("cannot read `{}`: {}", path.display(), error.message))
+        })?;
+        let file = SourceFile { path, text: decode(&bytes) };
+        let (file, next) = &**self.free_slot.0.get_or_init(|| Box::new((file, Store::default())));
+        self.free_slot = next;
+        Ok(file)
+    }
+
+    /// Holds text that is read or repeated against the limit on the total size.
+    pub(crate) fn count_bytes(&mut self, bytes: usize) -> Result<()> {
+        self.bytes = self.bytes.saturating_add(bytes);
+        if self.bytes > limits::TOTAL_BYTES {
+            let limit = limits::TOTAL_BYTES >> 20;
+            return Err(Error::new(format!("the scripts expand to over {limit} MiB")));
+        }
+        Ok(())
+    }
+
+    fn find(&self, name: &Path, includer: Option<&Path>) -> Result<(PathBuf, Vec<u8>)> {
+        let listed = self.link.search_dirs.iter().chain(&self.script_dirs).map(PathBuf::as_path);
+        let folders = std::iter::once(self.link.link_dir)
+            .chain(listed)
+            .chain(includer.and_then(Path::parent))
+            .take(if name.has_root() { 1 } else { usize::MAX });
+        let mut tried = Vec::new();
+        for folder in folders {
+            if tried.contains(&folder) {
+                continue;
+            }
+            let path = folder.join(name);
+            match (self.link.read)(&path) {
+                Ok(bytes) => return Ok((path, bytes)),
+                Err(error) if error.kind() == ErrorKind::NotFound => tried.push(folder),
+                Err(error) => {
+                    return Err(Error::new(format!("cannot read `{}`: {error}", path.display())));
+                }
+            }
+        }
+        Err(not_found(name, &tried))
+    }
+}
+
+fn not_found(name: &Path, tried: &[&Path]) -> Error {
+    let message = format!("cannot find the linker script `{}`", name.display());
+    if name.has_root() {
+        return Error::new(message);
+    }
+    let folders: Vec<String> = tried
+        .iter()
+        .map(|folder| match folder.components().all(|part| part == Component::CurDir) {
+            true => "the current folder".to_owned(),
+            false => format!("`{}`", folder.display()),
+        })
+        .collect();
+    Error::new(format!("{message}; looked in {}", folders.join(", ")))
+        .help("name its folder with `-L DIR`, or with `search-dirs` in budgets.toml")
+}
+
+/// Bytes that are not UTF-8 are only ever met in comments, so replacing them loses nothing.
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).into_owned()
+}
+
+pub(crate) fn refuse_binary(path: &Path, bytes: &[u8], wanted: &str) -> Result<()> {
+    let path = path.display();
+    let found = match bytes {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            return Err(Error::new(format!("`{path}` is UTF-16 text")).help("save it as UTF-8"));
+        }
+        [0x7f, b'E', b'L', b'F', ..] => "an ELF file",
+        _ if bytes.starts_with(b"!<arch>\n") => "a library archive",
+        _ if bytes[..bytes.len().min(1024)].contains(&0) => "a binary file or UTF-16 text",
+        _ => return Ok(()),
+    };
+    Err(Error::new(format!("`{path}` is {found}, not {wanted}")))
+}
+
+/// A list that only grows, so that the parser can borrow one file while it reads the next.
+#[derive(Default)]
+pub(crate) struct Store(OnceCell<Box<(SourceFile, Store)>>);
+
+impl Store {
+    pub(crate) fn into_files(mut self) -> Vec<SourceFile> {
+        std::iter::from_fn(|| self.pop()).collect()
+    }
+
+    fn pop(&mut self) -> Option<SourceFile> {
+        let (file, rest) = *self.0.take()?;
+        *self = rest;
+        Some(file)
+    }
+}
+
+impl Drop for Store {
+    /// The derived drop would recurse once per file.
+    fn drop(&mut self) {
+        let mut next = self.0.take();
+        while let Some(mut node) = next {
+            next = node.1.0.take();
+        }
+    }
+}

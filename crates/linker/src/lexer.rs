@@ -1,0 +1,332 @@
+//! Splits text into words on demand. The language has no context-free tokens: `a-b` is one name
+//! for a section and a subtraction in an expression, so the parser says what it expects.
+
+use crate::error::Result;
+use crate::{Error, Excerpt, FileId, Name, SourceFile, Span, preprocessor};
+
+/// The kinds of word, by the characters that they hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// A number, symbol or function in an expression.
+    Term = 1,
+    /// A region or segment, or a keyword that punctuation may touch.
+    Label = 2,
+    /// A command, output section, file or assigned symbol.
+    Name = 4,
+    /// Anything between an output section's braces, where `dir/*.o` opens no comment.
+    Pattern = 8,
+}
+
+const MODES_BY_BYTE: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        let name = Mode::Name as u8 | Mode::Pattern as u8;
+        table[byte] = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'\\' => {
+                Mode::Term as u8 | Mode::Label as u8 | name
+            }
+            b'/' | b'~' | b'-' | b'+' | b'[' | b']' => Mode::Label as u8 | name,
+            b':' | b'=' | b'*' | b'?' | b'^' | b'!' => name,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    table
+};
+
+impl Mode {
+    pub(crate) fn holds(self, byte: u8) -> bool {
+        MODES_BY_BYTE[usize::from(byte)] & self as u8 != 0
+    }
+
+    /// The length of the word at the start of `text`.
+    pub(crate) fn measure(self, text: &str) -> usize {
+        let bytes = text.as_bytes();
+        let length = bytes.iter().position(|&byte| !self.holds(byte)).unwrap_or(bytes.len());
+        if matches!(self, Mode::Term | Mode::Pattern) {
+            return length;
+        }
+        let ends_word = |pair: &[u8]| pair == b"/*" || pair == b"*=";
+        bytes[..bytes.len().min(length + 1)].windows(2).position(ends_word).unwrap_or(length)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Word<'a> {
+    /// Without the quotes.
+    pub text: &'a str,
+    pub span: Span,
+    pub quoted: bool,
+}
+
+impl<'a> Word<'a> {
+    /// The text to compare with keywords, which a quoted word never is.
+    pub(crate) fn keyword(&self) -> &'a str {
+        if self.quoted { "" } else { self.text }
+    }
+
+    pub(crate) fn to_name(self) -> Name {
+        Name { text: self.text.to_owned(), span: self.span }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    file: FileId,
+    text: &'a str,
+    at: usize,
+    /// At its end, reading goes on in the file that included it.
+    spliced: bool,
+}
+
+pub(crate) struct Lexer<'a> {
+    files: Vec<&'a SourceFile>,
+    cursor: Cursor<'a>,
+    suspended: Vec<Cursor<'a>>,
+    /// The last thing consumed.
+    last: Span,
+    /// A word of the current statement that starts with `//`. It is a valid name, so it is only
+    /// called a comment once the statement turns out not to parse.
+    slashes: Option<Span>,
+}
+
+impl<'a> Lexer<'a> {
+    pub(crate) fn new() -> Self {
+        Self {
+            files: Vec::new(),
+            cursor: Cursor { file: FileId(0), text: "", at: 0, spliced: false },
+            suspended: Vec::new(),
+            last: Span { file: FileId(0), start: 0, end: 0 },
+            slashes: None,
+        }
+    }
+
+    /// Reads on in `file`. Unless it is `spliced`, its end holds until [`Self::leave`].
+    pub(crate) fn enter(&mut self, file: &'a SourceFile, spliced: bool) {
+        self.suspended.push(self.cursor);
+        self.cursor = Cursor { file: FileId(self.files.len()), text: &file.text, at: 0, spliced };
+        self.files.push(file);
+        self.slashes = None;
+    }
+
+    pub(crate) fn leave(&mut self) {
+        if let Some(outer) = self.suspended.pop() {
+            self.cursor = outer;
+        }
+    }
+
+    /// The files that are being read, outermost first.
+    pub(crate) fn open_files(&self) -> impl Iterator<Item = FileId> {
+        self.suspended.iter().chain([&self.cursor]).skip(1).map(|cursor| cursor.file)
+    }
+
+    pub(crate) fn file(&self, file: FileId) -> &'a SourceFile {
+        self.files[file.0]
+    }
+
+    /// The text from the next token to the end of its file. It is empty only at the very end.
+    #[inline]
+    pub(crate) fn peek(&mut self) -> Result<&'a str> {
+        let bytes = self.cursor.text.as_bytes();
+        loop {
+            match bytes.get(self.cursor.at) {
+                Some(b' ' | b'\t' | b'\r' | b'\n') => self.cursor.at += 1,
+                Some(b'!'..=b'"' | b'$'..=b'.' | b'0'..=b'~') => return Ok(self.rest()),
+                _ => return self.skip_comments(),
+            }
+        }
+    }
+
+    fn skip_comments(&mut self) -> Result<&'a str> {
+        loop {
+            let rest = self.rest();
+            self.cursor.at += match rest.as_bytes() {
+                [] if self.cursor.spliced => {
+                    self.leave();
+                    0
+                }
+                [b'/', b'*', ..] => comment_length(rest).ok_or_else(|| {
+                    self.error(self.ahead(2), "this comment is never closed")
+                        .help("end it with `*/`")
+                })?,
+                [b'#', ..] => self.hash_comment_length()?,
+                // GNU ld skips characters outside its language, such as a no-break space.
+                [byte, ..] if !byte.is_ascii_graphic() => {
+                    rest.bytes().position(|byte| byte.is_ascii_graphic()).unwrap_or(rest.len())
+                }
+                _ => return Ok(rest),
+            };
+        }
+    }
+
+    fn hash_comment_length(&self) -> Result<usize> {
+        let line = self.rest().split('\n').next().unwrap_or_default();
+        let before = self.cursor.text[..self.cursor.at].trim_end_matches([' ', '\t']);
+        if (before.is_empty() || before.ends_with('\n'))
+            && let Some(directive) = preprocessor::directive(line)
+        {
+            return Err(self.needs_preprocessor(self.ahead(line.trim_end().len()), directive));
+        }
+        Ok(line.len())
+    }
+
+    /// The text right after what was consumed, with nothing skipped.
+    pub(crate) fn rest(&self) -> &'a str {
+        &self.cursor.text[self.cursor.at..]
+    }
+
+    fn ahead(&self, length: usize) -> Span {
+        Span { file: self.cursor.file, start: self.cursor.at, end: self.cursor.at + length }
+    }
+
+    /// Consumes the first bytes of what [`Self::peek`] returned.
+    pub(crate) fn take(&mut self, length: usize) -> Word<'a> {
+        let text = &self.rest()[..length];
+        self.last = self.ahead(length);
+        self.cursor.at += length;
+        if text.starts_with("//") {
+            self.slashes.get_or_insert(self.last);
+        }
+        Word { text, span: self.last, quoted: false }
+    }
+
+    /// Marks the text so far as well formed.
+    pub(crate) fn end_statement(&mut self) {
+        self.slashes = None;
+    }
+
+    #[inline]
+    pub(crate) fn at(&mut self, punctuation: char) -> Result<bool> {
+        Ok(self.peek()?.starts_with(punctuation))
+    }
+
+    #[inline]
+    pub(crate) fn eat(&mut self, punctuation: char) -> Result<bool> {
+        let found = self.at(punctuation)?;
+        if found {
+            self.take(1);
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn expect(&mut self, punctuation: char) -> Result<Span> {
+        match self.eat(punctuation)? {
+            true => Ok(self.last),
+            false => Err(self.expected(&format!("`{punctuation}`"))),
+        }
+    }
+
+    /// The next word if it is not quoted, or else nothing.
+    pub(crate) fn peek_word(&mut self, mode: Mode) -> Result<&'a str> {
+        let rest = self.peek()?;
+        Ok(&rest[..mode.measure(rest)])
+    }
+
+    pub(crate) fn eat_keyword(&mut self, keyword: &str) -> Result<bool> {
+        let found = self.peek_word(Mode::Label)? == keyword;
+        if found {
+            self.take(keyword.len());
+        }
+        Ok(found)
+    }
+
+    /// A bare or quoted word. `what` describes it in the error if there is none.
+    pub(crate) fn word(&mut self, mode: Mode, what: &str) -> Result<Word<'a>> {
+        let rest = self.peek()?;
+        if let Some(inside) = rest.strip_prefix('"') {
+            let Some(length) = inside.find('"') else {
+                return Err(self.error(self.ahead(1), "this quote is never closed"));
+            };
+            let span = self.take(length + 2).span;
+            return Ok(Word { text: &inside[..length], span, quoted: true });
+        }
+        match mode.measure(rest) {
+            0 => Err(self.expected(what)),
+            length => Ok(self.take(length)),
+        }
+    }
+
+    /// From `start` to the last thing consumed, unless an INCLUDE put that in another file.
+    pub(crate) fn since(&self, start: Span) -> Span {
+        if self.last.file == start.file { Span { end: self.last.end, ..start } } else { start }
+    }
+
+    pub(crate) fn excerpt(&self, span: Span) -> Excerpt {
+        let file = self.file(span.file);
+        Excerpt::new(&file.path, &file.text, span.start..span.end)
+    }
+
+    pub(crate) fn error(&self, span: Span, message: impl Into<String>) -> Error {
+        Error::new(message).at(self.excerpt(span))
+    }
+
+    /// An error at the token that [`Self::peek`] stopped at.
+    pub(crate) fn expected(&self, what: &str) -> Error {
+        let rest = self.rest();
+        let Some(first) = rest.chars().next() else {
+            let span = if self.last.file == self.cursor.file { self.last } else { self.ahead(0) };
+            return self.error(span, format!("expected {what}, found the end of the file"));
+        };
+        let found = &rest[..Mode::Label.measure(rest).max(first.len_utf8())];
+        let error =
+            self.error(self.ahead(found.len()), format!("expected {what}, found `{found}`"));
+        match first {
+            '@' | '%' => error.help("if this is a template, give the script that the build makes"),
+            _ => error,
+        }
+    }
+
+    /// The error to report instead of a syntax error that a `//` comment caused.
+    pub(crate) fn slash_comment(&self) -> Option<Error> {
+        let next = self.rest().starts_with("//").then(|| self.ahead(2));
+        let slashes = self.slashes.or(next)?;
+        let text = &self.file(slashes.file).text;
+        let mut start = slashes.start;
+        for line in text[start..].split('\n') {
+            let code = line.trim_start();
+            if let Some(directive) = preprocessor::directive(code) {
+                let end = start + line.len();
+                let span = Span { start: end - code.len(), end, ..slashes };
+                return Some(self.needs_preprocessor(span, directive));
+            }
+            start += line.len() + 1;
+        }
+        let span = Span { end: slashes.start + 2, ..slashes };
+        Some(self.error(span, "`//` does not start a comment in a linker script").help(
+            "write `/* … */`; if the build runs this file through the C preprocessor, give the \
+             preprocessed file",
+        ))
+    }
+
+    fn needs_preprocessor(&self, span: Span, directive: &str) -> Error {
+        let path = self.file(span.file).path.display();
+        self.error(span, format!("`{path}` must be preprocessed first: it holds `#{directive}`"))
+            .help(
+                "give the preprocessed file that the build passes to the linker, or GNU ld's map \
+                 file with `--map FILE`",
+            )
+    }
+}
+
+/// `text` from its next token on, to look past a token that is not consumed yet.
+pub(crate) fn skip_blank(mut text: &str) -> &str {
+    loop {
+        text = text.trim_ascii_start();
+        let length = match text.as_bytes() {
+            [b'/', b'*', ..] => comment_length(text),
+            [b'#', ..] => text.find('\n'),
+            _ => None,
+        };
+        match length {
+            Some(length) => text = &text[length..],
+            None => return text,
+        }
+    }
+}
+
+/// Searches for the slash, because banners of asterisks are common.
+fn comment_length(comment: &str) -> Option<usize> {
+    let mut slashes = comment.match_indices('/').map(|(at, _)| at);
+    slashes.find(|&at| at >= 3 && comment.as_bytes()[at - 1] == b'*').map(|at| at + 1)
+}

@@ -1,0 +1,16 @@
+//! Bounds that keep time, memory and stack small on any input. Real scripts stay far below them.
+
+/// Files open at once.
+pub(crate) const INCLUDE_DEPTH: usize = 32;
+/// Files read in all. A file counts each time that it is included.
+pub(crate) const FILES: usize = 1_000;
+/// Text in all, with every INCLUDE expanded.
+pub(crate) const TOTAL_BYTES: usize = 8 << 20;
+/// Parentheses, calls and blocks inside each other.
+pub(crate) const NESTING: usize = 100;
+/// Binary operators in one expression. `a + b + …` nests to the left without any parentheses.
+pub(crate) const OPERATORS: usize = 400;
+/// Operators and symbols that wait on each other while MEMORY is evaluated.
+pub(crate) const EVALUATION_DEPTH: usize = 600;
+/// Terms visited while MEMORY is evaluated.
+pub(crate) const EVALUATION_STEPS: usize = 1_000_000;

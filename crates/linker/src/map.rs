@@ -1,0 +1,128 @@
+//! The region table of GNU ld's map file.
+//!
+//! Its headings are translated, so it is found by the one row that it always has:
+//!
+//! ```text
+//! Name             Origin             Length             Attributes
+//! FLASH            0x08000000         0x00040000         xr
+//! *default*        0x00000000         0xffffffff
+//! ```
+
+use std::io::BufRead;
+use std::path::Path;
+
+use crate::files::{decode, refuse_binary};
+use crate::{Attributes, Error, Excerpt, FileId, MemoryRegion, Script, SourceFile, Span};
+
+const DEFAULT_REGION: &str = "*default*";
+
+/// The map's regions, as a script that has only `files` and `regions`. The file's text is kept up
+/// to the end of the table.
+pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
+    refuse_binary(path, bytes, "a map file")?;
+    let default_row = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
+    let Some(end) = table_end(bytes, default_row) else {
+        return Err(Error::new(format!("`{}` ends inside its table of regions", path.display()))
+            .help("link again to write a whole map file"));
+    };
+    let text = decode(&bytes[..end]);
+
+    let mut script = Script::default();
+    for (start, line) in rows(&text) {
+        let span = Span { file: FileId(0), start, end: start + line.len() };
+        let refuse = |error: Error| error.at(Excerpt::new(path, &text, span.start..span.end));
+        let region = parse_row(line, span).ok_or_else(|| {
+            refuse(Error::new("expected a region's name, origin and length on this line"))
+        })?;
+        if region.name == DEFAULT_REGION {
+            continue;
+        }
+        if is_unlimited(&region) {
+            let message = format!("GNU ld found no length for region `{}`", region.name);
+            return Err(refuse(Error::new(message).help(
+                "it linked with no limit; look for \"invalid length\" in its output, and define \
+                 the symbols that LENGTH uses",
+            )));
+        }
+        script.region_names.insert(region.name.clone(), script.regions.len());
+        script.regions.push(region);
+    }
+    script.files.push(SourceFile { path: path.to_owned(), text });
+    Ok(script)
+}
+
+fn find_default_row(bytes: &[u8]) -> Option<usize> {
+    let mut rest = bytes;
+    // Megabytes of discarded sections may come first, and `skip_until` searches a word at a time.
+    while rest.skip_until(b'*').ok()? > 0 {
+        let star = bytes.len() - rest.len() - 1;
+        if bytes[..star].ends_with(b"\n") && bytes[star..].starts_with(DEFAULT_REGION.as_bytes()) {
+            return Some(star);
+        }
+    }
+    None
+}
+
+/// The default region is not the last if SECTIONS stood before MEMORY.
+fn table_end(bytes: &[u8], row: usize) -> Option<usize> {
+    let mut end = row;
+    for line in bytes[row..].split_inclusive(|&byte| byte == b'\n') {
+        if line.trim_ascii().is_empty() {
+            return Some(end);
+        }
+        end += line.len();
+    }
+    None
+}
+
+/// The lines of the last paragraph, less its column headings, each with its offset.
+fn rows(text: &str) -> Vec<(usize, &str)> {
+    let mut start = text.len();
+    let mut rows: Vec<_> = (text.split_inclusive('\n').rev())
+        .map(|line| {
+            start -= line.len();
+            (start, line.trim_end())
+        })
+        .take_while(|(_, line)| !line.is_empty())
+        .collect();
+    rows.pop_if(|(_, line)| !line.contains(" 0x"));
+    rows.reverse();
+    rows
+}
+
+/// Reads from the right, since a quoted name may hold spaces.
+fn parse_row(line: &str, span: Span) -> Option<MemoryRegion> {
+    let (rest, length_and_attributes) = line.rsplit_once(" 0x")?;
+    let (name, origin) = rest.rsplit_once(" 0x")?;
+    let (length, attributes) =
+        length_and_attributes.split_once(' ').unwrap_or((length_and_attributes, ""));
+    let granted = attributes.split('!').next()?;
+    Some(MemoryRegion {
+        name: Some(name.trim_end()).filter(|name| !name.is_empty())?.to_owned(),
+        attributes: Attributes {
+            read: granted.contains('r'),
+            write: granted.contains('w'),
+            execute: granted.contains('x'),
+        },
+        origin: u64::from_str_radix(origin.trim_end(), 16).ok()?,
+        length: u64::from_str_radix(length, 16).ok()?,
+        span: Span { end: span.start + rest.len() + " 0x".len() + length.len(), ..span },
+    })
+}
+
+/// All ones is what GNU ld leaves when it cannot evaluate a length. From origin 0 it is also how a
+/// script says "the whole address space".
+fn is_unlimited(region: &MemoryRegion) -> bool {
+    region.origin != 0 && [u32::MAX.into(), u64::MAX].contains(&region.length)
+}
+
+fn no_table(path: &Path, bytes: &[u8]) -> Error {
+    let path = path.display();
+    let first = bytes.trim_ascii_start();
+    if first.starts_with(b"VMA ") || first.starts_with(b"Address ") {
+        return Error::new(format!("`{path}` is a map file of lld, which lists no memory regions"))
+            .help("give the linker script with `-T FILE`, or declare the regions in budgets.toml");
+    }
+    Error::new(format!("`{path}` is not a map file of GNU ld: it has no table of memory regions"))
+        .help("write one with `-Wl,-Map=FILE`, or give the linker script with `-T FILE`")
+}

@@ -1,0 +1,101 @@
+//! Turns what MEMORY declares into regions.
+//!
+//! GNU ld runs through the assignments once, in order, and then through the regions. lld repeats
+//! both until nothing changes. So under both, MEMORY sees each symbol's last value, but only under
+//! lld can an assignment read a later symbol or a region's bounds.
+//!
+//! Evaluation here starts from the regions and follows what they read, so the rest of the script
+//! may hold anything.
+
+mod failure;
+mod resolver;
+mod symbols;
+
+use std::collections::HashMap;
+
+use self::resolver::{Bound, Resolver};
+use crate::error::Result;
+use crate::{Attributes, Error, Expr, Link, MemoryRegion, Name, Script, Span};
+
+/// What the parser gathers for [`evaluate`].
+#[derive(Default)]
+pub(crate) struct Declarations {
+    pub regions: Vec<RegionDeclaration>,
+    pub aliases: Vec<Alias>,
+    pub defsyms: Vec<Defsym>,
+    pub externs: Vec<String>,
+}
+
+pub(crate) struct RegionDeclaration {
+    pub name: String,
+    pub attributes: Attributes,
+    pub origin: Expr,
+    pub length: Expr,
+    pub span: Span,
+    /// How many of [`Script::assignments`] stand above it.
+    pub assignments_before: usize,
+}
+
+pub(crate) struct Alias {
+    pub alias: Name,
+    pub region: Name,
+}
+
+pub(crate) struct Defsym {
+    pub name: String,
+    /// Its spans lie in no file.
+    pub value: Expr,
+    /// As on a command line.
+    pub option: String,
+}
+
+/// Fills in the script's regions, their names and `memory_symbols`.
+pub(crate) fn evaluate(script: &mut Script, declared: &Declarations, link: &Link) -> Result<()> {
+    let mut names = HashMap::new();
+    let mut latest: Vec<&RegionDeclaration> = Vec::new();
+    for region in &declared.regions {
+        // GNU ld warns of a second declaration, and takes its bounds in the place of the first.
+        match *names.entry(region.name.clone()).or_insert(latest.len()) {
+            index if index < latest.len() => latest[index] = region,
+            _ => latest.push(region),
+        }
+    }
+    add_aliases(script, &declared.aliases, &mut names)?;
+    script.region_names = names;
+
+    let mut resolver = Resolver::new(script, declared, &latest, link);
+    let mut regions = Vec::with_capacity(latest.len());
+    for (index, declaration) in latest.iter().enumerate() {
+        let mut bound = |bound| {
+            let value = resolver.bound(index, bound);
+            value.map_err(|failure| failure.explain(script, declared, &declaration.name))
+        };
+        regions.push(MemoryRegion {
+            name: declaration.name.clone(),
+            attributes: declaration.attributes,
+            origin: bound(Bound::Origin)?,
+            length: bound(Bound::Length)?,
+            span: declaration.span,
+        });
+    }
+    script.memory_symbols = resolver.into_symbols_read();
+    script.regions = regions;
+    Ok(())
+}
+
+fn add_aliases(
+    script: &Script,
+    aliases: &[Alias],
+    names: &mut HashMap<String, usize>,
+) -> Result<()> {
+    for Alias { alias, region } in aliases {
+        let Some(&index) = names.get(&region.text) else {
+            return Err(failure::unknown_region(&region.text).at(script.excerpt(region.span)));
+        };
+        if names.insert(alias.text.clone(), index).is_some_and(|earlier| earlier != index) {
+            let message = format!("`{}` already names another memory region", alias.text);
+            return Err(Error::new(message).at(script.excerpt(alias.span)));
+        }
+    }
+    Ok(())
+}
