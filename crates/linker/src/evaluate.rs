@@ -25,8 +25,7 @@ pub trait Context {
         None
     }
 
-    /// Decides whether `/` and `%` are signed, as in GNU ld, and whether `&&` and `||` stop early,
-    /// as in lld.
+    /// Decides the corners of arithmetic, such as whether `/` is signed.
     fn dialect(&self) -> Dialect {
         Dialect::Gnu
     }
@@ -80,7 +79,12 @@ pub(crate) fn compute<'a, E: Environment<'a>>(
         ExprKind::Number(value) => Ok(*value),
         ExprKind::Unary(operator, operand) => Ok(unary(*operator, environment.operand(operand)?)),
         ExprKind::Binary(operator, left, right) => {
-            let (dialect, left) = (environment.dialect(), environment.operand(left)?);
+            let dialect = environment.dialect();
+            let left = match (dialect, operator) {
+                (Dialect::Lld, BinaryOp::Align) => without_alignment(left, environment)?,
+                _ => left,
+            };
+            let left = environment.operand(left)?;
             match (dialect, operator, left) {
                 (Dialect::Lld, BinaryOp::And, 0) => Ok(0),
                 (Dialect::Lld, BinaryOp::Or, 1..) => Ok(1),
@@ -93,6 +97,25 @@ pub(crate) fn compute<'a, E: Environment<'a>>(
             environment.operand(arm)
         }
         _ => environment.look_up(expr),
+    }
+}
+
+/// In lld's `ALIGN(ALIGN(x, 4096), 4)` the outer alignment replaces the inner one.
+fn without_alignment<'a, E: Environment<'a>>(
+    mut expr: &'a Expr,
+    environment: &mut E,
+) -> Result<&'a Expr, E::Failure> {
+    loop {
+        expr = match &expr.kind {
+            ExprKind::Binary(BinaryOp::Align, value, _) if !matches!(value.kind, ExprKind::Dot) => {
+                value
+            }
+            ExprKind::Unary(UnaryOp::Absolute, value) => value,
+            ExprKind::Conditional { condition, then, otherwise } => {
+                if environment.operand(condition)? != 0 { then } else { otherwise }
+            }
+            _ => return Ok(expr),
+        };
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::{Error, Link, SourceFile, limits};
@@ -62,6 +62,7 @@ impl<'a> Files<'a> {
             .take(if name.has_root() { 1 } else { usize::MAX });
         let mut tried = Vec::new();
         for folder in folders {
+            let folder = if folder == Path::new(".") { Path::new("") } else { folder };
             if tried.contains(&folder) {
                 continue;
             }
@@ -85,7 +86,7 @@ fn not_found(name: &Path, tried: &[&Path]) -> Error {
     }
     let folders: Vec<String> = tried
         .iter()
-        .map(|folder| match folder.components().all(|part| part == Component::CurDir) {
+        .map(|folder| match folder.as_os_str().is_empty() {
             true => "the current folder".to_owned(),
             false => format!("`{}`", folder.display()),
         })

@@ -42,6 +42,7 @@ pub(super) struct Resolver<'a> {
     elf_symbols: HashMap<&'a str, Option<u64>>,
     /// `None` while a place is being evaluated.
     values: HashMap<Place, Option<Value>>,
+    final_values: HashMap<&'a str, u64>,
     symbols_read: Vec<(&'a str, u64)>,
     current: Frame<'a>,
     depth: usize,
@@ -74,6 +75,7 @@ impl<'a> Resolver<'a> {
             symbols: None,
             elf_symbols: HashMap::new(),
             values: HashMap::new(),
+            final_values: HashMap::new(),
             symbols_read: Vec::new(),
             current: Frame { place, assigns: None, overridable: false },
             depth: 0,
@@ -137,32 +139,35 @@ impl<'a> Resolver<'a> {
     }
 
     fn symbol(&mut self, term: &'a Expr, name: &'a str) -> Outcome<'a, u64> {
-        let position = match self.current.place {
-            Place::Definition(position) => position,
-            Place::Region(..) => usize::MAX,
+        let Some(&last) = self.symbols().definitions(name).last() else {
+            let linked = self.elf_symbol(name);
+            self.symbols_read.extend(linked.map(|number| (name, number)));
+            return linked.ok_or_else(|| self.fail(term, Cause::Undefined(name)));
         };
-        let last = self.symbols().definitions(name).last().copied();
-        let number = match (self.symbols().last_before(name, position), last) {
-            (Some(visible), Some(last)) if visible.position != last.position => {
-                let value = self.script_value(visible)?;
-                self.current.overridable |= value.overridable && self.current.assigns == Some(name);
-                return Ok(value.number);
-            }
-            (Some(last), _) => self.visible_value(term, last)?,
-            (None, Some(last)) => self.later_value(term, last)?,
-            (None, None) => {
-                self.elf_symbol(name).ok_or_else(|| self.fail(term, Cause::Undefined(name)))?
-            }
+        let Place::Definition(position) = self.current.place else {
+            return self.read_final(last);
         };
-        self.symbols_read.push((name, number));
-        Ok(number)
+        let Some(visible) = self.symbols().last_before(name, position) else {
+            return self.later_value(term, last);
+        };
+        if visible.position == last.position && !self.is_replaced_afterwards(last) {
+            return match self.is_in_effect(last) {
+                true => self.read_final(last),
+                false => Err(self.fail(term, Cause::IdleProvide(name))),
+            };
+        }
+        let value = self.script_value(visible)?;
+        self.current.overridable |= value.overridable && self.current.assigns == Some(name);
+        Ok(value.number)
     }
 
-    fn visible_value(&mut self, term: &'a Expr, last: Definition<'a>) -> Outcome<'a, u64> {
-        if matches!(self.current.place, Place::Definition(_)) && !self.is_in_effect(last) {
-            return Err(self.fail(term, Cause::IdleProvide(last.name)));
-        }
-        self.final_value(last)
+    /// Whether a defsym after `-T` replaced a plain assignment, once the script had used it.
+    fn is_replaced_afterwards(&mut self, last: Definition<'a>) -> bool {
+        !self.is_defsym(last.position)
+            && self.stated(last.name).is_some()
+            && self.script_value(last).is_ok_and(|own| {
+                !own.overridable && self.final_value(last).is_ok_and(|end| end != own.number)
+            })
     }
 
     /// For an assignment that reads a symbol which the script only assigns further down.
@@ -174,15 +179,26 @@ impl<'a> Resolver<'a> {
         // A defsym may have stood after the script on the command line.
         let in_defsym = matches!(self.current.place, Place::Definition(at) if self.is_defsym(at));
         if self.link.dialect == Dialect::Lld || in_defsym || self.was_overridden(last) {
-            return self.final_value(last);
+            return self.read_final(last);
         }
         Err(self.fail(term, Cause::AssignedLater(last.name)))
     }
 
+    fn read_final(&mut self, last: Definition<'a>) -> Outcome<'a, u64> {
+        let number = self.final_value(last)?;
+        self.symbols_read.push((last.name, number));
+        Ok(number)
+    }
+
     /// The value that a symbol ends the link with, which is the one that the ELF records.
     fn final_value(&mut self, last: Definition<'a>) -> Outcome<'a, u64> {
+        if let Some(&number) = self.final_values.get(last.name) {
+            return Ok(number);
+        }
         let own = self.script_value(last);
-        self.reconcile_with_elf(last, own)
+        let number = self.reconcile_with_elf(last, own)?;
+        self.final_values.insert(last.name, number);
+        Ok(number)
     }
 
     fn reconcile_with_elf(
@@ -197,8 +213,7 @@ impl<'a> Resolver<'a> {
             }
             Err(failure) => return Err(failure),
         };
-        let defsyms = self.declared.defsyms.len();
-        let stated = self.symbols().last_before(last.name, defsyms);
+        let stated = self.stated(last.name);
         if !own.overridable && stated.is_none() {
             return Ok(own.number);
         }
@@ -214,7 +229,7 @@ impl<'a> Resolver<'a> {
             return Ok(stated.number);
         }
         let is_default = own.overridable
-            || (self.is_defsym(last.position) && self.symbols().is_provided(last.name));
+            || (self.is_defsym(last.position) && self.symbols().is_optional(last.name));
         Ok(if is_default { linked } else { own.number })
     }
 
@@ -269,6 +284,11 @@ impl<'a> Resolver<'a> {
         let Some(linked) = self.elf_symbol(last.name) else { return false };
         self.script_value(last)
             .is_ok_and(|own| own.overridable && !is_recorded_as(own.number, linked))
+    }
+
+    fn stated(&mut self, name: &str) -> Option<Definition<'a>> {
+        let defsyms = self.declared.defsyms.len();
+        self.symbols().last_before(name, defsyms)
     }
 
     fn is_defsym(&self, position: usize) -> bool {

@@ -21,7 +21,8 @@ pub(super) struct Symbols<'a> {
     definitions: HashMap<&'a str, Vec<Definition<'a>>>,
     /// The first position at which each symbol has been asked for.
     requests: HashMap<&'a str, usize>,
-    provided: HashSet<&'a str>,
+    /// Named by a PROVIDE or a DEFINED.
+    optional: HashSet<&'a str>,
 }
 
 impl<'a> Symbols<'a> {
@@ -42,7 +43,7 @@ impl<'a> Symbols<'a> {
             symbols.request(value, if dialect == Dialect::Gnu { position + 1 } else { 0 }, dialect);
             let Some(name) = name else { continue };
             if provided {
-                symbols.provided.insert(name);
+                symbols.optional.insert(name);
             }
             let definitions = symbols.definitions.entry(name).or_default();
             if !provided || definitions.is_empty() {
@@ -57,10 +58,14 @@ impl<'a> Symbols<'a> {
             ExprKind::Symbol(name) => {
                 self.requests.entry(name).or_insert(position);
             }
+            ExprKind::Defined(name) => {
+                self.optional.insert(name);
+            }
             // `DEFINED(x) ? x : …` does not make GNU ld look for an `x` that it lacks.
             ExprKind::Conditional { condition, otherwise, .. }
                 if dialect == Dialect::Gnu && matches!(condition.kind, ExprKind::Defined(_)) =>
             {
+                self.request(condition, position, dialect);
                 self.request(otherwise, position, dialect);
             }
             _ => expr.operands().for_each(|operand| self.request(operand, position, dialect)),
@@ -71,8 +76,9 @@ impl<'a> Symbols<'a> {
         self.definitions.get(name).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn is_provided(&self, name: &str) -> bool {
-        self.provided.contains(name)
+    /// Whether the script has a value for the symbol to fall back on.
+    pub(super) fn is_optional(&self, name: &str) -> bool {
+        self.optional.contains(name)
     }
 
     pub(super) fn last_before(&self, name: &str, position: usize) -> Option<Definition<'a>> {

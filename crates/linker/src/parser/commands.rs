@@ -6,6 +6,8 @@ use crate::lexer::{Mode, Word};
 use crate::memory::Alias;
 use crate::{Error, Statement};
 
+const MAP_FILE: &str = "if this is a map file, give it with `--map FILE`";
+
 impl Parser<'_> {
     pub(super) fn command(&mut self) -> Result<()> {
         let word = self.lexer.word(Mode::Name, "a command or an assignment")?;
@@ -111,13 +113,16 @@ impl Parser<'_> {
         let error = self.lexer.error(word.span, format!("unknown command `{}`", word.text));
         let capitals = word.text.to_ascii_uppercase();
         match capitals.as_str() {
+            "MEMORY" if self.lexer.rest().starts_with("Configuration") => error.help(MAP_FILE),
             "MEMORY" | "SECTIONS" | "INCLUDE" | "ENTRY" | "PROVIDE" if capitals != word.text => {
                 error.help(format!("write `{capitals}`"))
             }
             "SECTION" => error.help("write `SECTIONS`"),
-            "ARCHIVE" | "DISCARDED" | "ALLOCATING" | "VMA" => {
-                error.help("if this is a map file, give it with `--map FILE`")
-            }
+            "ARCHIVE" | "DISCARDED" | "ALLOCATING" | "VMA" => error.help(MAP_FILE),
+            _ if word.text.starts_with('.') => error.help(
+                "an output section stands inside SECTIONS; if another script includes this one, \
+                 give that script",
+            ),
             _ => error.help("a GNU ld or lld script holds commands such as MEMORY and SECTIONS"),
         }
     }

@@ -33,6 +33,7 @@ impl<'a> Parser<'a> {
     }
 
     fn open(&mut self, name: Word) -> Result<&'a SourceFile> {
+        self.lexer.end_statement();
         self.open_unless_cyclic(name).map_err(|error| error.at(self.lexer.excerpt(name.span)))
     }
 

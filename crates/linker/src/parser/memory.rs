@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::error::Result;
-use crate::lexer::Mode;
+use crate::lexer::{Mode, Word};
 use crate::memory::RegionDeclaration;
 use crate::{Attributes, Dialect, Error, Expr};
 
@@ -12,17 +12,17 @@ impl Parser<'_> {
     pub(super) fn memory(&mut self) -> Result<()> {
         let mut first = true;
         self.block(|parser| {
-            let outcome = parser.region(first);
-            first = false;
+            let name = parser.lexer.word(Mode::Label, "a region's name or `}`")?;
+            let is_first = std::mem::take(&mut first);
+            if name.keyword() == "INCLUDE" {
+                return parser.include();
+            }
+            let outcome = parser.region(name, is_first);
             outcome.map_err(|error| if error.help.is_none() { error.help(FORM) } else { error })
         })
     }
 
-    fn region(&mut self, first: bool) -> Result<()> {
-        let name = self.lexer.word(Mode::Label, "a region's name or `}`")?;
-        if name.keyword() == "INCLUDE" {
-            return self.include();
-        }
+    fn region(&mut self, name: Word, first: bool) -> Result<()> {
         // After another region, lld 19 and older split the colon off.
         if first && !name.quoted && self.lexer.rest().starts_with(':') {
             let message = format!("the linkers read `{}:` as one name", name.text);

@@ -1,0 +1,12 @@
+//! Tests of the public interface, in one binary so that they link once.
+
+mod dialects;
+mod errors;
+mod expressions;
+mod includes;
+mod limits;
+mod map;
+mod properties;
+mod support;
+mod symbols;
+mod syntax;
