@@ -1,0 +1,95 @@
+//! A number of bytes.
+
+use std::fmt;
+use std::iter::Sum;
+use std::ops::{Add, Sub};
+
+use serde::Serialize;
+
+/// Arithmetic saturates. `Display` rounds (`187.2 KiB`); [`Size::exact`] does not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Size(pub u64);
+
+impl Size {
+    pub const ZERO: Self = Self(0);
+
+    pub const fn kib(count: u64) -> Self {
+        Self(count << 10)
+    }
+
+    pub const fn mib(count: u64) -> Self {
+        Self(count << 20)
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.0 == 0
+    }
+
+    /// `191,692 B`
+    pub fn exact(self) -> String {
+        let digits = self.0.to_string();
+        let mut text = String::new();
+        for (index, digit) in digits.chars().enumerate() {
+            if index > 0 && (digits.len() - index).is_multiple_of(3) {
+                text.push(',');
+            }
+            text.push(digit);
+        }
+        text + " B"
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(60, "EiB"), (50, "PiB"), (40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];
+        let Some((shift, name)) = units.into_iter().find(|(shift, _)| self.0 >> shift > 0) else {
+            return write!(f, "{} B", self.0);
+        };
+        let unit = 1u64 << shift;
+        if self.0.is_multiple_of(unit) {
+            return write!(f, "{} {name}", self.0 / unit);
+        }
+        let tenths = (u128::from(self.0) * 10 + u128::from(unit / 2)) >> shift;
+        write!(f, "{}.{} {name}", tenths / 10, tenths % 10)
+    }
+}
+
+impl Add for Size {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl Sub for Size {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}
+
+impl Sum for Size {
+    fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
+        sizes.fold(Self::ZERO, Add::add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Size;
+
+    #[test]
+    fn only_a_whole_number_of_units_has_no_decimal() {
+        let shown = [0, 1023, 1024, 1025, 191_692, 1 << 28, u64::MAX].map(|n| Size(n).to_string());
+        assert_eq!(
+            shown,
+            ["0 B", "1023 B", "1 KiB", "1.0 KiB", "187.2 KiB", "256 MiB", "16.0 EiB"]
+        );
+    }
+
+    #[test]
+    fn exact_sizes_group_thousands() {
+        let shown = [0, 999, 1000, 268_435_456].map(|n| Size(n).exact());
+        assert_eq!(shown, ["0 B", "999 B", "1,000 B", "268,435,456 B"]);
+    }
+}

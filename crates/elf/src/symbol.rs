@@ -1,0 +1,148 @@
+//! The symbol table, read in place.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ffi::CStr;
+
+use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
+use object::{Endianness, elf};
+
+use crate::{Address, AddressRange, Error, SectionId, Size};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Symbol<'file> {
+    /// The string table from this name on. Finding the name's end is left until it is wanted.
+    name_onward: &'file [u8],
+    /// Without the Thumb bit of an Arm function.
+    pub address: Address,
+    pub size: Size,
+    pub kind: SymbolKind,
+    pub place: SymbolPlace,
+    global: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    Function,
+    Object,
+    /// Its address is an offset in the thread's block.
+    ThreadLocal,
+    /// An assembler label, or a symbol that a linker script assigns.
+    Untyped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolPlace {
+    Section(SectionId),
+    Absolute,
+    /// Needed from a shared library.
+    Imported,
+}
+
+impl<'file> Symbol<'file> {
+    pub fn name_bytes(&self) -> &'file [u8] {
+        CStr::from_bytes_until_nul(self.name_onward).map_or(self.name_onward, CStr::to_bytes)
+    }
+
+    pub fn name(&self) -> Cow<'file, str> {
+        String::from_utf8_lossy(self.name_bytes())
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name_onward.strip_prefix(name.as_bytes()).is_some_and(|rest| rest.first() == Some(&0))
+    }
+
+    pub fn range(&self) -> AddressRange {
+        AddressRange::new(self.address, self.size)
+    }
+
+    /// Arm and RISC-V mapping symbols (`$t`, `$d`) and assembler temporaries name nothing.
+    fn is_assembler_mark(&self) -> bool {
+        self.kind == SymbolKind::Untyped
+            && matches!(self.name_onward, [b'$' | 0, ..] | [b'.', b'L', ..] | [])
+    }
+}
+
+pub(crate) struct SymbolTable<'file> {
+    narrow: &'file [elf::Sym32<Endianness>],
+    wide: &'file [elf::Sym64<Endianness>],
+    strings: &'file [u8],
+    endian: Endianness,
+    has_thumb_bit: bool,
+}
+
+impl<'file> SymbolTable<'file> {
+    pub(crate) fn read<H: FileHeader<Endian = Endianness>>(
+        header: &H,
+        endian: Endianness,
+        table: &SectionTable<'file, H>,
+        file: &'file [u8],
+    ) -> Result<Self, Error> {
+        let has_thumb_bit = header.e_machine(endian) == elf::EM_ARM;
+        let mut symbols = Self { narrow: &[], wide: &[], strings: &[], endian, has_thumb_bit };
+        if let Some(section) = table.iter().find(|s| s.sh_type(endian) == elf::SHT_SYMTAB) {
+            let damaged = Error::damaged("its symbol table");
+            let strings = table.section(section.link(endian)).map_err(&damaged)?;
+            symbols.strings = strings.data(endian, file).map_err(&damaged)?;
+            if header.is_type_64() {
+                symbols.wide = section.data_as_array(endian, file).map_err(&damaged)?;
+            } else {
+                symbols.narrow = section.data_as_array(endian, file).map_err(&damaged)?;
+            }
+        }
+        Ok(symbols)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Symbol<'file>> {
+        let narrow = self.narrow.iter().filter_map(|entry| self.decode(entry));
+        let wide = self.wide.iter().filter_map(|entry| self.decode(entry));
+        narrow.chain(wide).filter(|symbol| !symbol.is_assembler_mark())
+    }
+
+    /// The symbols that mark an address or hold a number, by name. Functions and variables are
+    /// left out: hashing all their names would take longer than the rest of the check.
+    pub(crate) fn labels(&self) -> HashMap<&'file [u8], Symbol<'file>> {
+        let mut labels = HashMap::with_capacity(128);
+        let is_label = |symbol: &Symbol| match symbol.place {
+            SymbolPlace::Absolute => true,
+            SymbolPlace::Imported => false,
+            SymbolPlace::Section(_) => {
+                symbol.kind == SymbolKind::Untyped
+                    || (symbol.kind == SymbolKind::Object && symbol.size.is_zero())
+            }
+        };
+        self.iter().filter(is_label).for_each(|symbol| {
+            let known = labels.entry(symbol.name_bytes()).or_insert(symbol);
+            if symbol.global {
+                *known = symbol;
+            }
+        });
+        labels
+    }
+
+    #[inline]
+    fn decode(&self, entry: &impl Sym<Endian = Endianness>) -> Option<Symbol<'file>> {
+        let kind = match entry.st_type() {
+            elf::STT_FUNC | elf::STT_GNU_IFUNC => SymbolKind::Function,
+            elf::STT_OBJECT | elf::STT_COMMON => SymbolKind::Object,
+            elf::STT_TLS => SymbolKind::ThreadLocal,
+            elf::STT_NOTYPE => SymbolKind::Untyped,
+            _ => return None,
+        };
+        let place = match entry.st_shndx(self.endian) {
+            elf::SHN_UNDEF if entry.st_bind() == elf::STB_GLOBAL => SymbolPlace::Imported,
+            elf::SHN_UNDEF => return None,
+            elf::SHN_ABS => SymbolPlace::Absolute,
+            index => SymbolPlace::Section(SectionId(index.0.into())),
+        };
+        let thumb_bit = u64::from(self.has_thumb_bit && kind == SymbolKind::Function);
+        Some(Symbol {
+            name_onward: self.strings.get(entry.st_name(self.endian) as usize..)?,
+            address: Address::new(entry.st_value(self.endian).into() & !thumb_bit),
+            size: Size(entry.st_size(self.endian).into()),
+            kind,
+            place,
+            global: entry.st_bind() != elf::STB_LOCAL,
+        })
+    }
+}
