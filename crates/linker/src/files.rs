@@ -21,10 +21,18 @@ impl<'a> Files<'a> {
         Self { link, script_dirs: Vec::new(), free_slot: store, count: 0, bytes: 0 }
     }
 
-    pub(crate) fn add_search_dir(&mut self, dir: &str) {
+    pub(crate) fn add_search_dir(&mut self, dir: &str) -> Result<()> {
         // These prefixes stand for the sysroot, which is empty unless the link names one.
         let dir = dir.strip_prefix('=').or_else(|| dir.strip_prefix("$SYSROOT")).unwrap_or(dir);
-        self.script_dirs.push(self.link.link_dir.join(dir));
+        let dir = self.link.link_dir.join(dir);
+        if !self.script_dirs.contains(&dir) {
+            self.script_dirs.push(dir);
+        }
+        if self.script_dirs.len() > limits::SEARCH_DIRS {
+            let limit = limits::SEARCH_DIRS;
+            return Err(Error::new(format!("SEARCH_DIR names over {limit} folders")));
+        }
+        Ok(())
     }
 
     /// Reads the first file of that name on the search path.

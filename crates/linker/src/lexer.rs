@@ -43,12 +43,12 @@ impl Mode {
     /// The length of the word at the start of `text`.
     pub(crate) fn measure(self, text: &str) -> usize {
         let bytes = text.as_bytes();
-        let length = bytes.iter().position(|&byte| !self.holds(byte)).unwrap_or(bytes.len());
-        if matches!(self, Mode::Term | Mode::Pattern) {
-            return length;
-        }
-        let ends_word = |pair: &[u8]| pair == b"/*" || pair == b"*=";
-        bytes[..bytes.len().min(length + 1)].windows(2).position(ends_word).unwrap_or(length)
+        let ends_early = matches!(self, Mode::Label | Mode::Name);
+        let ends_at = |at: usize| {
+            !self.holds(bytes[at])
+                || (ends_early && matches!(bytes[at..], [b'/', b'*', ..] | [b'*', b'=', ..]))
+        };
+        (0..bytes.len()).find(|&at| ends_at(at)).unwrap_or(bytes.len())
     }
 }
 

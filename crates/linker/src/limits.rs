@@ -4,6 +4,8 @@
 pub(crate) const INCLUDE_DEPTH: usize = 32;
 /// Files read in all. A file counts each time that it is included.
 pub(crate) const FILES: usize = 1_000;
+/// Different folders named by SEARCH_DIR.
+pub(crate) const SEARCH_DIRS: usize = 100;
 /// Text in all, with every INCLUDE expanded.
 pub(crate) const TOTAL_BYTES: usize = 8 << 20;
 /// Parentheses, calls and blocks inside each other.

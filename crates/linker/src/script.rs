@@ -35,6 +35,7 @@ pub struct MemoryRegion {
     pub name: String,
     pub attributes: Attributes,
     pub origin: u64,
+    /// `origin + length` may reach or pass 2^64, as with `LENGTH = -1`.
     pub length: u64,
     /// From the name to the end of the length.
     pub span: Span,

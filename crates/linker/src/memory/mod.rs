@@ -15,7 +15,7 @@ use std::collections::HashMap;
 
 use self::resolver::{Bound, Resolver};
 use crate::error::Result;
-use crate::{Attributes, Error, Expr, Link, MemoryRegion, Name, Script, Span};
+use crate::{Attributes, Error, Expr, ExprKind, Link, MemoryRegion, Name, Script, Span, UnaryOp};
 
 /// What the parser gathers for [`evaluate`].
 #[derive(Default)]
@@ -70,17 +70,42 @@ pub(crate) fn evaluate(script: &mut Script, declared: &Declarations, link: &Link
             let value = resolver.bound(index, bound);
             value.map_err(|failure| failure.explain(script, declared, &declaration.name))
         };
+        let (origin, length) = (bound(Bound::Origin)?, bound(Bound::Length)?);
+        refuse_negative_length(script, declaration, length)?;
+        let &RegionDeclaration { attributes, span, .. } = *declaration;
         regions.push(MemoryRegion {
             name: declaration.name.clone(),
-            attributes: declaration.attributes,
-            origin: bound(Bound::Origin)?,
-            length: bound(Bound::Length)?,
-            span: declaration.span,
+            attributes,
+            origin,
+            length,
+            span,
         });
     }
     script.memory_symbols = resolver.into_symbols_read();
     script.regions = regions;
     Ok(())
+}
+
+/// A subtraction that went below zero, which GNU ld takes as no limit at all. A length that is
+/// spelled to mean that, such as `-1`, stands.
+fn refuse_negative_length(script: &Script, region: &RegionDeclaration, length: u64) -> Result<()> {
+    if length as i64 >= 0 {
+        return Ok(());
+    }
+    let mut deliberate = false;
+    region.length.walk(&mut |part| {
+        deliberate |= match part.kind {
+            ExprKind::Unary(UnaryOp::Negate | UnaryOp::Complement, _) => true,
+            ExprKind::Number(number) => (number as i64) < 0,
+            _ => false,
+        }
+    });
+    if deliberate || length.wrapping_neg() > u32::MAX.into() {
+        return Ok(());
+    }
+    Err(Error::new(format!("region `{}` has a negative length: {}", region.name, length as i64))
+        .at(script.excerpt(region.length.span))
+        .help("more is subtracted than there is; GNU ld would link with no limit on this region"))
 }
 
 fn add_aliases(

@@ -36,8 +36,8 @@ impl Parser<'_> {
             "REGION_ALIAS" => self.parenthesized(Self::region_alias),
             "SEARCH_DIR" => self.parenthesized(|parser| {
                 let dir = parser.lexer.word(Mode::Name, "a folder")?;
-                parser.files.add_search_dir(dir.text);
-                Ok(())
+                let added = parser.files.add_search_dir(dir.text);
+                added.map_err(|error| error.at(parser.lexer.excerpt(dir.span)))
             }),
             "EXTERN" => self.list(|parser| {
                 let symbol = parser.lexer.word(Mode::Name, "a symbol or `)`")?;

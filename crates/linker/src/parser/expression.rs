@@ -88,11 +88,11 @@ impl<'a> Parser<'a> {
             return self.lexer.word(Mode::Term, "an expression");
         }
         // GNU ld reads `size/2` as one symbol.
-        if self.dialect == Dialect::Gnu && !rest.starts_with(|c: char| c.is_ascii_digit()) {
+        let is_number = rest.starts_with(|c: char| c.is_ascii_digit())
+            || (rest.starts_with('$') && number::parse(&rest[..length], Dialect::Gnu).is_some());
+        if self.dialect == Dialect::Gnu && !is_number {
             while let [b'/' | b'~', next, ..] = rest.as_bytes()[length..]
                 && Mode::Term.holds(next)
-                && !(rest.starts_with('$')
-                    && number::parse(&rest[..length], Dialect::Gnu).is_some())
             {
                 length += 1 + Mode::Term.measure(&rest[length + 1..]);
             }

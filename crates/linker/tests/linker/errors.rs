@@ -68,6 +68,7 @@ fn bad_numbers() {
 #[test]
 fn regions_without_a_value() {
     check(&memory("4 / (1 - 1)"), "4 / (1 - 1)", "region `R`: division by zero", "");
+    check(&memory("4K - 8K"), "4K - 8K", "negative length: -4096", "no limit");
     check(&memory("ALIGN(4)"), "ALIGN", "where the linker places sections", "numbers");
     check(&memory("CONSTANT(MAXPAGESIZE)"), "CONSTANT(MAXPAGESIZE)", "target", "--map");
     check(&memory("LENGTH(S)"), "LENGTH(S)", "no memory region is named `S`", "another script");

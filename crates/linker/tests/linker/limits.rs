@@ -95,3 +95,9 @@ fn text_that_expands_too_far() {
     let overlay = format!("SECTIONS {{ OVERLAY {address} : {{ {members} }} }}");
     refused(Project::new(overlay), "over 8 MiB");
 }
+
+#[test]
+fn too_many_search_folders() {
+    let folders: String = (0..101).map(|n| format!("SEARCH_DIR(d{n})")).collect();
+    refused(Project::new(folders), "over 100 folders");
+}

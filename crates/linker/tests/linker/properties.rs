@@ -124,7 +124,8 @@ proptest! {
     fn lengths_agree_with_lld(lengths in prop::collection::vec(expression(), 200)) {
         let (mut regions, mut words) = (String::new(), String::new());
         for (n, length) in lengths.iter().enumerate() {
-            writeln!(regions, "R{n} : ORIGIN = 0, LENGTH = {length}").unwrap();
+            // The complements mark a negative length as meant.
+            writeln!(regions, "R{n} : ORIGIN = 0, LENGTH = ~(~({length}))").unwrap();
             writeln!(words, "QUAD(LENGTH(R{n}))").unwrap();
         }
         let text = format!(
