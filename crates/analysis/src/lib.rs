@@ -1,1 +1,26 @@
 //! Where a firmware's sections lie and what they use.
+//!
+//! [`Layout::new`] puts an ELF and its script together. It measures and never judges: what counts
+//! as a fault is for the rules of `size-check-budget`.
+
+mod conventions;
+mod kind;
+mod layout;
+mod placement;
+mod region;
+mod replay;
+mod role;
+mod stack;
+mod usage;
+mod vectors;
+
+pub use conventions::{Bounds, Convention, Conventions};
+pub use kind::Kind;
+pub use layout::Layout;
+pub use placement::{Footing, Placed};
+pub use region::{Region, RegionId};
+pub use replay::Computed;
+pub use role::Role;
+pub use stack::Stack;
+pub use usage::{Estimates, Usage};
+pub use vectors::{VectorTable, Vectors};

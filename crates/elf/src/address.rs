@@ -108,6 +108,20 @@ impl AddressRange {
             .reduce(|a, b| Self { start: a.start.min(b.start), end: a.end.max(b.end) })
     }
 
+    /// `ranges`, lowest first, with those that lie at most `gap` apart made one.
+    pub fn joined(ranges: impl IntoIterator<Item = Self>, gap: Size) -> Vec<Self> {
+        let mut ranges: Vec<_> = ranges.into_iter().collect();
+        ranges.sort_unstable();
+        ranges.dedup_by(|next, range| {
+            let joins = range.distance(*next) <= gap;
+            if joins {
+                range.end = range.end.max(next.end);
+            }
+            joins
+        });
+        ranges
+    }
+
     /// The parts of this range that none of `others` covers, lowest first.
     pub fn without(self, others: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut covered: Vec<_> = others.into_iter().filter_map(|r| r.overlap(self)).collect();

@@ -1,6 +1,5 @@
 //! A linked ELF as a whole.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fmt;
 
@@ -30,7 +29,7 @@ pub struct Elf<'file> {
     /// The file offset at which the ELF header and the program headers end.
     headers_end: u64,
     symbols: SymbolTable<'file>,
-    labels: OnceCell<HashMap<&'file [u8], Symbol<'file>>>,
+    labels: HashMap<&'file [u8], Symbol<'file>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +87,7 @@ impl<'file> Elf<'file> {
 
         let contents =
             |name| sections.iter().find(|s| s.name == name).map_or(&[][..], |s| s.contents);
+        let symbols = SymbolTable::read(header, endian, &table, file)?;
         let by_lld = contents(".comment").windows(3).any(|text| text == b"LLD");
         Ok(Self {
             architecture: Architecture::of(header, endian, contents(".ARM.attributes")),
@@ -98,8 +98,8 @@ impl<'file> Elf<'file> {
             is_64_bit: header.is_type_64(),
             endian,
             headers_end,
-            symbols: SymbolTable::read(header, endian, &table, file)?,
-            labels: OnceCell::new(),
+            labels: symbols.labels(),
+            symbols,
             sections,
         })
     }
@@ -188,7 +188,7 @@ impl<'file> Elf<'file> {
 
     /// A symbol that marks an address or holds a number, as linker scripts and `--defsym` make.
     pub fn label(&self, name: &str) -> Option<Symbol<'file>> {
-        self.labels.get_or_init(|| self.symbols.labels()).get(name.as_bytes()).copied()
+        self.labels.get(name.as_bytes()).copied()
     }
 
     pub fn absolute_symbol(&self, name: &str) -> Option<u64> {

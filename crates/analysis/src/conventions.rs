@@ -1,0 +1,239 @@
+//! The names that startup code and linker scripts use, SDK by SDK.
+
+use size_check_elf::{Address, Elf};
+
+/// One SDK's names. Projects mix them, so every row is tried on every image.
+#[derive(Clone, Copy, Debug)]
+pub struct Convention<'a> {
+    pub sdk: &'a str,
+    /// Where startup copies `.data` from.
+    pub data_load: &'a [&'a str],
+    /// The start and end of what startup copies.
+    pub data: &'a [[&'a str; 2]],
+    /// Whether it copies by words, and not with `memcpy`.
+    pub copies_words: bool,
+    /// The start and end of what startup clears.
+    pub bss: &'a [[&'a str; 2]],
+    pub stack_top: &'a [&'a str],
+    pub min_stack: &'a [&'a str],
+    pub vector_symbols: &'a [&'a str],
+    /// Input and output sections.
+    pub vector_sections: &'a [&'a str],
+    /// PROVIDEd only to restate MEMORY, so that no object or `--defsym` overrides them.
+    pub memory_bounds: &'a [&'a str],
+}
+
+impl Convention<'_> {
+    pub const NONE: Self = Self {
+        sdk: "",
+        data_load: &[],
+        data: &[],
+        copies_words: true,
+        bss: &[],
+        stack_top: &[],
+        min_stack: &[],
+        vector_symbols: &[],
+        vector_sections: &[],
+        memory_bounds: &[],
+    };
+}
+
+const KNOWN: &[Convention<'static>] = &[
+    Convention {
+        sdk: "STM32Cube",
+        data_load: &["_sidata"],
+        data: &[["_sdata", "_edata"]],
+        bss: &[["_sbss", "_ebss"]],
+        stack_top: &["_estack"],
+        min_stack: &["_Min_Stack_Size"],
+        vector_symbols: &["g_pfnVectors"],
+        vector_sections: &[".isr_vector"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "CMSIS",
+        data_load: &["__etext"],
+        data: &[["__data_start__", "__data_end__"]],
+        bss: &[["__bss_start__", "__bss_end__"]],
+        stack_top: &["__StackTop"],
+        min_stack: &["__STACK_SIZE", "Stack_Size"],
+        vector_symbols: &["__Vectors", "__isr_vector"],
+        vector_sections: &[".vectors", ".isr_vector"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "cortex-m-rt",
+        data_load: &["__sidata"],
+        data: &[["__sdata", "__edata"]],
+        bss: &[["__sbss", "__ebss"]],
+        stack_top: &["_stack_start"],
+        vector_symbols: &["__vector_table"],
+        vector_sections: &[".vector_table"],
+        memory_bounds: &["_ram_start", "_ram_end"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "pico-sdk",
+        data_load: &["__etext"],
+        data: &[["__data_start__", "__data_end__"]],
+        bss: &[["__bss_start__", "__bss_end__"]],
+        stack_top: &["__StackTop"],
+        vector_symbols: &["__vectors"],
+        vector_sections: &[".vectors"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "picolibc",
+        data_load: &["__data_source"],
+        data: &[["__data_start", "__data_end"]],
+        copies_words: false,
+        bss: &[["__bss_start", "__bss_end"]],
+        stack_top: &["__stack"],
+        min_stack: &["__stack_size"],
+        vector_symbols: &["__interrupt_vector", "__weak_interrupt_vector"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "libopencm3",
+        data_load: &["_data_loadaddr"],
+        data: &[["_data", "_edata"]],
+        bss: &[["_edata", "_ebss"]],
+        stack_top: &["_stack"],
+        vector_symbols: &["vector_table"],
+        vector_sections: &[".vectors"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "Zephyr",
+        data_load: &["__data_region_load_start", "__data_rom_start"],
+        data: &[
+            ["__data_region_start", "__data_region_end"],
+            ["__data_ram_start", "__data_ram_end"],
+        ],
+        copies_words: false,
+        bss: &[["__bss_start", "__bss_end"]],
+        vector_symbols: &["_vector_table"],
+        vector_sections: &[".exc_vector_table"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "NuttX",
+        data_load: &["_eronly"],
+        data: &[["_sdata", "_edata"]],
+        bss: &[["_sbss", "_ebss"]],
+        vector_symbols: &["_vectors"],
+        vector_sections: &[".vectors"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "ChibiOS",
+        data_load: &["__textdata_base__", "_textdata"],
+        data: &[["__data_base__", "__data_end__"], ["_data", "_edata"]],
+        bss: &[["__bss_base__", "__bss_end__"], ["_bss_start", "_bss_end"]],
+        stack_top: &["__main_stack_end__"],
+        min_stack: &["__main_stack_size__"],
+        vector_symbols: &["_vectors"],
+        vector_sections: &[".vectors"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "NXP MCUXpresso",
+        data_load: &["__etext"],
+        data: &[["__data_start__", "__data_end__"], ["_data", "_edata"]],
+        bss: &[["__bss_start__", "__bss_end__"], ["_bss", "_ebss"]],
+        stack_top: &["__StackTop", "_vStackTop"],
+        min_stack: &["STACK_SIZE"],
+        vector_symbols: &["__isr_vector", "g_pfnVectors"],
+        vector_sections: &[".isr_vector"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "Atmel ASF, RIOT",
+        data_load: &["_etext"],
+        data: &[["_srelocate", "_erelocate"]],
+        bss: &[["_szero", "_ezero"]],
+        stack_top: &["_estack"],
+        min_stack: &["STACK_SIZE"],
+        vector_symbols: &["exception_table", "cortex_vector_base"],
+        vector_sections: &[".vectors"],
+        ..Convention::NONE
+    },
+    Convention {
+        sdk: "nrfx",
+        data_load: &["__data_load_start"],
+        data: &[["__data_start", "__data_end"]],
+        bss: &[["__bss_start__", "__bss_end__"]],
+        stack_top: &["__StackTop"],
+        vector_symbols: &["__isr_vector"],
+        vector_sections: &[".isr_vector", ".vectors"],
+        ..Convention::NONE
+    },
+];
+
+/// The known rows, after the one that budgets.toml states.
+#[derive(Clone, Copy, Debug)]
+pub struct Conventions<'a> {
+    stated: Convention<'a>,
+}
+
+/// A pair of start and end symbols that an ELF has.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds<'a> {
+    pub names: [&'a str; 2],
+    pub start: Address,
+    /// A PROVIDEd end is absent where startup goes by a size.
+    pub end: Option<Address>,
+}
+
+impl<'a> Conventions<'a> {
+    pub fn new(stated: Convention<'a>) -> Self {
+        Self { stated }
+    }
+
+    pub fn known() -> &'static [Convention<'static>] {
+        KNOWN
+    }
+
+    /// The rows that have a say on `field`: the stated one alone, if it names any.
+    pub fn rows<T: 'a>(
+        &self,
+        field: fn(&Convention<'a>) -> &'a [T],
+    ) -> impl Iterator<Item = &Convention<'a>> {
+        if field(&self.stated).is_empty() { KNOWN } else { std::slice::from_ref(&self.stated) }
+            .iter()
+    }
+
+    pub fn names(
+        &self,
+        field: fn(&Convention<'a>) -> &'a [&'a str],
+    ) -> impl Iterator<Item = &'a str> {
+        self.rows(field).flat_map(field).copied()
+    }
+
+    /// The labels of `field` that `elf` has.
+    pub fn labels(
+        &self,
+        elf: &Elf,
+        field: fn(&Convention<'a>) -> &'a [&'a str],
+    ) -> impl Iterator<Item = (&'a str, Address)> {
+        self.names(field).filter_map(|name| Some((name, elf.label(name)?.address)))
+    }
+
+    /// The pairs of `field` whose start `elf` has, each once.
+    pub fn bounds(
+        &self,
+        elf: &Elf,
+        field: fn(&Convention<'a>) -> &'a [[&'a str; 2]],
+    ) -> Vec<Bounds<'a>> {
+        let mut found: Vec<Bounds> = Vec::new();
+        for &names in self.rows(field).flat_map(field) {
+            if let [Some(start), end] = names.map(|name| elf.label(name).map(|label| label.address))
+                && end.is_none_or(|end| start <= end)
+                && !found.iter().any(|bounds| bounds.names == names)
+            {
+                found.push(Bounds { names, start, end });
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,182 @@
+//! An image in its memory regions.
+
+use size_check_elf::{Address, AddressRange, Elf, Section, Size};
+use size_check_linker::Script;
+
+use crate::kind::{cortex_m_sram, infer_from_image};
+use crate::{
+    Computed, Conventions, Kind, Placed, Region, RegionId, Role, Stack, Usage, VectorTable,
+    Vectors, placement, region, replay, stack, usage, vectors,
+};
+
+/// Loaded sections further apart than this are taken to be in different memories.
+const MEMORY_GAP: Size = Size::mib(1);
+
+pub struct Layout<'a> {
+    pub elf: &'a Elf<'a>,
+    /// Empty if there is no script.
+    pub script: &'a Script,
+    pub conventions: Conventions<'a>,
+    /// Empty if none are known.
+    pub regions: Vec<Region>,
+    /// One for each region.
+    pub usage: Vec<Usage>,
+    pub placed: Vec<Placed<'a>>,
+    pub computed: Vec<Computed<'a>>,
+    pub vectors: Vectors<'a>,
+    pub stack: Option<Stack<'a>>,
+    /// The loaded sections that lie together with the first thing that the processor reads.
+    pub boot_block: AddressRange,
+    /// Whether a debugger or a boot ROM loads the image into RAM.
+    pub boots_from_ram: bool,
+    /// Whether an operating system loads it.
+    pub is_hosted: bool,
+}
+
+impl<'a> Layout<'a> {
+    /// `regions` starts with those of [`Region::all_of`] `script`, in their order.
+    pub fn new(
+        elf: &'a Elf<'a>,
+        script: &'a Script,
+        mut regions: Vec<Region>,
+        conventions: Conventions<'a>,
+    ) -> Self {
+        let mut replay = replay::replay(elf, script);
+        let placed = placement::place(elf, script, &regions, &mut replay);
+        let vectors = vectors::find(elf, script, &conventions);
+        let (boot, stack_top) = match &vectors {
+            Vectors::Found(table) => (Some(table.section), Some(table.initial_sp)),
+            _ => {
+                let top = conventions.labels(elf, |row| row.stack_top).map(|(_, top)| top).max();
+                (entry_section(elf), top)
+            }
+        };
+        let boot_range = boot.and_then(|section| section.load).unwrap_or(elf.flat_binary());
+        infer_from_image(&mut regions, &placed, boot_range.start, stack_top);
+
+        let mut layout = Self {
+            elf,
+            script,
+            conventions,
+            usage: usage::measure(&regions, &placed, stack_top),
+            stack: stack_top.and_then(|top| stack::measure(elf, &regions, &placed, top)),
+            is_hosted: regions.is_empty() && elf.is_hosted(),
+            regions,
+            placed,
+            computed: replay.computed,
+            vectors,
+            boot_block: blocks(elf)
+                .into_iter()
+                .find(|b| b.contains(boot_range.start))
+                .unwrap_or(boot_range),
+            boots_from_ram: false,
+        };
+        layout.boots_from_ram = match boot.and_then(|boot| layout.placed_of(boot)) {
+            Some(boot) if !layout.regions.is_empty() => {
+                layout.kind(boot.load_region) == Some(Kind::Ram)
+            }
+            _ => layout.main_data().any(|data| data.distance(layout.boot_block) < Size::kib(64)),
+        };
+        layout
+    }
+
+    pub fn region(&self, id: RegionId) -> &Region {
+        &self.regions[id.0]
+    }
+
+    /// The region that a script means by `name`, through its aliases.
+    pub fn region_named(&self, name: &str) -> Option<RegionId> {
+        region::named(&self.regions, self.script, name)
+    }
+
+    /// The smallest region that holds `address`.
+    pub fn region_at(&self, address: Address) -> Option<RegionId> {
+        region::smallest(&self.regions, |range| range.contains(address))
+    }
+
+    pub fn kind(&self, region: Option<RegionId>) -> Option<Kind> {
+        self.region(region?).kind
+    }
+
+    pub fn placed_of(&self, section: &Section) -> Option<&Placed<'a>> {
+        let index = self.placed.binary_search_by_key(&section.id, |placed| placed.section.id);
+        index.ok().map(|index| &self.placed[index])
+    }
+
+    /// The sections that have stored contents, each with its load range.
+    pub fn loaded(&self) -> impl Iterator<Item = (&Placed<'a>, AddressRange)> {
+        self.placed.iter().filter_map(|placed| Some((placed, placed.section.load?)))
+    }
+
+    /// The stretches of memory that the loaded sections form, lowest first.
+    pub fn blocks(&self) -> Vec<AddressRange> {
+        blocks(self.elf)
+    }
+
+    pub fn vector_table(&self) -> Option<&VectorTable<'a>> {
+        match &self.vectors {
+            Vectors::Found(table) => Some(table),
+            _ => None,
+        }
+    }
+
+    /// Whether the script's SECTIONS is all there, so that a section it lacks is an orphan.
+    pub fn has_whole_script(&self) -> bool {
+        let main =
+            || self.placed.iter().filter(|placed| matches!(placed.role, Role::Code | Role::Data));
+        self.script.replaces_default_layout
+            && main().all(|placed| placed.rule.is_some() || placed.section.size().is_zero())
+            && main().next().is_some()
+    }
+
+    /// Whether `section` is stored in RAM: by its region, or with no regions by what the ELF shows.
+    pub fn is_stored_in_ram(&self, placed: &Placed) -> bool {
+        let section = placed.section;
+        if !self.regions.is_empty() {
+            return self.kind(placed.load_region) == Some(Kind::Ram);
+        }
+        let Some(load) = section.load.filter(|&load| !self.boot_block.covers(load)) else {
+            return false;
+        };
+        match Kind::of_name(&section.name) {
+            Some(kind) if section.writable || kind == Kind::Flash => kind == Kind::Ram,
+            _ => self.looks_like_ram(load) || (section.writable && section.is_all_zero()),
+        }
+    }
+
+    /// With no regions: whether `range`, away from the code, lies where variables do.
+    pub fn looks_like_ram(&self, range: AddressRange) -> bool {
+        let is_cortex_m_sram = self.elf.architecture.is_cortex_m() && cortex_m_sram().covers(range);
+        range.distance(self.boot_block) >= MEMORY_GAP
+            && (is_cortex_m_sram || self.main_data().any(|data| data.distance(range) < MEMORY_GAP))
+    }
+
+    /// Whether `section` runs in RAM: by its region, or with no regions by its flags.
+    pub fn runs_in_ram(&self, placed: &Placed) -> bool {
+        match self.kind(placed.run_region) {
+            Some(kind) => kind == Kind::Ram,
+            None => placed.section.writable || self.looks_like_ram(placed.section.run),
+        }
+    }
+
+    fn main_data(&self) -> impl Iterator<Item = AddressRange> {
+        let is_data = |placed: &&Placed| match placed.role {
+            _ if placed.occupied.is_empty() => false,
+            Role::Data => true,
+            _ => !self.elf.has_section_headers && placed.section.is_nobits(),
+        };
+        self.placed.iter().filter(is_data).map(|placed| placed.occupied)
+    }
+}
+
+/// The section that holds the entry point, or else the most code.
+fn entry_section<'a>(elf: &'a Elf<'a>) -> Option<&'a Section<'a>> {
+    let code =
+        || elf.loaded_sections().map(|(section, _)| section).filter(|section| section.executable);
+    (code().find(|section| section.run.contains(elf.entry)))
+        .or_else(|| code().max_by_key(|section| section.size()))
+}
+
+fn blocks(elf: &Elf) -> Vec<AddressRange> {
+    AddressRange::joined(elf.loaded_sections().map(|(_, load)| load), MEMORY_GAP)
+}

@@ -1,0 +1,181 @@
+//! What budgets.toml states. The command line builds the same types.
+
+mod amount;
+mod image;
+mod reader;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use size_check_analysis::Kind;
+use size_check_elf::{Address, AddressRange, Size};
+use size_check_linker::{Excerpt, SourceFile};
+
+pub use crate::names::{Forbidden, Pattern};
+use crate::{Code, Level, Problem};
+pub use amount::Amount;
+
+/// Reads `bytes`, the file at `path`, and returns its images or every problem in it.
+pub fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<ImageConfig>, Vec<Problem>> {
+    reader::Reader::read(path, bytes, image::images)
+}
+
+/// A value, and where budgets.toml states it. Command-line values have no place.
+#[derive(Clone, Debug)]
+pub struct Stated<T> {
+    pub value: T,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Place(Option<(Rc<SourceFile>, Range<usize>)>);
+
+impl<T> Stated<T> {
+    pub fn unplaced(value: T) -> Self {
+        Self { value, place: Place::default() }
+    }
+
+    pub fn excerpt(&self) -> Option<Excerpt> {
+        self.place.excerpt()
+    }
+}
+
+impl Place {
+    pub fn excerpt(&self) -> Option<Excerpt> {
+        let (file, range) = self.0.as_ref()?;
+        Some(Excerpt::new(&file.path, &file.text, range.clone()))
+    }
+
+    /// Tells entries apart, also where `[defaults]` gives one to several images.
+    pub(crate) fn offset(&self) -> Option<usize> {
+        Some(self.0.as_ref()?.1.start)
+    }
+}
+
+/// One image, with `[defaults]` filled in. Paths start from the process's working directory.
+#[derive(Clone, Debug, Default)]
+pub struct ImageConfig {
+    pub name: String,
+    pub place: Place,
+    /// The folder of budgets.toml.
+    pub folder: PathBuf,
+
+    pub build: Vec<Stated<Vec<String>>>,
+    pub build_dir: Option<PathBuf>,
+    pub env: Vec<(String, String)>,
+    pub bin: Option<Stated<String>>,
+    pub elf: Option<Stated<PathBuf>>,
+
+    /// As written, since the linkers' search decides what they mean.
+    pub linker_script: Option<Stated<Vec<PathBuf>>>,
+    pub link_dir: Option<PathBuf>,
+    pub search_dirs: Vec<PathBuf>,
+    pub defsyms: Vec<(String, String)>,
+    pub map: Option<Stated<PathBuf>>,
+
+    pub regions: Vec<RegionConfig>,
+    pub max_bin: Option<Stated<Size>>,
+    pub forbid: Vec<Stated<Forbidden>>,
+    pub reserved: Vec<Stated<Reserved>>,
+    pub placements: Vec<Stated<Placement>>,
+    pub symbols: SymbolNames,
+    pub allow: Vec<Stated<Allow>>,
+    /// The last entry for a code holds; no level turns the code off.
+    pub levels: Vec<(Code, Option<Level>)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RegionConfig {
+    pub name: String,
+    pub place: Place,
+    pub origin: Option<Address>,
+    pub length: Option<Size>,
+    pub kind: Option<Kind>,
+    pub max: Option<Stated<Amount>>,
+    pub warn: Option<Stated<Amount>>,
+    pub min_free: Option<Stated<Amount>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Reserved {
+    Range {
+        name: Option<String>,
+        range: AddressRange,
+    },
+    /// Whatever the image of this name stores.
+    Image(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub subject: PlacementSubject,
+    pub pattern: Pattern,
+    pub region: Option<Stated<String>>,
+    pub storage: Option<Storage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PlacementSubject {
+    Section,
+    Symbol,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Nobits,
+    Progbits,
+}
+
+/// The names that this firmware's startup code uses, where no known SDK has them.
+#[derive(Clone, Debug, Default)]
+pub struct SymbolNames {
+    pub data_load: Option<Stated<String>>,
+    pub data: Option<[Stated<String>; 2]>,
+    pub bss: Option<[Stated<String>; 2]>,
+    pub stack_top: Option<Stated<String>>,
+    pub min_stack: Option<Stated<String>>,
+    pub vector_table: Option<Stated<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Allow {
+    pub code: Code,
+    pub section: Option<Pattern>,
+    pub symbol: Option<Pattern>,
+    pub region: Option<String>,
+    pub reason: Option<String>,
+}
+
+impl ImageConfig {
+    /// The other images that this one must not overlap.
+    pub fn neighbours(&self) -> impl Iterator<Item = &str> {
+        self.reserved.iter().filter_map(|reserved| match &reserved.value {
+            Reserved::Image(name) => Some(name.as_str()),
+            Reserved::Range { .. } => None,
+        })
+    }
+}
+
+impl RegionConfig {
+    /// `self`, with what it leaves open taken from `base`.
+    pub(crate) fn over(self, base: &Self) -> Self {
+        let base = base.clone();
+        Self {
+            origin: self.origin.or(base.origin),
+            length: self.length.or(base.length),
+            kind: self.kind.or(base.kind),
+            max: self.max.or(base.max),
+            warn: self.warn.or(base.warn),
+            min_free: self.min_free.or(base.min_free),
+            ..self
+        }
+    }
+}
+
+impl SymbolNames {
+    /// Those that are not half of a pair, in the order of their fields.
+    pub(crate) fn single(&self) -> [Option<&Stated<String>>; 4] {
+        [&self.data_load, &self.stack_top, &self.min_stack, &self.vector_table].map(Option::as_ref)
+    }
+}

@@ -1,0 +1,247 @@
+//! Reads TOML values into their types, and collects every problem on the way.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use size_check_elf::Size;
+use size_check_linker::SourceFile;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Amount, Place, Stated};
+use crate::{Problem, did_you_mean};
+
+const MAX_FILE_SIZE: Size = Size::kib(256);
+
+pub(super) struct Reader {
+    file: Rc<SourceFile>,
+    problems: RefCell<Vec<Problem>>,
+}
+
+/// A value under a key, or in the list under a key.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'t> {
+    reader: &'t Reader,
+    pub key: &'t str,
+    key_start: usize,
+    key_end: usize,
+    value: &'t Spanned<DeValue<'t>>,
+}
+
+/// A table with fixed keys. Those that are never asked for are unknown.
+pub(super) struct Fields<'t> {
+    unread: Vec<Node<'t>>,
+    known: Vec<&'static str>,
+}
+
+impl Reader {
+    pub fn read<T>(
+        path: &Path,
+        bytes: &[u8],
+        root: fn(Node) -> Option<T>,
+    ) -> Result<T, Vec<Problem>> {
+        let refuse = |cause: String| Problem::new(format!("`{}` {cause}", path.display()));
+        if Size(bytes.len() as u64) > MAX_FILE_SIZE {
+            return Err(refuse(format!("is larger than the limit of {MAX_FILE_SIZE}")).into());
+        }
+        if bytes.contains(&0) {
+            return Err(refuse("is UTF-16 or not text at all".into())
+                .help("save it as UTF-8")
+                .into());
+        }
+        let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
+        let file = Rc::new(SourceFile { path: path.to_owned(), text });
+        let reader = Self { file: file.clone(), problems: RefCell::default() };
+
+        let (table, errors) = DeTable::parse_recoverable(&file.text);
+        for error in &errors {
+            let place = reader.place(error.span().unwrap_or_default());
+            reader.report(
+                Problem::new(format!("invalid TOML: {}", error.message())).at(place.excerpt()),
+            );
+        }
+        let value = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
+        let node = Node { reader: &reader, key: "", key_start: 0, key_end: 0, value: &value };
+        let result = errors.is_empty().then(|| root(node)).flatten();
+
+        let mut problems = reader.problems.take();
+        problems.sort_by_key(|problem| problem.excerpt.as_ref().map(|at| (at.line, at.column)));
+        problems.dedup();
+        if !errors.is_empty() {
+            // One slip on a line sets off several syntax errors.
+            problems.dedup_by_key(|problem| problem.excerpt.as_ref().map(|at| at.line));
+        }
+        result.filter(|_| problems.is_empty()).ok_or(problems)
+    }
+
+    fn place(&self, range: Range<usize>) -> Place {
+        Place(Some((self.file.clone(), range)))
+    }
+
+    fn report(&self, problem: Problem) {
+        self.problems.borrow_mut().push(problem);
+    }
+}
+
+impl<'t> Node<'t> {
+    pub fn file_path(self) -> &'t Path {
+        &self.reader.file.path
+    }
+
+    pub fn folder(self) -> &'t Path {
+        self.file_path().parent().unwrap_or(Path::new(""))
+    }
+
+    pub fn place(self) -> Place {
+        self.reader.place(self.value.span())
+    }
+
+    pub fn key_place(self) -> Place {
+        self.reader.place(self.key_start..self.key_end)
+    }
+
+    pub fn report(self, problem: Problem) {
+        self.reader.report(problem);
+    }
+
+    /// Reports a problem with this value.
+    pub fn refuse<T>(self, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
+        self.report(Problem::new(message).help(help).at(self.place().excerpt()));
+        None
+    }
+
+    fn expected<T>(self, what: &str) -> Option<T> {
+        let found = self.value.get_ref().type_str();
+        let message = format!("expected {what} for `{}`, found a TOML {found}", self.key);
+        self.report(Problem::new(message).at(self.place().excerpt()));
+        None
+    }
+
+    pub fn stated<T>(self, read: impl FnOnce(Self) -> Option<T>) -> Option<Stated<T>> {
+        Some(Stated { value: read(self)?, place: self.place() })
+    }
+
+    pub fn is_list(self) -> bool {
+        self.value.get_ref().is_array()
+    }
+
+    pub fn is_table(self) -> bool {
+        self.value.get_ref().is_table()
+    }
+
+    /// The items of a list; a lone value is a list of one.
+    pub fn items(self) -> Vec<Self> {
+        match self.value.get_ref().as_array() {
+            Some(items) => items.iter().map(|value| Self { value, ..self }).collect(),
+            None => vec![self],
+        }
+    }
+
+    pub fn list<T>(self, read: impl Fn(Self) -> Option<T>) -> Vec<T> {
+        self.items().into_iter().filter_map(read).collect()
+    }
+
+    /// The entries of a table whose keys are the user's own.
+    pub fn entries(self) -> Option<Vec<Self>> {
+        let table = self.value.get_ref().as_table().or_else(|| self.expected("a table"))?;
+        let entries = table.iter().map(|(key, value)| {
+            let Range { start, end } = key.span();
+            Self { reader: self.reader, key: key.get_ref(), key_start: start, key_end: end, value }
+        });
+        Some(entries.collect())
+    }
+
+    /// Reads a table with fixed keys. `read` must ask for every key before it gives up.
+    pub fn fields<T>(self, read: impl FnOnce(&mut Fields<'t>) -> T) -> Option<T> {
+        let mut fields = Fields { unread: self.entries()?, known: Vec::new() };
+        let result = read(&mut fields);
+        for node in &fields.unread {
+            let problem = if fields.known.iter().any(|key| key.eq_ignore_ascii_case(node.key)) {
+                Problem::new(format!("`{}` is given twice, in different letter case", node.key))
+            } else {
+                Problem::new(format!("unknown key `{}`", node.key))
+                    .help(did_you_mean(node.key, fields.known.iter().copied()))
+            };
+            self.report(problem.at(node.key_place().excerpt()));
+        }
+        // Whatever else seems to be missing is likely the unknown key.
+        (fields.unread.is_empty() || self.key.is_empty()).then_some(result)
+    }
+
+    pub fn string(self) -> Option<String> {
+        self.value.get_ref().as_str().map(str::to_owned).or_else(|| self.expected("a string"))
+    }
+
+    /// A string, or an integer in decimal.
+    pub fn text(self) -> Option<String> {
+        match self.value.get_ref() {
+            DeValue::Integer(number) => match i128::from_str_radix(number.as_str(), number.radix())
+            {
+                Ok(number) => Some(number.to_string()),
+                Err(cause) => {
+                    self.refuse(format!("`{}` is not a usable number", self.key), cause.to_string())
+                }
+            },
+            DeValue::String(text) => Some(text.to_string()),
+            _ => self.expected("a string or an integer"),
+        }
+    }
+
+    pub fn path(self) -> Option<PathBuf> {
+        Some(self.folder().join(self.string()?))
+    }
+
+    pub fn amount(self) -> Option<Amount> {
+        if self.value.get_ref().is_float() {
+            return self
+                .refuse(format!("`{}` needs a unit or a percent sign", self.key), Amount::FORMS);
+        }
+        self.text()?.parse().map_or_else(|cause: String| self.refuse(cause, Amount::FORMS), Some)
+    }
+
+    pub fn size(self) -> Option<Size> {
+        self.amount()?.of(None).or_else(|| {
+            self.refuse(
+                format!("`{}` cannot be a percentage", self.key),
+                "give it in bytes, K or M",
+            )
+        })
+    }
+
+    /// The value that this string names, in any letter case.
+    pub fn choice<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Option<T> {
+        self.choose(&self.string()?, self.place(), what, choices)
+    }
+
+    /// The same for this entry's key.
+    pub fn key_choice<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Option<T> {
+        self.choose(self.key, self.key_place(), what, choices)
+    }
+
+    fn choose<T: Copy>(
+        self,
+        typed: &str,
+        place: Place,
+        what: &str,
+        choices: &[(&str, T)],
+    ) -> Option<T> {
+        let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim()));
+        if chosen.is_none() {
+            let help = did_you_mean(typed, choices.iter().map(|(name, _)| *name));
+            self.report(
+                Problem::new(format!("unknown {what} `{typed}`")).help(help).at(place.excerpt()),
+            );
+        }
+        chosen.map(|&(_, value)| value)
+    }
+}
+
+impl<'t> Fields<'t> {
+    pub fn take(&mut self, key: &'static str) -> Option<Node<'t>> {
+        self.known.push(key);
+        let index = self.unread.iter().position(|node| node.key.eq_ignore_ascii_case(key))?;
+        Some(self.unread.remove(index))
+    }
+}

@@ -1,0 +1,78 @@
+//! `accounting`: notes on why a figure is not the one that the linker prints.
+
+use size_check_analysis::{Footing, RegionId};
+use size_check_elf::{Linker, Size};
+
+use super::Subject;
+use crate::{Code, Finding};
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (index, region) in subject.layout.regions.iter().enumerate() {
+        let notes = [room_to_grow, stored_at_an_address, nobits_charged, full_without_script];
+        let notes = notes.into_iter().filter_map(|note| note(subject, RegionId(index)));
+        findings.extend(notes.map(|note| {
+            Finding::new(Code::Accounting, format!("{} {note}", region.name)).region(&region.name)
+        }));
+    }
+    findings
+}
+
+fn room_to_grow(subject: &Subject, region: RegionId) -> Option<String> {
+    let usage = subject.layout.usage[region.0];
+    let room = usage.extent - usage.used;
+    let what = if usage.stack_below_statics {
+        "the stack's room below the statics"
+    } else {
+        "room that the image can grow into"
+    };
+    (!room.is_zero()).then(|| {
+        format!("spans {}, of which {room} is {what}, and not counted as used", usage.extent)
+    })
+}
+
+fn stored_at_an_address(subject: &Subject, region: RegionId) -> Option<String> {
+    let layout = subject.layout;
+    let ranges =
+        layout.placed.iter().flat_map(|placed| placed.ranges().map(move |range| (placed, range)));
+    let inside =
+        ranges.filter(|(_, (_, range, holder))| *holder == Some(region) && !range.is_empty());
+    let (placed, (footing, ..)) = inside.max_by_key(|(_, (_, range, _))| range.end)?;
+    (footing == Footing::Load && placed.rule?.load_address.is_some()).then(|| {
+        format!(
+            "includes the stored copy of `{}`, which the linker's table omits for AT(address)",
+            placed.section.name
+        )
+    })
+}
+
+fn nobits_charged(subject: &Subject, region: RegionId) -> Option<String> {
+    let layout = subject.layout;
+    let charged = layout.placed.iter().find(|placed| {
+        let stated =
+            placed.rule.and_then(|rule| layout.region_named(&rule.load_region.as_ref()?.text));
+        stated == Some(region)
+            && placed.run_region != stated
+            && placed.section.is_nobits()
+            && !placed.occupied.is_empty()
+    });
+    let charged = charged.filter(|_| layout.elf.linker == Linker::Lld)?;
+    Some(format!(
+        "stores nothing for the NOBITS section `{}`, though lld's table charges for it",
+        charged.section.name
+    ))
+}
+
+fn full_without_script(subject: &Subject, region: RegionId) -> Option<String> {
+    let layout = subject.layout;
+    let (length, used) = (layout.region(region).range.size(), layout.usage[region.0].used);
+    let is_full = length >= Size::kib(1) && used <= length && length - used < Size(64);
+    let inside = layout.placed.iter().filter(|placed| placed.run_region == Some(region));
+    let largest = inside
+        .max_by_key(|placed| placed.occupied.size())
+        .filter(|placed| is_full && placed.rule.is_none())?;
+    Some(format!(
+        "counts all of `{}` as used: only the script's SECTIONS can tell whether it takes whatever is left",
+        largest.section.name,
+    ))
+}

@@ -1,0 +1,79 @@
+//! Script lines and commands that several rules print.
+
+use size_check_analysis::{Kind, Placed, RegionId};
+use size_check_linker::Span;
+
+use super::Subject;
+
+impl Subject<'_> {
+    /// How to make a section NOBITS.
+    pub(super) fn no_load_fix(&self, placed: &Placed) -> String {
+        let name = &placed.section.name;
+        let Some((rule, colon)) = placed.rule.and_then(|rule| Some((rule, rule.colon?))) else {
+            return format!(
+                "{} `{name} (NOLOAD) : {{ *({name}) }} >{}`",
+                self.declare(placed),
+                self.run_region_name(placed)
+            );
+        };
+        let end = rule.kind.map_or(colon.start, |(_, kind)| kind.start);
+        let head =
+            self.layout.script.text(Span { end: end.max(rule.name.span.end), ..rule.name.span });
+        let words: Vec<_> = head.trim_end().trim_end_matches('(').split_whitespace().collect();
+        format!("write `{} (NOLOAD) :`", words.join(" "))
+    }
+
+    /// The words that introduce a whole output section statement.
+    pub(super) fn declare(&self, placed: &Placed) -> &'static str {
+        if placed.rule.is_none() && self.layout.has_whole_script() {
+            "add to SECTIONS"
+        } else {
+            "in the linker script, declare it as in"
+        }
+    }
+
+    pub(super) fn run_region_name(&self, placed: &Placed) -> &str {
+        let written = placed.rule.and_then(|rule| rule.region.as_ref());
+        let known =
+            written.and_then(|name| self.layout.region_named(&name.text)).or(placed.run_region);
+        known.map_or("RAM", |region| self.region_name(region))
+    }
+
+    /// The flash region that holds the most of the image.
+    pub(super) fn flash_name(&self) -> &str {
+        let layout = self.layout;
+        let flash =
+            (0..layout.regions.len()).map(RegionId).filter(|&id| layout.region(id).is(Kind::Flash));
+        let stored = |&id: &RegionId| {
+            let sections = layout.loaded().filter(|(placed, _)| placed.load_region == Some(id));
+            sections
+                .filter(|(_, load)| layout.boot_block.covers(*load))
+                .map(|(_, load)| load.size().0)
+                .sum::<u64>()
+        };
+        flash.max_by_key(stored).map_or("FLASH", |region| self.region_name(region))
+    }
+}
+
+/// The objcopy command that leaves `sections` out of the flat binary.
+pub(super) fn objcopy_without<'a>(sections: impl IntoIterator<Item = &'a str>) -> String {
+    let is_plain =
+        |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+/".contains(c));
+    let removals = sections.into_iter().map(|name| {
+        if is_plain(name) {
+            format!("-R {name} ")
+        } else {
+            format!("-R '{}' ", name.replace('\'', r"'\''"))
+        }
+    });
+    format!("objcopy {}-O binary", removals.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_section_name_stays_one_word_of_the_command() {
+        let command = super::objcopy_without([".uicr", "a b;$(x)'"]);
+        assert_eq!(command, r"objcopy -R .uicr -R 'a b;$(x)'\''' -O binary");
+    }
+}

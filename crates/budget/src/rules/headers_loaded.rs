@@ -1,0 +1,33 @@
+//! `headers-loaded`: a LOAD segment carries the ELF headers below the image.
+
+use size_check_elf::Linker;
+
+use super::Subject;
+use crate::{Code, Finding};
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let (layout, elf) = (subject.layout, subject.layout.elf);
+    let image_start = elf.flat_binary().start;
+    let mut loaded_headers = elf.segments.iter().filter_map(|segment| elf.headers_in(segment));
+    let Some(headers) = loaded_headers.find(|headers| headers.start < image_start) else {
+        return Vec::new();
+    };
+    if layout.script.maps_headers
+        || elf.maps_its_headers()
+        || elf.is_hosted()
+        || elf.label("__ehdr_start").is_some()
+    {
+        return Vec::new();
+    }
+    let message = format!(
+        "the ELF headers are loaded at {}, below the image at {image_start}",
+        headers.start
+    );
+    let rust_flag =
+        if elf.linker == Linker::Lld { "; for rustc, `-C link-arg=--nmagic`" } else { "" };
+    let finding = Finding::new(Code::HeadersLoaded, message)
+        .at(layout.region_at(image_start).and_then(|region| subject.region_line(region)))
+        .note(format!("a probe that flashes the ELF writes {headers}, over any bootloader there"))
+        .help(format!("link with `--nmagic` (for gcc or clang, `-Wl,--nmagic`{rust_flag})"));
+    vec![finding]
+}

@@ -1,0 +1,165 @@
+//! `load-outside-flash`: bytes that are to be flashed have a load address in RAM, or in nothing.
+//!
+//! objcopy goes by section and probes by LOAD segment, so both are tested.
+
+use size_check_analysis::{Kind, Layout, Placed, Role};
+use size_check_elf::{AddressRange, SectionType, Segment, Size};
+use size_check_linker as linker;
+
+use super::Subject;
+use super::fixes::objcopy_without;
+use crate::{Code, Finding};
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let layout = subject.layout;
+    if !is_flashed(layout) {
+        return Vec::new();
+    }
+    let (strays, sound): (Vec<_>, Vec<_>) =
+        layout.loaded().partition(|(placed, _)| is_stray(layout, placed));
+    let with = layout.elf.flat_binary().size();
+    let without =
+        AddressRange::hull(sound.iter().map(|&(_, load)| load)).map_or(with, AddressRange::size);
+    let others = match strays.len() {
+        0 | 1 => String::new(),
+        2 => ", with 1 other section,".to_owned(),
+        count => format!(", with {} other sections,", count - 1),
+    };
+
+    let sections = strays.iter().map(|&(placed, load)| {
+        let name = &placed.section.name;
+        let place = if layout.regions.is_empty() { "in RAM".to_owned() } else { subject.whereabouts(placed.load_region) };
+        let message = if with > without {
+            format!("`{name}`{others} makes the flat binary {with} instead of {without}")
+        } else {
+            format!("`{name}` is loaded {place}, not in flash; the flat binary is {with} with or without it")
+        };
+        let facts = format!("it is {}, so its {} are loaded at {}, {place}", placed.section.kind, load.size().exact(), load.start);
+        subject.about(placed, Code::LoadOutsideFlash, message).note(facts).note(doubt(subject, placed)).help(fix(subject, placed))
+    });
+    let segments = layout.elf.segments.iter().enumerate().filter(|&(index, segment)| {
+        segment.is_load() && !strays.iter().any(|(placed, _)| placed.section.segment == Some(index))
+    });
+    let segments = segments.filter_map(|(index, segment)| stray_segment(subject, index, segment));
+    sections.chain(segments).collect()
+}
+
+/// Whether the image boots from flash. If that lies in no region, `outside-regions` says so.
+fn is_flashed(layout: &Layout) -> bool {
+    !layout.boots_from_ram
+        && (layout.regions.is_empty() || layout.region_at(layout.boot_block.start).is_some())
+}
+
+pub(super) fn is_stray(layout: &Layout, placed: &Placed) -> bool {
+    let stored_nowhere =
+        !layout.regions.is_empty() && placed.load_region.is_none() && placed.section.is_relocated();
+    (stored_nowhere || layout.is_stored_in_ram(placed)) && is_flashed(layout)
+}
+
+fn fix(subject: &Subject, placed: &Placed) -> String {
+    let (section, name) = (placed.section, &*placed.section.name);
+    let (ram, flash) = (subject.run_region_name(placed), subject.flash_name());
+    if !subject.layout.elf.has_section_headers {
+        return "check the ELF before its section headers are stripped, to learn which section this is".into();
+    }
+    if placed.rule.is_some_and(|rule| matches!(rule.kind, Some((linker::SectionType::NoLoad, _)))) {
+        return format!(
+            "the script already says (NOLOAD), so this ELF is stale or its lld is older than 10.0.1; \
+             link it again with a current linker, or leave the section out with `{}`",
+            objcopy_without([name]),
+        );
+    }
+    // `.data` may be all zero today, but startup copies it, and tomorrow it is not.
+    let is_copied = placed.role == Role::Data && !name.contains("bss");
+    if section.is_all_zero() && !is_copied {
+        return format!("it holds only zeros; {}", subject.no_load_fix(placed));
+    }
+    let is_note = section.kind == SectionType::NOTE;
+    let tail = match placed.rule {
+        _ if is_note => format!(">{flash}"),
+        Some(rule) if rule.region.is_none() => format!("AT>{flash}"),
+        _ => format!(">{ram} AT>{flash}"),
+    };
+    let line = match placed.rule {
+        Some(rule) if rule.load_address.is_some() => {
+            format!("drop its AT(…) and end it with `}} {tail}`")
+        }
+        Some(_) => format!("end it with `}} {tail}`"),
+        None => format!("{} `{name} : {{ *({name}) }} {tail}`", subject.declare(placed)),
+    };
+    if is_note {
+        return format!("a note needs no RAM; {line}, after the code");
+    }
+    format!(
+        "its initial values must be stored in flash: {line}, and have startup copy them from `LOADADDR({name})`"
+    )
+}
+
+/// Where the kind of the memory is a guess, how to state it.
+fn doubt(subject: &Subject, placed: &Placed) -> Option<String> {
+    if subject.layout.regions.is_empty() {
+        return (!placed.section.is_all_zero()).then(|| "with no linker script, RAM is told from the ELF alone; give the script (-T) to be sure".into());
+    }
+    let region = placed.load_region?;
+    let name = subject.region_name(region);
+    (subject.budgets[region.0].kind.is_none() && Kind::of_name(name).is_none()).then(|| {
+        format!(
+            "if {name} is non-volatile, say so in budgets.toml: `{name} = {{ kind = \"flash\" }}`"
+        )
+    })
+}
+
+/// File bytes of a segment that belong to no loaded section, and that a probe cannot flash.
+fn stray_segment(subject: &Subject, index: usize, segment: &Segment) -> Option<Finding> {
+    let layout = subject.layout;
+    let held = || {
+        layout
+            .loaded()
+            .filter(|(placed, _)| placed.section.segment == Some(index))
+            .map(|(_, load)| load)
+    };
+    let sections = AddressRange::hull(held());
+    let regions = |ram: bool| {
+        layout
+            .regions
+            .iter()
+            .filter(move |region| region.is(Kind::Ram) == ram)
+            .map(|region| region.range)
+    };
+    let unexplained = segment.load.without(held().chain(layout.elf.headers_in(segment)));
+    let stray =
+        unexplained.into_iter().flat_map(|range| range.without(regions(false))).find(|&range| {
+            if layout.regions.is_empty() {
+                return layout.looks_like_ram(range) && sections.is_none();
+            }
+            // Scripts leave holes between their flash regions, and padding may cross those.
+            let is_padding = sections.is_some_and(|sections| sections.covers(range));
+            let overflows = sections
+                .is_some_and(|sections| layout.region_at(sections.end.back(Size(1))).is_none());
+            regions(true).any(|ram| ram.overlap(range).is_some()) || !(is_padding || overflows)
+        })?;
+
+    let message = format!(
+        "LOAD segment {index} has {} of file bytes outside flash, at {stray}",
+        stray.size().exact()
+    );
+    let inside = layout.placed.iter().find(|placed| {
+        placed.section.segment == Some(index)
+            && placed.section.is_nobits()
+            && !placed.occupied.is_empty()
+    });
+    let finding = match inside {
+        Some(placed) => subject
+            .about(placed, Code::LoadOutsideFlash, message)
+            .note(format!("they stand for the NOBITS section `{}`", placed.section.name)),
+        None => Finding::new(Code::LoadOutsideFlash, message),
+    };
+    let help = "give each memory a segment of its own in PHDRS, and put sections that store nothing last in theirs, or in `:NONE`";
+    Some(
+        finding
+            .note(
+                "objcopy leaves them out, but a probe that flashes the ELF writes them".to_owned(),
+            )
+            .help(help),
+    )
+}

@@ -1,0 +1,54 @@
+//! `region-overflow`: a section's run or load range passes the end of its region.
+
+use size_check_analysis::{Footing, RegionId};
+
+use super::Subject;
+use crate::{Code, Finding};
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    (0..subject.layout.regions.len())
+        .filter_map(|index| overflow(subject, RegionId(index)))
+        .collect()
+}
+
+fn overflow(subject: &Subject, id: RegionId) -> Option<Finding> {
+    let layout = subject.layout;
+    let region = layout.region(id);
+    let past_the_end = || {
+        let ranges = layout
+            .placed
+            .iter()
+            .flat_map(|placed| placed.ranges().map(move |range| (placed, range)));
+        ranges.filter(|(_, (_, range, holder))| {
+            *holder == Some(id) && !range.is_empty() && range.end > region.range.end
+        })
+    };
+    let (placed, (footing, range, _)) =
+        past_the_end().min_by_key(|(_, (_, range, _))| range.start)?;
+    let excess = past_the_end().map(|(_, (_, range, _))| range.end).max()? - region.range.end;
+
+    let (name, section) = (&region.name, &placed.section.name);
+    let what = match footing {
+        Footing::Run => format!("`{section}`"),
+        Footing::Load => format!("the stored copy of `{section}`"),
+    };
+    let mut finding = subject
+        .about(
+            placed,
+            Code::RegionOverflow,
+            format!("{name} overflows by {}: {what} does not fit", excess.exact()),
+        )
+        .region(name)
+        .note(format!("it takes {range}, and {name} ends at {}", region.range.end))
+        .help(format!(
+            "save {}, or correct the LENGTH of {name} if the device has more",
+            excess.exact()
+        ));
+    if footing == Footing::Load && placed.rule.is_some_and(|rule| rule.load_address.is_some()) {
+        finding = finding.note(format!(
+            "linkers do not check `AT(address)` against MEMORY; they do check `AT>{name}`"
+        ));
+    }
+    finding.excerpt = finding.excerpt.or_else(|| subject.region_line(id));
+    Some(finding)
+}

@@ -1,0 +1,160 @@
+//! `reserved-range`: the image touches memory that is kept for something else.
+
+use size_check_analysis::{Layout, Role};
+use size_check_elf::{Address, AddressRange, Size};
+
+use crate::config::{ImageConfig, Reserved};
+use crate::{Code, Finding, ImageReport, Outcome, Problem};
+
+/// The memory that an image touches.
+pub(crate) struct Footprint {
+    /// The most telling first.
+    pieces: Vec<Piece>,
+    /// None for an image that is never flashed.
+    flat_binary: Option<AddressRange>,
+    stack_top: Option<Address>,
+}
+
+struct Piece {
+    range: AddressRange,
+    section: Option<String>,
+    touch: Touch,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Touch {
+    Stored,
+    /// Variables or code in RAM.
+    Runs,
+    /// A NOBITS section that may be there just to name the area.
+    SetAside,
+    /// File bytes of a LOAD segment: padding, the ELF headers, or a NOBITS section between others.
+    Segment,
+}
+
+impl Footprint {
+    pub fn of(layout: &Layout) -> Self {
+        let mut pieces = Vec::new();
+        for placed in layout.placed.iter().filter(|placed| !placed.occupied.is_empty()) {
+            let section = placed.section;
+            let mut add = |range, touch| {
+                pieces.push(Piece { range, section: Some(section.name.to_string()), touch })
+            };
+            section.load.inspect(|&load| add(load, Touch::Stored));
+            if section.is_nobits() && placed.role == Role::Other {
+                add(section.run, Touch::SetAside);
+            } else if section.load != Some(section.run) {
+                add(section.run, Touch::Runs);
+            }
+        }
+        let segments = layout
+            .elf
+            .segments
+            .iter()
+            .filter(|segment| segment.is_load() && !segment.load.is_empty());
+        pieces.extend(segments.map(|segment| Piece {
+            range: segment.load,
+            section: None,
+            touch: Touch::Segment,
+        }));
+        pieces.sort_by_key(|piece| (piece.touch, piece.range));
+        Self {
+            pieces,
+            flat_binary: (!layout.is_hosted).then(|| layout.elf.flat_binary()),
+            stack_top: layout.vector_table().map(|table| table.initial_sp),
+        }
+    }
+
+    /// What it keeps in flash. RAM is left out, since a bootloader and its application take turns there.
+    fn flashed(&self) -> Vec<AddressRange> {
+        let flashed = self
+            .pieces
+            .iter()
+            .filter(|piece| matches!(piece.touch, Touch::Stored | Touch::Segment));
+        AddressRange::joined(flashed.map(|piece| piece.range), Size::ZERO)
+    }
+}
+
+pub(crate) fn check(
+    footprint: &Footprint,
+    config: &ImageConfig,
+    images: &[Outcome],
+    report: &mut ImageReport,
+) {
+    for entry in &config.reserved {
+        let (title, ranges) = match &entry.value {
+            Reserved::Range { name: Some(name), range } => {
+                (format!("the range `{name}`"), vec![*range])
+            }
+            Reserved::Range { name: None, range } => ("a reserved range".to_owned(), vec![*range]),
+            Reserved::Image(name) => {
+                let other = images
+                    .iter()
+                    .find(|image| image.config.name == *name)
+                    .and_then(|image| image.checked.as_ref());
+                let Some(footprint) = other.and_then(|other| other.footprint.as_ref()) else {
+                    let cause = other.and_then(|other| other.report.problems.first());
+                    let problem = Problem::new(format!(
+                        "this range cannot be checked: image `{name}` could not be read"
+                    ));
+                    report.problems.push(Problem {
+                        help: cause.map(|cause| cause.message.clone()),
+                        ..problem.at(entry.excerpt())
+                    });
+                    continue;
+                };
+                (format!("image `{name}`"), footprint.flashed())
+            }
+        };
+        let touched = ranges.iter().find_map(|&range| touches(footprint, &title, range));
+        let finding =
+            touched.or_else(|| ranges.iter().find_map(|&range| filler(footprint, &title, range)));
+        report.findings.extend(finding.map(|finding| finding.at(entry.excerpt())));
+    }
+}
+
+fn touches(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option<Finding> {
+    let overlapping = || {
+        footprint.pieces.iter().filter_map(|piece| Some((piece, piece.range.overlap(reserved)?)))
+    };
+    let names_the_area = |piece: &Piece| {
+        piece.touch == Touch::SetAside
+            && (reserved.covers(piece.range) || piece.range.covers(reserved))
+    };
+    let Some((piece, shared)) = overlapping().find(|(piece, _)| !names_the_area(piece)) else {
+        let top = footprint.stack_top.filter(|&top| reserved.holds_stack_top(top))?;
+        let finding =
+            Finding::new(Code::ReservedRange, format!("the stack starts at {top}, inside {title}"));
+        return Some(finding.help(format!("start the stack at or below {}", reserved.start)));
+    };
+    let area = overlapping()
+        .find(|(piece, _)| names_the_area(piece))
+        .and_then(|(piece, _)| piece.section.as_ref());
+    let size = shared.size().exact();
+    let (message, help) = match (&piece.section, area) {
+        (Some(name), _) => (
+            format!("`{name}` takes {size} of {title}"),
+            "shrink or move the region in MEMORY so that it leaves the range out".to_owned(),
+        ),
+        (None, Some(area)) => (
+            format!("flashing the ELF erases {title}: `{area}` is NOBITS, but lies amid a LOAD segment's file bytes"),
+            format!("move `{area}` after every loaded section of its region, or give it a segment of its own in PHDRS"),
+        ),
+        (None, None) => (
+            format!("flashing the ELF overwrites {size} of {title} with a LOAD segment's padding or headers"),
+            "link with `--nmagic`, or give the sections on either side segments of their own in PHDRS".to_owned(),
+        ),
+    };
+    let finding = Finding::new(Code::ReservedRange, message)
+        .note(format!("{} overlaps {reserved}", piece.range))
+        .help(help);
+    Some(Finding { section: piece.section.as_ref().or(area).cloned(), ..finding })
+}
+
+fn filler(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option<Finding> {
+    let binary = footprint.flat_binary.filter(|binary| binary.overlap(reserved).is_some())?;
+    let finding = Finding::new(Code::ReservedRange, format!("the filler of a flat binary would overwrite {title}"))
+        .note(format!("no section touches {reserved}, but a .bin spans {binary}"))
+        .help("flash the ELF or a .hex, and `allow` this finding; or keep all contents on one side of the range");
+    Some(finding.warning())
+}

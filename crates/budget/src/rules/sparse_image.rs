@@ -1,0 +1,55 @@
+//! `sparse-image`: contents for a distant non-volatile memory make the flat binary mostly filler.
+
+use size_check_analysis::{Kind, Placed};
+use size_check_elf::{AddressRange, Size};
+
+use super::fixes::objcopy_without;
+use super::{Subject, load_outside_flash};
+use crate::{Code, Finding};
+
+const LARGEST_HARMLESS: Size = Size::mib(1);
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let layout = subject.layout;
+    if layout.boots_from_ram || layout.elf.flat_binary().size() <= LARGEST_HARMLESS {
+        return Vec::new();
+    }
+    // Sections that other rules report would be counted twice.
+    let is_in_order = |placed: &Placed| {
+        !load_outside_flash::is_stray(layout, placed)
+            && (layout.regions.is_empty() || placed.load_region.is_some())
+    };
+    let sound: Vec<_> = layout.loaded().filter(|(placed, _)| is_in_order(placed)).collect();
+    let is_distant = |load: AddressRange| {
+        let flash = layout
+            .regions
+            .iter()
+            .filter(|region| region.is(Kind::Flash))
+            .map(|region| region.range);
+        let span = AddressRange::hull([layout.boot_block, load]).unwrap_or(load);
+        !layout.boot_block.covers(load) && !span.without(flash).is_empty()
+    };
+    let (distant, near): (Vec<_>, Vec<_>) = sound.iter().partition(|(_, load)| is_distant(*load));
+    let span = |sections: &[_]| {
+        AddressRange::hull(sections.iter().map(|&(_, load)| load))
+            .map_or(Size::ZERO, AddressRange::size)
+    };
+    let (with, without) = (span(&sound), span(&near));
+    let stored: Size = sound.iter().map(|(_, load)| load.size()).sum();
+    if with <= LARGEST_HARMLESS || stored + stored >= with {
+        return Vec::new();
+    }
+
+    let command = objcopy_without(distant.iter().map(|(placed, _)| &*placed.section.name));
+    let findings = layout.blocks().into_iter().filter_map(|block| {
+        let &(placed, load) = distant.iter().find(|(_, load)| block.covers(*load))?;
+        let message = format!("`{}` makes a flat binary of {with} for {stored} of contents", placed.section.name);
+        let place = placed.load_region.map(|region| format!(", in {}", subject.region_name(region)));
+        let finding = subject
+            .about(placed, Code::SparseImage, message)
+            .note(format!("it is stored at {}{}, far from the code at {}", load.start, place.unwrap_or_default(), layout.boot_block.start))
+            .help(format!("flash the ELF or a .hex, and `allow` this finding; or write a .bin of {without} with `{command}`"));
+        Some(finding)
+    });
+    findings.collect()
+}

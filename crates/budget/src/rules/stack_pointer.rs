@@ -1,0 +1,66 @@
+//! `stack-pointer`: the vector table's initial stack pointer is in no RAM, or is misaligned.
+
+use size_check_analysis::{Kind, Role};
+use size_check_elf::Size;
+
+use super::Subject;
+use crate::{Code, Finding};
+
+/// What the Arm procedure call standard requires.
+const STACK_ALIGNMENT: Size = Size(8);
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let layout = subject.layout;
+    let Some(table) = layout.vector_table() else { return Vec::new() };
+    let sp = table.initial_sp;
+    let mut tops = layout.conventions.labels(layout.elf, |row| row.stack_top);
+    let symbol = tops.find(|&(_, top)| top == sp).map(|(name, _)| name);
+    let finding = |message| Finding {
+        symbol: symbol.map(str::to_owned),
+        ..Finding::new(Code::StackPointer, message)
+            .at(symbol.and_then(|symbol| subject.symbol_line(symbol)))
+    };
+    let top_of = |ram: &str| match symbol {
+        Some(symbol) => format!("write `{symbol} = ORIGIN({ram}) + LENGTH({ram});`"),
+        None => format!("make the table's first word `ORIGIN({ram}) + LENGTH({ram})`"),
+    };
+
+    let ram = || {
+        layout.regions.iter().filter(|region| !region.is(Kind::Flash) && !region.range.is_empty())
+    };
+    let with_data = layout
+        .placed
+        .iter()
+        .rfind(|placed| placed.role == Role::Data)
+        .and_then(|placed| placed.run_region);
+    let main_ram =
+        with_data.map(|region| layout.region(region)).filter(|region| region.is(Kind::Ram));
+    let holder = ram().find(|region| region.range.holds_stack_top(sp));
+    if let (None, Some(main_ram)) =
+        (holder, main_ram.or_else(|| ram().find(|region| region.is(Kind::Ram))))
+    {
+        let finding = finding(format!("the initial stack pointer, {sp}, is in no RAM region"))
+            .note(format!("the first push faults; {} is {}", main_ram.name, main_ram.range))
+            .help(format!(
+                "{}; or, if the device has RAM there, declare its region",
+                top_of(&main_ram.name)
+            ));
+        return vec![finding];
+    }
+    if sp.is_aligned(STACK_ALIGNMENT) {
+        return Vec::new();
+    }
+    let help = match holder.filter(|region| {
+        region.range.end - sp < STACK_ALIGNMENT && region.range.end.is_aligned(STACK_ALIGNMENT)
+    }) {
+        Some(region) => {
+            format!("the stack starts just past its last byte: {}", top_of(&region.name))
+        }
+        None => {
+            "align the top of the stack, as with `. = ALIGN(8);` ahead of its symbol".to_owned()
+        }
+    };
+    let finding = finding(format!("the initial stack pointer, {sp}, is not a multiple of 8"))
+        .note("compilers rely on that for `double` and 64-bit arguments, as in printf".to_owned());
+    vec![finding.warning().help(help)]
+}

@@ -1,0 +1,44 @@
+//! `stack-room`: there is less room under the initial stack pointer than the script asks for.
+
+use size_check_elf::Size;
+
+use super::Subject;
+use crate::{Code, Finding};
+
+pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let layout = subject.layout;
+    let Some(stack) = &layout.stack else { return Vec::new() };
+    let minimums = layout.conventions.names(|row| row.min_stack);
+    // Startup files have local constants of the same names, which a script's own value outranks.
+    let minimums = minimums.filter_map(|name| {
+        Some((name, Size(layout.elf.absolute_symbol(name)?), subject.symbol_line(name)))
+    });
+    let minimum = minimums.min_by_key(|(_, size, line)| (line.is_none(), *size));
+    let Some((name, least, line)) = minimum.filter(|&(_, least, _)| stack.room < least) else {
+        return Vec::new();
+    };
+
+    let region = subject.region_name(stack.region);
+    let message = format!(
+        "the stack has {} of room, and `{name}` asks for {}",
+        stack.room.exact(),
+        least.exact()
+    );
+    let obstacle = stack
+        .meets
+        .map_or_else(|| format!("the start of {region}"), |section| format!("`{}`", section.name));
+    let finding = Finding::new(Code::StackRoom, message)
+        .symbol(name)
+        .region(region)
+        .at(line)
+        .note(format!(
+            "it descends from {} and meets {obstacle} at {}",
+            stack.top,
+            stack.top.back(stack.room)
+        ))
+        .help(format!(
+            "free {} below it in {region}, or move the stack to another bank",
+            (least - stack.room).exact()
+        ));
+    vec![Finding { section: stack.meets.map(|section| section.name.to_string()), ..finding }]
+}

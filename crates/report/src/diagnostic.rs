@@ -1,0 +1,87 @@
+//! Findings and problems in the form of a compiler's errors.
+
+use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
+use size_check_budget::{Finding, Level, Problem};
+use size_check_linker::Excerpt;
+
+use crate::table::WIDTH;
+use crate::text::{printable, wrap};
+
+pub(crate) struct Diagnostic<'a> {
+    level: Level,
+    code: Option<&'a str>,
+    message: &'a str,
+    excerpt: Option<&'a Excerpt>,
+    notes: &'a [String],
+    help: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Colour {
+    Ansi,
+    Plain,
+}
+
+pub(crate) fn of_finding(finding: &Finding) -> Diagnostic<'_> {
+    Diagnostic {
+        level: finding.level,
+        code: Some(finding.code.name()),
+        message: &finding.message,
+        excerpt: finding.excerpt.as_ref(),
+        notes: &finding.notes,
+        help: finding.help.as_deref(),
+    }
+}
+
+pub(crate) fn of_problem(problem: &Problem) -> Diagnostic<'_> {
+    Diagnostic {
+        level: Level::Error,
+        code: None,
+        message: &problem.message,
+        excerpt: problem.excerpt.as_deref(),
+        notes: &[],
+        help: problem.help.as_deref(),
+    }
+}
+
+impl Diagnostic<'_> {
+    pub fn render(&self, colour: Colour) -> String {
+        use annotate_snippets::Level as Heading;
+        let heading = match self.level {
+            Level::Error => Heading::ERROR,
+            Level::Warning => Heading::WARNING,
+            Level::Note => Heading::NOTE,
+        };
+        let fold = |text: &str, indent: usize| {
+            let lines = text.lines().flat_map(|line| wrap(&printable(line), WIDTH - indent));
+            lines.collect::<Vec<_>>().join("\n")
+        };
+        // A problem's first line stays whole, for those who search a log for it.
+        let mut title = match self.code {
+            Some(code) => {
+                let indent = format!("{}[{code}]: ", self.level).len();
+                heading.primary_title(fold(self.message, indent))
+            }
+            None => heading.primary_title(printable(self.message)),
+        };
+        if let Some(code) = self.code {
+            title = title.id(code);
+        }
+
+        let snippet = self.excerpt.map(|excerpt| {
+            Snippet::source(&excerpt.text)
+                .path(printable(&excerpt.path.display().to_string()))
+                .line_start(excerpt.line)
+                .annotation(AnnotationKind::Primary.span(excerpt.marked.clone()))
+        });
+        let indent = "1234 = help: ".len();
+        let notes = self.notes.iter().map(|note| Heading::NOTE.message(fold(note, indent)));
+        let help = self.help.map(|help| Heading::HELP.message(fold(help, indent)));
+        let group = Group::with_title(title).elements(snippet).elements(notes.chain(help));
+        let renderer = match colour {
+            Colour::Ansi => Renderer::styled(),
+            Colour::Plain => Renderer::plain(),
+        };
+        renderer.term_width(WIDTH).render(&[group])
+    }
+}

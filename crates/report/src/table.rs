@@ -1,0 +1,144 @@
+//! The report for a terminal or a CI log.
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{CellAlignment, Table, presets};
+use size_check_budget::{ImageReport, RegionRow, Report, Status, View};
+use size_check_elf::Size;
+
+use crate::diagnostic::{self, Colour};
+use crate::grid::{self, Grid};
+use crate::text::{self, printable, wrap};
+
+pub(crate) const WIDTH: usize = 80;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GOOD: Style = AnsiColor::Green.on_default();
+const NEAR: Style = AnsiColor::Yellow.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+
+pub(crate) fn render(report: &Report) -> String {
+    let mut blocks = Vec::new();
+    for image in report.images.iter().filter(|image| !image.regions.is_empty()) {
+        blocks.push(heading(image));
+        match (report.view, &image.listing) {
+            (View::Gate, _) => gate(image, &mut blocks),
+            (_, Some(listing)) => {
+                blocks.push(lines(&Grid::sections(listing)).join("\n"));
+                blocks.push(grid::free_segments(listing).collect::<Vec<_>>().join("\n"));
+            }
+            (_, None) => blocks.push(lines(&Grid::regions(image)).join("\n")),
+        }
+    }
+    // With nothing measured, the problems on stderr say it all.
+    if report.view == View::Gate && !blocks.is_empty() {
+        blocks.push(verdict(report));
+    }
+    let blocks = blocks.into_iter().filter(|block| !block.is_empty()).map(|block| block + "\n");
+    blocks.collect::<Vec<_>>().join("\n")
+}
+
+fn paint(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// Dim text of any length, with its later lines indented.
+fn aside(text: &str) -> String {
+    paint(DIM, &wrap(&printable(text), WIDTH - 2).join("\n  "))
+}
+
+fn heading(image: &ImageReport) -> String {
+    let elf = image.elf.as_ref().filter(|&elf| *elf != image.name).cloned();
+    let details: Vec<_> =
+        elf.into_iter().chain(text::toolchain(image)).map(|detail| printable(&detail)).collect();
+    let name = printable(&image.name);
+    let fits = details.iter().map(|detail| detail.len() + 2).sum::<usize>() + name.len() <= WIDTH;
+    let mut heading =
+        [vec![paint(BOLD, &name)], details].concat().join(if fits { "  " } else { "\n" });
+    if !image.scripts.is_empty() && image.scripts != [image.name.clone()] {
+        heading = heading + "\n" + &aside(&format!("read {}", image.scripts.join(", ")));
+    }
+    heading
+}
+
+fn lines(grid: &Grid) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(grid.columns.iter().map(|column| column.title));
+    table.add_rows(grid.rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
+    for (column, stated) in table.column_iter_mut().zip(&grid.columns) {
+        column.set_padding((0, 2));
+        if stated.is_numeric {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    let lines = table.lines().enumerate();
+    lines
+        .map(
+            |(index, line)| {
+                if index == 0 { paint(BOLD, line.trim_end()) } else { line.trim_end().to_owned() }
+            },
+        )
+        .collect()
+}
+
+fn gate(image: &ImageReport, blocks: &mut Vec<String>) {
+    blocks.push(usage(image));
+    for (shown, more) in text::runs(&image.findings) {
+        blocks.extend(
+            shown.iter().map(|finding| diagnostic::of_finding(finding).render(Colour::Ansi)),
+        );
+        blocks.extend(more);
+    }
+    let allowed = image.allowed.iter().map(|allowed| {
+        aside(&format!("allowed[{}]: {}", allowed.finding.code, text::allowed(allowed)))
+    });
+    blocks.push(allowed.collect::<Vec<_>>().join("\n"));
+}
+
+fn usage(image: &ImageReport) -> String {
+    let mut plain = lines(&Grid::usage(image)).into_iter();
+    let mut shown: Vec<_> = plain.next().into_iter().collect();
+    let width = plain.clone().map(|line| line.chars().count()).max().unwrap_or(0);
+    let bar_width = WIDTH.saturating_sub(width + "   100%".len()).clamp(5, 16);
+    let over = |size: Size| paint(BAD, &format!("  └ over by {}", size.exact()));
+    for (row, line) in grid::shown_regions(image).zip(&mut plain) {
+        shown.push(match row.share.map(|share| grid::bar(share, bar_width)) {
+            Some((bar, percent)) => {
+                format!("{line:width$}  {} {percent:>4}", paint(colour(row), &bar))
+            }
+            None => line,
+        });
+        shown.extend(row.over.map(over));
+        shown.extend(
+            row.stack_and_heap
+                .map(|room| paint(DIM, &format!("  └ {room} of room for stack and heap"))),
+        );
+    }
+    shown.extend(plain);
+    shown.extend(image.bin_over.map(over));
+    shown.extend(image.estimated.map(|why| aside(&format!("Estimates: {why}."))));
+    shown.join("\n")
+}
+
+fn colour(row: &RegionRow) -> Style {
+    match row.over {
+        Some(_) => BAD,
+        None if row.is_near_budget() => NEAR,
+        None => GOOD,
+    }
+}
+
+fn verdict(report: &Report) -> String {
+    let status = report.status();
+    let style = if status == Status::Passed { GOOD } else { BAD }.bold();
+    let mut verdict = format!("{}: {}", paint(style, text::status(status)), text::tally(report));
+    let findings = report.images.iter().flat_map(|image| &image.findings);
+    if let Some(worst) =
+        findings.filter(|finding| finding.help.is_some()).min_by_key(|finding| finding.level)
+    {
+        verdict = verdict
+            + "\n"
+            + &aside(&format!("For the cause and an example: `size-check explain {}`", worst.code));
+    }
+    verdict
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    size_check::run(std::env::args_os().skip(1))
+}
