@@ -1,1 +1,54 @@
-fn main() {}
+//! `cargo xtask`: this repository's chores.
+
+mod examples;
+mod tool;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+Tasks:
+  size-check [ARGS]     Run size-check; with no ARGS, on the images in budgets.toml
+  build-examples [DIR]  Rebuild the examples' ELFs, in place or under DIR";
+
+/// size-check keeps status 1 for a firmware that fails its checks.
+const COULD_NOT_RUN: u8 = 2;
+
+fn main() -> ExitCode {
+    let mut args = env::args_os().skip(1);
+    let task = args.next().unwrap_or_default();
+    let args: Vec<OsString> = args.collect();
+    match (task.to_str(), args.as_slice()) {
+        (Some("size-check"), _) => size_check::run(args),
+        (Some("build-examples"), []) => build_examples(None),
+        (Some("build-examples"), [out_dir]) if !is_option(out_dir) => {
+            build_examples(Some(Path::new(out_dir)))
+        }
+        (Some("help" | "--help" | "-h"), _) => {
+            println!("{USAGE}");
+            ExitCode::SUCCESS
+        }
+        _ => {
+            eprintln!("{USAGE}");
+            ExitCode::from(COULD_NOT_RUN)
+        }
+    }
+}
+
+fn is_option(arg: &OsString) -> bool {
+    arg.as_encoded_bytes().starts_with(b"-")
+}
+
+fn build_examples(out_dir: Option<&Path>) -> ExitCode {
+    match examples::build_all(out_dir) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(COULD_NOT_RUN)
+        }
+    }
+}

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Installs the Debian packages that the other steps need and this machine lacks.
+set -euo pipefail
+
+missing=()
+for package in binutils-arm-none-eabi gcc-arm-none-eabi qemu-system-arm; do
+  if [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) != installed ]]; then
+    missing+=("$package")
+  fi
+done
+
+if ((${#missing[@]})); then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+fi

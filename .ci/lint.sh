@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Formatting and lints for the host workspace.
+set -euxo pipefail
+cd "$(dirname "$0")/.."
+
+cargo fmt --all --check
+cargo clippy --locked --workspace --all-targets -- -D warnings
+# Dev-dependencies can switch on features that a user's build lacks; this build leaves them out.
+cargo check --locked --workspace

@@ -1,0 +1,129 @@
+//! Rebuilds the ELFs under `examples/`. The same tools give the same bytes in any checkout.
+
+use std::fs;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::tool::Tool;
+
+/// Paths are relative to `examples/`.
+struct Example<'a> {
+    elf: &'a str,
+    script: &'a str,
+    program: &'a Program<'a>,
+    linker: &'a Tool,
+}
+
+struct Program<'a> {
+    sources: &'a [&'a str],
+    compiler: Tool,
+    target_flags: &'a [&'a str],
+}
+
+const COMPILER_FLAGS: &[&str] = &[
+    "-Os",
+    "-g",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+    "-ffreestanding",
+    "-ffunction-sections",
+    "-fdata-sections",
+];
+
+const LINKER_FLAGS: &[&str] = &[
+    "-nostdlib",
+    "--gc-sections",
+    // Page alignment would pad the ELF to several times its size.
+    "--nmagic",
+    "--print-memory-usage",
+];
+
+/// Builds every example in place or under `out_dir`, and prints each linker's usage table.
+pub fn build_all(out_dir: Option<&Path>) -> Result<()> {
+    let arm_ld = Tool::on_path("arm-none-eabi-ld", "Debian's binutils-arm-none-eabi");
+    let x86_ld = Tool::on_path("x86_64-linux-gnu-ld", "Debian's binutils-x86-64-linux-gnu");
+    let lld = Tool::rust_lld()?;
+    let heartbeat = Program {
+        sources: &["cortex-m4/startup.c", "cortex-m4/main.c"],
+        compiler: Tool::on_path("arm-none-eabi-gcc", "Debian's gcc-arm-none-eabi"),
+        target_flags: &["-mcpu=cortex-m4", "-mthumb"],
+    };
+    let console = Program {
+        sources: &["x86-64/start.s", "x86-64/main.c"],
+        compiler: Tool::on_path("x86_64-linux-gnu-gcc", "Debian's gcc, or gcc-x86-64-linux-gnu"),
+        target_flags: &["-fno-pie", "-fno-stack-protector", "-mgeneral-regs-only"],
+    };
+    let examples = [
+        ("cortex-m4/firmware.elf", "cortex-m4/link.ld", &heartbeat, &arm_ld),
+        ("x86-64/firmware.elf", "x86-64/link.ld", &console, &x86_ld),
+        ("heap-stack/broken.elf", "heap-stack/broken.ld", &heartbeat, &lld),
+        ("heap-stack/fixed.elf", "heap-stack/fixed.ld", &heartbeat, &lld),
+    ]
+    .map(|(elf, script, program, linker)| Example { elf, script, program, linker });
+
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    let sources = repository.join("examples");
+    let folders = Folders {
+        objects: repository.join("target/examples"),
+        elfs: path::absolute(out_dir.unwrap_or(&sources))?,
+        sources,
+    };
+    for example in examples {
+        let usage_table =
+            example.build(&folders).with_context(|| format!("cannot build {}", example.elf))?;
+        println!("{}\n{usage_table}", example.elf);
+    }
+    Ok(())
+}
+
+struct Folders {
+    sources: PathBuf,
+    objects: PathBuf,
+    elfs: PathBuf,
+}
+
+impl Example<'_> {
+    /// Returns the linker's usage table.
+    fn build(&self, folders: &Folders) -> Result<String> {
+        let objects = self.program.compile(folders)?;
+        let elf = folders.elfs.join(self.elf);
+        create_folder_of(&elf)?;
+        let script = folders.sources.join(self.script);
+        self.linker.run(|linker| {
+            // INCLUDE does not look beside the script.
+            linker.arg("-L").arg(script.with_file_name(""));
+            linker.arg("-T").arg(&script).args(LINKER_FLAGS).args(objects).arg("-o").arg(elf)
+        })
+    }
+}
+
+impl Program<'_> {
+    /// Returns the object files.
+    fn compile(&self, folders: &Folders) -> Result<Vec<PathBuf>> {
+        let headers = self.compiler.run(|gcc| gcc.arg("-print-file-name=include"))?;
+        // Without these, the debug information names folders of the build machine.
+        let prefix_maps = [
+            format!("-ffile-prefix-map={}=.", folders.sources.display()),
+            format!("-ffile-prefix-map={}=gcc/include", headers.trim()),
+        ];
+        let compile_source = |source: &&str| {
+            let object = folders.objects.join(source).with_extension("o");
+            create_folder_of(&object)?;
+            self.compiler.run(|gcc| {
+                // GCC records PWD if it leads to the working directory, symbolic links and all.
+                gcc.current_dir(&folders.sources).env("PWD", &folders.sources);
+                gcc.args(COMPILER_FLAGS).args(self.target_flags).args(&prefix_maps);
+                gcc.args(["-c", source, "-o"]).arg(&object)
+            })?;
+            Ok(object)
+        };
+        self.sources.iter().map(compile_source).collect()
+    }
+}
+
+fn create_folder_of(file: &Path) -> Result<()> {
+    let folder = file.with_file_name("");
+    fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))
+}
