@@ -6,6 +6,7 @@
 mod conventions;
 mod kind;
 mod layout;
+mod names;
 mod placement;
 mod region;
 mod replay;
@@ -17,6 +18,7 @@ mod vectors;
 pub use conventions::{Bounds, Convention, Conventions};
 pub use kind::Kind;
 pub use layout::Layout;
+pub use names::{Names, Pattern, StableName};
 pub use placement::{Footing, Placed};
 pub use region::{Region, RegionId};
 pub use replay::Computed;

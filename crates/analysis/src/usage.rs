@@ -1,15 +1,17 @@
 //! How much of each region an image uses.
 
-use size_check_elf::{Address, AddressRange, Elf, Size};
+use size_check_elf::{Address, AddressRange, Elf, Section, Size};
 
 use crate::{Footing, Kind, Placed, Region, RegionId, Role};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Usage {
     /// From the origin to the highest byte that a section takes.
     pub extent: Size,
     /// The extent, less the room inside it that the image can still grow into.
     pub used: Size,
+    /// The ranges that make up `used`, lowest first.
+    pub counted: Vec<AddressRange>,
     /// Whether some of that room is a stack below the statics, as flip-link lays RAM out.
     pub stack_below_statics: bool,
 }
@@ -23,12 +25,15 @@ pub struct Estimates {
 
 impl Estimates {
     pub fn of(elf: &Elf) -> Self {
-        let in_ram = (elf.sections.iter())
-            .filter(|s| s.allocated && (s.is_nobits() || s.writable || s.is_relocated()));
+        let in_ram = elf.sections.iter().filter(|section| Self::takes_ram(section));
         Self {
             flash: elf.loaded_sections().map(|(_, load)| load.size()).sum(),
             ram: in_ram.map(|section| section.size()).sum(),
         }
+    }
+
+    pub(crate) fn takes_ram(section: &Section) -> bool {
+        section.allocated && (section.is_nobits() || section.writable || section.is_relocated())
     }
 }
 
@@ -81,9 +86,11 @@ fn measure_region(
         reached = reached.max(occupant.range.end);
     }
     let extent = AddressRange { start: region.range.start, end: reached };
+    let counted = extent.without(room);
     Usage {
         extent: extent.size(),
-        used: extent.without(room).into_iter().map(AddressRange::size).sum(),
+        used: counted.iter().map(|range| range.size()).sum(),
+        counted,
         stack_below_statics,
     }
 }

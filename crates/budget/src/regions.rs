@@ -145,7 +145,7 @@ pub(crate) fn rows(layout: &Layout, budgets: &[RegionConfig]) -> Vec<RegionRow> 
         stand_ins.map(row).collect()
     } else {
         let row = |(index, region): (usize, &Region)| {
-            let usage = layout.usage[index];
+            let usage = &layout.usage[index];
             let stack = layout.stack.as_ref().filter(|stack| stack.region == RegionId(index));
             RegionRow {
                 used: Some(usage.used),

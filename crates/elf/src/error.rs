@@ -1,5 +1,6 @@
 //! Why a file cannot be measured.
 
+use crate::dwarf::MAX_UNPACKED;
 use crate::segment::MAX_SEGMENTS;
 
 /// Each message continues a sentence that starts with the file's name.
@@ -21,6 +22,8 @@ pub enum Error {
     Damaged { place: &'static str, cause: String },
     #[error("has {0} program headers; the limit is {MAX_SEGMENTS}")]
     TooManySegments(usize),
+    #[error("has more than {MAX_UNPACKED} of DWARF when unpacked, which is the limit")]
+    TooMuchDwarf,
     #[error("holds no code or data")]
     NothingLoaded,
 }
@@ -37,6 +40,7 @@ impl Error {
             Self::TooManySegments(_) => {
                 "name the sections in the script, so that they share segments"
             }
+            Self::TooMuchDwarf => "link without --compress-debug-sections",
             Self::NothingLoaded => {
                 "if it is a separate debug file, give the full ELF; otherwise the linker kept \
                  nothing, so check that it was given the script (-T) and the entry point"

@@ -4,11 +4,17 @@ use std::fmt;
 use std::iter::Sum;
 use std::ops::{Add, Sub};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Arithmetic saturates. `Display` rounds (`187.2 KiB`); [`Size::exact`] does not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Size(pub u64);
+
+/// The change in a size. `Display` is exact and signed: `+1,000 B`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Delta(pub i128);
 
 impl Size {
     pub const ZERO: Self = Self(0);
@@ -51,6 +57,34 @@ impl fmt::Display for Size {
         }
         let tenths = (u128::from(self.0) * 10 + u128::from(unit / 2)) >> shift;
         write!(f, "{}.{} {name}", tenths / 10, tenths % 10)
+    }
+}
+
+impl Delta {
+    pub fn between(old: Size, new: Size) -> Self {
+        Self(i128::from(new.0) - i128::from(old.0))
+    }
+
+    pub fn magnitude(self) -> Size {
+        Size(self.0.unsigned_abs().try_into().unwrap_or(u64::MAX))
+    }
+
+    /// Zero for a change that shrinks.
+    pub fn growth(self) -> Size {
+        self.max(Self(0)).magnitude()
+    }
+}
+
+impl fmt::Display for Delta {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sign = ["-", "", "+"][(self.0.signum() + 1) as usize];
+        write!(f, "{sign}{}", self.magnitude().exact())
+    }
+}
+
+impl Sum for Delta {
+    fn sum<I: Iterator<Item = Self>>(deltas: I) -> Self {
+        Self(deltas.map(|delta| delta.0).sum())
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
-use object::{Endianness, elf};
+use object::{Endianness, U32, elf};
 
 use crate::{Address, AddressRange, Error, SectionId, Size};
 
@@ -18,7 +18,15 @@ pub struct Symbol<'file> {
     pub size: Size,
     pub kind: SymbolKind,
     pub place: SymbolPlace,
-    global: bool,
+    pub binding: Binding,
+}
+
+/// From the strongest claim to a name to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Binding {
+    Global,
+    Weak,
+    Local,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +49,7 @@ pub enum SymbolPlace {
 
 impl<'file> Symbol<'file> {
     pub fn name_bytes(&self) -> &'file [u8] {
-        CStr::from_bytes_until_nul(self.name_onward).map_or(self.name_onward, CStr::to_bytes)
+        until_nul(self.name_onward)
     }
 
     pub fn name(&self) -> Cow<'file, str> {
@@ -67,6 +75,8 @@ pub(crate) struct SymbolTable<'file> {
     narrow: &'file [elf::Sym32<Endianness>],
     wide: &'file [elf::Sym64<Endianness>],
     strings: &'file [u8],
+    /// Each symbol's section, in a file with too many sections for `st_shndx`.
+    extended: &'file [U32<Endianness>],
     endian: Endianness,
     has_thumb_bit: bool,
 }
@@ -79,11 +89,16 @@ impl<'file> SymbolTable<'file> {
         file: &'file [u8],
     ) -> Result<Self, Error> {
         let has_thumb_bit = header.e_machine(endian) == elf::EM_ARM;
-        let mut symbols = Self { narrow: &[], wide: &[], strings: &[], endian, has_thumb_bit };
+        let mut symbols =
+            Self { narrow: &[], wide: &[], strings: &[], extended: &[], endian, has_thumb_bit };
         if let Some(section) = table.iter().find(|s| s.sh_type(endian) == elf::SHT_SYMTAB) {
             let damaged = Error::damaged("its symbol table");
             let strings = table.section(section.link(endian)).map_err(&damaged)?;
             symbols.strings = strings.data(endian, file).map_err(&damaged)?;
+            if let Some(indices) = table.iter().find(|s| s.sh_type(endian) == elf::SHT_SYMTAB_SHNDX)
+            {
+                symbols.extended = indices.data_as_array(endian, file).map_err(&damaged)?;
+            }
             if header.is_type_64() {
                 symbols.wide = section.data_as_array(endian, file).map_err(&damaged)?;
             } else {
@@ -94,9 +109,27 @@ impl<'file> SymbolTable<'file> {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Symbol<'file>> {
-        let narrow = self.narrow.iter().filter_map(|entry| self.decode(entry));
-        let wide = self.wide.iter().filter_map(|entry| self.decode(entry));
-        narrow.chain(wide).filter(|symbol| !symbol.is_assembler_mark())
+        self.with_files().map(|(symbol, _)| symbol)
+    }
+
+    /// Each symbol, and for a local one the string table from the name of its STT_FILE on.
+    pub(crate) fn with_files(&self) -> impl Iterator<Item = (Symbol<'file>, &'file [u8])> {
+        let symbols = self.decode_all(self.narrow).chain(self.decode_all(self.wide));
+        symbols.filter(|(symbol, _)| !symbol.is_assembler_mark())
+    }
+
+    fn decode_all(
+        &self,
+        entries: &[impl Sym<Endian = Endianness>],
+    ) -> impl Iterator<Item = (Symbol<'file>, &'file [u8])> {
+        let mut file: &[u8] = &[];
+        entries.iter().enumerate().filter_map(move |(index, entry)| {
+            if entry.st_type() == elf::STT_FILE {
+                file = self.strings.get(entry.st_name(self.endian) as usize..).unwrap_or_default();
+            }
+            let symbol = self.decode(index, entry)?;
+            Some((symbol, if symbol.binding == Binding::Local { file } else { &[] }))
+        })
     }
 
     /// The symbols that mark an address or hold a number, by name. Functions and variables are
@@ -113,7 +146,7 @@ impl<'file> SymbolTable<'file> {
         };
         self.iter().filter(is_label).for_each(|symbol| {
             let known = labels.entry(symbol.name_bytes()).or_insert(symbol);
-            if symbol.global {
+            if symbol.binding != Binding::Local {
                 *known = symbol;
             }
         });
@@ -121,7 +154,7 @@ impl<'file> SymbolTable<'file> {
     }
 
     #[inline]
-    fn decode(&self, entry: &impl Sym<Endian = Endianness>) -> Option<Symbol<'file>> {
+    fn decode(&self, index: usize, entry: &impl Sym<Endian = Endianness>) -> Option<Symbol<'file>> {
         let kind = match entry.st_type() {
             elf::STT_FUNC | elf::STT_GNU_IFUNC => SymbolKind::Function,
             elf::STT_OBJECT | elf::STT_COMMON => SymbolKind::Object,
@@ -133,7 +166,10 @@ impl<'file> SymbolTable<'file> {
             elf::SHN_UNDEF if entry.st_bind() == elf::STB_GLOBAL => SymbolPlace::Imported,
             elf::SHN_UNDEF => return None,
             elf::SHN_ABS => SymbolPlace::Absolute,
-            index => SymbolPlace::Section(SectionId(index.0.into())),
+            elf::SHN_XINDEX => {
+                SymbolPlace::Section(SectionId(self.extended.get(index)?.get(self.endian) as usize))
+            }
+            section => SymbolPlace::Section(SectionId(section.0.into())),
         };
         let thumb_bit = u64::from(self.has_thumb_bit && kind == SymbolKind::Function);
         Some(Symbol {
@@ -142,7 +178,15 @@ impl<'file> SymbolTable<'file> {
             size: Size(entry.st_size(self.endian).into()),
             kind,
             place,
-            global: entry.st_bind() != elf::STB_LOCAL,
+            binding: match entry.st_bind() {
+                elf::STB_LOCAL => Binding::Local,
+                elf::STB_WEAK => Binding::Weak,
+                _ => Binding::Global,
+            },
         })
     }
+}
+
+pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
+    CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)
 }

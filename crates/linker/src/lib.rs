@@ -1,8 +1,9 @@
 //! Linker scripts and map files as memory regions, with source spans.
 //!
 //! [`Script::load`] parses the script language of GNU ld and lld, expands every INCLUDE and
-//! evaluates MEMORY. [`regions_from_map`] reads the same regions from GNU ld's map file. Neither
-//! touches a file: bytes come in through arguments and callbacks.
+//! evaluates MEMORY. [`regions_from_map`] reads the same regions from GNU ld's map file, and
+//! [`MapFile`] the input sections from either linker's. None touches a file: bytes come in through
+//! arguments and callbacks.
 //!
 //! Text that either linker accepts is accepted, and [`Dialect`] decides where the two read it
 //! differently. A region that cannot be evaluated is an [`Error`], never a guess.
@@ -25,7 +26,7 @@ mod syntax;
 pub use error::Error;
 pub use evaluate::Context;
 pub use link::{Dialect, Link};
-pub use map::regions_from_map;
+pub use map::{InputFile, MapFile, MapInput, MapSection, regions_from_map};
 pub use script::{Attributes, MemoryRegion, Script};
 pub use source::{Excerpt, FileId, SourceFile, Span};
 pub use syntax::*;

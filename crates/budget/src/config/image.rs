@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use size_check_analysis::Kind;
+use size_check_analysis::{Kind, Pattern};
 use size_check_elf::{Address, AddressRange};
 
 use super::reader::Node;
 use super::{
-    Allow, Forbidden, ImageConfig, Pattern, Placement, PlacementSubject, RegionConfig, Reserved,
-    Stated, Storage, SymbolNames,
+    Allow, Forbidden, ImageConfig, Placement, PlacementSubject, RegionConfig, Reserved, Stated,
+    Storage, SymbolNames,
 };
 use crate::{Code, Level, Problem, did_you_mean};
 

@@ -8,11 +8,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use size_check_analysis::Kind;
+use size_check_analysis::{Kind, Pattern};
 use size_check_elf::{Address, AddressRange, Size};
 use size_check_linker::{Excerpt, SourceFile};
 
-pub use crate::names::{Forbidden, Pattern};
+pub use crate::forbidden::Forbidden;
 use crate::{Code, Level, Problem};
 pub use amount::Amount;
 

@@ -3,13 +3,12 @@
 //! The symbols come from the conventions table. That one exists proves nothing, since scripts define
 //! more than their startup reads, so the error also needs the image to hold the wrong address.
 
-use size_check_analysis::{Bounds, Placed, Role};
+use size_check_analysis::{Bounds, Names, Placed, Role};
 use size_check_elf::{Address, AddressRange, Architecture, Size, SymbolKind};
 use size_check_linker::Item;
 
 use super::orphan_section::is_or_extends;
 use super::{Subject, load_outside_flash};
-use crate::names::Names;
 use crate::{Code, Finding};
 
 /// The operands of one copy loop lie this close together, in its literal pool or its code.

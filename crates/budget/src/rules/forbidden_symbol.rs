@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use size_check_analysis::Names;
 use size_check_elf::{Symbol, SymbolPlace};
 
 use super::{Results, STRIPPED_HELP, Subject};
-use crate::names::Names;
 use crate::{Code, Finding, Problem};
 
 pub(super) fn check(subject: &Subject, results: &mut Results) {

@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use size_check_analysis::{Placed, RegionId};
+use size_check_analysis::{Names, Placed, RegionId};
 use size_check_elf::{Address, AddressRange, SymbolKind, SymbolPlace};
 
 use super::{Results, STRIPPED_HELP, Subject};
 use crate::config::{Placement, PlacementSubject, Stated, Storage};
-use crate::names::Names;
 use crate::{Code, Finding, Problem, regions};
 
 /// A section, or a symbol in one.

@@ -6,6 +6,7 @@ mod expressions;
 mod includes;
 mod limits;
 mod map;
+mod map_inputs;
 mod properties;
 mod support;
 mod symbols;

@@ -8,7 +8,6 @@
 //! *default*        0x00000000         0xffffffff
 //! ```
 
-use std::io::BufRead;
 use std::path::Path;
 
 use crate::files::{decode, refuse_binary};
@@ -51,16 +50,8 @@ pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
     Ok(script)
 }
 
-fn find_default_row(bytes: &[u8]) -> Option<usize> {
-    let mut rest = bytes;
-    // Megabytes of discarded sections may come first, and `skip_until` searches a word at a time.
-    while rest.skip_until(b'*').ok()? > 0 {
-        let star = bytes.len() - rest.len() - 1;
-        if bytes[..star].ends_with(b"\n") && bytes[star..].starts_with(DEFAULT_REGION.as_bytes()) {
-            return Some(star);
-        }
-    }
-    None
+pub(super) fn find_default_row(bytes: &[u8]) -> Option<usize> {
+    Some(memchr::memmem::find(bytes, &format!("\n{DEFAULT_REGION}").into_bytes())? + 1)
 }
 
 /// The default region is not the last if SECTIONS stood before MEMORY.
@@ -116,10 +107,9 @@ fn is_unlimited(region: &MemoryRegion) -> bool {
     region.origin != 0 && [u32::MAX.into(), u64::MAX].contains(&region.length)
 }
 
-fn no_table(path: &Path, bytes: &[u8]) -> Error {
+pub(super) fn no_table(path: &Path, bytes: &[u8]) -> Error {
     let path = path.display();
-    let first = bytes.trim_ascii_start();
-    if first.starts_with(b"VMA ") || first.starts_with(b"Address ") {
+    if super::lld::is_map(bytes) {
         return Error::new(format!("`{path}` is a map file of lld, which lists no memory regions"))
             .help("give the linker script with `-T FILE`, or declare the regions in budgets.toml");
     }

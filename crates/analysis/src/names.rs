@@ -1,0 +1,196 @@
+//! Patterns, and the names under which a symbol answers to them.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use cpp_demangle::DemangleOptions;
+use size_check_elf::Symbol;
+use wildmatch::WildMatch;
+
+/// A whole name, in which `*` is any text and `?` any character.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub text: String,
+    matcher: WildMatch,
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Self {
+        Self { text: text.to_owned(), matcher: WildMatch::new(text) }
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.matcher.matches(name)
+    }
+}
+
+/// A symbol's name as the linker has it, and as the source does.
+pub struct Names<'a> {
+    linked: Cow<'a, str>,
+    /// The length of `linked` without a version (`@GLIBC_2.2.5`) or a compiler's suffix (`.isra.0`).
+    stem: usize,
+    /// Rust without the hash; C++ with its parameters, then without.
+    demangled: Vec<String>,
+}
+
+impl<'a> Names<'a> {
+    pub fn of(symbol: &Symbol<'a>) -> Self {
+        Self::new(symbol.name())
+    }
+
+    pub fn new(linked: Cow<'a, str>) -> Self {
+        let stem = stem(&linked);
+        let demangled = match rust_name(stem) {
+            Some(name) => vec![name],
+            None => {
+                let full = DemangleOptions::new();
+                let options = [full, full.no_params().no_return_type()];
+                options.iter().filter_map(|options| cpp_name(stem, options)).collect()
+            }
+        };
+        Self { stem: stem.len(), linked, demangled }
+    }
+
+    pub fn shown(&self) -> &str {
+        self.demangled.first().map_or(&self.linked[..self.stem], String::as_str)
+    }
+
+    pub fn answer_to(&self, pattern: &Pattern) -> bool {
+        pattern.matches(&self.linked)
+            || (self.stem < self.linked.len() && pattern.matches(&self.linked[..self.stem]))
+            || self.demangled.iter().any(|name| pattern.matches(name))
+    }
+}
+
+/// `linked` without what differs between two builds of one source.
+fn stem(linked: &str) -> &str {
+    const SUFFIXES: &[&str] = &[
+        "cold",
+        "constprop",
+        "isra",
+        "llvm",
+        "localalias",
+        "lto_priv",
+        "part",
+        "specialized",
+        "__uniq",
+    ];
+    let mut stem =
+        linked.split_once('@').filter(|(name, _)| !name.is_empty()).map_or(linked, |s| s.0);
+    while let Some((name, suffix)) = stem.rsplit_once('.').filter(|(name, _)| !name.is_empty())
+        && (suffix.bytes().all(|byte| byte.is_ascii_digit()) || SUFFIXES.contains(&suffix))
+    {
+        stem = name;
+    }
+    match stem.strip_prefix("OUTLINED_FUNCTION_") {
+        Some(_) => "OUTLINED_FUNCTION",
+        None => stem,
+    }
+}
+
+/// Without hashes.
+fn rust_name(stem: &str) -> Option<String> {
+    const HASH: usize = "17h0123456789abcdefE".len();
+    let ending = stem.get(stem.len().saturating_sub(HASH)..)?;
+    let is_rust = stem.starts_with("_R") || (stem.starts_with("_ZN") && ending.starts_with("17h"));
+    let demangled = is_rust.then(|| rustc_demangle::try_demangle(stem).ok())??;
+    Some(format!("{demangled:#}"))
+}
+
+fn cpp_name(stem: &str, options: &DemangleOptions) -> Option<String> {
+    /// Back-references let a short symbol spell a name of any length.
+    struct Bounded(String);
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > 16_384 { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+    let symbol = stem.starts_with("_Z").then(|| cpp_demangle::Symbol::new(stem).ok())??;
+    let mut name = Bounded(String::new());
+    symbol.structured_demangle(&mut name, options).ok()?;
+    Some(name.0)
+}
+
+/// A symbol's name as it stays from build to build. Rust names are demangled, to shed their hashes.
+/// C++ names are demangled only when shown, since that takes longer than all the rest of `top`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StableName(pub Arc<str>);
+
+impl StableName {
+    /// Also the crate that a Rust symbol starts with.
+    pub(crate) fn of(linked: &str) -> (Self, Option<Arc<str>>) {
+        let stem = stem(linked);
+        let Some(name) = rust_name(stem) else { return (Self(stem.into()), None) };
+        let path = name.split_once("::").map(|(before, _)| before);
+        let is_word = |character: char| character.is_alphanumeric() || character == '_';
+        let rust_crate = path.and_then(|path| path.rsplit(|c| !is_word(c)).next());
+        let rust_crate = rust_crate.filter(|name| !name.is_empty()).map(Arc::from);
+        (Self(name.into()), rust_crate)
+    }
+
+    pub fn names(&self) -> Names<'_> {
+        Names::new(Cow::Borrowed(&self.0))
+    }
+}
+
+impl fmt::Display for StableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(cpp_name(&self.0, &DemangleOptions::new()).as_deref().unwrap_or(&self.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_symbol_answers_to_its_linked_and_its_source_name() {
+        let cases = [
+            ("malloc@GLIBC_2.2.5", "malloc", true),
+            ("filter.constprop.0", "filter", true),
+            ("log.count", "log", false),
+            ("mallocator", "malloc", false),
+            ("_Znwj", "operator new", true),
+            ("_ZN3dsp3firEPfi", "dsp::fir", true),
+            ("_ZN3dsp3firEPfi", "dsp::fir(float*, int)", true),
+            ("_ZN3dsp3firEPfi", "_ZN3dsp*", true),
+            ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write", true),
+            ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write", true),
+            ("_RNvNtCs1234_4core3fmt5write", "core::fmt::*", true),
+            ("_RNvNtCs1234_4core3fmt5write", "core::fmt::float::*", false),
+        ];
+        for (linked, pattern, expected) in cases {
+            assert_eq!(
+                Names::new(linked.into()).answer_to(&Pattern::new(pattern)),
+                expected,
+                "{linked} {pattern}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_stable_name_has_nothing_that_a_rebuild_changes() {
+        let cases = [
+            ("filter.constprop.0.isra.0", "filter", None),
+            ("count.1234", "count", None),
+            ("table.lto_priv.3", "table", None),
+            ("parse.llvm.9182736455", "parse", None),
+            ("main.count", "main.count", None),
+            ("OUTLINED_FUNCTION_12", "OUTLINED_FUNCTION", None),
+            ("_ZN3dsp3firEPfi.cold", "dsp::fir(float*, int)", None),
+            ("_ZN4core3fmt5write17h0123456789abcdefE.42", "core::fmt::write", Some("core")),
+            ("_RNvNtCs1234_4core3fmt5write.llvm.7", "core::fmt::write", Some("core")),
+            (
+                "_ZN40_$LT$str$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE",
+                "<str as core::fmt::Debug>::fmt",
+                Some("core"),
+            ),
+        ];
+        for (linked, shown, rust_crate) in cases {
+            let (name, found) = StableName::of(linked);
+            assert_eq!((&*name.to_string(), found.as_deref()), (shown, rust_crate));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Where functions and variables are defined, from DWARF 2 to 5.
+
+mod sections;
+mod walk;
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Address, AddressRange, Elf, Error};
+pub(crate) use sections::MAX_UNPACKED;
+
+#[derive(Debug, Default)]
+pub struct DebugInfo {
+    pub units: Vec<Unit>,
+    /// What the linker discarded is left out, also where it seems to lie at address 0.
+    pub definitions: Vec<Definition>,
+}
+
+/// A compile unit. Its paths, like all here, have `/` between their parts, and no `.` or `..`
+/// that can be resolved.
+#[derive(Debug)]
+pub struct Unit {
+    /// None where a unit stands for no one file, as in Rust and in GCC's LTO.
+    pub source: Option<Arc<str>>,
+    /// The compiler's working directory.
+    pub folder: String,
+    /// Its code, less the ranges that start at 0.
+    pub ranges: Vec<AddressRange>,
+}
+
+/// A function, a part of one, or a variable.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub address: Address,
+    /// An index in [`DebugInfo::units`].
+    pub unit: usize,
+    pub file: Option<Arc<str>>,
+    pub line: Option<u64>,
+    pub rust_crate: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u64,
+}
+
+impl Elf<'_> {
+    pub fn has_dwarf(&self) -> bool {
+        sections::find(self, ".debug_info").is_some()
+    }
+
+    /// Reads all of the DWARF, in one pass that holds one unit at a time.
+    pub fn debug_info(&self) -> Result<DebugInfo, Error> {
+        let sections = sections::unpack(self)?;
+        walk::read(self, &sections::borrow(self, &sections))
+            .map_err(|cause| Error::Damaged { place: "its DWARF", cause: cause.to_string() })
+    }
+
+    /// Where the functions and variables at `addresses` are defined. The lines only adorn
+    /// findings, so missing or damaged DWARF just yields none.
+    pub fn definitions(&self, addresses: &HashSet<Address>) -> HashMap<Address, SourceLine> {
+        if addresses.is_empty() {
+            return HashMap::new();
+        }
+        let info = self.debug_info().unwrap_or_default();
+        let wanted = info.definitions.iter().filter(|found| addresses.contains(&found.address));
+        let lines = wanted.rev().filter_map(|found| {
+            let file = found.file.as_deref()?;
+            let inside = file.strip_prefix(&info.units[found.unit].folder);
+            let file = inside.and_then(|rest| rest.strip_prefix('/')).unwrap_or(file).to_owned();
+            Some((found.address, SourceLine { file, line: found.line? }))
+        });
+        lines.collect()
+    }
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}

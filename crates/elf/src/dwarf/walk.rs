@@ -1,0 +1,291 @@
+//! Finds the entries that have an address, and the declarations that they lead to.
+//!
+//! An entry states only what differs from the one that it refers to, and after LTO that one is in
+//! another unit. Such references wait until the walk is over, and are then followed unit by unit.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitHeader, UnitOffset, UnitRef};
+
+use super::sections::Reader;
+use super::{DebugInfo, Definition, Unit};
+use crate::{Address, AddressRange, Architecture, Elf, SymbolPlace, join_source_path};
+
+/// Definition, abstract instance, declaration; and as much again after LTO.
+const LONGEST_CHAIN: usize = 8;
+
+type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
+
+/// A definition, as far as it has been followed.
+struct Found<'a> {
+    definition: Definition,
+    /// The entry that was read last, or that is to be read next.
+    entry: DebugInfoOffset,
+    /// How many more entries may be read; 0 once there is none to go on to.
+    steps_left: usize,
+    name: Option<Reader<'a>>,
+}
+
+pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo> {
+    let mut walk = Walk {
+        thumb_bit: matches!(elf.architecture, Architecture::Arm(_)).into(),
+        at_zero: names_at_zero(elf),
+        ..Walk::default()
+    };
+    let mut headers = Vec::new();
+    let mut unread = dwarf.units();
+    while let Some(header) = unread.next()? {
+        walk.unit(&mut Open::new(dwarf, header)?)?;
+        headers.push(header);
+    }
+
+    let unit_of = |entry: DebugInfoOffset| {
+        headers.partition_point(|header| header.offset().0 <= entry.0).saturating_sub(1)
+    };
+    for _ in 0..LONGEST_CHAIN {
+        let mut waiting: Vec<_> = walk.found.iter_mut().filter(|f| f.steps_left > 0).collect();
+        waiting.sort_by_key(|found| found.entry);
+        for in_unit in waiting.chunk_by_mut(|a, b| unit_of(a.entry) == unit_of(b.entry)) {
+            let mut open = Open::new(dwarf, headers[unit_of(in_unit[0].entry)])?;
+            in_unit.iter_mut().try_for_each(|found| open.follow(found))?;
+        }
+    }
+    Ok(walk.finish())
+}
+
+#[derive(Default)]
+struct Walk<'a> {
+    thumb_bit: u64,
+    /// The symbols that really lie at address 0.
+    at_zero: Vec<String>,
+    units: Vec<Unit>,
+    found: Vec<Found<'a>>,
+    /// Each entry at the top of a Rust unit, with its name if it is a crate's namespace.
+    crates: Vec<(DebugInfoOffset, Option<Arc<str>>)>,
+}
+
+impl<'a> Walk<'a> {
+    fn unit(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
+        let unit = open.unit.unit_ref(open.dwarf);
+        let root = unit.entry(unit.header.root_offset())?;
+        let is_rust = root.attr_value(gimli::DW_AT_language)
+            == Some(AttributeValue::Language(gimli::DW_LANG_Rust));
+        let first = self.found.len();
+        self.crates.push((DebugInfoOffset(unit.header.offset().0), None));
+
+        let mut entries = unit.entries_raw(None)?;
+        // The depth at which `entries` was last started.
+        let mut base_depth = 0;
+        let mut entry = Entry::null();
+        while !entries.is_empty() {
+            let (offset, depth) = (entries.next_offset(), base_depth + entries.next_depth());
+            let mut ahead = entries.clone();
+            let Some(abbreviation) = ahead.read_abbreviation()? else {
+                entries = ahead;
+                continue;
+            };
+            let has = |name| abbreviation.attributes().iter().any(|spec| spec.name() == name);
+            let (has_address, is_type) = match abbreviation.tag() {
+                gimli::DW_TAG_subprogram => {
+                    (has(gimli::DW_AT_low_pc) || has(gimli::DW_AT_ranges), false)
+                }
+                gimli::DW_TAG_variable => (has(gimli::DW_AT_location), false),
+                gimli::DW_TAG_structure_type
+                | gimli::DW_TAG_class_type
+                | gimli::DW_TAG_inlined_subroutine
+                | gimli::DW_TAG_enumeration_type => (false, has(gimli::DW_AT_sibling)),
+                _ => (false, false),
+            };
+            let is_crate = is_rust && depth == 1;
+            if !has_address && !is_type && !is_crate {
+                ahead.skip_attributes(abbreviation.attributes())?;
+                entries = ahead;
+                continue;
+            }
+
+            entries.read_entry(&mut entry)?;
+            let global = DebugInfoOffset(unit.header.offset().0 + offset.0);
+            if is_crate {
+                let name = entry.attr_value(gimli::DW_AT_name).and_then(|name| text(unit, name));
+                let name = name.filter(|_| entry.tag() == gimli::DW_TAG_namespace);
+                self.crates.push((global, name.map(Arc::from)));
+            }
+            if has_address {
+                self.add(unit, &entry, global)?;
+            } else if let Some(AttributeValue::UnitRef(next)) =
+                entry.attr_value(gimli::DW_AT_sibling)
+                && is_type
+                && next > offset
+                && let Ok(after) = unit.entries_raw(Some(next))
+            {
+                // Most of C++'s DWARF is the members of types, which GCC defines elsewhere.
+                (entries, base_depth) = (after, depth);
+            }
+        }
+
+        let name = unit.name.map(|name| name.to_string_lossy());
+        let name = name.filter(|name| !is_rust && name != "<artificial>");
+        self.units.push(Unit {
+            source: name.map(|name| join_source_path(&[&open.folder, &name]).into()),
+            folder: open.folder.clone(),
+            ranges: self.ranges(unit, &root)?,
+        });
+        self.found[first..].iter_mut().try_for_each(|found| open.follow(found))
+    }
+
+    fn add(
+        &mut self,
+        unit: UnitRef<Reader<'a>>,
+        entry: &Entry<'a>,
+        offset: DebugInfoOffset,
+    ) -> gimli::Result<()> {
+        let addresses = if entry.tag() == gimli::DW_TAG_variable {
+            variable_address(unit, entry).into_iter().collect()
+        } else if let Some(start) = entry.attr_value(gimli::DW_AT_low_pc) {
+            unit.attr_address(start)?.map(|start| start & !self.thumb_bit).into_iter().collect()
+        } else {
+            self.ranges(unit, entry)?.iter().map(|range| range.start.value()).collect::<Vec<_>>()
+        };
+        let may_be_live = addresses.into_iter().filter(|&at| at != 0 || !self.at_zero.is_empty());
+        self.found.extend(may_be_live.map(|address| Found {
+            definition: Definition {
+                address: Address::new(address),
+                unit: self.units.len(),
+                file: None,
+                line: None,
+                rust_crate: None,
+            },
+            entry: offset,
+            steps_left: LONGEST_CHAIN,
+            name: None,
+        }));
+        Ok(())
+    }
+
+    fn ranges(
+        &self,
+        unit: UnitRef<Reader<'a>>,
+        entry: &Entry<'a>,
+    ) -> gimli::Result<Vec<AddressRange>> {
+        let mut found = Vec::new();
+        // The start of what was discarded may be -1, to which no length can be added.
+        let Ok(mut ranges) = unit.die_ranges(entry) else { return Ok(found) };
+        while let Some(range) = ranges.next()? {
+            let [start, end] = [range.begin, range.end].map(|at| at & !self.thumb_bit);
+            if start != 0 {
+                found.push(AddressRange { start: Address::new(start), end: Address::new(end) });
+            }
+        }
+        Ok(found)
+    }
+
+    fn finish(self) -> DebugInfo {
+        let is_live = |found: &Found| {
+            let name = found.name.map(|name| name.to_string_lossy());
+            found.definition.address != Address::new(0)
+                || name.is_some_and(|name| self.at_zero.iter().any(|live| *live == name))
+        };
+        let definitions = self.found.into_iter().filter(is_live).map(|found| {
+            let holder = self.crates.partition_point(|&(start, _)| start <= found.entry);
+            let rust_crate = self.crates[..holder].last().and_then(|(_, name)| name.clone());
+            Definition { rust_crate, ..found.definition }
+        });
+        DebugInfo { definitions: definitions.collect(), units: self.units }
+    }
+}
+
+/// Linkers give address 0 to what they discard, and flash may start there too.
+fn names_at_zero(elf: &Elf) -> Vec<String> {
+    const MOST_ALIASES: usize = 16;
+    let symbols = elf.symbols().filter(|symbol| {
+        symbol.address == Address::new(0)
+            && !symbol.size.is_zero()
+            && matches!(symbol.place, SymbolPlace::Section(_))
+    });
+    symbols.take(MOST_ALIASES).map(|symbol| symbol.name().into_owned()).collect()
+}
+
+fn variable_address<'a>(unit: UnitRef<Reader<'a>>, entry: &Entry<'a>) -> Option<u64> {
+    use gimli::Operation::{Address, AddressIndex, Piece, PlusConstant};
+    let location = entry.attr_value(gimli::DW_AT_location)?.exprloc_value()?;
+    let mut operations = location.operations(unit.encoding());
+    let address = match operations.next().ok()?? {
+        Address { address } => address,
+        AddressIndex { index } => unit.address(index).ok()?,
+        _ => return None,
+    };
+    match operations.next().ok()? {
+        None | Some(Piece { .. }) => Some(address),
+        // LLVM merges globals, and locates each from the start of the block.
+        Some(PlusConstant { value }) if address != 0 => address.checked_add(value),
+        // A local whose value is that address, and which does not live there.
+        Some(_) => None,
+    }
+}
+
+fn text<'a>(unit: UnitRef<Reader<'a>>, value: AttributeValue<Reader<'a>>) -> Option<String> {
+    Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned())
+}
+
+/// A unit with its abbreviations and its table of files.
+struct Open<'d, 'a> {
+    dwarf: &'d Dwarf<Reader<'a>>,
+    unit: gimli::Unit<Reader<'a>>,
+    folder: String,
+    files: HashMap<u64, Option<Arc<str>>>,
+}
+
+impl<'d, 'a> Open<'d, 'a> {
+    fn new(dwarf: &'d Dwarf<Reader<'a>>, header: UnitHeader<Reader<'a>>) -> gimli::Result<Self> {
+        let unit = dwarf.unit(header)?;
+        let folder = unit.comp_dir.map(|folder| folder.to_string_lossy()).unwrap_or_default();
+        Ok(Self { dwarf, folder: join_source_path(&[&folder]), unit, files: HashMap::new() })
+    }
+
+    /// Reads on from `found.entry` for as long as the references stay in this unit.
+    fn follow(&mut self, found: &mut Found<'a>) -> gimli::Result<()> {
+        let start = self.unit.header.offset().0;
+        while let Some(offset) = found.entry.to_unit_offset(&self.unit.header)
+            && found.steps_left > 0
+        {
+            let entry = self.unit.entry(offset)?;
+            let definition = &mut found.definition;
+            if let (None, Some(AttributeValue::FileIndex(index))) =
+                (&definition.file, entry.attr_value(gimli::DW_AT_decl_file))
+            {
+                definition.file = self.file(index);
+            }
+            let line = || entry.attr_value(gimli::DW_AT_decl_line)?.udata_value();
+            definition.line = definition.line.or_else(line);
+            if definition.address == Address::new(0) && found.name.is_none() {
+                let names = [gimli::DW_AT_linkage_name, gimli::DW_AT_name];
+                let name = names.into_iter().find_map(|name| entry.attr_value(name));
+                found.name = name.and_then(|name| self.dwarf.attr_string(&self.unit, name).ok());
+            }
+            let origins = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
+            found.steps_left -= 1;
+            match origins.into_iter().find_map(|name| entry.attr_value(name)) {
+                Some(AttributeValue::UnitRef(UnitOffset(offset))) => {
+                    found.entry = DebugInfoOffset(start.saturating_add(offset));
+                }
+                Some(AttributeValue::DebugInfoRef(offset)) => found.entry = offset,
+                _ => found.steps_left = 0,
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, index: u64) -> Option<Arc<str>> {
+        let unit = self.unit.unit_ref(self.dwarf);
+        let path = || {
+            let header = unit.line_program.as_ref()?.header();
+            let entry = header.file(index)?;
+            // Directory 0 is the working directory itself, which may be a relative path.
+            let folder = entry.directory(header).filter(|_| entry.directory_index() != 0);
+            let folder = folder.and_then(|folder| text(unit, folder)).unwrap_or_default();
+            Some(join_source_path(&[&self.folder, &folder, &text(unit, entry.path_name())?]).into())
+        };
+        self.files.entry(index).or_insert_with(path).clone()
+    }
+}

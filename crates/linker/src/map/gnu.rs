@@ -1,0 +1,84 @@
+//! The layout in GNU ld's map file. A long name has its figures on the next line.
+//!
+//! ```text
+//! .text           0x08000040      0x148
+//!  *(.text .text.*)
+//!  .text.main     0x08000040       0x24 main.o
+//!                 0x08000040                main
+//!  .text.Default_Handler
+//!                 0x08000064        0x2 libboard.a(startup.o)
+//!  *fill*         0x08000066        0x2
+//! ```
+
+use std::path::Path;
+
+use super::regions::{find_default_row, no_table};
+use super::{InputFile, MapInput, MapSection, lines, take_hex};
+use crate::Error;
+
+pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSection<'a>>, Error> {
+    let start = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
+    let mut sections: Vec<MapSection> = Vec::new();
+    let mut waiting: Option<&[u8]> = None;
+    let (mut is_whole, mut listed_input) = (false, false);
+    for line in lines(&bytes[start..]).skip_while(|line| !line.is_empty()) {
+        let follows_input = std::mem::take(&mut listed_input);
+        is_whole |= line.starts_with(b"OUTPUT(");
+        let (head, figures) = if line.starts_with(b"  ") {
+            let Some(head) = waiting.take() else {
+                if let Some(input) = sections.last_mut().and_then(|s| s.inputs.last_mut())
+                    && follows_input
+                {
+                    disown_pool(input, line);
+                }
+                continue;
+            };
+            (head, line)
+        } else {
+            let figures =
+                memchr::memchr_iter(b' ', line).find(|&at| line[at..].starts_with(b" 0x"));
+            waiting = figures.is_none().then_some(line);
+            line.split_at(figures.unwrap_or(line.len()))
+        };
+        let Some((address, size, rest)) = address_and_size(figures) else { continue };
+        // A script's own LONG() or BYTE() follows its pattern as an input's figures follow its name.
+        let is_pattern = head.is_empty() || head.starts_with(b" *") || head.ends_with(b")");
+        let name = || String::from_utf8_lossy(head.trim_ascii());
+        match sections.last_mut() {
+            _ if is_pattern => {}
+            _ if !head.starts_with(b" ") => {
+                sections.push(MapSection { name: name(), address, size, inputs: Vec::new() });
+            }
+            Some(section) if size > 0 && !section.name.starts_with(".debug") => {
+                let is_file = !rest.is_empty() && rest != b"linker stubs";
+                let file = is_file.then(|| InputFile(String::from_utf8_lossy(rest)));
+                section.inputs.push(MapInput { name: name(), address, size, file });
+                listed_input = true;
+            }
+            _ => {}
+        }
+    }
+    if !is_whole {
+        return Err(Error::new(format!("`{}` ends inside its list of sections", path.display()))
+            .help("link again to write a whole map file"));
+    }
+    Ok(sections)
+}
+
+/// From 2.41 on, GNU ld puts all merged strings in the first object's section. The only sign is a
+/// smaller size on the next line, `0x6 (size before relaxing)`.
+fn disown_pool(input: &mut MapInput, next_line: &[u8]) {
+    let Some(mut text) = next_line.trim_ascii_start().strip_prefix(b"0x") else { return };
+    let has_grown = take_hex(&mut text).is_some_and(|size| size < input.size);
+    if has_grown && text.starts_with(b" (") && input.name.starts_with(".rodata") {
+        input.file = None;
+    }
+}
+
+fn address_and_size(mut text: &[u8]) -> Option<(u64, u64, &[u8])> {
+    let mut number = || {
+        text = text.trim_ascii_start().strip_prefix(b"0x")?;
+        take_hex(&mut text)
+    };
+    Some((number()?, number()?, text.trim_ascii_start()))
+}

@@ -1,0 +1,90 @@
+//! Map files: which input section of which object lies at each address.
+
+mod gnu;
+mod lld;
+mod regions;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use crate::Error;
+use crate::files::refuse_binary;
+pub use regions::regions_from_map;
+
+/// The layout that a map file of GNU ld or lld lists.
+#[derive(Debug, Default)]
+pub struct MapFile<'a> {
+    pub sections: Vec<MapSection<'a>>,
+}
+
+/// An output section.
+#[derive(Debug)]
+pub struct MapSection<'a> {
+    pub name: Cow<'a, str>,
+    pub address: u64,
+    pub size: u64,
+    /// Those that are not empty, in the map's order. GNU ld may list merged strings with the size
+    /// that they had before merging, so one can overlap the next.
+    pub inputs: Vec<MapInput<'a>>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct MapInput<'a> {
+    pub name: Cow<'a, str>,
+    pub address: u64,
+    pub size: u64,
+    /// None for what the linker made or merged itself.
+    pub file: Option<InputFile<'a>>,
+}
+
+/// `main.o` or `libc.a(memcpy.o)`, as the link spelled it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InputFile<'a>(Cow<'a, str>);
+
+impl<'a> MapFile<'a> {
+    pub fn parse(path: &Path, bytes: &'a [u8]) -> Result<Self, Error> {
+        refuse_binary(path, bytes, "a map file")?;
+        let sections =
+            if lld::is_map(bytes) { lld::sections(bytes) } else { gnu::sections(path, bytes)? };
+        Ok(Self { sections })
+    }
+
+    /// Whether `bytes` is lld's map, which has no table of regions.
+    pub fn is_from_lld(bytes: &[u8]) -> bool {
+        lld::is_map(bytes)
+    }
+}
+
+impl InputFile<'_> {
+    pub fn archive(&self) -> Option<&str> {
+        self.split().map(|(archive, _)| archive)
+    }
+
+    /// The object's path, or its name in the archive.
+    pub fn object(&self) -> &str {
+        self.split().map_or(&self.0, |(_, member)| member)
+    }
+
+    /// From the right, since a folder may be called `Program Files (x86)`.
+    fn split(&self) -> Option<(&str, &str)> {
+        self.0.strip_suffix(')')?.rsplit_once('(')
+    }
+}
+
+fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]).map(move |end| {
+        let line = &bytes[start..end];
+        start = end + 1;
+        line.trim_ascii_end()
+    })
+}
+
+/// Takes a hexadecimal number that is a whole word off the front of `text`.
+fn take_hex(text: &mut &[u8]) -> Option<u64> {
+    let length = text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let (digits, rest) = text.split_at(length);
+    let number = u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?;
+    *text = rest;
+    matches!(rest, [] | [b' ', ..]).then_some(number)
+}
