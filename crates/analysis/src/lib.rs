@@ -3,6 +3,8 @@
 //! [`Layout::new`] puts an ELF and its script together. It measures and never judges: what counts
 //! as a fault is for the rules of `size-check-budget`.
 
+mod attribution;
+mod breakdown;
 mod conventions;
 mod kind;
 mod layout;
@@ -11,10 +13,15 @@ mod placement;
 mod region;
 mod replay;
 mod role;
+mod rows;
 mod stack;
 mod usage;
 mod vectors;
 
+pub use attribution::{
+    Attribution, AttributionError, Content, Depth, Evidence, Owner, Piece, Project,
+};
+pub use breakdown::{Breakdown, Entry, RegionBytes};
 pub use conventions::{Bounds, Convention, Conventions};
 pub use kind::Kind;
 pub use layout::Layout;
@@ -23,6 +30,7 @@ pub use placement::{Footing, Placed};
 pub use region::{Region, RegionId};
 pub use replay::Computed;
 pub use role::Role;
+pub use rows::{By, Comparison, Row, RowName};
 pub use stack::Stack;
 pub use usage::{Estimates, Usage};
 pub use vectors::{VectorTable, Vectors};

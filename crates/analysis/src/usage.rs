@@ -24,6 +24,8 @@ pub struct Estimates {
 }
 
 impl Estimates {
+    pub const NAMES: [&str; 2] = ["FLASH", "RAM"];
+
     pub fn of(elf: &Elf) -> Self {
         let in_ram = elf.sections.iter().filter(|section| Self::takes_ram(section));
         Self {

@@ -42,6 +42,11 @@ impl SectionType {
     pub const PROGBITS: Self = Self(elf::SHT_PROGBITS);
     pub const NOBITS: Self = Self(elf::SHT_NOBITS);
     pub const NOTE: Self = Self(elf::SHT_NOTE);
+
+    /// ARM_EXIDX or X86_64_UNWIND, which have one number.
+    pub fn is_unwind(self) -> bool {
+        self.0 == elf::SHT_ARM_EXIDX
+    }
 }
 
 impl<'file> Section<'file> {
@@ -186,7 +191,6 @@ impl fmt::Display for SectionType {
             elf::SHT_GNU_VERDEF => "VERDEF",
             elf::SHT_GNU_VERNEED => "VERNEED",
             elf::SHT_GNU_VERSYM => "VERSYM",
-            // One number serves as ARM_EXIDX and X86_64_UNWIND.
             elf::SHT_ARM_EXIDX => "UNWIND",
             other => return write!(f, "{:#x}", other.0),
         })

@@ -1,0 +1,206 @@
+//! The bytes that each symbol owns, with no byte owned twice.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use size_check_elf::{
+    Address, AddressRange, Binding, SegmentType, Size, Symbol, SymbolKind, SymbolPlace,
+    join_source_path,
+};
+use size_check_linker::Target;
+
+use super::Content;
+use super::objects::{self, Input, Objects};
+use crate::{Layout, Placed, StableName};
+
+/// What GCC and Clang call the one unit that LTO makes of many.
+const LTO_UNITS: [&str; 2] = ["<artificial>", "ld-temp.o"];
+
+#[derive(Clone)]
+pub(super) struct Claim {
+    /// A symbol with another inside it has a claim on each side of that.
+    pub range: AddressRange,
+    /// The symbol's own address.
+    pub start: Address,
+    pub content: Content,
+    pub rust_crate: Option<Arc<str>>,
+    /// The source file that the symbol table gives for a static.
+    pub unit: Option<Arc<str>>,
+    /// Whether it is a static that only DWARF can tell from another of its name.
+    pub renamed_by_lto: bool,
+}
+
+struct Candidate<'a> {
+    symbol: Symbol<'a>,
+    unit: Option<&'a [u8]>,
+}
+
+/// For each of [`Layout::placed`], lowest first.
+pub(super) fn claims(layout: &Layout, objects: Option<&Objects>) -> Vec<Vec<Claim>> {
+    let elf = layout.elf;
+    let thread_block = elf.segments.iter().find(|segment| segment.kind == SegmentType::TLS);
+    let assigned: HashSet<_> = (layout.script.assignments())
+        .filter_map(|assignment| match &assignment.target {
+            Target::Symbol(name) => Some(name.as_bytes()),
+            Target::Dot => None,
+        })
+        .collect();
+
+    let mut candidates: Vec<Vec<Candidate>> = layout.placed.iter().map(|_| Vec::new()).collect();
+    for (mut symbol, unit) in elf.symbols_with_units() {
+        let SymbolPlace::Section(id) = symbol.place else { continue };
+        let Ok(index) = layout.placed.binary_search_by_key(&id, |placed| placed.section.id) else {
+            continue;
+        };
+        if let (SymbolKind::ThreadLocal, Some(block)) = (symbol.kind, thread_block) {
+            symbol.address = block.run.start + Size(symbol.address.value());
+        }
+        let is_entry = symbol.address.value() == elf.entry.value() & !1;
+        let only_marks = symbol.size.is_zero()
+            && symbol.kind != SymbolKind::Function
+            && (assigned.contains(symbol.name_bytes())
+                || (is_boundary(&symbol.name()) && !(is_entry && symbol.is_named("_start"))));
+        if !only_marks && layout.placed[index].section.run.contains(symbol.address) {
+            candidates[index].push(Candidate { symbol, unit });
+        }
+    }
+    let sections = layout.placed.iter().zip(candidates).enumerate();
+    let sections = sections.map(|(index, (placed, candidates))| {
+        let inputs = objects.map_or(&[][..], |objects| objects.inputs(index));
+        innermost(extents(placed, candidates, inputs))
+    });
+    sections.collect()
+}
+
+/// Whether a label is named as linkers and their scripts name the ends of things.
+fn is_boundary(name: &str) -> bool {
+    const WORDS: &[&str] =
+        &["start", "end", "stop", "begin", "base", "limit", "top", "load", "source", "pointer"];
+    const AREAS: &[&str] = &["text", "data", "bss", "rodata", "stack", "heap", "uninit", "zero"];
+    let name = name.to_ascii_lowercase();
+    let bare = name.trim_matches('_');
+    let area = bare.trim_start_matches("si").strip_prefix(['s', 'e']).unwrap_or(bare);
+    (name.starts_with('_') || ["end", "etext", "edata"].contains(&bare))
+        && (WORDS.iter().any(|word| bare.contains(word))
+            || AREAS.iter().any(|known| area == *known || bare == *known))
+}
+
+/// One claim for each set of aliases, by start and then from the longest. They may overlap.
+fn extents(placed: &Placed, mut candidates: Vec<Candidate>, inputs: &[Input]) -> Vec<Claim> {
+    let rank = |candidate: &Candidate| {
+        let symbol = &candidate.symbol;
+        (symbol.address, Reverse(symbol.size), symbol.kind == SymbolKind::Untyped, symbol.binding)
+    };
+    // Among equals the plainest name wins, as `memcpy` does over `__aeabi_memcpy`.
+    let plainness = |candidate: &Candidate<'_>| {
+        candidate.symbol.name_bytes().iter().take_while(|&&byte| byte == b'_').count()
+    };
+    candidates.sort_unstable_by(|a, b| {
+        (rank(a).cmp(&rank(b)))
+            .then_with(|| plainness(a).cmp(&plainness(b)))
+            .then_with(|| a.symbol.name_bytes().cmp(b.symbol.name_bytes()))
+    });
+    candidates.dedup_by(|next, kept| {
+        let (next, kept) = (next.symbol, kept.symbol);
+        next.address == kept.address && (next.size == kept.size || next.size.is_zero())
+    });
+
+    let section_end = placed.section.run.end;
+    let mut claims: Vec<Claim> = Vec::with_capacity(candidates.len());
+    let mut sized_end = placed.section.run.start;
+    // Whether the last claim is an unsized routine, whose branch targets are labels too.
+    let mut in_routine = false;
+    for candidate in &candidates {
+        let symbol = &candidate.symbol;
+        let is_local_label = symbol.kind == SymbolKind::Untyped && symbol.binding == Binding::Local;
+        let is_inside_last = claims.last().is_some_and(|last| last.range.contains(symbol.address));
+        let mut range = AddressRange { end: symbol.range().end.min(section_end), ..symbol.range() };
+        if symbol.size.is_zero() {
+            if symbol.address < sized_end || (is_local_label && in_routine && is_inside_last) {
+                continue;
+            }
+            // Assembly often states no size, so it runs up to whatever comes next.
+            range.end = match objects::at(inputs, symbol.address) {
+                Some(input) => input.range.end,
+                None if inputs.is_empty() => section_end,
+                None => continue,
+            };
+        }
+        if let Some(last) = claims.last_mut().filter(|last| last.range.end > sized_end) {
+            last.range.end = last.range.end.min(symbol.address);
+        }
+        in_routine = symbol.size.is_zero() && !is_local_label && placed.section.executable;
+        if !symbol.size.is_zero() {
+            sized_end = sized_end.max(range.end);
+        }
+        claims.push(claim(candidate, range));
+    }
+    claims
+}
+
+fn claim(candidate: &Candidate, range: AddressRange) -> Claim {
+    let linked = candidate.symbol.name();
+    let (name, rust_crate) = StableName::of(&linked);
+    // Compilers number these afresh in every build.
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| linked.starts_with(prefix));
+    let content = if starts(&["GCC_except_table"]) {
+        Content::Unwind
+    } else if starts(&[".L.str", ".str."]) {
+        Content::Strings
+    } else if starts(&[".L", "anon.", "alloc_"]) && linked.contains('.') || starts(&["__unnamed_"])
+    {
+        Content::Unnamed
+    } else {
+        Content::Symbol(name)
+    };
+    let unit = candidate.unit.map(String::from_utf8_lossy);
+    let is_merged = unit.as_deref().is_none_or(|unit| LTO_UNITS.contains(&unit));
+    let unit = unit.filter(|unit| !is_merged && rust_crate.is_none() && is_source_name(unit));
+    Claim {
+        range,
+        start: range.start,
+        content,
+        renamed_by_lto: is_merged
+            && rust_crate.is_none()
+            && linked.split('@').next().is_some_and(|name| name.contains('.')),
+        rust_crate,
+        unit: unit.map(|unit| join_source_path(&[&unit]).into()),
+    }
+}
+
+/// Rust names its units by hashes, and GNU ld falls back on the object's name, which may be random.
+fn is_source_name(unit: &str) -> bool {
+    let extension = unit.rsplit_once('.').map_or("", |(_, extension)| extension);
+    ["c", "cc", "cpp", "cxx", "c++", "s", "asm", "ino"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(extension))
+}
+
+/// Gives each byte to the symbol that starts last before it, as an entry point inside a routine.
+fn innermost(claims: Vec<Claim>) -> Vec<Claim> {
+    let mut owned = Vec::with_capacity(claims.len());
+    let mut open: Vec<Claim> = Vec::new();
+    let mut reached = Address::new(0);
+    for next in claims.into_iter().map(Some).chain([None]) {
+        let limit = next.as_ref().map(|next| next.start);
+        while let Some(mut inner) = open.pop() {
+            let start = reached.max(inner.start);
+            if let Some(limit) = limit.filter(|&limit| limit < inner.range.end) {
+                if start < limit {
+                    owned
+                        .push(Claim { range: AddressRange { start, end: limit }, ..inner.clone() });
+                    reached = limit;
+                }
+                open.push(inner);
+                break;
+            }
+            if start < inner.range.end {
+                (inner.range.start, reached) = (start, inner.range.end);
+                owned.push(inner);
+            }
+        }
+        open.extend(next);
+    }
+    owned
+}

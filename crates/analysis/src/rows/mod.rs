@@ -1,0 +1,209 @@
+//! A region's bytes summed up by symbol, section, file or library, alone or beside an older build.
+//!
+//! Every entry goes into exactly one row, so sizes add up to `used` and deltas to its change.
+
+mod moved_files;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+use size_check_elf::{Delta, Size};
+
+use crate::{Breakdown, Content, Entry, Evidence, RegionBytes, StableName};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum By {
+    #[default]
+    Symbol,
+    Section,
+    File,
+    Library,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub name: RowName,
+    /// Each of these is known if all of the row's bytes share it.
+    pub section: Option<Arc<str>>,
+    pub file: Option<Arc<str>>,
+    pub library: Option<Arc<str>>,
+    pub size: Size,
+    /// Its size in the older build; zero where there is none.
+    pub previous: Size,
+    /// Whether another row has the same name, so that only the file tells them apart.
+    pub has_namesake: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RowName {
+    Symbol(StableName),
+    /// A section, a file or a library.
+    Plain(Arc<str>),
+    /// Bytes with no owner of the kind asked for: what they are, and in which section.
+    Bracketed(&'static str, Option<Arc<str>>),
+}
+
+/// A build, and perhaps an older one to hold it against.
+pub struct Comparison {
+    evidence: Evidence,
+    /// With a map on one side only, unnamed bytes are told apart differently, so they are not.
+    is_coarse: bool,
+    /// The new name of each old file that is the same file elsewhere.
+    moved: HashMap<Arc<str>, Arc<str>>,
+}
+
+impl Comparison {
+    pub fn new(old: Option<&Breakdown>, new: &Breakdown) -> Self {
+        Self {
+            evidence: new.evidence,
+            is_coarse: old.is_some_and(|old| old.evidence.map != new.evidence.map),
+            moved: old.map(|old| moved_files::pair(old, new)).unwrap_or_default(),
+        }
+    }
+
+    /// Every row of one region, the largest first.
+    pub fn rows(&self, by: By, old: Option<&RegionBytes>, new: Option<&RegionBytes>) -> Vec<Row> {
+        let mut rows: Vec<Row> = Vec::new();
+        let mut positions: HashMap<(RowName, Option<Arc<str>>), usize> = HashMap::new();
+        for (is_old, region) in [(false, new), (true, old)] {
+            for entry in region.iter().flat_map(|region| &region.entries) {
+                let row = self.row_of(by, entry, is_old);
+                let file = row.file.clone().filter(|_| matches!(row.name, RowName::Symbol(_)));
+                match *positions.entry((row.name.clone(), file)).or_insert(rows.len()) {
+                    index if index < rows.len() => rows[index].absorb(row),
+                    _ => rows.push(row),
+                }
+            }
+        }
+        if by == By::Symbol {
+            settle_namesakes(&mut rows);
+        }
+        rows.sort_unstable_by(|a, b| b.size.cmp(&a.size).then_with(|| a.key().cmp(&b.key())));
+        rows
+    }
+
+    /// The rows that differ, the largest change first.
+    pub fn changes(
+        &self,
+        by: By,
+        old: Option<&RegionBytes>,
+        new: Option<&RegionBytes>,
+    ) -> Vec<Row> {
+        let mut rows = self.rows(by, old, new);
+        rows.retain(|row| row.size != row.previous);
+        rows.sort_by_key(|row| Reverse((row.delta().magnitude(), row.delta())));
+        rows
+    }
+
+    fn row_of(&self, by: By, entry: &Entry, is_old: bool) -> Row {
+        let owner = &entry.owner;
+        let moved = owner.file.as_ref().filter(|_| is_old).and_then(|file| self.moved.get(file));
+        let file = moved.or(owner.file.as_ref());
+        let plain = |name: Option<&Arc<str>>| name.cloned().map(RowName::Plain);
+        let has_owner = matches!(owner.content, Content::Symbol(_));
+        let name = match by {
+            By::Symbol => None,
+            By::Section => plain(entry.section.as_ref()),
+            By::File => {
+                plain(file).or(has_owner.then_some(RowName::Bracketed("unknown file", None)))
+            }
+            By::Library => plain(owner.library.as_ref()).or_else(|| {
+                let words = if self.evidence.map { "in no library" } else { "unknown library" };
+                (has_owner || file.is_some()).then_some(RowName::Bracketed(words, None))
+            }),
+        };
+        let (size, previous) =
+            if is_old { (Size::ZERO, entry.size) } else { (entry.size, Size::ZERO) };
+        Row {
+            name: name.unwrap_or_else(|| self.content_name(entry)),
+            section: entry.section.clone(),
+            file: file.cloned(),
+            library: owner.library.clone(),
+            size,
+            previous,
+            has_namesake: false,
+        }
+    }
+
+    fn content_name(&self, entry: &Entry) -> RowName {
+        let section = || entry.section.clone();
+        match &entry.owner.content {
+            Content::Symbol(name) => RowName::Symbol(name.clone()),
+            _ if self.is_coarse && entry.section.is_some() => {
+                RowName::Bracketed("unnamed", section())
+            }
+            Content::Unnamed => RowName::Bracketed("unnamed", section()),
+            Content::Reserved => RowName::Bracketed("reserved", section()),
+            Content::Strings => RowName::Bracketed("merged strings", None),
+            Content::Constants => RowName::Bracketed("merged constants", None),
+            Content::Unwind => RowName::Bracketed("unwind tables", None),
+            Content::Padding => RowName::Bracketed("padding", None),
+            Content::Gap => RowName::Bracketed("gap between sections", None),
+        }
+    }
+}
+
+/// Marks the statics that share a name, and joins a symbol whose file only one build knows.
+fn settle_namesakes(rows: &mut Vec<Row>) {
+    let mut namesakes: HashMap<&RowName, Vec<usize>> = HashMap::with_capacity(rows.len());
+    for (index, row) in rows.iter().enumerate() {
+        namesakes.entry(&row.name).or_default().push(index);
+    }
+    let namesakes: Vec<_> = namesakes.into_values().filter(|indices| indices.len() > 1).collect();
+    for indices in namesakes {
+        match indices[..] {
+            // The new build's rows come first.
+            [new, old]
+                if rows[new].previous.is_zero()
+                    && rows[old].size.is_zero()
+                    && (rows[new].file.is_none() || rows[old].file.is_none()) =>
+            {
+                rows[new].previous = std::mem::take(&mut rows[old].previous);
+            }
+            _ => indices.into_iter().for_each(|index| rows[index].has_namesake = true),
+        }
+    }
+    rows.retain(|row| !row.size.is_zero() || !row.previous.is_zero());
+}
+
+impl Row {
+    pub fn delta(&self) -> Delta {
+        Delta::between(self.previous, self.size)
+    }
+
+    fn key(&self) -> (&RowName, &Option<Arc<str>>) {
+        (&self.name, &self.file)
+    }
+
+    fn absorb(&mut self, other: Self) {
+        // Where a row lies now matters more than where it lay.
+        if self.size.is_zero() == other.size.is_zero() {
+            self.section.take_if(|section| Some(&*section) != other.section.as_ref());
+            self.file.take_if(|file| Some(&*file) != other.file.as_ref());
+            self.library.take_if(|library| Some(&*library) != other.library.as_ref());
+        }
+        self.size = self.size + other.size;
+        self.previous = self.previous + other.previous;
+    }
+}
+
+impl fmt::Display for RowName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Symbol(name) => name.fmt(f),
+            Self::Plain(name) => f.write_str(name),
+            Self::Bracketed(what, None) => write!(f, "[{what}]"),
+            Self::Bracketed(what, Some(section)) => write!(f, "[{what} in {section}]"),
+        }
+    }
+}
+
+impl Serialize for RowName {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
