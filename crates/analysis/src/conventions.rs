@@ -1,6 +1,6 @@
 //! The names that startup code and linker scripts use, SDK by SDK.
 
-use size_check_elf::{Address, Elf};
+use size_check_elf::{Address, AddressRange, Elf};
 
 /// One SDK's names. Projects mix them, so every row is tried on every image.
 #[derive(Clone, Copy, Debug)]
@@ -183,6 +183,16 @@ pub struct Bounds<'a> {
     pub start: Address,
     /// A PROVIDEd end is absent where startup goes by a size.
     pub end: Option<Address>,
+}
+
+impl Bounds<'_> {
+    pub fn range(&self) -> Option<AddressRange> {
+        Some(AddressRange { start: self.start, end: self.end? })
+    }
+
+    pub fn overlaps(&self, other: AddressRange) -> bool {
+        self.range().is_some_and(|range| range.overlap(other).is_some())
+    }
 }
 
 impl<'a> Conventions<'a> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use size_check_elf::{Address, AddressRange, Size};
-use size_check_linker::{Script, SectionType};
+use size_check_linker::{Attributes, Script, SectionType};
 
 use crate::region::named;
 use crate::{Placed, Region, RegionId, Role};
@@ -80,8 +80,10 @@ pub(crate) fn cortex_m_sram() -> AddressRange {
 
 #[derive(Clone, Copy, Default)]
 struct Contents {
-    /// `.data`, `.bss` or the stack.
+    /// `.data`, `.bss` or the stack's own section.
     main_data: bool,
+    /// Weaker evidence, since a wrong stack pointer may point anywhere.
+    stack_top: bool,
     /// The first thing that the processor reads.
     boots: bool,
     /// The initial values of sections that run elsewhere.
@@ -102,7 +104,9 @@ pub(crate) fn infer_from_image(
         let section = placed.section;
         if let Some(RegionId(run)) = placed.run_region {
             let written = section.writable || section.is_nobits() || section.is_relocated();
-            contents[run].main_data |= placed.role == Role::Data;
+            let is_stack = placed.role == Role::Stack
+                && stack_top.is_some_and(|top| section.run.holds_stack_top(top));
+            contents[run].main_data |= placed.role == Role::Data || is_stack;
             contents[run].written |= written;
             contents[run].read_only |= !written;
         }
@@ -112,25 +116,34 @@ pub(crate) fn infer_from_image(
         }
     }
     for (region, contents) in regions.iter().zip(&mut contents) {
-        contents.main_data |= stack_top.is_some_and(|top| region.range.holds_stack_top(top));
+        contents.stack_top = stack_top.is_some_and(|top| region.range.holds_stack_top(top));
     }
     fill_in(regions, &contents);
 }
 
 fn fill_in(regions: &mut [Region], contents: &[Contents]) {
     for (region, contents) in regions.iter_mut().zip(contents) {
-        let attributes = region.attributes;
-        let holds_the_image = !contents.main_data && (contents.boots || contents.stores_copies);
-        region.kind = region.kind.or_else(|| Kind::of_name(&region.name)).or(if attributes.write {
+        let by_name = || Kind::of_name(&region.name);
+        region.kind = region.kind.or_else(by_name).or_else(|| contents.kind(region.attributes));
+    }
+}
+
+impl Contents {
+    fn kind(self, attributes: Attributes) -> Option<Kind> {
+        let holds_the_image = !self.stack_top && (self.boots || self.stores_copies);
+        if self.main_data {
+            // Attributes only steer orphans, so `(rx)` does not stop a script from using RAM.
+            Some(Kind::Ram)
+        } else if attributes.write {
             // Many scripts write `(rwx)` on every region.
             Some(if holds_the_image && attributes.execute { Kind::Flash } else { Kind::Ram })
         } else if attributes.read || attributes.execute || holds_the_image {
             Some(Kind::Flash)
-        } else if contents.main_data || contents.written {
+        } else if self.stack_top || self.written {
             Some(Kind::Ram)
         } else {
-            contents.read_only.then_some(Kind::Flash)
-        });
+            self.read_only.then_some(Kind::Flash)
+        }
     }
 }
 

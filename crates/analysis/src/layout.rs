@@ -144,6 +144,12 @@ impl<'a> Layout<'a> {
         }
     }
 
+    /// Whether `range` is RAM beside an image in flash, so that what is loaded there does not last.
+    pub fn is_working_ram(&self, range: AddressRange) -> bool {
+        let kind = self.kind(self.region_at(range.start));
+        !self.boots_from_ram && kind.map_or_else(|| self.looks_like_ram(range), |k| k == Kind::Ram)
+    }
+
     /// With no regions: whether `range`, away from the code, lies where variables do.
     pub fn looks_like_ram(&self, range: AddressRange) -> bool {
         let is_cortex_m_sram = self.elf.architecture.is_cortex_m() && cortex_m_sram().covers(range);

@@ -150,13 +150,10 @@ impl<'s, 'a> Pass<'s, 'a> {
                 .is_some_and(|at| self.scope.evaluate(at).stays_put()),
             skips: Vec::new(),
         };
-        if let Some(section) = section.filter(|s| opens_section && s.allocated && !s.size().is_zero())
-            && let (Some(expr), Some(value)) = (&rule.address, &address)
-            && let Some(computed) = self.computed(name, expr.span, value, section.run.start)
-            // A section's alignment may round its address up.
-            && (computed.in_script > computed.in_elf || computed.in_elf - computed.in_script >= section.alignment)
+        if let Some(section) = section.filter(|_| opens_section)
+            && let Some((expr, value)) = rule.address.as_ref().zip(address.as_ref())
         {
-            self.result.computed.push(Computed { is_section: true, ..computed });
+            self.compare_address(name, section, expr.span, value);
         }
 
         self.growth += 1;
@@ -178,6 +175,16 @@ impl<'s, 'a> Pass<'s, 'a> {
         if let Some(section) = section {
             let skips = std::mem::take(&mut trace.skips);
             self.result.sections.entry(section.id).or_insert((rule, trace)).1.skips.extend(skips);
+        }
+    }
+
+    fn compare_address(&mut self, name: &'a str, section: &Section, span: Span, stated: &Value) {
+        let Some(computed) = self.computed(name, span, stated, section.run.start) else { return };
+        // A section's alignment may round its address up.
+        let agrees =
+            AddressRange::new(computed.in_script, section.alignment).contains(computed.in_elf);
+        if section.allocated && !section.size().is_zero() && !agrees {
+            self.result.computed.push(Computed { is_section: true, ..computed });
         }
     }
 

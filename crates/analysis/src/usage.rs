@@ -58,24 +58,28 @@ pub(crate) fn measure(
             }
         }
     }
+    let taken = placed.iter().flat_map(Placed::ranges).map(|(_, range, _)| range);
+    let taken = AddressRange::joined(taken, Size::ZERO);
     let regions = regions.iter().zip(&mut occupants);
-    regions.map(|(region, occupants)| measure_region(region, occupants, stack_top)).collect()
+    regions.map(|(region, inside)| measure_region(region, inside, &taken, stack_top)).collect()
 }
 
+/// `taken` is all that the image occupies, which may include parts of this region by another name.
 fn measure_region(
     region: &Region,
     occupants: &mut [Occupant],
+    taken: &[AddressRange],
     stack_top: Option<Address>,
 ) -> Usage {
     occupants.sort_by_key(|occupant| occupant.range);
     let floor = floor(region, occupants);
-    let mut room = Vec::new();
+    let (mut gaps, mut room) = (Vec::new(), Vec::new());
     let mut stack_below_statics = false;
     let mut reached = region.range.start;
     for occupant in occupants.iter() {
         let gap = AddressRange { start: reached, end: occupant.range.start };
         if gap.start >= floor {
-            room.extend(is_pinned(occupant, gap).then_some(gap));
+            gaps.extend(is_pinned(occupant, gap).then_some(gap));
         } else if let Some(top) = stack_top.filter(|&top| gap.holds_stack_top(top))
             && !region.is(Kind::Flash)
         {
@@ -88,6 +92,8 @@ fn measure_region(
         reached = reached.max(occupant.range.end);
     }
     let extent = AddressRange { start: region.range.start, end: reached };
+    let closed = extent.without(gaps).into_iter().chain(taken.iter().copied());
+    room.extend(extent.without(closed));
     let counted = extent.without(room);
     Usage {
         extent: extent.size(),

@@ -32,6 +32,9 @@ pub struct VectorTable<'a> {
 }
 
 impl VectorTable<'_> {
+    /// VTOR ignores at least the low seven bits of an address.
+    pub const LEAST_ALIGNMENT: Size = Size(128);
+
     pub fn load_address(&self) -> Address {
         let start = self.section.load.unwrap_or(self.section.run).start;
         start + (self.address - self.section.run.start)
@@ -180,16 +183,20 @@ impl<'a> Finder<'a> {
     fn search(&self, section: &'a Section<'a>) -> Option<VectorTable<'a>> {
         let offsets =
             || (0..section.size().0).step_by(4).map(|offset| section.run.start + Size(offset));
-        let at_start = self.table(section, section.run.start, true);
-        // A literal pool can read like a table, but it does not hold the entry point.
         let is_entry = |table: &VectorTable| table.reset.value() | 1 == self.elf.entry.value() | 1;
+        let system_words = |table: &VectorTable| self.words(section, table.address).take(16);
         let has_reserved_words = |table: &VectorTable| {
-            self.words(section, table.address).skip(8).take(3).filter(|&word| word == 0).count()
-                == 3
+            system_words(table).skip(8).take(3).filter(|&word| word == 0).count() == 3
         };
-        at_start.or_else(|| {
+        // pico-sdk fills the reserved words too, and enters an image in RAM by another path.
+        let is_all_handlers = |table: &VectorTable| {
+            table.address.is_aligned(VectorTable::LEAST_ALIGNMENT)
+                && system_words(table).filter(|&word| self.is_handler(word)).count() == 15
+        };
+        self.table(section, section.run.start, true).or_else(|| {
+            // A literal pool can start like a table, so more is asked here.
             let mut tables = offsets().filter_map(|address| self.table(section, address, false));
-            tables.find(|table| is_entry(table) || has_reserved_words(table))
+            tables.find(|it| is_entry(it) || has_reserved_words(it) || is_all_handlers(it))
         })
     }
 

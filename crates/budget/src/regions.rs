@@ -114,11 +114,11 @@ fn needs_a_length(budget: &RegionConfig) -> impl Iterator<Item = Problem> {
         .into_iter()
         .flatten()
         .filter(|amount| amount.value.of(None).is_none());
-    shares.chain(&budget.min_free).map(|amount| {
-        Problem::new(format!("this budget needs the length of `{}`, which is not known", budget.name))
-            .help("give the linker script, declare the region with `origin` and `length`, or set `max` in bytes")
-            .at(amount.excerpt())
-    })
+    let message = format!("this budget needs the length of `{}`, which is not known", budget.name);
+    let help = "give the linker script, declare the region with `origin` and `length`, or set \
+                `max` in bytes";
+    let problem = Problem::new(message).help(help);
+    shares.chain(&budget.min_free).map(move |amount| problem.clone().at(amount.excerpt()))
 }
 
 /// A region with no image in it.

@@ -3,9 +3,10 @@
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
-use size_check_elf::{Address, Elf, Section, SymbolPlace};
+use size_check_elf::{Address, Elf, Linker, Section, SymbolPlace};
 use size_check_linker::{
-    Assignment, BinaryOp, Context, Expr, ExprKind, Script, SectionProperty, Target, UnaryOp,
+    Assignment, BinaryOp, Context, Dialect, Expr, ExprKind, Script, SectionProperty, Target,
+    UnaryOp,
 };
 
 use crate::RegionId;
@@ -233,6 +234,13 @@ impl Context for Scope<'_> {
             SectionProperty::LoadAddress => Some(section.load?.start.value()),
             SectionProperty::Size => Some(section.size().0),
             SectionProperty::Alignment => Some(section.alignment.0),
+        }
+    }
+
+    fn dialect(&self) -> Dialect {
+        match self.elf.linker {
+            Linker::Lld => Dialect::Lld,
+            Linker::Gnu => Dialect::Gnu,
         }
     }
 }

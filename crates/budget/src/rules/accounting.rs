@@ -65,14 +65,16 @@ fn nobits_charged(subject: &Subject, region: RegionId) -> Option<String> {
 
 fn full_without_script(subject: &Subject, region: RegionId) -> Option<String> {
     let layout = subject.layout;
-    let (length, used) = (layout.region(region).range.size(), layout.usage[region.0].used);
-    let is_full = length >= Size::kib(1) && used <= length && length - used < Size(64);
+    let (bounds, used) = (layout.region(region).range, layout.usage[region.0].used);
     let inside = layout.placed.iter().filter(|placed| placed.run_region == Some(region));
-    let largest = inside
-        .max_by_key(|placed| placed.occupied.size())
-        .filter(|placed| is_full && placed.rule.is_none())?;
-    Some(format!(
-        "counts all of `{}` as used: only the script's SECTIONS can tell whether it takes whatever is left",
-        largest.section.name,
-    ))
+    let largest = inside.max_by_key(|placed| placed.occupied.size())?;
+    let is_close = |less: Size| less <= bounds.size() && bounds.size() - less < Size(64);
+    let fills_it = is_close(used) || is_close(largest.occupied.end - bounds.start);
+    (fills_it && bounds.size() >= Size::kib(1) && largest.rule.is_none()).then(|| {
+        format!(
+            "counts all of `{}` as used: only the script's SECTIONS can tell whether it takes \
+             whatever is left",
+            largest.section.name,
+        )
+    })
 }

@@ -1,6 +1,6 @@
 //! `headers-loaded`: a LOAD segment carries the ELF headers below the image.
 
-use size_check_elf::Linker;
+use size_check_elf::{AddressRange, Linker};
 
 use super::Subject;
 use crate::{Code, Finding};
@@ -9,9 +9,10 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let (layout, elf) = (subject.layout, subject.layout.elf);
     let image_start = elf.flat_binary().start;
     let mut loaded_headers = elf.segments.iter().filter_map(|segment| elf.headers_in(segment));
-    let Some(headers) = loaded_headers.find(|headers| headers.start < image_start) else {
-        return Vec::new();
-    };
+    // GNU ld may hang the headers on the segment of `.bss`, where they overwrite nothing.
+    let harms =
+        |&headers: &AddressRange| headers.start < image_start && !layout.is_working_ram(headers);
+    let Some(headers) = loaded_headers.find(harms) else { return Vec::new() };
     if layout.script.maps_headers
         || elf.maps_its_headers()
         || elf.is_hosted()

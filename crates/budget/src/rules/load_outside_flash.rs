@@ -3,7 +3,7 @@
 //! objcopy goes by section and probes by LOAD segment, so both are tested.
 
 use size_check_analysis::{Kind, Layout, Placed, Role};
-use size_check_elf::{AddressRange, SectionType, Segment, Size};
+use size_check_elf::{AddressRange, Architecture, SectionType, Segment, Size};
 use size_check_linker as linker;
 
 use super::Subject;
@@ -15,33 +15,70 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     if !is_flashed(layout) {
         return Vec::new();
     }
-    let (strays, sound): (Vec<_>, Vec<_>) =
-        layout.loaded().partition(|(placed, _)| is_stray(layout, placed));
-    let with = layout.elf.flat_binary().size();
-    let without =
-        AddressRange::hull(sound.iter().map(|&(_, load)| load)).map_or(with, AddressRange::size);
-    let others = match strays.len() {
-        0 | 1 => String::new(),
-        2 => ", with 1 other section,".to_owned(),
-        count => format!(", with {} other sections,", count - 1),
-    };
-
-    let sections = strays.iter().map(|&(placed, load)| {
-        let name = &placed.section.name;
-        let place = if layout.regions.is_empty() { "in RAM".to_owned() } else { subject.whereabouts(placed.load_region) };
-        let message = if with > without {
-            format!("`{name}`{others} makes the flat binary {with} instead of {without}")
-        } else {
-            format!("`{name}` is loaded {place}, not in flash; the flat binary is {with} with or without it")
-        };
-        let facts = format!("it is {}, so its {} are loaded at {}, {place}", placed.section.kind, load.size().exact(), load.start);
-        subject.about(placed, Code::LoadOutsideFlash, message).note(facts).note(doubt(subject, placed)).help(fix(subject, placed))
-    });
+    let strays: Vec<_> = layout.loaded().filter(|(placed, _)| is_stray(layout, placed)).collect();
+    let mut findings: Vec<_> = (strays.iter())
+        .map(|&(placed, load)| stray_section(subject, placed, load, strays.len() - 1))
+        .collect();
+    if may_have_a_loader(layout, &strays) {
+        return findings.into_iter().take(1).map(for_a_loader).collect();
+    }
     let segments = layout.elf.segments.iter().enumerate().filter(|&(index, segment)| {
         segment.is_load() && !strays.iter().any(|(placed, _)| placed.section.segment == Some(index))
     });
-    let segments = segments.filter_map(|(index, segment)| stray_segment(subject, index, segment));
-    sections.chain(segments).collect()
+    findings.extend(segments.filter_map(|(index, segment)| stray_segment(subject, index, segment)));
+    findings
+}
+
+fn stray_section(subject: &Subject, placed: &Placed, load: AddressRange, others: usize) -> Finding {
+    let (layout, name) = (subject.layout, &placed.section.name);
+    let sound = layout.loaded().filter(|(placed, _)| !is_stray(layout, placed));
+    let with = layout.elf.flat_binary().size();
+    let without = AddressRange::hull(sound.map(|(_, load)| load)).map_or(with, AddressRange::size);
+    let others = match others {
+        0 => String::new(),
+        1 => ", with 1 other section,".to_owned(),
+        count => format!(", with {count} other sections,"),
+    };
+    let place = if layout.regions.is_empty() {
+        "in RAM".to_owned()
+    } else {
+        subject.whereabouts(placed.load_region)
+    };
+    let message = if with > without {
+        format!("`{name}`{others} makes the flat binary {with} instead of {without}")
+    } else {
+        format!(
+            "`{name}` is loaded {place}, not in flash; the flat binary is {with} with or without it"
+        )
+    };
+    let (kind, size) = (placed.section.kind, load.size().exact());
+    (subject.about(placed, Code::LoadOutsideFlash, message))
+        .note(format!("it is {kind}, so its {size} are loaded at {}, {place}", load.start))
+        .note(doubt(subject, placed))
+        .help(fix(subject, placed))
+}
+
+/// Whether something outside the image may load its RAM, as on an ESP32 or an application core.
+/// Such an image stores no section for its own startup to copy.
+fn may_have_a_loader(layout: &Layout, strays: &[(&Placed, AddressRange)]) -> bool {
+    let elf = layout.elf;
+    let starts_bare = layout.vector_table().is_some()
+        || elf.architecture.is_cortex_m()
+        || elf.architecture == Architecture::X86_64;
+    let strays = || strays.iter().map(|(placed, _)| placed.section);
+    // Scripts name a copy source whether or not their startup reads it.
+    let expects_a_copy = layout.conventions.labels(elf, |row| row.data_load).next().is_some()
+        && !strays().any(|section| section.executable);
+    !starts_bare
+        && !expects_a_copy
+        && strays().any(|section| !section.is_all_zero())
+        && !layout.loaded().any(|(placed, _)| placed.section.is_relocated())
+}
+
+fn for_a_loader(finding: Finding) -> Finding {
+    let note = "that is sound if a loader puts each segment in its place and no .bin is made; \
+                then `allow` this finding";
+    finding.warning().note(note.to_owned())
 }
 
 /// Whether the image boots from flash. If that lies in no region, `outside-regions` says so.
@@ -60,12 +97,12 @@ fn fix(subject: &Subject, placed: &Placed) -> String {
     let (section, name) = (placed.section, &*placed.section.name);
     let (ram, flash) = (subject.run_region_name(placed), subject.flash_name());
     if !subject.layout.elf.has_section_headers {
-        return "check the ELF before its section headers are stripped, to learn which section this is".into();
+        return "check the ELF before it is stripped, to learn which section this is".into();
     }
     if placed.rule.is_some_and(|rule| matches!(rule.kind, Some((linker::SectionType::NoLoad, _)))) {
         return format!(
-            "the script already says (NOLOAD), so this ELF is stale or its lld is older than 10.0.1; \
-             link it again with a current linker, or leave the section out with `{}`",
+            "the script already says (NOLOAD), so this ELF is stale or its lld is older than \
+             10.0.1; link it again with a current linker, or leave the section out with `{}`",
             objcopy_without([name]),
         );
     }
@@ -91,14 +128,17 @@ fn fix(subject: &Subject, placed: &Placed) -> String {
         return format!("a note needs no RAM; {line}, after the code");
     }
     format!(
-        "its initial values must be stored in flash: {line}, and have startup copy them from `LOADADDR({name})`"
+        "its initial values must be stored in flash: {line}, and have startup copy them from \
+         `LOADADDR({name})`"
     )
 }
 
 /// Where the kind of the memory is a guess, how to state it.
 fn doubt(subject: &Subject, placed: &Placed) -> Option<String> {
     if subject.layout.regions.is_empty() {
-        return (!placed.section.is_all_zero()).then(|| "with no linker script, RAM is told from the ELF alone; give the script (-T) to be sure".into());
+        let note = "with no linker script, RAM is told from the ELF alone; give the script (-T) \
+                    to be sure";
+        return (!placed.section.is_all_zero()).then(|| note.into());
     }
     let region = placed.load_region?;
     let name = subject.region_name(region);
@@ -154,12 +194,8 @@ fn stray_segment(subject: &Subject, index: usize, segment: &Segment) -> Option<F
             .note(format!("they stand for the NOBITS section `{}`", placed.section.name)),
         None => Finding::new(Code::LoadOutsideFlash, message),
     };
-    let help = "give each memory a segment of its own in PHDRS, and put sections that store nothing last in theirs, or in `:NONE`";
-    Some(
-        finding
-            .note(
-                "objcopy leaves them out, but a probe that flashes the ELF writes them".to_owned(),
-            )
-            .help(help),
-    )
+    let help = "give each memory a segment of its own in PHDRS, and put sections that store \
+                nothing last in theirs, or in `:NONE`";
+    let note = "objcopy leaves them out, but a probe that flashes the ELF writes them";
+    Some(finding.note(note.to_owned()).help(help))
 }

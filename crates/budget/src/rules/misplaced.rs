@@ -113,7 +113,8 @@ fn wrong_region(subject: &Subject, item: &Item, region: Option<RegionId>) -> Opt
     let actual = subject.whereabouts(item.placed.run_region);
     let help = match item.symbol {
         Some(_) => format!(
-            "it is in `{section}`; give it a section that the script puts in {wanted}, with the `section` or `link_section` attribute"
+            "it is in `{section}`; give it a section that the script puts in {wanted}, with the \
+             `section` or `link_section` attribute"
         ),
         None => format!("in the script, end `{section}` with `}} >{wanted}`"),
     };

@@ -1,30 +1,32 @@
 //! `outside-regions`: a section lies in no region, so no budget covers it.
 
-use size_check_analysis::{Footing, RegionId};
+use size_check_analysis::{Footing, Placed};
 
 use super::{Subject, load_outside_flash};
 use crate::{Code, Finding};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    subject.layout.placed.iter().filter_map(|placed| outside(subject, placed)).collect()
+}
+
+fn outside(subject: &Subject, placed: &Placed) -> Option<Finding> {
     let layout = subject.layout;
-    let findings = layout.placed.iter().filter_map(|placed| {
-        let (footing, range, _) = placed.ranges().find(|(_, range, region)| region.is_none() && !range.is_empty())?;
-        let verb = match footing {
-            Footing::Run => "lies",
-            Footing::Load if load_outside_flash::is_stray(layout, placed) => return None,
-            Footing::Load => "is stored",
-        };
-        let regions = (0..layout.regions.len()).map(|index| layout.region(RegionId(index)));
-        let nearest = regions.min_by_key(|region| (region.range.is_empty(), region.range.distance(range)))?;
-        let message = format!("`{}` {verb} at {range}, in no memory region", placed.section.name);
-        let help = format!(
-            "move it into a region; or, if the device has memory there, declare it in MEMORY, or in budgets.toml \
-             as `NAME = {{ origin = {}, length = {} }}`",
-            range.start,
-            range.size().0,
-        );
-        let nearest = format!("the nearest is {}, at {}", nearest.name, nearest.range);
-        Some(subject.about(placed, Code::OutsideRegions, message).note(nearest).help(help))
-    });
-    findings.collect()
+    let (footing, range, _) =
+        placed.ranges().find(|(_, range, region)| region.is_none() && !range.is_empty())?;
+    let verb = match footing {
+        Footing::Run => "lies",
+        Footing::Load if load_outside_flash::is_stray(layout, placed) => return None,
+        Footing::Load => "is stored",
+    };
+    let nearest = (layout.regions.iter())
+        .min_by_key(|region| (region.range.is_empty(), region.range.distance(range)))?;
+    let message = format!("`{}` {verb} at {range}, in no memory region", placed.section.name);
+    let help = format!(
+        "move it into a region; or, if the device has memory there, declare it in MEMORY, or in \
+         budgets.toml as `NAME = {{ origin = {}, length = {} }}`",
+        range.start,
+        range.size().0,
+    );
+    let nearest = format!("the nearest is {}, at {}", nearest.name, nearest.range);
+    Some(subject.about(placed, Code::OutsideRegions, message).note(nearest).help(help))
 }

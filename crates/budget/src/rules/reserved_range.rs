@@ -47,11 +47,9 @@ impl Footprint {
                 add(section.run, Touch::Runs);
             }
         }
-        let segments = layout
-            .elf
-            .segments
-            .iter()
-            .filter(|segment| segment.is_load() && !segment.load.is_empty());
+        let segments = layout.elf.segments.iter().filter(|segment| {
+            segment.is_load() && !segment.load.is_empty() && !layout.is_working_ram(segment.load)
+        });
         pieces.extend(segments.map(|segment| Piece {
             range: segment.load,
             section: None,
@@ -65,7 +63,7 @@ impl Footprint {
         }
     }
 
-    /// What it keeps in flash. RAM is left out, since a bootloader and its application take turns there.
+    /// What it keeps in flash. A bootloader and its application take turns in RAM.
     fn flashed(&self) -> Vec<AddressRange> {
         let flashed = self
             .pieces
@@ -137,12 +135,23 @@ fn touches(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option
             "shrink or move the region in MEMORY so that it leaves the range out".to_owned(),
         ),
         (None, Some(area)) => (
-            format!("flashing the ELF erases {title}: `{area}` is NOBITS, but lies amid a LOAD segment's file bytes"),
-            format!("move `{area}` after every loaded section of its region, or give it a segment of its own in PHDRS"),
+            format!(
+                "flashing the ELF erases {title}: `{area}` is NOBITS, but lies amid a LOAD \
+                 segment's file bytes"
+            ),
+            format!(
+                "move `{area}` after every loaded section of its region, or give it a segment of \
+                 its own in PHDRS"
+            ),
         ),
         (None, None) => (
-            format!("flashing the ELF overwrites {size} of {title} with a LOAD segment's padding or headers"),
-            "link with `--nmagic`, or give the sections on either side segments of their own in PHDRS".to_owned(),
+            format!(
+                "flashing the ELF overwrites {size} of {title} with a LOAD segment's padding or \
+                 headers"
+            ),
+            "link with `--nmagic`, or give the sections on either side segments of their own in \
+             PHDRS"
+                .to_owned(),
         ),
     };
     let finding = Finding::new(Code::ReservedRange, message)
@@ -153,8 +162,11 @@ fn touches(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option
 
 fn filler(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option<Finding> {
     let binary = footprint.flat_binary.filter(|binary| binary.overlap(reserved).is_some())?;
-    let finding = Finding::new(Code::ReservedRange, format!("the filler of a flat binary would overwrite {title}"))
+    let message = format!("the filler of a flat binary would overwrite {title}");
+    let help = "flash the ELF or a .hex, and `allow` this finding; or keep all contents on one \
+                side of the range";
+    let finding = Finding::new(Code::ReservedRange, message)
         .note(format!("no section touches {reserved}, but a .bin spans {binary}"))
-        .help("flash the ELF or a .hex, and `allow` this finding; or keep all contents on one side of the range");
+        .help(help);
     Some(finding.warning())
 }

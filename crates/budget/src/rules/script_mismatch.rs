@@ -7,30 +7,30 @@ use size_check_linker::{ExprKind, MemoryRegion, Script, Target, UnaryOp};
 use super::Subject;
 use crate::{Code, Finding};
 
-const RELINK: &str = "link it again, or give the script that linked it; cargo does not relink when only memory.x changed";
+const RELINK: &str = "link it again, or give the script that linked it; cargo does not relink \
+                      when only memory.x changed";
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let layout = subject.layout;
-    let symbols =
-        layout.computed.iter().filter(|computed| disagrees(subject, computed)).map(|computed| {
-            let Computed { name, in_script, in_elf, .. } = computed;
-            let finding = Finding::new(
-                Code::ScriptMismatch,
-                format!("the script puts `{name}` at {in_script}, and the ELF has it at {in_elf}"),
-            )
-            .at(Some(layout.script.excerpt(computed.span)));
-            if computed.is_section {
-                finding.section(name)
-            } else {
-                finding.symbol(name).note(defsym_note(name))
-            }
-        });
-    let mut findings = symbols
+    let stale = subject.layout.computed.iter().filter(|computed| disagrees(subject, computed));
+    let mut findings = (stale.map(|computed| other_value(subject, computed)))
         .chain(memory_inputs(subject))
         .chain(map_regions(subject))
         .chain(misfiled_sections(subject));
     // One stale value brings others with it, and the fix is the same.
     findings.next().map(|finding| finding.help(RELINK)).into_iter().collect()
+}
+
+fn other_value(subject: &Subject, computed: &Computed) -> Finding {
+    let Computed { name, in_script, in_elf, .. } = computed;
+    let message =
+        format!("the script puts `{name}` at {in_script}, and the ELF has it at {in_elf}");
+    let finding = Finding::new(Code::ScriptMismatch, message)
+        .at(Some(subject.layout.script.excerpt(computed.span)));
+    if computed.is_section {
+        finding.section(name)
+    } else {
+        finding.symbol(name).note(defsym_note(name))
+    }
 }
 
 fn defsym_note(name: &str) -> String {
@@ -87,13 +87,7 @@ fn memory_inputs<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> + 'a
     let (script, elf) = (subject.layout.script, subject.layout.elf);
     script.memory_symbols.iter().filter_map(move |(name, value)| {
         let in_elf = elf.absolute_symbol(name).filter(|&in_elf| in_elf != elf.truncate(*value))?;
-        // MEMORY may have read a value that a later assignment replaced.
-        let assignments = script
-            .assignments()
-            .filter(|a| matches!(&a.target, Target::Symbol(target) if target == name));
-        if assignments.count() > 1
-            || (is_stated(subject, name) && subject.symbol_line(name).is_some())
-        {
+        if is_stated(subject, name) && subject.symbol_line(name).is_some() {
             return None;
         }
         let message = format!(

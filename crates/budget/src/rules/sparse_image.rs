@@ -41,15 +41,22 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     }
 
     let command = objcopy_without(distant.iter().map(|(placed, _)| &*placed.section.name));
+    let help = format!(
+        "flash the ELF or a .hex, and `allow` this finding; or write a .bin of {without} with \
+         `{command}`"
+    );
     let findings = layout.blocks().into_iter().filter_map(|block| {
         let &(placed, load) = distant.iter().find(|(_, load)| block.covers(*load))?;
-        let message = format!("`{}` makes a flat binary of {with} for {stored} of contents", placed.section.name);
-        let place = placed.load_region.map(|region| format!(", in {}", subject.region_name(region)));
-        let finding = subject
-            .about(placed, Code::SparseImage, message)
-            .note(format!("it is stored at {}{}, far from the code at {}", load.start, place.unwrap_or_default(), layout.boot_block.start))
-            .help(format!("flash the ELF or a .hex, and `allow` this finding; or write a .bin of {without} with `{command}`"));
-        Some(finding)
+        let name = &placed.section.name;
+        let message = format!("`{name}` makes a flat binary of {with} for {stored} of contents");
+        let finding = subject.about(placed, Code::SparseImage, message);
+        Some(finding.note(how_far(subject, placed, load)).help(&help))
     });
     findings.collect()
+}
+
+fn how_far(subject: &Subject, placed: &Placed, load: AddressRange) -> String {
+    let place = placed.load_region.map(|region| format!(", in {}", subject.region_name(region)));
+    let (place, code) = (place.unwrap_or_default(), subject.layout.boot_block.start);
+    format!("it is stored at {}{place}, far from the code at {code}", load.start)
 }

@@ -7,9 +7,6 @@ use size_check_linker::{InputSections, OutputSection};
 use super::Subject;
 use crate::{Code, Finding};
 
-/// VTOR ignores at least the low seven bits of an address.
-const LEAST_ALIGNMENT: Size = Size(128);
-
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     match &subject.layout.vectors {
         Vectors::Unknown => Vec::new(),
@@ -33,8 +30,8 @@ fn missing(subject: &Subject, rule: &OutputSection, input: &InputSections) -> Fi
             rule.name.text
         )
     } else if input.keep {
-        "link the object that defines it: the linker takes none from a static library unless something refers to it, \
-         and LTO drops a table that is not marked `used`"
+        "link the object that defines it: the linker takes none from a static library unless \
+         something refers to it, and LTO drops a table that is not marked `used`"
             .to_owned()
     } else {
         format!(
@@ -96,12 +93,12 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
 fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<Finding> {
     // No core has more than 512 vectors, whatever else the symbol covers.
     let size = table.size.unwrap_or_default().min(Size::kib(2));
-    let alignment = Size(size.0.next_power_of_two()).max(LEAST_ALIGNMENT);
+    let alignment = Size(size.0.next_power_of_two()).max(VectorTable::LEAST_ALIGNMENT);
     if table.address.is_aligned(alignment) {
         return None;
     }
     let message = format!("the vector table is at {}, where VTOR cannot point", table.address);
-    let cause = if alignment > LEAST_ALIGNMENT {
+    let cause = if alignment > VectorTable::LEAST_ALIGNMENT {
         format!("a table of {}", size.exact())
     } else {
         "a table".to_owned()
@@ -138,7 +135,7 @@ fn bad_reset(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
             .map_or("outside the image".to_owned(), |section| format!("into `{}`", section.name));
         (
             format!("the reset vector, {reset}, points {place}, not at code"),
-            "make the table's second word the reset handler, and see that the handler is defined and linked",
+            "make the table's second word the reset handler, and see that it is defined and linked",
         )
     } else if target == reset {
         (

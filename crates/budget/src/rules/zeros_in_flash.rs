@@ -10,16 +10,22 @@ const SMALLEST_WORTH_SAVING: Size = Size(256);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let wasteful = subject.layout.placed.iter().filter(|placed| applies(subject, placed));
-    let findings = wasteful.map(|placed| {
-        let (name, size) = (&placed.section.name, placed.section.size().exact());
-        let help = if placed.role == Role::Data && !name.contains("bss") {
-            format!("let its variables go to `.bss`, to save {size}: drop their section attribute, or -fno-zero-initialized-in-bss")
-        } else {
-            format!("{}, to save {size}; clear it at startup if the code expects zeros", subject.no_load_fix(placed))
-        };
-        subject.about(placed, Code::ZerosInFlash, format!("`{name}` runs in RAM, and takes {size} of flash to store only zeros")).help(help)
-    });
-    findings.collect()
+    wasteful.map(|placed| finding(subject, placed)).collect()
+}
+
+fn finding(subject: &Subject, placed: &Placed) -> Finding {
+    let (name, size) = (&placed.section.name, placed.section.size().exact());
+    let help = if placed.role == Role::Data && !name.contains("bss") {
+        format!(
+            "let its variables go to `.bss`, to save {size}: drop their section attribute, or \
+             -fno-zero-initialized-in-bss"
+        )
+    } else {
+        let fix = subject.no_load_fix(placed);
+        format!("{fix}, to save {size}; clear it at startup if the code expects zeros")
+    };
+    let message = format!("`{name}` runs in RAM, and takes {size} of flash to store only zeros");
+    subject.about(placed, Code::ZerosInFlash, message).help(help)
 }
 
 fn applies(subject: &Subject, placed: &Placed) -> bool {

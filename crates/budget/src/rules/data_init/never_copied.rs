@@ -1,0 +1,87 @@
+//! Initial values are stored in flash, at an address that nothing in the image knows.
+
+use size_check_analysis::{Bounds, Placed};
+use size_check_elf::{Address, SymbolKind};
+
+use super::Startup;
+use super::startup::stored_at;
+use crate::{Code, Finding};
+
+pub(super) fn check(startup: &Startup) -> Vec<Finding> {
+    let (layout, elf) = (startup.subject.layout, startup.subject.layout.elf);
+    // A boot ROM that copies the code copies all the rest; and code can hide an address.
+    let entry_is_copied = startup.sources.is_empty()
+        && startup.copies.iter().any(|placed| placed.section.run.contains(elf.entry));
+    let is_hidden = !elf.sees_code_references() && elf.is_stripped();
+    if entry_is_copied || layout.boots_from_ram || is_hidden {
+        return Vec::new();
+    }
+
+    let mut findings = Vec::new();
+    let mut copies = startup.copies.clone();
+    copies.sort_by_key(|placed| placed.section.load);
+    // The section before, if something copies it, with the symbols that bound that copy.
+    let mut copied: Option<(&Placed, Option<&Bounds>)> = None;
+    for placed in copies {
+        let run = placed.section.run;
+        let bounds = startup.data.iter().find(|bounds| bounds.overlaps(run));
+        let first = bounds.and_then(|bounds| startup.first_copied(bounds));
+        let out_of_step = first.map(|(first, _)| first).filter(|first| !is_in_step(first, placed));
+        let source = match first {
+            Some((_, source)) if out_of_step.is_none() => source,
+            _ => stored_at(placed, run.start),
+        };
+        let runs_on = |(before, bounds): (&Placed, Option<&Bounds>)| {
+            is_in_step(before, placed) && bounds.is_none_or(|bounds| !startup.stops_at_end(bounds))
+        };
+        let is_copied = is_known(startup, source) || copied.is_some_and(runs_on);
+        copied = is_copied.then_some((placed, bounds));
+        if !is_copied && !placed.section.is_all_zero() {
+            findings.push(finding(startup, placed, bounds.zip(out_of_step)));
+        }
+    }
+    findings
+}
+
+/// Whether a copy of `first` that runs on for long enough puts `later` in its place.
+fn is_in_step(first: &Placed, later: &Placed) -> bool {
+    let start = later.section.run.start;
+    first.section.run.start <= start && stored_at(first, start) == stored_at(later, start)
+}
+
+fn is_known(startup: &Startup, address: Address) -> bool {
+    let elf = startup.subject.layout.elf;
+    startup.sources.iter().any(|&(_, source)| source == address)
+        || elf.symbols().any(|it| it.address == address && it.kind != SymbolKind::ThreadLocal)
+        || !elf.references_to(address).is_empty()
+}
+
+fn finding(startup: &Startup, placed: &Placed, out_of_step: Option<(&Bounds, &Placed)>) -> Finding {
+    let (subject, name) = (startup.subject, &placed.section.name);
+    let (message, help) = match out_of_step {
+        Some((bounds, first)) => {
+            let ([start, end], first) = (bounds.names, &first.section.name);
+            let message = format!(
+                "`{name}` lies between `{start}` and `{end}`, but is stored out of step with \
+                 `{first}`"
+            );
+            let help = format!(
+                "the gap before it must be the same in flash as in RAM: end `{first}` with \
+                 `. = ALIGN({});`",
+                placed.section.alignment.0
+            );
+            (message, help)
+        }
+        None => (
+            format!("nothing copies the initial values of `{name}` to RAM"),
+            format!(
+                "have startup copy them from `LOADADDR({name})`; if it needs none, {}",
+                subject.no_load_fix(placed)
+            ),
+        ),
+    };
+    let load = stored_at(placed, placed.section.run.start);
+    let facts =
+        format!("they are stored at {load}, an address that no symbol or word in the image holds");
+    subject.about(placed, Code::DataInit, message).warning().note(facts).help(help)
+}

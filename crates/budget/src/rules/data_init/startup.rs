@@ -1,0 +1,85 @@
+//! What an image shows of its startup code's copy and clear loops.
+
+use size_check_analysis::{Bounds, Placed};
+use size_check_elf::{Address, Size};
+
+use crate::rules::{Subject, load_outside_flash};
+
+/// The operands of one loop lie this close together, in its literal pool or its code.
+const ONE_LOOP: Size = Size(128);
+/// A row of a copy table has a source, a destination and a length.
+const ONE_ROW: Size = Size(8);
+
+pub(super) struct Startup<'a> {
+    pub subject: &'a Subject<'a>,
+    /// The sections that run in RAM and are stored elsewhere.
+    pub copies: Vec<&'a Placed<'a>>,
+    /// The symbols that a copy may read from.
+    pub sources: Vec<(&'a str, Address)>,
+    pub data: Vec<Bounds<'a>>,
+    pub bss: Vec<Bounds<'a>>,
+}
+
+impl<'a> Startup<'a> {
+    pub fn of(subject: &'a Subject<'a>) -> Self {
+        let (layout, elf) = (subject.layout, subject.layout.elf);
+        let is_copy = |placed: &&Placed| {
+            placed.section.is_relocated()
+                && layout.runs_in_ram(placed)
+                && !load_outside_flash::is_stray(layout, placed)
+        };
+        let data = layout.conventions.bounds(elf, |row| row.data);
+        let mut bss = layout.conventions.bounds(elf, |row| row.bss);
+        // libopencm3 clears from `_edata`, a name that most scripts have beside a start of `.bss`.
+        let starts_at_data = |bss: &Bounds| data.iter().any(|data| data.names[1] == bss.names[0]);
+        if bss.iter().any(|bounds| bounds.end.is_some() && !starts_at_data(bounds)) {
+            bss.retain(|bounds| !starts_at_data(bounds));
+        }
+        Self {
+            subject,
+            copies: layout.placed.iter().filter(is_copy).collect(),
+            sources: layout.conventions.labels(elf, |row| row.data_load).collect(),
+            data,
+            bss,
+        }
+    }
+
+    /// The section that a copy to `bounds` writes first, and the address that it must read from.
+    pub fn first_copied(&self, bounds: &Bounds) -> Option<(&'a Placed<'a>, Address)> {
+        let start = bounds.start;
+        let placed = *self.copies.iter().find(|placed| placed.section.run.contains(start))?;
+        (bounds.end != Some(start)).then(|| (placed, stored_at(placed, start)))
+    }
+
+    /// Whether the image holds `operand` beside the start of `bounds`, as one loop would.
+    pub fn loop_reads(&self, bounds: &Bounds, operand: Address) -> bool {
+        self.holds_together(bounds.start, operand, ONE_LOOP)
+    }
+
+    /// Whether the loop over `bounds` ends at their end symbol. Nordic's startup defines
+    /// `__data_end__`, and copies on to `__bss_start__`.
+    pub fn stops_at_end(&self, bounds: &Bounds) -> bool {
+        let (elf, Some(end)) = (self.subject.layout.elf, bounds.end) else { return false };
+        let bytes = (end - bounds.start).0;
+        let is_length = |length| self.holds_together(bounds.start, Address::new(length), ONE_ROW);
+        !elf.sees_code_references()
+            || self.loop_reads(bounds, end)
+            || [bytes, bytes / 4].into_iter().any(is_length)
+    }
+
+    fn holds_together(&self, first: Address, second: Address, reach: Size) -> bool {
+        let elf = self.subject.layout.elf;
+        let mut firsts = elf.references_to(first);
+        firsts.sort_unstable();
+        elf.references_to(second).into_iter().any(|at| {
+            let nearest = firsts.partition_point(|&other| other < at.back(reach));
+            firsts.get(nearest).is_some_and(|&other| other <= at + reach)
+        })
+    }
+}
+
+/// Where the byte that runs at `address` is stored, if `placed` were to reach that far.
+pub(super) fn stored_at(placed: &Placed, address: Address) -> Address {
+    let section = placed.section;
+    section.load.unwrap_or(section.run).start + (address - section.run.start)
+}
