@@ -1,0 +1,51 @@
+//! Whether a region is taken for flash or for RAM.
+
+use size_check_testkit::Linker;
+
+use crate::firmware::Firmware;
+
+/// Regions with names that say nothing.
+fn unnamed(code_attributes: &str, data_attributes: &str) -> Firmware {
+    Firmware::cortex_m()
+        .edit("FLASH (rx)", &format!("FLASH {code_attributes}"))
+        .edit("RAM (rwx)", &format!("RAM {data_attributes}"))
+        .edit("FLASH", "m_text")
+        .edit("RAM", "m_data")
+}
+
+#[test]
+fn the_contents_decide_where_attributes_are_missing_or_misleading() {
+    for (code, data) in [("(RX)", "(RW)"), ("", ""), ("(rwx)", "(rwx)"), ("(rx)", "(rx)")] {
+        for build in unnamed(code, data).builds() {
+            build.check().assert_sound();
+            for report in [build.check(), build.check_with(&["regions", "-T", "link.ld"])] {
+                assert_eq!(report.region("m_text")["kind"], "flash");
+                assert_eq!(report.region("m_data")["kind"], "ram");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_region_that_holds_the_code_and_the_variables_is_ram() {
+    for build in unnamed("(rx)", "(rw)").edit(" AT>m_text", "").edit(">m_data", ">m_text").builds()
+    {
+        let report = build.check();
+        report.assert_sound();
+        assert_eq!(report.region("m_text")["kind"], "ram");
+    }
+}
+
+#[test]
+fn the_name_outranks_the_attributes_and_budgets_toml_outranks_the_name() {
+    let build = Firmware::cortex_m()
+        .region("EEPROM (rw) : ORIGIN = 0x08080000, LENGTH = 4K")
+        .region("ITCM (rx) : ORIGIN = 0, LENGTH = 16K")
+        .region("SPARE : ORIGIN = 0x40000000, LENGTH = 4K")
+        .build(Linker::Lld);
+    let report = build.check();
+    assert_eq!(report.region("EEPROM")["kind"], "flash");
+    assert_eq!(report.region("ITCM")["kind"], "ram");
+    assert!(report.region("SPARE")["kind"].is_null());
+    assert_eq!(build.check_stating("regions.itcm.kind = 'flash'").region("ITCM")["kind"], "flash");
+}

@@ -1,0 +1,227 @@
+use size_check_testkit::{Linker, Section, Symbol, Target};
+
+use crate::firmware::{CCM, Finding, Firmware, placed_variable};
+
+const ERROR: &str = "error[data-init]";
+const WARNING: &str = "warning[data-init]";
+const RIGHT_SOURCE: &str = "_sidata = LOADADDR(.data);";
+
+/// `_sidata` is the end of `.text`, where `.rodata` lies.
+fn wrong_source(firmware: Firmware) -> Firmware {
+    firmware.edit(RIGHT_SOURCE, "").before(".rodata", "_sidata = .;")
+}
+
+fn with_fast_data(region: &str) -> Firmware {
+    Firmware::cortex_m()
+        .region(CCM)
+        .with(placed_variable(".fast", "gains").fill(64, 0x22))
+        .before(".bss", &format!(".fast : {{ *(.fast) }} >{region} AT>FLASH"))
+}
+
+fn rename(firmware: Firmware, names: &str) -> Firmware {
+    let cube = ["_sidata", "_sdata", "_edata"].into_iter().zip(names.split(' '));
+    let renamed = cube.fold(firmware, |firmware, (old, new)| firmware.edit(old, new));
+    renamed.startup_reads(names)
+}
+
+#[test]
+fn a_wrong_copy_source_is_mended_by_loadaddr() {
+    for target in [Target::CortexM, Target::X86_64] {
+        for build in wrong_source(Firmware::for_target(target)).builds() {
+            let finding = build.check().only(ERROR);
+            assert_eq!((finding.text("section"), finding.text("symbol")), (".data", "_sidata"));
+            assert_eq!(finding.source_line(&build), "_sidata = .;");
+            finding.assert_says("bytes of `.rodata`");
+            build.check_elf_alone().only(ERROR);
+            let fixed = build.relink(|it| it.edit("_sidata = .;", finding.fix("LOADADDR")));
+            fixed.check().assert_sound();
+        }
+    }
+}
+
+#[test]
+fn addresses_that_instructions_build_count_as_read() {
+    let handler = ["_sidata", "_sdata", "_edata"]
+        .into_iter()
+        .fold(Section::function("Reset_Handler"), Section::load_address);
+    let firmware = Firmware::cortex_m().without(".text.Reset_Handler").with(handler);
+    firmware.assert_sound();
+    for build in wrong_source(firmware).builds() {
+        build.check().only(ERROR);
+    }
+}
+
+#[test]
+fn the_fix_allows_for_a_start_symbol_inside_the_section() {
+    let firmware = wrong_source(Firmware::cortex_m()).edit("_sdata = .;", ". += 8; _sdata = .;");
+    for build in firmware.builds() {
+        let finding = build.check().all(ERROR).remove(0);
+        let fixed = build.relink(|it| it.line("_sidata", "").append(finding.fix("LOADADDR")));
+        fixed.check().assert_sound();
+    }
+}
+
+#[test]
+fn the_symbols_of_each_sdk_are_known() {
+    let sdks = [
+        "__etext __data_start__ __data_end__",
+        "__sidata __sdata __edata",
+        "__data_source __data_start __data_end",
+        "_data_loadaddr _data _edata",
+        "__data_region_load_start __data_region_start __data_region_end",
+        "_eronly _sdata _edata",
+        "__textdata_base__ __data_base__ __data_end__",
+        "_etext _srelocate _erelocate",
+    ];
+    for names in sdks {
+        rename(Firmware::cortex_m(), names).build(Linker::Lld).check().assert_sound();
+        let faulty = rename(wrong_source(Firmware::cortex_m()), names).build(Linker::Lld);
+        assert!(names.starts_with(faulty.check().only(ERROR).text("symbol")));
+    }
+}
+
+#[test]
+fn budgets_toml_names_other_symbols() {
+    let stated = r#"symbols = { data-load = "rom", data-start = "first", data-end = "last" }"#;
+    for build in rename(wrong_source(Firmware::cortex_m()), "rom first last").builds() {
+        assert!(build.check().all(ERROR).is_empty());
+        assert_eq!(build.check_stating(stated).only(ERROR).text("symbol"), "rom");
+        build.stripped().check_stating(stated).assert_unchecked("no linker symbol `rom`");
+    }
+}
+
+#[test]
+fn a_source_symbol_that_startup_never_reads_is_sound() {
+    Firmware::cortex_m().before(".rodata", "_etext = .; __etext = .;").assert_sound();
+}
+
+#[test]
+fn an_etext_that_bounds_another_copy_is_sound() {
+    let firmware = Firmware::cortex_m().edit("_sidata", "_sdataload");
+    let firmware = firmware.before(".rodata", "_etext = .;");
+    firmware.startup_reads("_etext _sdataload _sdata _edata").assert_sound();
+}
+
+#[test]
+fn an_unaligned_source_is_mended_by_aligning_the_section_before() {
+    let odd_end = "*(.rodata .rodata.*) BYTE(1)";
+    let firmware = Firmware::cortex_m()
+        .line(".rodata", &format!(".rodata : {{ {odd_end} }} >FLASH _etext = .;"))
+        .edit(".data : {", ".data : AT(_etext) {")
+        .edit(" AT>FLASH", "");
+    for build in firmware.builds() {
+        let finding = build.check().only(WARNING);
+        let aligned = format!("{odd_end} {}", finding.fix("ALIGN"));
+        build.relink(|it| it.edit(odd_end, &aligned)).check().assert_sound();
+
+        let uses_memcpy = build.relink(|it| rename(it, "__data_source __data_start __data_end"));
+        uses_memcpy.check().assert_sound();
+    }
+}
+
+#[test]
+fn values_that_nothing_copies_are_mended_by_a_copy_table_or_by_noload() {
+    for build in with_fast_data("CCM").builds().chain(with_fast_data("RAM").builds()) {
+        let finding = build.check().only(WARNING);
+        assert_eq!(finding.text("section"), ".fast");
+        let table = format!(".copy.table : {{ LONG({}) }} >FLASH", finding.fix("LOADADDR"));
+        build.relink(|it| it.before(".data", &table)).check().assert_sound();
+        build.relink(|it| it.edit(".fast :", finding.fix("NOLOAD"))).check().assert_sound();
+    }
+}
+
+#[test]
+fn a_copy_that_runs_on_through_several_sections_is_sound() {
+    with_fast_data("RAM").edit("_edata = .;", "").before(".bss", "_edata = .;").assert_sound();
+}
+
+#[test]
+fn a_copy_that_ignores_its_end_symbol_is_sound() {
+    with_fast_data("RAM").startup_reads("_sidata _sdata _sbss _ebss").assert_sound();
+}
+
+#[test]
+fn a_copy_table_bounds_the_copy_by_its_length() {
+    let row = ".copy.table : { LONG(_sidata) LONG(_sdata) LONG((_edata - _sdata) / 4) } >FLASH";
+    let firmware = with_fast_data("RAM").startup_reads("_estack table").before(".data", row);
+    for build in firmware.builds() {
+        assert_eq!(build.check().only(WARNING).text("section"), ".fast");
+    }
+}
+
+#[test]
+fn a_section_stored_out_of_step_is_mended_by_the_same_gap_in_flash() {
+    let firmware = Firmware::cortex_m()
+        .with(placed_variable(".fast", "gains").aligned(64).fill(64, 0x22))
+        .edit("_edata = .;", "")
+        .before(".bss", ".fast : AT(_sidata + SIZEOF(.data)) { *(.fast) _edata = .; } >RAM");
+    for build in firmware.builds() {
+        let finding = build.check().only(WARNING);
+        finding.assert_says("out of step");
+        let padded = format!("*(.data .data.*) {}", finding.fix("ALIGN"));
+        build.relink(|it| it.edit("*(.data .data.*)", &padded)).check().assert_sound();
+    }
+}
+
+/// Moves the assignment that `finding` quotes to the far side of `input`.
+fn move_past(firmware: Firmware, input: &str, finding: &Finding) -> Firmware {
+    let assignment = finding.fix("= .");
+    let moved = if finding.text("help").contains("ahead of") {
+        format!("{assignment} {input}")
+    } else {
+        format!("{input} {assignment}")
+    };
+    firmware.edit(assignment, "").edit(input, &moved)
+}
+
+#[test]
+fn variables_outside_the_symbols_are_mended_by_moving_a_symbol() {
+    let values = placed_variable(".small", "flags").fill(16, 0x22);
+    let zeros = placed_variable(".small", "flags").nobits().zeros(16);
+    let cases = [
+        (&values, "_edata = .;", "_edata = .; *(.small)", "does not copy 16 B of `.data`"),
+        (&values, "_sdata = .;", "*(.small) _sdata = .;", "does not copy 16 B of `.data`"),
+        (&zeros, "_ebss = .;", "_ebss = .; *(.small)", "does not clear 16 B of `.bss`"),
+        (&zeros, "_sbss = .;", "*(.small) _sbss = .;", "does not clear 16 B of `.bss`"),
+    ];
+    for (section, old, new, words) in cases {
+        for build in Firmware::cortex_m().with(section.clone()).edit(old, new).builds() {
+            let finding = build.check().all(WARNING).remove(0);
+            finding.assert_says(words);
+            finding.assert_says("holds `flags`");
+            build.relink(|it| move_past(it, "*(.small)", &finding)).check().assert_sound();
+        }
+    }
+}
+
+#[test]
+fn bss_that_the_pattern_misses_is_mended_by_a_wildcard() {
+    let plain = Section::new(".bss", "aw").nobits().symbol(Symbol::object("count")).zeros(4);
+    for build in Firmware::cortex_m().with(plain).edit("*(.bss .bss.*)", "*(.bss)").builds() {
+        let finding = build.check().all(WARNING).remove(0);
+        let both = format!("*(.bss) {}", finding.fix("*("));
+        build.relink(|it| it.edit("*(.bss)", &both)).check().assert_sound();
+    }
+}
+
+#[test]
+fn noinit_is_sound_in_a_section_of_its_own_and_at_the_end_of_bss() {
+    let firmware = Firmware::cortex_m().with(placed_variable(".noinit", "cause").nobits().zeros(8));
+    firmware.clone().append(".noinit (NOLOAD) : { *(.noinit) } >RAM").assert_sound();
+    for build in firmware.edit("_ebss = .;", "_ebss = .; *(.noinit)").builds() {
+        build.check().assert_sound();
+    }
+}
+
+#[test]
+fn a_ram_only_image_needs_no_copy() {
+    let firmware = wrong_source(Firmware::cortex_m());
+    firmware.edit(" AT>FLASH", "").edit(">FLASH", ">RAM").assert_sound();
+}
+
+#[test]
+fn a_stripped_image_with_a_sound_copy_is_sound() {
+    for build in Firmware::cortex_m().builds() {
+        build.stripped().check().assert_sound();
+    }
+}

@@ -1,0 +1,22 @@
+//! Each rule's fault and look-alikes, linked for real. A printed fix is applied as it is printed.
+
+#[path = "../firmware/mod.rs"]
+pub mod firmware;
+
+mod budgets;
+mod data_init;
+mod forbidden_symbol;
+mod headers_loaded;
+mod levels;
+mod load_outside_flash;
+mod misplaced;
+mod orphan_section;
+mod outside_regions;
+mod region_overflow;
+mod reserved_range;
+mod script_mismatch;
+mod sparse_image;
+mod stack_pointer;
+mod stack_room;
+mod vector_table;
+mod zeros_in_flash;

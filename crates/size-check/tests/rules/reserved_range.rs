@@ -1,0 +1,105 @@
+use size_check_testkit::Section;
+
+use crate::firmware::{Firmware, Report};
+
+const ERROR: &str = "error[reserved-range]";
+const SETTINGS: &str = r#"reserved = [{ name = "settings", origin = 0x08000800, length = "1K" }]"#;
+const AREA: &str = ".settings 0x08000800 (NOLOAD) : { . += 1K; } >FLASH";
+
+fn reserving(origin: u64, length: u64) -> String {
+    format!("reserved = [{{ origin = {origin:#x}, length = {length} }}]")
+}
+
+#[test]
+fn the_last_stored_byte_counts_and_the_next_does_not() {
+    for build in Firmware::cortex_m().builds() {
+        let end = 0x0800_0000 + build.project.flat_binary_size();
+        build.check_stating(&reserving(end, 1024)).assert_sound();
+        let finding = build.check_stating(&reserving(end - 1, 1024)).only(ERROR);
+        finding.assert_says("`.data` takes 1 B");
+        assert!(finding.source_line(&build).starts_with("reserved"));
+    }
+}
+
+#[test]
+fn variables_and_the_stack_count() {
+    for build in Firmware::cortex_m().builds() {
+        assert_eq!(
+            build.check_stating(&reserving(0x2000_0080, 4)).only(ERROR).text("section"),
+            ".bss"
+        );
+        build.check_stating(&reserving(0x2000_ff00, 256)).only(ERROR).assert_says("the stack");
+    }
+}
+
+#[test]
+fn a_noload_section_that_names_the_area_is_sound() {
+    for build in Firmware::cortex_m().append(AREA).builds() {
+        build.check_stating(SETTINGS).assert_sound();
+    }
+}
+
+#[test]
+fn a_noload_area_amid_a_segment_is_erased_by_a_probe() {
+    let firmware = Firmware::cortex_m().before(".rodata", AREA);
+    let Some(build) = firmware.gnu_build() else { return };
+    let finding = build.check_stating(SETTINGS).only(ERROR);
+    finding.assert_says("flashing the ELF erases the range `settings`");
+    finding.assert_says("move `.settings` after every loaded section");
+    build.relink(|it| it.edit(AREA, "").append(AREA)).check_stating(SETTINGS).assert_sound();
+}
+
+#[test]
+fn loaded_headers_count_until_nmagic_removes_them() {
+    for build in Firmware::cortex_m().edit("0x08000000", "0x08004200").builds() {
+        let bootloader = reserving(0x0800_0000, 0x4200);
+        let finding = build.check_stating(&bootloader).all(ERROR).remove(0);
+        build.relink(|it| it.flag(finding.fix("nmagic"))).check_stating(&bootloader).assert_sound();
+    }
+}
+
+#[test]
+fn the_filler_of_a_flat_binary_only_warns() {
+    let firmware = Firmware::cortex_m()
+        .region("TAIL (r) : ORIGIN = 0x08080000, LENGTH = 1K")
+        .append(".tail : { LONG(1) } >TAIL");
+    for build in firmware.builds() {
+        build.check_stating(&reserving(0x0803_0000, 1024)).only("warning[reserved-range]");
+    }
+}
+
+#[test]
+fn a_range_needs_no_symbols() {
+    for build in Firmware::cortex_m().builds() {
+        build.stripped().check_stating(&reserving(0x0800_0100, 4)).only(ERROR);
+    }
+}
+
+/// An application at 4 KiB that must keep clear of a bootloader with `extra` more bytes.
+fn beside_a_bootloader(extra: usize) -> impl Iterator<Item = Report> {
+    let application = Firmware::cortex_m().edit("0x08000000", "0x08001000").flag("--nmagic");
+    application.builds().map(move |build| {
+        let bootloader = Firmware::cortex_m().with(Section::constant("keys", extra));
+        let bootloader = bootloader.build(build.project.linker);
+        build.project.write("boot.elf", bootloader.project.read("fw.elf"));
+        build.project.write("boot.ld", bootloader.project.read("link.ld"));
+        build.check_stating(
+            "reserved = [{ image = 'boot' }]\n\
+             [image.boot]\nelf = 'boot.elf'\nlinker-script = 'boot.ld'",
+        )
+    })
+}
+
+#[test]
+fn another_image_may_share_ram_and_not_flash() {
+    beside_a_bootloader(1000).for_each(|report| report.assert_sound());
+    beside_a_bootloader(4000).for_each(|report| report.only(ERROR).assert_says("image `boot`"));
+}
+
+#[test]
+fn another_image_that_cannot_be_read_cannot_pass() {
+    let keys = "reserved = [{ image = 'boot' }]\n[image.boot]\nelf = 'no.elf'\nlinker-script = []";
+    for build in Firmware::cortex_m().builds() {
+        build.check_stating(keys).assert_unchecked("image `boot` could not be read");
+    }
+}
