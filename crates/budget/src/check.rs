@@ -1,20 +1,25 @@
 //! Measures one image and runs its rules.
 
-use size_check_analysis::{Convention, Conventions, Kind, Layout};
-use size_check_elf::Elf;
-use size_check_linker::Script;
+use std::sync::Arc;
 
-use crate::config::{ImageConfig, Place, Stated, SymbolNames};
+use size_check_analysis::{Breakdown, By, Conventions, Depth, Kind, Layout};
+use size_check_elf::Elf;
+
+use crate::config::{ImageConfig, Member, Place};
 use crate::regions::{self, Regions};
 use crate::rules::{self, Footprint, Subject};
-use crate::{ImageReport, Listing, Problem, View};
+use crate::stated_names::{StatedNames, missing_symbols};
+use crate::{ImageReport, Inputs, Listing, Older, Problem, View, groups, owners};
 
-/// What the linker was given, and what it wrote beside the ELF.
-pub struct Inputs<'a> {
-    /// The scripts, or the map file where that is all; empty if there is neither.
-    pub script: &'a Script,
-    /// A map file given beside the scripts.
-    pub map: Option<&'a Script>,
+/// What a run wants to know of an image.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub view: View,
+    pub older: Older<'a>,
+    /// Every symbol, for a format that shows them. It goes without if the map or DWARF is unusable.
+    pub symbols: Option<Depth>,
+    /// All that a baseline keeps.
+    pub is_saved: bool,
 }
 
 /// An image's report before [`crate::conclude`]. It borrows nothing from the ELF, which the next
@@ -23,8 +28,8 @@ pub struct Inputs<'a> {
 pub struct Checked {
     pub report: ImageReport,
     pub(crate) footprint: Option<Footprint>,
-    /// The `place` entries that match something in it.
-    pub(crate) matched_placements: Vec<Place>,
+    /// The `place` entries and group patterns that match something in it.
+    pub(crate) matched_patterns: Vec<Place>,
 }
 
 impl Checked {
@@ -43,8 +48,9 @@ pub fn check(
     elf: &Elf,
     inputs: &Inputs,
     config: &ImageConfig,
-    view: View,
+    request: Request,
 ) -> Result<Checked, Vec<Problem>> {
+    let view = request.view;
     let Regions { regions, budgets } = Regions::resolve(inputs, config)?;
     let stated = StatedNames::of(&config.symbols);
     let layout = Layout::new(elf, inputs.script, regions, Conventions::new(stated.convention()));
@@ -74,6 +80,9 @@ pub fn check(
         listing: (view == View::Sections).then(|| Listing::of(&layout)),
         ..ImageReport::default()
     });
+    if let Err(problem) = add_owners(&mut checked, &layout, inputs, config, request) {
+        checked.report.problems.push(problem);
+    }
     if view == View::Gate {
         let subject = Subject {
             layout: &layout,
@@ -85,11 +94,72 @@ pub fn check(
         let mut results = rules::run(&subject);
         results.problems.extend(missing_symbols(elf, &config.symbols));
         checked.report.findings = results.findings;
-        checked.report.problems = results.problems;
-        checked.matched_placements = results.matched_placements;
+        checked.report.problems.extend(results.problems);
+        checked.matched_patterns.extend(results.matched_placements);
         checked.footprint = Some(Footprint::of(&layout));
     }
     Ok(checked)
+}
+
+/// What a baseline would keep of `elf`.
+pub fn measure(
+    elf: &Elf,
+    inputs: &Inputs,
+    config: &ImageConfig,
+) -> Result<Breakdown, Vec<Problem>> {
+    let Regions { regions, .. } = Regions::resolve(inputs, config)?;
+    let stated = StatedNames::of(&config.symbols);
+    let layout = Layout::new(elf, inputs.script, regions, Conventions::new(stated.convention()));
+    Ok(Breakdown::new(&layout, &inputs.attribute(&layout, Depth::Files)?))
+}
+
+/// Attributes the image's bytes, as deeply as anything needs, and not at all if nothing does.
+fn add_owners(
+    checked: &mut Checked,
+    layout: &Layout,
+    inputs: &Inputs,
+    config: &ImageConfig,
+    request: Request,
+) -> Result<(), Problem> {
+    let Request { view, older, .. } = request;
+    let groups = if view == View::Gate { &config.groups[..] } else { &[] };
+    let members = groups.iter().flat_map(|group| &group.members).map(|member| match member.value {
+        Member::Symbol(_) => Depth::Symbols,
+        Member::File(_) | Member::Library(_) => Depth::Files,
+    });
+    let required = members.max().max(match view {
+        _ if request.is_saved || older.build().is_some() => Some(Depth::Files),
+        View::Top(By::Symbol | By::Section) => Some(Depth::Symbols),
+        View::Top(By::File | By::Library) | View::Diff(_) => Some(Depth::Files),
+        _ => None,
+    });
+    let report = &mut checked.report;
+    let is_over = view == View::Gate && report.regions.iter().any(|row| row.over.is_some());
+    let wanted = request.symbols.max(is_over.then_some(Depth::Symbols));
+    report.change = older.change();
+    let Some(depth) = required.max(wanted) else { return Ok(()) };
+
+    // A diff is between like and like.
+    let ignores_map =
+        matches!(view, View::Diff(_)) && older.build().is_some_and(|old| !old.evidence.map);
+    let inputs = &Inputs { map_file: inputs.map_file.filter(|_| !ignores_map), ..*inputs };
+    let attribution = match (inputs.attribute(layout, depth), required) {
+        (Ok(attribution), _) => attribution,
+        (Err(problem), Some(_)) => return Err(problem),
+        (Err(_), None) => return Ok(()),
+    };
+    let contents = Arc::new(Breakdown::new(layout, &attribution));
+    owners::fill(report, contents.clone(), older, view, wanted.is_some())?;
+    for group in groups {
+        match groups::measure(group, layout, &report.regions, &contents, older.build()) {
+            Ok(measured) => {
+                report.groups.extend(measured.rows);
+                checked.matched_patterns.extend(measured.matched);
+            }
+            Err(problem) => report.problems.push(problem),
+        }
+    }
+    Ok(())
 }
 
 /// The regions of a script, with no ELF.
@@ -104,19 +174,6 @@ pub fn list_regions(inputs: &Inputs, config: &ImageConfig) -> Result<Checked, Ve
     Kind::infer_from_script(&mut regions, inputs.script);
     let regions = regions.iter().map(regions::bare_row).collect();
     Ok(ImageReport { scripts: inputs.paths(), regions, ..ImageReport::default() }.into())
-}
-
-impl Inputs<'_> {
-    fn paths(&self) -> Vec<String> {
-        let mut paths = Vec::new();
-        for file in self.script.files.iter().chain(self.map.iter().flat_map(|map| &map.files)) {
-            let path = file.path.display().to_string();
-            if !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
-        paths
-    }
 }
 
 /// Refuses a script that lacks its MEMORY half: the image would pass with no region checked.
@@ -145,56 +202,4 @@ fn require_declared_regions(layout: &Layout) -> Result<(), Problem> {
         }
         _ => Ok(()),
     }
-}
-
-/// The user's row of the conventions, in the shape that the table has.
-struct StatedNames<'a> {
-    single: [Option<&'a str>; 4],
-    pairs: [Option<[&'a str; 2]>; 2],
-}
-
-impl<'a> StatedNames<'a> {
-    fn of(names: &'a SymbolNames) -> Self {
-        let text = |name: &'a Stated<String>| name.value.as_str();
-        Self {
-            single: names.single().map(|name| name.map(text)),
-            pairs: [&names.data, &names.bss].map(|pair| Some(pair.as_ref()?.each_ref().map(text))),
-        }
-    }
-
-    fn convention(&self) -> Convention<'_> {
-        let [data_load, stack_top, min_stack, vector_symbols] =
-            self.single.each_ref().map(Option::as_slice);
-        let [data, bss] = self.pairs.each_ref().map(Option::as_slice);
-        Convention {
-            data_load,
-            data,
-            bss,
-            stack_top,
-            min_stack,
-            vector_symbols,
-            ..Convention::NONE
-        }
-    }
-}
-
-fn missing_symbols(elf: &Elf, names: &SymbolNames) -> Vec<Problem> {
-    let pairs = [&names.data, &names.bss].into_iter().flatten().flatten();
-    let is_table = |name: &Stated<String>| {
-        names.vector_table.as_ref().is_some_and(|table| table.value == name.value)
-            && elf.symbols().any(|symbol| symbol.is_named(&name.value))
-    };
-    let stated = names.single().into_iter().flatten().chain(pairs);
-    let missing = stated.filter(|name| elf.label(&name.value).is_none() && !is_table(name));
-    let problem = |name: &Stated<String>| {
-        let help = if elf.is_stripped() {
-            rules::STRIPPED_HELP
-        } else {
-            "name a symbol that the linker script assigns"
-        };
-        Problem::new(format!("the ELF has no linker symbol `{}`", name.value))
-            .at(name.excerpt())
-            .help(help)
-    };
-    missing.map(problem).collect()
 }

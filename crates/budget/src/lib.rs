@@ -3,22 +3,32 @@
 //! A check has two steps. [`check`] measures one image and runs the rules that need nothing else.
 //! [`conclude`] runs those that look across images, applies `allow` and `levels`, and decides.
 
+mod baseline;
 mod check;
 mod code;
 pub mod config;
 mod finding;
 mod forbidden;
+mod groups;
+mod inputs;
 mod listing;
+mod owners;
 mod problem;
 mod regions;
 mod report;
 mod rules;
+mod stated_names;
 mod verdict;
 
-pub use check::{Checked, Inputs, check, list_regions};
+pub use baseline::{Baseline, BaselineImage};
+pub use check::{Checked, Request, check, list_regions, measure};
 pub use code::Code;
 pub use finding::{Finding, Level};
+pub use inputs::Inputs;
 pub use listing::{Listing, SectionRow, SegmentRow};
+pub use owners::{Older, diff_saved, gone_images};
 pub use problem::{Problem, did_you_mean};
-pub use report::{Allowed, ImageReport, RegionRow, Report, Status, View};
+pub use report::{
+    Allowed, Change, GroupRow, ImageReport, OwnerRow, RegionRow, Report, Rest, Status, View,
+};
 pub use verdict::{Outcome, Policy, conclude};

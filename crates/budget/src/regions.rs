@@ -7,9 +7,6 @@ use size_check_linker::{Attributes, Script};
 use crate::config::{Amount, ImageConfig, RegionConfig, Stated};
 use crate::{Inputs, Problem, RegionRow, did_you_mean};
 
-/// The names of the two estimates that stand in where no region is known.
-const STAND_INS: [&str; 2] = ["FLASH", "RAM"];
-
 pub(crate) struct Regions {
     pub regions: Vec<Region>,
     /// One for each region, or for each stand-in.
@@ -40,7 +37,8 @@ impl Regions {
             }
         }
 
-        let names = if regions.is_empty() { STAND_INS.to_vec() } else { region_names(&regions) };
+        let names =
+            if regions.is_empty() { Estimates::NAMES.to_vec() } else { region_names(&regions) };
         let mut budgets = vec![RegionConfig::default(); names.len()];
         let mut problems = Vec::new();
         for stated in &config.regions {
@@ -110,7 +108,7 @@ fn matching(names: &[&str], script: &Script, typed: &str) -> Vec<usize> {
 
 /// The budgets of a stand-in that cannot be held without the region's length.
 fn needs_a_length(budget: &RegionConfig) -> impl Iterator<Item = Problem> {
-    let shares = [&budget.max, &budget.warn]
+    let shares = [&budget.max, &budget.warn, &budget.max_growth]
         .into_iter()
         .flatten()
         .filter(|amount| amount.value.of(None).is_none());
@@ -135,7 +133,7 @@ pub(crate) fn bare_row(region: &Region) -> RegionRow {
 pub(crate) fn rows(layout: &Layout, budgets: &[RegionConfig]) -> Vec<RegionRow> {
     let rows: Vec<_> = if layout.regions.is_empty() {
         let Estimates { flash, ram } = Estimates::of(layout.elf);
-        let stand_ins = STAND_INS.into_iter().zip([(Kind::Flash, flash), (Kind::Ram, ram)]);
+        let stand_ins = Estimates::NAMES.into_iter().zip([(Kind::Flash, flash), (Kind::Ram, ram)]);
         let row = |(name, (kind, used)): (&str, _)| RegionRow {
             name: name.to_owned(),
             kind: Some(kind),
@@ -169,11 +167,9 @@ fn with_budget(row: RegionRow, stated: &RegionConfig) -> RegionRow {
     let limit = budget.into_iter().chain(row.length).min();
     let used = row.used.unwrap_or_default();
     let (left, over) = margin(used, limit);
-    let whole = row.length.or(budget).filter(|whole| !whole.is_zero());
-    let share = whole.map(|whole| {
-        (u128::from(used.0) * 10_000 / u128::from(whole.0)).try_into().unwrap_or(u64::MAX)
-    });
-    RegionRow { max, warn, min_free, budget, left, over, share, ..row }
+    let share = row.length.or(budget).and_then(|whole| used.share_of(whole));
+    let max_growth = resolve(&stated.max_growth);
+    RegionRow { max, warn, min_free, max_growth, budget, left, over, share, ..row }
 }
 
 /// What is left under `limit`, or else how far `used` is over it.

@@ -1,16 +1,23 @@
 //! Everything that a run has to show. Renderers only lay these figures out.
 
-use serde::Serialize;
-use size_check_analysis::Kind;
-use size_check_elf::{Address, Size};
+use std::sync::Arc;
 
+use serde::Serialize;
+use size_check_analysis::{Breakdown, By, Kind, RowName};
+use size_check_elf::{Address, Delta, Size};
+
+use crate::config::Place;
 use crate::{Finding, Level, Listing, Problem};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     #[serde(skip)]
     pub view: View,
+    /// What the images are held against.
+    pub baseline: Option<String>,
     pub images: Vec<ImageReport>,
+    /// The images that only the baseline has.
+    pub gone: Vec<String>,
     /// What stopped the run before it came to any image.
     pub problems: Vec<Problem>,
 }
@@ -21,6 +28,8 @@ pub enum View {
     Gate,
     Regions,
     Sections,
+    Top(By),
+    Diff(By),
 }
 
 /// From best to worst.
@@ -37,6 +46,7 @@ pub enum Status {
 pub struct ImageReport {
     pub name: String,
     pub status: Status,
+    pub change: Option<Change>,
     pub elf: Option<String>,
     pub architecture: Option<String>,
     pub linker: Option<String>,
@@ -51,7 +61,15 @@ pub struct ImageReport {
     /// `max_bin` less `bin_size`.
     pub bin_left: Option<Size>,
     pub bin_over: Option<Size>,
+    pub bin_previous: Option<Size>,
+    pub bin_delta: Option<Delta>,
     pub regions: Vec<RegionRow>,
+    pub groups: Vec<GroupRow>,
+    /// Why the rows say less than they might.
+    pub caveats: Vec<String>,
+    /// What a baseline keeps of it.
+    #[serde(skip)]
+    pub contents: Option<Arc<Breakdown>>,
     #[serde(flatten)]
     pub listing: Option<Listing>,
     pub findings: Vec<Finding>,
@@ -72,6 +90,7 @@ pub struct RegionRow {
     pub max: Option<Size>,
     pub warn: Option<Size>,
     pub min_free: Option<Size>,
+    pub max_growth: Option<Size>,
     /// The most that `max` and `min_free` let the image use.
     pub budget: Option<Size>,
     /// How much more it may use, within the budget and the length.
@@ -83,6 +102,62 @@ pub struct RegionRow {
     pub share: Option<u64>,
     /// The room between the last variable and the initial stack pointer.
     pub stack_and_heap: Option<Size>,
+    /// `used` in the older build.
+    pub previous: Option<Size>,
+    pub delta: Option<Delta>,
+    pub change: Option<Change>,
+    /// For `top`, they add up to `used`. With an older build they are those that changed, and add
+    /// up to `delta`.
+    pub rows: Option<Vec<OwnerRow>>,
+    /// Every row by symbol, changed or not, where a finding or a format wants them.
+    #[serde(skip)]
+    pub symbols: Vec<OwnerRow>,
+}
+
+/// A symbol, a section, a file or a library in one region.
+#[derive(Clone, Debug, Serialize)]
+pub struct OwnerRow {
+    pub name: RowName,
+    pub size: Size,
+    pub previous: Option<Size>,
+    pub delta: Option<Delta>,
+    pub change: Option<Change>,
+    pub section: Option<Arc<str>>,
+    pub file: Option<Arc<str>>,
+    pub library: Option<Arc<str>>,
+    /// Whether only the file tells it from another row.
+    #[serde(skip)]
+    pub has_namesake: bool,
+}
+
+/// A group in one region.
+#[derive(Clone, Debug, Serialize)]
+pub struct GroupRow {
+    pub name: String,
+    pub region: String,
+    pub used: Size,
+    pub delta: Option<Delta>,
+    pub max: Option<Size>,
+    pub left: Option<Size>,
+    pub over: Option<Size>,
+    /// Where `max` is stated.
+    #[serde(skip)]
+    pub place: Place,
+}
+
+/// Said of what only one of two builds has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Change {
+    New,
+    Gone,
+}
+
+/// The rows that a short list leaves out, as one.
+pub struct Rest {
+    pub count: usize,
+    pub size: Size,
+    pub delta: Delta,
 }
 
 /// A finding that an `allow` entry accepts.
@@ -95,7 +170,7 @@ pub struct Allowed {
 
 impl Report {
     pub fn of_problems(view: View, problems: Vec<Problem>) -> Self {
-        Self { view, images: Vec::new(), problems }
+        Self { view, baseline: None, images: Vec::new(), gone: Vec::new(), problems }
     }
 
     pub fn status(&self) -> Status {
@@ -111,11 +186,48 @@ impl Report {
         let findings = self.images.iter().flat_map(|image| &image.findings);
         findings.filter(|finding| finding.level == level).count()
     }
+
+    /// The region that has the least of its limit left, with the share of it that is used.
+    pub fn tightest(&self) -> Option<(&ImageReport, &RegionRow, u64)> {
+        let regions = self.images.iter().flat_map(|image| {
+            image.regions.iter().filter_map(move |row| Some((image, row, row.share_of_limit()?)))
+        });
+        regions.rev().max_by_key(|&(_, row, share)| (row.over.is_some(), share))
+    }
+}
+
+impl Change {
+    pub(crate) fn of(in_older: bool, in_newer: bool) -> Option<Self> {
+        (in_older != in_newer).then_some(if in_newer { Self::New } else { Self::Gone })
+    }
+}
+
+impl OwnerRow {
+    /// The first `limit` of `rows`, and the rest if there are more.
+    pub fn head(rows: &[Self], limit: usize) -> (&[Self], Option<Rest>) {
+        let (shown, rest) = rows.split_at(rows.len().min(limit));
+        let rest = (!rest.is_empty()).then(|| Rest {
+            count: rest.len(),
+            size: rest.iter().map(|row| row.size).sum(),
+            delta: rest.iter().filter_map(|row| row.delta).sum(),
+        });
+        (shown, rest)
+    }
 }
 
 impl RegionRow {
     pub fn end(&self) -> Option<Address> {
         Some(self.origin? + self.length?)
+    }
+
+    /// The most that it may use: its budget, or its length.
+    pub fn limit(&self) -> Option<Size> {
+        self.budget.into_iter().chain(self.length).min()
+    }
+
+    /// In hundredths of a percent.
+    pub fn share_of_limit(&self) -> Option<u64> {
+        self.used?.share_of(self.limit()?)
     }
 
     pub fn is_near_budget(&self) -> bool {

@@ -18,24 +18,24 @@ pub struct Policy {
     pub deny_warnings: bool,
 }
 
-pub fn conclude(outcomes: &[Outcome], policy: Policy) -> Report {
+pub fn conclude(mut outcomes: Vec<Outcome>, policy: Policy) -> Report {
     // Entries of `[defaults]` serve several images, and need only match in one.
     let mut matched: Vec<Place> = Vec::new();
     let mut images = Vec::new();
-    for outcome in outcomes {
+    let reports: Vec<_> = outcomes.iter_mut().map(take_report).collect();
+    for (outcome, report) in outcomes.iter().zip(reports) {
         let config = outcome.config;
-        let Some(checked) = outcome.checked.as_ref().filter(|_| outcome.reported) else {
+        let Some((checked, mut report)) = outcome.checked.as_ref().zip(report) else {
             matched.extend(unmatched_entry::entries(config).cloned());
             continue;
         };
-        let mut report = ImageReport { name: config.name.clone(), ..checked.report.clone() };
         if let Some(footprint) = &checked.footprint {
-            reserved_range::check(footprint, config, outcomes, &mut report);
+            reserved_range::check(footprint, config, &outcomes, &mut report);
         }
         if !report.problems.is_empty() {
             matched.extend(unmatched_entry::entries(config).cloned());
         }
-        matched.extend(checked.matched_placements.iter().cloned());
+        matched.extend(checked.matched_patterns.iter().cloned());
         matched.extend(set_aside_allowed(config, &mut report));
         images.push((config, report));
     }
@@ -60,10 +60,16 @@ pub fn conclude(outcomes: &[Outcome], policy: Policy) -> Report {
         };
     }
     Report {
-        view: policy.view,
         images: images.into_iter().map(|(_, report)| report).collect(),
-        problems: Vec::new(),
+        ..Report::of_problems(policy.view, Vec::new())
     }
+}
+
+/// Leaves the problems behind, for the images that must keep clear of this one.
+fn take_report(outcome: &mut Outcome) -> Option<ImageReport> {
+    let report = &mut outcome.checked.as_mut().filter(|_| outcome.reported)?.report;
+    let left = ImageReport { problems: report.problems.clone(), ..ImageReport::default() };
+    Some(ImageReport { name: outcome.config.name.clone(), ..std::mem::replace(report, left) })
 }
 
 /// Moves the findings that `allow` accepts, and returns the entries that accepted any.

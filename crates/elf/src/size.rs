@@ -31,6 +31,12 @@ impl Size {
         self.0 == 0
     }
 
+    /// In hundredths of a percent, rounded down. None of nothing.
+    pub fn share_of(self, whole: Self) -> Option<u64> {
+        let share = (u128::from(self.0) * 10_000).checked_div(whole.0.into())?;
+        Some(share.try_into().unwrap_or(u64::MAX))
+    }
+
     /// `191,692 B`
     pub fn exact(self) -> String {
         let digits = self.0.to_string();

@@ -7,7 +7,7 @@ pub(crate) const FILES: usize = 1_000;
 /// Different folders named by SEARCH_DIR.
 pub(crate) const SEARCH_DIRS: usize = 100;
 /// Text in all, with every INCLUDE expanded.
-pub(crate) const TOTAL_BYTES: usize = 8 << 20;
+pub const TOTAL_BYTES: usize = 8 << 20;
 /// Parentheses, calls and blocks inside each other.
 pub(crate) const NESTING: usize = 100;
 /// Binary operators in one expression. `a + b + …` nests to the left without any parentheses.

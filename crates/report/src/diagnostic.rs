@@ -4,16 +4,17 @@ use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 use size_check_budget::{Finding, Level, Problem};
 use size_check_linker::Excerpt;
 
+use crate::shorten::shorten;
 use crate::table::WIDTH;
 use crate::text::{printable, wrap};
 
 pub(crate) struct Diagnostic<'a> {
-    level: Level,
-    code: Option<&'a str>,
-    message: &'a str,
-    excerpt: Option<&'a Excerpt>,
-    notes: &'a [String],
-    help: Option<&'a str>,
+    pub level: Level,
+    pub code: Option<&'a str>,
+    pub message: &'a str,
+    pub excerpt: Option<&'a Excerpt>,
+    pub notes: &'a [String],
+    pub help: Option<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,10 +53,7 @@ impl Diagnostic<'_> {
             Level::Warning => Heading::WARNING,
             Level::Note => Heading::NOTE,
         };
-        let fold = |text: &str, indent: usize| {
-            let lines = text.lines().flat_map(|line| wrap(&printable(line), WIDTH - indent));
-            lines.collect::<Vec<_>>().join("\n")
-        };
+        let fold = |text: &str, indent: usize| wrap(&printable(text), WIDTH - indent).join("\n");
         // A problem's first line stays whole, for those who search a log for it.
         let mut title = match self.code {
             Some(code) => {
@@ -75,7 +73,12 @@ impl Diagnostic<'_> {
                 .annotation(AnnotationKind::Primary.span(excerpt.marked.clone()))
         });
         let indent = "1234 = help: ".len();
-        let notes = self.notes.iter().map(|note| Heading::NOTE.message(fold(note, indent)));
+        // A note's later lines are a list, whose items stay on one line each.
+        let notes = self.notes.iter().map(|note| {
+            let (first, list) = note.split_once('\n').unwrap_or((note, ""));
+            let items = list.lines().map(|item| format!("\n{}", shorten(item, WIDTH - indent)));
+            Heading::NOTE.message(fold(first, indent) + &items.collect::<String>())
+        });
         let help = self.help.map(|help| Heading::HELP.message(fold(help, indent)));
         let group = Group::with_title(title).elements(snippet).elements(notes.chain(help));
         let renderer = match colour {

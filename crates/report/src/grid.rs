@@ -3,9 +3,20 @@
 use size_check_budget::{ImageReport, Listing, RegionRow, SectionRow};
 use size_check_elf::Size;
 
+use crate::text;
+
 pub(crate) struct Column {
     pub title: &'static str,
-    pub is_numeric: bool,
+    pub holds: Holds,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holds {
+    Numbers,
+    /// Our own.
+    Words,
+    /// Text from the user's files, which a renderer must escape.
+    Names,
 }
 
 pub(crate) struct Grid {
@@ -13,21 +24,25 @@ pub(crate) struct Grid {
     pub rows: Vec<Vec<String>>,
 }
 
-const fn words(title: &'static str) -> Column {
-    Column { title, is_numeric: false }
+pub(crate) const fn words(title: &'static str) -> Column {
+    Column { title, holds: Holds::Words }
 }
 
-const fn numbers(title: &'static str) -> Column {
-    Column { title, is_numeric: true }
+pub(crate) const fn names(title: &'static str) -> Column {
+    Column { title, holds: Holds::Names }
 }
 
-fn cell(value: Option<impl ToString>) -> String {
+pub(crate) const fn numbers(title: &'static str) -> Column {
+    Column { title, holds: Holds::Numbers }
+}
+
+pub(crate) fn cell(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 impl Grid {
     /// Leaves out the columns in which no row has anything.
-    fn new<const N: usize>(columns: [Column; N], rows: Vec<[String; N]>) -> Self {
+    pub fn new<const N: usize>(columns: [Column; N], rows: Vec<[String; N]>) -> Self {
         let kept: [bool; N] =
             std::array::from_fn(|index| rows.iter().any(|row| !row[index].is_empty()));
         fn keep<T, const N: usize>(cells: [T; N], kept: [bool; N]) -> Vec<T> {
@@ -41,40 +56,47 @@ impl Grid {
 
     /// A row for each of [`shown_regions`], then one for the flat binary.
     pub fn usage(image: &ImageReport) -> Self {
-        let mut rows: Vec<_> = shown_regions(image)
-            .map(|row| {
-                [
-                    row.name.clone(),
-                    cell(row.kind),
-                    cell(row.used.map(Size::exact)),
-                    cell(row.budget),
-                    cell(row.left),
-                    cell(row.length),
-                ]
-            })
-            .collect();
-        if image.hosted != Some(true) || image.max_bin.is_some() {
-            let size = cell(image.bin_size.map(Size::exact));
-            rows.push([
-                ".bin".into(),
-                String::new(),
-                size,
-                cell(image.max_bin),
-                cell(image.bin_left),
-                String::new(),
-            ]);
-        }
-        Self::new(
-            [
-                words("Region"),
-                words("Kind"),
-                numbers("Used"),
-                numbers("Budget"),
-                numbers("Left"),
-                numbers("Size"),
-            ],
-            rows,
-        )
+        let regions = shown_regions(image).map(|row| {
+            let (used, change) = (row.used.map(Size::exact), row.change.map(text::change));
+            let change = change.map_or(cell(row.delta), str::to_owned);
+            let [budget, left, length] = [row.budget, row.left, row.length].map(cell);
+            [row.name.clone(), cell(row.kind), cell(used), change, budget, left, length]
+        });
+        let flat_binary = (image.hosted != Some(true) || image.max_bin.is_some()).then(|| {
+            let (size, change) = (cell(image.bin_size.map(Size::exact)), cell(image.bin_delta));
+            let [max, left] = [image.max_bin, image.bin_left].map(cell);
+            [".bin".into(), String::new(), size, change, max, left, String::new()]
+        });
+        let [used, change, budget, left, size] =
+            ["Used", "Change", "Budget", "Left", "Size"].map(numbers);
+        let columns = [names("Region"), words("Kind"), used, change, budget, left, size];
+        Self::new(columns, regions.chain(flat_binary).collect())
+    }
+
+    pub fn groups(image: &ImageReport) -> Self {
+        let rows = image.groups.iter().map(|row| {
+            let left = row.left.map(|left| left.to_string()).or(text::margin(None, row.over));
+            let (name, region) = (row.name.clone(), row.region.clone());
+            [name, region, row.used.exact(), cell(row.delta), cell(row.max), cell(left)]
+        });
+        let [used, change, budget, left] = ["Used", "Change", "Budget", "Left"].map(numbers);
+        Self::new([names("Group"), names("Region"), used, change, budget, left], rows.collect())
+    }
+
+    /// Each region and the flat binary in two builds.
+    pub fn changes(image: &ImageReport) -> Self {
+        let row = |name: &str, sizes: [Option<Size>; 2], delta, change: Option<_>| {
+            let [old, new] = sizes.map(|size| cell(size.map(Size::exact)));
+            [name.to_owned(), old, new, cell(delta), cell(change.map(text::change))]
+        };
+        let regions = shown_regions(image).map(|region| {
+            row(&region.name, [region.previous, region.used], region.delta, region.change)
+        });
+        let flat_binary = (image.hosted != Some(true))
+            .then(|| row(".bin", [image.bin_previous, image.bin_size], image.bin_delta, None));
+        let columns =
+            [names("Region"), numbers("Old"), numbers("New"), numbers("Change"), words("")];
+        Self::new(columns, regions.chain(flat_binary).collect())
     }
 
     pub fn regions(image: &ImageReport) -> Self {
@@ -88,7 +110,7 @@ impl Grid {
             ]
         };
         let columns =
-            [words("Region"), words("Kind"), numbers("Origin"), numbers("End"), numbers("Size")];
+            [names("Region"), words("Kind"), numbers("Origin"), numbers("End"), numbers("Size")];
         Self::new(columns, image.regions.iter().map(row).collect())
     }
 
@@ -130,12 +152,12 @@ impl Grid {
         }
         Self::new(
             [
-                words("Section"),
+                names("Section"),
                 words("Type"),
                 numbers("Size"),
                 numbers("Run"),
                 numbers("Load"),
-                words("Region"),
+                names("Region"),
             ],
             rows,
         )

@@ -1,33 +1,55 @@
-//! The tables, Markdown and JSON that size-check prints.
+//! One renderer for each format that size-check writes.
 //!
-//! Renderers compute nothing, so every format shows the same figures.
+//! Renderers compute nothing, so every format shows the same figures. Names come from the user's
+//! files, so each renderer escapes them for its own syntax.
 
 mod diagnostic;
+mod github;
 mod grid;
 mod json;
+mod junit;
 mod markdown;
+mod owners;
+mod shorten;
 mod table;
 mod text;
 
 use size_check_budget::{Problem, Report};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
     /// For a terminal or a log, with ANSI colours that the caller strips where they do not belong.
+    #[default]
     Table,
     Markdown,
     Json,
+    /// The table, and a workflow command for each finding.
+    Github,
+    Junit,
 }
 
-pub fn render(report: &Report, format: Format) -> String {
+/// Where a report is shown.
+#[derive(Clone, Debug)]
+pub struct Page {
+    /// How many owners to list for a region. JSON lists them all.
+    pub rows: usize,
+    /// The columns that a list of owners may take.
+    pub width: usize,
+    /// The folder that the report's paths start from, as seen from the top of the repository.
+    pub folder: String,
+}
+
+pub fn render(report: &Report, format: Format, page: &Page) -> String {
     match format {
-        Format::Table => table::render(report),
-        Format::Markdown => markdown::render(report),
+        Format::Table => table::render(report, page),
+        Format::Markdown => markdown::render(report, page),
         Format::Json => json::render(report),
+        Format::Github => github::render(report, page),
+        Format::Junit => junit::render(report),
     }
 }
 
 /// A problem as it goes to stderr, with ANSI colours.
 pub fn render_problem(problem: &Problem) -> String {
-    diagnostic::of_problem(problem).render(diagnostic::Colour::Ansi) + "\n"
+    github::disarm(diagnostic::of_problem(problem).render(diagnostic::Colour::Ansi) + "\n")
 }

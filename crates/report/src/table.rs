@@ -2,12 +2,14 @@
 
 use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, Table, presets};
+use size_check_analysis::By;
 use size_check_budget::{ImageReport, RegionRow, Report, Status, View};
 use size_check_elf::Size;
 
 use crate::diagnostic::{self, Colour};
-use crate::grid::{self, Grid};
+use crate::grid::{self, Grid, Holds};
 use crate::text::{self, printable, wrap};
+use crate::{Page, github, owners};
 
 pub(crate) const WIDTH: usize = 80;
 
@@ -17,12 +19,17 @@ const GOOD: Style = AnsiColor::Green.on_default();
 const NEAR: Style = AnsiColor::Yellow.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
 
-pub(crate) fn render(report: &Report) -> String {
+pub(crate) fn render(report: &Report, page: &Page) -> String {
     let mut blocks = Vec::new();
     for image in report.images.iter().filter(|image| !image.regions.is_empty()) {
         blocks.push(heading(image));
         match (report.view, &image.listing) {
-            (View::Gate, _) => gate(image, &mut blocks),
+            (View::Gate, _) => gate(image, page, &mut blocks),
+            (View::Top(by) | View::Diff(by), _) => {
+                blocks.extend(image.bin_delta.map(|_| lines(&Grid::changes(image)).join("\n")));
+                blocks.extend(owner_lists(image, by, page));
+                blocks.push(caveats(image));
+            }
             (_, Some(listing)) => {
                 blocks.push(lines(&Grid::sections(listing)).join("\n"));
                 blocks.push(grid::free_segments(listing).collect::<Vec<_>>().join("\n"));
@@ -30,12 +37,26 @@ pub(crate) fn render(report: &Report) -> String {
             (_, None) => blocks.push(lines(&Grid::regions(image)).join("\n")),
         }
     }
+    if !report.gone.is_empty() {
+        blocks.push(aside(&format!("Gone since the baseline: {}.", report.gone.join(", "))));
+    }
     // With nothing measured, the problems on stderr say it all.
     if report.view == View::Gate && !blocks.is_empty() {
         blocks.push(verdict(report));
     }
     let blocks = blocks.into_iter().filter(|block| !block.is_empty()).map(|block| block + "\n");
-    blocks.collect::<Vec<_>>().join("\n")
+    github::disarm(blocks.collect::<Vec<_>>().join("\n"))
+}
+
+fn owner_lists(image: &ImageReport, by: By, page: &Page) -> impl Iterator<Item = String> {
+    owners::lists(&image.regions).map(move |(region, rows)| {
+        let list = lines(&owners::grid(region, rows, by, page.rows, page.width)).join("\n");
+        format!("{}  {}\n{list}", paint(BOLD, &printable(&region.name)), owners::total(region))
+    })
+}
+
+fn caveats(image: &ImageReport) -> String {
+    text::caveats(image).map(|caveat| aside(&caveat)).collect::<Vec<_>>().join("\n")
 }
 
 fn paint(style: Style, text: &str) -> String {
@@ -49,8 +70,9 @@ fn aside(text: &str) -> String {
 
 fn heading(image: &ImageReport) -> String {
     let elf = image.elf.as_ref().filter(|&elf| *elf != image.name).cloned();
-    let details: Vec<_> =
-        elf.into_iter().chain(text::toolchain(image)).map(|detail| printable(&detail)).collect();
+    let change = image.change.map(|change| format!("({})", text::change(change)));
+    let details = elf.into_iter().chain(text::toolchain(image)).chain(change);
+    let details: Vec<_> = details.map(|detail| printable(&detail)).collect();
     let name = printable(&image.name);
     let fits = details.iter().map(|detail| detail.len() + 2).sum::<usize>() + name.len() <= WIDTH;
     let mut heading =
@@ -67,7 +89,7 @@ fn lines(grid: &Grid) -> Vec<String> {
     table.add_rows(grid.rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
     for (column, stated) in table.column_iter_mut().zip(&grid.columns) {
         column.set_padding((0, 2));
-        if stated.is_numeric {
+        if stated.holds == Holds::Numbers {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
@@ -81,17 +103,18 @@ fn lines(grid: &Grid) -> Vec<String> {
         .collect()
 }
 
-fn gate(image: &ImageReport, blocks: &mut Vec<String>) {
-    blocks.push(usage(image));
+fn gate(image: &ImageReport, page: &Page, blocks: &mut Vec<String>) {
+    const MOST_CHANGES: usize = 5;
+    blocks.extend([usage(image), caveats(image)]);
+    blocks.extend(image.groups.first().map(|_| lines(&Grid::groups(image)).join("\n")));
+    blocks.extend(owner_lists(image, By::Symbol, &Page { rows: MOST_CHANGES, ..page.clone() }));
     for (shown, more) in text::runs(&image.findings) {
         blocks.extend(
             shown.iter().map(|finding| diagnostic::of_finding(finding).render(Colour::Ansi)),
         );
         blocks.extend(more);
     }
-    let allowed = image.allowed.iter().map(|allowed| {
-        aside(&format!("allowed[{}]: {}", allowed.finding.code, text::allowed(allowed)))
-    });
+    let allowed = image.allowed.iter().map(|allowed| aside(&text::allowed(allowed)));
     blocks.push(allowed.collect::<Vec<_>>().join("\n"));
 }
 
@@ -99,7 +122,7 @@ fn usage(image: &ImageReport) -> String {
     let mut plain = lines(&Grid::usage(image)).into_iter();
     let mut shown: Vec<_> = plain.next().into_iter().collect();
     let width = plain.clone().map(|line| line.chars().count()).max().unwrap_or(0);
-    let bar_width = WIDTH.saturating_sub(width + "   100%".len()).clamp(5, 16);
+    let bar_width = WIDTH.saturating_sub(width + "   100%".len()).clamp(1, 16);
     let over = |size: Size| paint(BAD, &format!("  └ over by {}", size.exact()));
     for (row, line) in grid::shown_regions(image).zip(&mut plain) {
         shown.push(match row.share.map(|share| grid::bar(share, bar_width)) {
@@ -116,7 +139,6 @@ fn usage(image: &ImageReport) -> String {
     }
     shown.extend(plain);
     shown.extend(image.bin_over.map(over));
-    shown.extend(image.estimated.map(|why| aside(&format!("Estimates: {why}."))));
     shown.join("\n")
 }
 
@@ -132,6 +154,9 @@ fn verdict(report: &Report) -> String {
     let status = report.status();
     let style = if status == Status::Passed { GOOD } else { BAD }.bold();
     let mut verdict = format!("{}: {}", paint(style, text::status(status)), text::tally(report));
+    if let Some(baseline) = &report.baseline {
+        verdict = verdict + "\n" + &aside(&format!("Compared with {baseline}."));
+    }
     let findings = report.images.iter().flat_map(|image| &image.findings);
     if let Some(worst) =
         findings.filter(|finding| finding.help.is_some()).min_by_key(|finding| finding.level)

@@ -1,6 +1,7 @@
 //! Wording that the table and Markdown share.
 
-use size_check_budget::{Allowed, Code, Finding, ImageReport, Level, Report, Status};
+use size_check_budget::{Allowed, Change, Code, Finding, ImageReport, Level, Report, Status};
+use size_check_elf::Size;
 
 /// More findings of one code than this are summed up; JSON has them all.
 const MOST_SHOWN: usize = 10;
@@ -9,13 +10,40 @@ const MOST_SHOWN: usize = 10;
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || reorders || character > '\u{fffd}' && character <= '\u{ffff}' {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
         }
     }
     shown
+}
+
+/// `text` for XML or HTML, in an element or a quoted attribute.
+pub(crate) fn markup(text: &str) -> String {
+    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
+    entities
+        .iter()
+        .fold(printable(text), |text, (character, entity)| text.replace(*character, entity))
+}
+
+pub(crate) fn change(change: Change) -> &'static str {
+    match change {
+        Change::New => "new",
+        Change::Gone => "gone",
+    }
+}
+
+/// `2.1 KiB left` or `over by 5,120 B`
+pub(crate) fn margin(left: Option<Size>, over: Option<Size>) -> Option<String> {
+    over.map(|over| format!("over by {}", over.exact())).or(left.map(|left| format!("{left} left")))
+}
+
+/// The sentences that qualify an image's figures. They hold no text of the user's.
+pub(crate) fn caveats(image: &ImageReport) -> impl Iterator<Item = String> {
+    let estimated = image.estimated.map(|why| format!("Estimates: {why}."));
+    estimated.into_iter().chain(image.caveats.iter().map(|caveat| format!("Note: {caveat}.")))
 }
 
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -45,7 +73,11 @@ pub(crate) fn tally(report: &Report) -> String {
             .map(|(number, level)| count(*number, &level.to_string())),
     );
     let denied = report.status() == Status::Failed && report.count(Level::Error) == 0;
-    parts.join(", ") + if denied { " (--deny-warnings)" } else { "" }
+    let mut findings = report.images.iter().flat_map(|image| &image.findings);
+    let skipped = findings.any(|it| it.code == Code::NotChecked && it.level != Level::Note);
+    parts.join(", ")
+        + if denied { " (--deny-warnings)" } else { "" }
+        + if skipped { "; growth not checked" } else { "" }
 }
 
 /// `Cortex-M (Armv7E-M), lld`
@@ -55,7 +87,8 @@ pub(crate) fn toolchain(image: &ImageReport) -> Option<String> {
 
 pub(crate) fn allowed(allowed: &Allowed) -> String {
     let reason = allowed.reason.as_ref().map(|reason| format!(" ({reason})"));
-    format!("{}{}", allowed.finding.message, reason.unwrap_or_default())
+    let Finding { code, message, .. } = &allowed.finding;
+    format!("allowed[{code}]: {message}{}", reason.unwrap_or_default())
 }
 
 /// The findings by level and code: those to show, and the words for any left over.

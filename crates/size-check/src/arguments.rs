@@ -2,9 +2,20 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use size_check_analysis::By;
 use size_check_budget::config::Amount;
 use size_check_report::Format;
+
+/// Each format's name for `--format`, and its extension for `--report`.
+const FORMATS: &[(&str, Option<&str>, Format)] = &[
+    ("table", None, Format::Table),
+    ("markdown", Some("md"), Format::Markdown),
+    ("json", Some("json"), Format::Json),
+    ("github", None, Format::Github),
+    ("junit", Some("xml"), Format::Junit),
+];
 
 /// Checks firmware against its size budgets, and for layouts that link and do not boot.
 ///
@@ -21,6 +32,8 @@ pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
+    pub gate: GateOptions,
+    #[command(flatten)]
     pub options: Options,
 }
 
@@ -30,14 +43,48 @@ pub enum Command {
     Regions(Options),
     /// Show each LOAD segment with its sections
     Sections(Options),
+    /// Show where the bytes went
+    Top {
+        #[command(flatten)]
+        rows: RowOptions,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Show what changed between two builds
+    #[command(mut_arg("elf", |new| {
+        new.value_name("NEW").help("The newer ELF or baseline [default: budgets.toml's images]")
+    }))]
+    Diff {
+        /// The older ELF or baseline
+        old: PathBuf,
+        /// The map file of the older ELF
+        #[arg(long, value_name = "FILE", help_heading = "Link")]
+        old_map: Option<PathBuf>,
+        #[command(flatten)]
+        rows: RowOptions,
+        #[command(flatten)]
+        options: Options,
+    },
     /// Explain a finding's code, or list the codes
     Explain { code: Option<String> },
 }
 
-#[derive(Args)]
+/// Which images a command is about, and where its report goes.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = None)]
 pub struct Options {
-    /// One linked ELF, to check with no budgets.toml
+    /// One linked ELF [default: budgets.toml's images]
     pub elf: Option<PathBuf>,
+
+    /// The budgets file [default: nearest budgets.toml]
+    #[arg(long, value_name = "FILE", help_heading = "Images")]
+    pub config: Option<PathBuf>,
+    /// Only this image of budgets.toml; repeatable
+    #[arg(long, value_name = "NAME", help_heading = "Images")]
+    pub image: Vec<String>,
+    /// Skip the images' build commands
+    #[arg(long, help_heading = "Images")]
+    pub no_build: bool,
 
     /// A linker script; repeatable
     #[arg(short = 'T', long, value_name = "FILE", help_heading = "Link")]
@@ -48,49 +95,56 @@ pub struct Options {
     /// A symbol that the link defined; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Link")]
     pub defsym: Vec<(String, String)>,
-    /// GNU ld's map file, for its regions
+    /// The link's map file
     #[arg(long, value_name = "FILE", help_heading = "Link")]
     pub map: Option<PathBuf>,
 
-    /// The budgets file [default: nearest budgets.toml]
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["elf", "script", "map"], help_heading = "Budgets")]
-    pub config: Option<PathBuf>,
-    /// Check only this image; repeatable
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["elf", "script", "map"], help_heading = "Budgets")]
-    pub image: Vec<String>,
-    /// A region's budget, as in FLASH=240K; repeatable
-    #[arg(long, value_name = "REGION=SIZE", value_parser = budget, help_heading = "Budgets")]
-    pub max: Vec<(String, Amount)>,
-    /// Skip the images' build commands
-    #[arg(long, help_heading = "Budgets")]
-    pub no_build: bool,
-    /// Fail on warnings too
-    #[arg(long, help_heading = "Budgets")]
-    pub deny_warnings: bool,
-
-    /// What goes to stdout: table, markdown or json
-    #[arg(
-        long,
-        value_enum,
-        default_value_t,
-        ignore_case = true,
-        hide_possible_values = true,
-        hide_default_value = true,
-        help_heading = "Output"
-    )]
-    pub format: FormatName,
-    /// Also write a .md or .json file; repeatable
+    /// What goes to stdout
+    #[arg(long, default_value = "table", ignore_case = true, help_heading = "Output")]
+    #[arg(value_parser = choice(FORMATS.iter().map(|&(name, _, format)| (name, format))))]
+    pub format: Format,
+    /// Also write a file, in the format of its extension; repeatable
     #[arg(long, value_name = "FILE", value_parser = report_file, help_heading = "Output")]
     pub report: Vec<ReportFile>,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub enum FormatName {
-    #[default]
-    Table,
-    Markdown,
-    Json,
+#[derive(Args, Default)]
+#[command(next_help_heading = "Gate")]
+pub struct GateOptions {
+    /// A region's budget, as in FLASH=240K; repeatable
+    #[arg(long, value_name = "REGION=SIZE", value_parser = budget)]
+    pub max: Vec<(String, Amount)>,
+    /// Fail on warnings too
+    #[arg(long)]
+    pub deny_warnings: bool,
+    /// Measure growth against a saved baseline or an ELF
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// Measure growth against a build of the merge base
+    #[arg(long, value_name = "REV", conflicts_with = "baseline")]
+    pub against: Option<String>,
+    /// Save this build as a baseline
+    #[arg(long, value_name = "FILE")]
+    pub save_baseline: Option<PathBuf>,
 }
+
+#[derive(Args)]
+pub struct RowOptions {
+    /// What a row is
+    #[arg(long, value_name = "ROW", default_value = "symbol", ignore_case = true)]
+    #[arg(value_parser = choice([
+        ("symbol", By::Symbol),
+        ("section", By::Section),
+        ("file", By::File),
+        ("library", By::Library),
+    ]))]
+    pub by: By,
+    /// How many rows to show for each region, or 0 for all
+    #[arg(short = 'n', long, value_name = "COUNT", default_value_t = DEFAULT_ROWS)]
+    pub limit: usize,
+}
+
+pub const DEFAULT_ROWS: usize = 20;
 
 #[derive(Clone)]
 pub struct ReportFile {
@@ -98,14 +152,20 @@ pub struct ReportFile {
     pub format: Format,
 }
 
-impl From<FormatName> for Format {
-    fn from(name: FormatName) -> Self {
-        match name {
-            FormatName::Table => Self::Table,
-            FormatName::Markdown => Self::Markdown,
-            FormatName::Json => Self::Json,
-        }
+impl Options {
+    pub fn formats(&self) -> impl Iterator<Item = Format> {
+        self.report.iter().map(|file| file.format).chain([self.format])
     }
+}
+
+fn choice<T: Copy + Send + Sync + 'static>(
+    choices: impl IntoIterator<Item = (&'static str, T)>,
+) -> impl TypedValueParser<Value = T> {
+    let choices: Vec<_> = choices.into_iter().collect();
+    PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).map(move |typed| {
+        let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&typed));
+        chosen.expect("clap accepts only these names").1
+    })
 }
 
 fn pair(text: &str) -> Result<(String, String), String> {
@@ -120,10 +180,13 @@ fn budget(text: &str) -> Result<(String, Amount), String> {
 
 pub fn report_file(text: &str) -> Result<ReportFile, String> {
     let path = PathBuf::from(text);
-    let format = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-        Some(extension) if extension == "json" => Format::Json,
-        Some(extension) if extension == "md" => Format::Markdown,
-        _ => return Err("its name must end in .md or .json, which chooses the format".into()),
-    };
-    Ok(ReportFile { path, format })
+    let known = || FORMATS.iter().filter_map(|&(_, extension, format)| Some((extension?, format)));
+    let typed = path.extension().unwrap_or_default();
+    match known().find(|(extension, _)| typed.eq_ignore_ascii_case(extension)) {
+        Some((_, format)) => Ok(ReportFile { path, format }),
+        None => {
+            let extensions: Vec<_> = known().map(|(extension, _)| extension).collect();
+            Err(format!("its name chooses the format, so end it in .{}", extensions.join(", .")))
+        }
+    }
 }

@@ -1,22 +1,21 @@
 //! Builds one image, reads its files and hands them to the rules.
 
-use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use memmap2::Mmap;
+use size_check_analysis::Breakdown;
 use size_check_budget::config::ImageConfig;
-use size_check_budget::{Checked, Inputs, Problem, View, list_regions};
-use size_check_elf::{Elf, Linker};
-use size_check_linker::{Dialect, Link, Script, regions_from_map};
+use size_check_budget::{Checked, Inputs, Older, Problem, Request, View, list_regions};
+use size_check_elf::Elf;
 
 use crate::build::build;
-use crate::cargo::CargoBuild;
+use crate::files;
+use crate::link::LinkFiles;
 use crate::plan::Plan;
 use crate::progress::Progress;
+use crate::reference::Builds;
 
 pub fn check(config: &ImageConfig, plan: &Plan, progress: &Progress) -> Checked {
-    progress.next_image(&config.name);
     let mut elf_path = None;
     let mut checked =
         try_check(config, plan, progress, &mut elf_path).unwrap_or_else(Checked::failed);
@@ -30,121 +29,81 @@ fn try_check(
     progress: &Progress,
     elf_path: &mut Option<PathBuf>,
 ) -> Result<Checked, Vec<Problem>> {
-    let cargo = if plan.options.no_build { None } else { build(config, progress)? };
-    let stated_at = || config.elf.as_ref().and_then(|elf| elf.excerpt());
+    let cargo = if plan.runs_builds { build(config, plan, progress)? } else { None };
     *elf_path = match (&config.elf, &cargo) {
         (Some(elf), _) => Some(elf.value.clone()),
         (None, Some(cargo)) => Some(cargo.executable(config)?.path.clone()),
         (None, None) => None,
     };
     // A configured image's regions can be listed before it is first built.
-    let is_optional = plan.view == View::Regions && plan.options.elf.is_none();
+    let is_typed = config.elf.as_ref().is_some_and(|elf| elf.excerpt().is_none());
+    let is_optional = plan.view == View::Regions && !is_typed;
     let path = elf_path.as_deref().filter(|path| !is_optional || path.exists());
     if path.is_none() && !is_optional {
         return Err(no_elf(config, plan).into());
     }
-    let file = path.map(map_file).transpose().map_err(|problem| problem.at(stated_at()))?;
-    let elf = path.zip(file.as_deref()).map(|(path, bytes)| {
-        Elf::parse(bytes).map_err(|error| {
-            Problem::new(format!("`{}` {error}", path.display())).help(error.help()).at(stated_at())
-        })
+    let at_key = |problem: Problem| problem.at(config.elf.as_ref().and_then(|elf| elf.excerpt()));
+    let file = path.map(files::map).transpose().map_err(at_key)?;
+    let elf = path.zip(file.as_deref()).map(|(path, bytes)| parse(path, bytes));
+    let elf = elf.transpose().map_err(at_key)?;
+
+    let link = LinkFiles::read(config, plan.view, cargo.as_ref(), path, elf.as_ref())?;
+    let inputs = link.inputs(path.unwrap_or(Path::new("")), &plan.project);
+    let Some(elf) = elf.filter(|_| plan.view != View::Regions || link.has_regions) else {
+        return list_regions(&inputs, config);
+    };
+
+    let (measured, mut problems) = (&mut None, Vec::new());
+    let older = older_build(config, plan, &inputs, measured).unwrap_or_else(|failures| {
+        problems = failures;
+        Older::NoBaseline
     });
-    let elf = elf.transpose()?;
-
-    let script = read_scripts(config, cargo.as_ref(), path, elf.as_ref())?;
-    // lld's map has no region table, and beside a script none is needed.
-    let is_spare = elf.as_ref().is_some_and(|elf| elf.linker == Linker::Lld)
-        && script.as_ref().is_some_and(|script| !script.regions.is_empty());
-    let map = match &config.map {
-        Some(map) => {
-            let at = |problem: Problem| problem.at(map.excerpt());
-            let bytes = map_file(&map.value).map_err(at)?;
-            (!is_spare)
-                .then(|| regions_from_map(&map.value, &bytes))
-                .transpose()
-                .map_err(|error| at(error.into()))?
-        }
-        None => None,
-    };
-    let declares_regions = config.regions.iter().any(|region| region.origin.is_some());
-    if config.linker_script.is_none() && map.is_none() && !declares_regions {
-        return Err(no_regions(config).into());
-    }
-
-    let (script, map) = match (script, map) {
-        (None, map) => (map.unwrap_or_default(), None),
-        (Some(script), map) => (script, map),
-    };
-    let inputs = Inputs { script: &script, map: map.as_ref() };
-    match &elf {
-        Some(elf)
-            if plan.view != View::Regions || !script.regions.is_empty() || declares_regions =>
-        {
-            size_check_budget::check(elf, &inputs, config, plan.view)
-        }
-        _ => list_regions(&inputs, config),
-    }
+    let request =
+        Request { view: plan.view, older, symbols: plan.symbols, is_saved: plan.is_saved };
+    let mut checked = size_check_budget::check(&elf, &inputs, config, request)?;
+    checked.report.problems.extend(problems);
+    Ok(checked)
 }
 
-fn read_scripts(
+fn parse<'a>(path: &Path, bytes: &'a [u8]) -> Result<Elf<'a>, Problem> {
+    Elf::parse(bytes)
+        .map_err(|error| Problem::new(format!("`{}` {error}", path.display())).help(error.help()))
+}
+
+/// An older ELF is measured into `measured`.
+fn older_build<'a>(
     config: &ImageConfig,
-    cargo: Option<&CargoBuild>,
-    elf_path: Option<&Path>,
-    elf: Option<&Elf>,
-) -> Result<Option<Script>, Problem> {
-    let Some(scripts) = config.linker_script.as_ref().filter(|scripts| !scripts.value.is_empty())
-    else {
-        return Ok(None);
-    };
-    let mut search_dirs = config.search_dirs.clone();
-    search_dirs.extend(cargo.iter().flat_map(|cargo| cargo.search_dirs(elf_path)));
-    let link_dir = config
-        .link_dir
-        .as_ref()
-        .or(cargo.map(|cargo| &cargo.workspace_root))
-        .unwrap_or(&config.folder);
-    if *link_dir != config.folder {
-        // Paths in budgets.toml start from its folder, wherever the link runs.
-        search_dirs.push(config.folder.clone());
-    }
-    let link = Link {
-        dialect: match elf.map(|elf| elf.linker) {
-            Some(Linker::Lld) => Dialect::Lld,
-            _ => Dialect::Gnu,
+    plan: &'a Plan,
+    inputs: &Inputs,
+    measured: &'a mut Option<Arc<Breakdown>>,
+) -> Result<Older<'a>, Vec<Problem>> {
+    let reference = plan.reference.as_ref().filter(|_| plan.selects(config));
+    match reference.map(|reference| &reference.builds) {
+        None => Ok(Older::NoBaseline),
+        Some(Builds::Measured { baseline, failures }) => match failures.get(&config.name) {
+            Some(problems) => Err(problems.clone()),
+            None => Ok(Older::in_baseline(baseline, config.stated_name())),
         },
-        scripts: &scripts.value,
-        link_dir,
-        search_dirs: &search_dirs,
-        defsyms: &config.defsyms,
-        elf_symbol: &|name| elf?.absolute_symbol(name),
-        read: &|path| std::fs::read(path),
-    };
-    Script::load(&link).map(Some).map_err(|error| Problem::from(error).at(scripts.excerpt()))
-}
-
-/// Maps the file, so that the megabytes of DWARF in it are never read.
-fn map_file(path: &Path) -> Result<Mmap, Problem> {
-    let open = || {
-        let file = File::open(path)?;
-        if !file.metadata()?.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
+        Some(Builds::Elf { elf: (path, bytes), map }) => {
+            let map_file = map.as_ref().map(|(path, bytes)| (&**path, &**bytes));
+            let inputs = Inputs { elf_path: path, map_file, ..*inputs };
+            let contents = size_check_budget::measure(&parse(path, bytes)?, &inputs, config)?;
+            if !contents.outside.is_zero() && plan.view == View::Gate {
+                let message = format!(
+                    "`{}` has {} outside today's memory regions, so growth cannot be measured",
+                    path.display(),
+                    contents.outside.exact(),
+                );
+                let help = "give a baseline that was saved with its own script, or use --against";
+                return Err(Problem::new(message).help(help).into());
+            }
+            Ok(Older::Build(measured.insert(contents.into())))
         }
-        // SAFETY: the map is read-only and is dropped before the next build starts. Another
-        // process could still truncate the file, which would end this one with SIGBUS.
-        #[expect(unsafe_code)]
-        unsafe {
-            Mmap::map(&file)
-        }
-    };
-    open().map_err(|cause| cannot_read(path, &cause))
-}
-
-pub fn cannot_read(path: &Path, cause: &io::Error) -> Problem {
-    Problem::new(format!("cannot read `{}`: {cause}", path.display()))
+    }
 }
 
 fn no_elf(config: &ImageConfig, plan: &Plan) -> Problem {
-    let help = if plan.options.no_build && !config.build.is_empty() {
+    let help = if !plan.runs_builds && !config.build.is_empty() {
         "only the build can tell where cargo puts it; drop --no-build, or set `elf`"
     } else {
         "set `elf`, or give a `cargo build` command in `build`"
@@ -152,10 +111,4 @@ fn no_elf(config: &ImageConfig, plan: &Plan) -> Problem {
     Problem::new(format!("image `{}` has no ELF", config.name))
         .at(config.place.excerpt())
         .help(help)
-}
-
-fn no_regions(config: &ImageConfig) -> Problem {
-    Problem::new(format!("image `{}` has no memory regions to check against", config.name))
-        .at(config.place.excerpt())
-        .help("set `linker-script` or `map`, or declare regions with `origin` and `length`; for a program that has none, write `linker-script = []`")
 }

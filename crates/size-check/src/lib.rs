@@ -8,68 +8,72 @@
 //! }
 //! ```
 
+mod against;
 mod arguments;
 mod build;
 mod cargo;
+mod diff;
 mod explain;
+mod files;
+mod gate;
 mod image;
+mod interrupt;
+mod link;
 mod output;
 mod plan;
 mod progress;
+mod reference;
+mod schedule;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use size_check_budget::{Outcome, Policy, Problem, Report, Status, View, conclude};
+use size_check_budget::{Problem, Report, Status, View};
 
-use arguments::{Arguments, Command, Options};
+use arguments::{Arguments, Command, DEFAULT_ROWS, Options};
+use output::Output;
 use plan::Plan;
-use progress::Progress;
 
 /// Runs the command line `arguments`, given without the program's name.
 ///
 /// The status is 0 if every image passed, 1 if one failed, and 2 if one could not be checked.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let words: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let status = match Arguments::try_parse_from(
-        std::iter::once("size-check".into()).chain(words.clone()),
-    ) {
-        Ok(Arguments { command: None, options }) => report_on(&options, View::Gate),
-        Ok(Arguments { command: Some(Command::Regions(options)), .. }) => {
-            report_on(&options, View::Regions)
-        }
-        Ok(Arguments { command: Some(Command::Sections(options)), .. }) => {
-            report_on(&options, View::Sections)
-        }
-        Ok(Arguments { command: Some(Command::Explain { code }), .. }) => {
-            explain::run(code.as_deref())
-        }
-        Err(error) => output::usage(&error, &words),
-    };
-    ExitCode::from(match status {
+    let parsed = Arguments::try_parse_from(["size-check".into()].iter().chain(&words));
+    ExitCode::from(match parsed.map_or_else(|error| output::usage(&error, &words), dispatch) {
         Status::Passed => 0,
         Status::Failed => 1,
         Status::Unchecked => 2,
     })
 }
 
-fn report_on(options: &Options, view: View) -> Status {
-    let report =
-        check_images(options, view).unwrap_or_else(|problems| Report::of_problems(view, problems));
-    output::publish(&report, options.format.into(), &options.report)
+fn dispatch(Arguments { command, gate, options }: Arguments) -> Status {
+    match command {
+        None => publish(&options, View::Gate, DEFAULT_ROWS, || gate::run(&options, &gate)),
+        Some(Command::Regions(options)) => show(&options, View::Regions, DEFAULT_ROWS),
+        Some(Command::Sections(options)) => show(&options, View::Sections, DEFAULT_ROWS),
+        Some(Command::Top { rows, options }) => show(&options, View::Top(rows.by), rows.limit),
+        Some(Command::Diff { old, old_map, rows, options }) => {
+            let diff = || diff::run(&old, old_map.as_deref(), &options, rows.by);
+            publish(&options, View::Diff(rows.by), rows.limit, diff)
+        }
+        Some(Command::Explain { code }) => explain::run(code.as_deref()),
+    }
 }
 
-fn check_images(options: &Options, view: View) -> Result<Report, Vec<Problem>> {
-    output::withdraw(&options.report, view);
-    let plan = Plan::new(options, view)?;
-    let progress = Progress::new(plan.images.iter().filter(|image| plan.needs(image)).count());
-    // Builds may share an output path, so each image is read before the next is built.
-    let outcomes = plan.images.iter().map(|config| Outcome {
-        config,
-        checked: plan.needs(config).then(|| image::check(config, &plan, &progress)),
-        reported: plan.selects(config),
-    });
-    let outcomes: Vec<_> = outcomes.collect();
-    Ok(conclude(&outcomes, Policy { view, deny_warnings: options.deny_warnings }))
+/// For a command that only looks at the images.
+fn show(options: &Options, view: View, rows: usize) -> Status {
+    publish(options, view, rows, || Ok(schedule::check_all(&Plan::new(options, view)?)))
+}
+
+fn publish(
+    options: &Options,
+    view: View,
+    rows: usize,
+    command: impl FnOnce() -> Result<Report, Vec<Problem>>,
+) -> Status {
+    let output = Output::new(options, rows);
+    output.withdraw(view);
+    output.publish(&command().unwrap_or_else(|problems| Report::of_problems(view, problems)))
 }

@@ -1,28 +1,81 @@
 //! Writes a report to the terminal and to the `--report` files.
 
 use std::ffi::OsString;
+use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::Context;
 use size_check_budget::{Problem, Report, Status, View};
-use size_check_report::{Format, render, render_problem};
+use size_check_report::{Format, Page, render, render_problem};
 
-use crate::arguments::{ReportFile, report_file};
+use crate::arguments::{Options, report_file};
+use crate::files;
 
-/// Returns the report's status, or `Unchecked` if some of it could not be written.
-pub fn publish(report: &Report, format: Format, files: &[ReportFile]) -> Status {
-    let failures = write_files(report, files);
-    let printed = print(&render(report, format), format == Format::Table);
-    let failures: Vec<_> = failures.into_iter().chain(printed.err()).collect();
-    complain(report.all_problems().chain(&failures));
-    if failures.is_empty() { report.status() } else { Status::Unchecked }
+pub struct Output<'a> {
+    options: &'a Options,
+    page: Page,
 }
 
-/// Overwrites the last run's files, so that a green one does not outlive a run that is killed.
-pub fn withdraw(files: &[ReportFile], view: View) {
-    // `publish` meets the same failures, and reports them.
-    write_files(&Report::of_problems(view, vec![Problem::new("the check did not finish")]), files);
+impl<'a> Output<'a> {
+    /// `rows` is 0 for all.
+    pub fn new(options: &'a Options, rows: usize) -> Self {
+        const NARROWEST: usize = 80;
+        let terminal = console::Term::stdout().size_checked().map(|(_, columns)| columns.into());
+        let page = Page {
+            rows: if rows == 0 { usize::MAX } else { rows },
+            width: terminal.unwrap_or(NARROWEST).max(NARROWEST),
+            folder: (options.format == Format::Github)
+                .then(folder_in_checkout)
+                .flatten()
+                .unwrap_or_default(),
+        };
+        Self { options, page }
+    }
+
+    /// Overwrites the last run's files, so that a green one does not outlive a run that is killed.
+    pub fn withdraw(&self, view: View) {
+        // `publish` meets the same failures, and reports them.
+        self.write_files(&Report::of_problems(
+            view,
+            vec![Problem::new("the check did not finish")],
+        ));
+    }
+
+    /// Returns the report's status, or `Unchecked` if some of it could not be written.
+    pub fn publish(&self, report: &Report) -> Status {
+        let format = self.options.format;
+        let mut failures = self.write_files(report);
+        failures.extend(print(&render(report, format, &self.page), format == Format::Table).err());
+        if format == Format::Github {
+            failures
+                .extend(append_step_summary(&render(report, Format::Markdown, &self.page)).err());
+        }
+        complain(report.all_problems().chain(&failures));
+        if failures.is_empty() { report.status() } else { Status::Unchecked }
+    }
+
+    fn write_files(&self, report: &Report) -> Vec<Problem> {
+        let results = self.options.report.iter().map(|file| {
+            files::write_atomically(&file.path, render(report, file.format, &self.page).as_bytes())
+        });
+        results.filter_map(Result::err).collect()
+    }
+}
+
+/// The working directory, from the top of the repository.
+fn folder_in_checkout() -> Option<String> {
+    let here = std::env::current_dir().ok()?;
+    let top = here.ancestors().nth(files::depth_in_checkout(&here)?)?;
+    Some(here.strip_prefix(top).ok()?.to_string_lossy().into_owned())
+}
+
+fn append_step_summary(markdown: &str) -> Result<(), Problem> {
+    let path = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
+    let Some(path) = path.map(PathBuf::from) else { return Ok(()) };
+    let file = OpenOptions::new().append(true).create(true).open(&path);
+    file.and_then(|mut file| file.write_all(format!("\n{markdown}").as_bytes())).map_err(|cause| {
+        Problem::new(format!("cannot write the step summary `{}`: {cause}", path.display()))
+    })
 }
 
 /// Prints clap's help, version or complaint.
@@ -39,11 +92,14 @@ pub fn usage(error: &clap::Error, words: &[OsString]) -> Status {
             joined => joined.strip_prefix('='),
         }
     });
-    let files: Vec<_> = named.filter_map(|name| report_file(name).ok()).collect();
+    let report = named.filter_map(|name| report_file(name).ok()).collect();
+    let options = Options { report, ..Options::default() };
     let complaint = error.to_string();
     let problem =
         Problem::new(complaint.lines().next().unwrap_or_default().trim_start_matches("error: "));
-    complain(&write_files(&Report::of_problems(View::Gate, vec![problem]), &files));
+    complain(
+        &Output::new(&options, 0).write_files(&Report::of_problems(View::Gate, vec![problem])),
+    );
     Status::Unchecked
 }
 
@@ -71,23 +127,4 @@ pub fn complain<'a>(problems: impl IntoIterator<Item = &'a Problem>) {
     if !rendered.is_empty() {
         anstream::stderr().write_all(rendered.join("\n").as_bytes()).ok();
     }
-}
-
-fn write_files(report: &Report, files: &[ReportFile]) -> Vec<Problem> {
-    let results = files.iter().map(|file| {
-        write_atomically(&file.path, &render(report, file.format))
-            .with_context(|| format!("cannot write `{}`", file.path.display()))
-    });
-    results.filter_map(|result| Some(Problem::new(format!("{:#}", result.err()?)))).collect()
-}
-
-fn write_atomically(path: &Path, text: &str) -> anyhow::Result<()> {
-    let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
-    std::fs::create_dir_all(&folder)?;
-    // `File::create` gives the usual permissions, where tempfile's own are for the owner alone.
-    let mut file =
-        tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    file.write_all(text.as_bytes())?;
-    file.persist(path).map_err(|failure| failure.error)?;
-    Ok(())
 }

@@ -1,34 +1,33 @@
 //! A spinner on stderr while images build. Where stderr is no terminal there is none.
 
 use std::io::{IsTerminal, Write};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub struct Progress {
+    /// How many images are to be built.
     images: usize,
-    /// The number and the name of the image in hand.
-    current: Mutex<(usize, String)>,
+    started: AtomicUsize,
     /// Made at the first build: a check with none is over before a spinner could be seen.
     spinner: OnceLock<ProgressBar>,
 }
 
 impl Progress {
     pub fn new(images: usize) -> Self {
-        Self { images, current: Mutex::default(), spinner: OnceLock::new() }
+        Self { images, started: AtomicUsize::new(0), spinner: OnceLock::new() }
     }
 
-    pub fn next_image(&self, name: &str) {
-        if let Ok(mut current) = self.current.lock() {
-            *current = (current.0 + 1, name.escape_debug().to_string());
-        }
+    pub fn next_image(&self) {
+        self.started.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub fn building(&self, command: &[String]) {
-        let (true, Ok(current)) = (std::io::stderr().is_terminal(), self.current.lock()) else {
+    pub fn building(&self, image: &str, command: &[String]) {
+        if !std::io::stderr().is_terminal() {
             return;
-        };
+        }
         let spinner = self.spinner.get_or_init(|| {
             let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
                 .expect("a valid template");
@@ -37,14 +36,9 @@ impl Progress {
             spinner.enable_steady_tick(Duration::from_millis(100));
             spinner
         });
-        let command = command.join(" ");
-        spinner.set_message(format!(
-            "[{}/{}] building {}: {}",
-            current.0,
-            self.images,
-            current.1,
-            command.escape_debug()
-        ));
+        let (number, task) = (self.started.load(Ordering::Relaxed), command.join(" "));
+        let task = format!("{image}: {task}").replace(char::is_control, " ");
+        spinner.set_message(format!("[{number}/{}] building {task}", self.images));
     }
 
     pub fn is_shown(&self) -> bool {

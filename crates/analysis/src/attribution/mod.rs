@@ -32,7 +32,7 @@ pub struct Attribution {
 }
 
 /// What an attribution was made from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Evidence {
     pub symbols: bool,
     pub dwarf: bool,

@@ -7,8 +7,8 @@ use size_check_elf::{Address, AddressRange};
 
 use super::reader::Node;
 use super::{
-    Allow, Forbidden, ImageConfig, Placement, PlacementSubject, RegionConfig, Reserved, Stated,
-    Storage, SymbolNames,
+    Allow, Forbidden, GroupConfig, ImageConfig, Member, PathPattern, Placement, PlacementSubject,
+    RegionConfig, Reserved, Stated, Storage, SymbolNames,
 };
 use crate::{Code, Level, Problem, did_you_mean};
 
@@ -82,6 +82,11 @@ fn read_over(node: Node, image: &mut ImageConfig) {
         });
         key("map", &mut |node| image.map = node.stated(Node::path));
         key("regions", &mut |node| regions_over(node, &mut image.regions));
+        key("groups", &mut |node| {
+            let groups: Vec<_> = node.entries().into_iter().flatten().filter_map(group).collect();
+            image.groups.retain(|known| groups.iter().all(|stated| stated.name != known.name));
+            image.groups.extend(groups);
+        });
         key("max-bin", &mut |node| image.max_bin = node.stated(Node::size));
         key("forbid", &mut |node| image.forbid = node.list(|item| item.stated(forbidden)));
         key("reserved", &mut |node| image.reserved = node.list(|item| item.stated(reserved)));
@@ -142,8 +147,9 @@ fn region(node: Node) -> Option<RegionConfig> {
         return node.refuse(format!("region `{}` is not a table", node.key), help);
     }
     node.fields(|fields| {
-        let [max, warn, min_free] =
-            ["max", "warn", "min-free"].map(|key| fields.take(key)?.stated(Node::amount));
+        let keys = ["max", "warn", "min-free", "max-growth"];
+        let [max, warn, min_free, max_growth] =
+            keys.map(|key| fields.take(key)?.stated(Node::amount));
         let kinds = [("flash", Kind::Flash), ("ram", Kind::Ram)];
         RegionConfig {
             name: node.key.to_owned(),
@@ -154,8 +160,38 @@ fn region(node: Node) -> Option<RegionConfig> {
             max,
             warn,
             min_free,
+            max_growth,
         }
     })
+}
+
+fn group(node: Node) -> Option<GroupConfig> {
+    let keys = ["files", "libraries", "symbols", "max"];
+    let [files, libraries, symbols, max] =
+        node.fields(|fields| keys.map(|key| fields.take(key)))?;
+    let file: fn(Pattern) -> Member = |pattern| Member::File(PathPattern::new(&pattern.text));
+    let lists = [(files, file), (libraries, Member::Library), (symbols, Member::Symbol)];
+    let items = lists.map(|(list, member)| (list.map_or(Vec::new(), Node::items), member));
+    if items.iter().all(|(items, _)| items.is_empty()) {
+        let help = "give `files`, `libraries` or `symbols`";
+        return node.refuse(format!("group `{}` has no members", node.key), help);
+    }
+    let members = items.into_iter().flat_map(|(items, member)| {
+        items.into_iter().filter_map(move |item| item.stated(|item| pattern(item).map(member)))
+    });
+    let budgets = match max {
+        Some(max) if !max.is_table() => {
+            let help = r#"write it as in `max = { FLASH = "40K" }`"#;
+            max.refuse("a group's `max` names its regions", help)
+        }
+        _ => max.and_then(Node::entries),
+    };
+    let max = budgets.into_iter().flatten().filter_map(|entry| {
+        let region = Stated { value: entry.key.to_owned(), place: entry.key_place() };
+        Some((region, entry.stated(Node::amount)?))
+    });
+    let (name, place) = (node.key.to_owned(), node.key_place());
+    Some(GroupConfig { name, place, members: members.collect(), max: max.collect() })
 }
 
 fn address(node: Node) -> Option<Address> {

@@ -6,13 +6,14 @@ mod reader;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use size_check_analysis::{Kind, Pattern};
 use size_check_elf::{Address, AddressRange, Size};
 use size_check_linker::{Excerpt, SourceFile};
 
 pub use crate::forbidden::Forbidden;
+pub use crate::groups::PathPattern;
 use crate::{Code, Level, Problem};
 pub use amount::Amount;
 
@@ -29,7 +30,7 @@ pub struct Stated<T> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Place(Option<(Rc<SourceFile>, Range<usize>)>);
+pub struct Place(Option<(Arc<SourceFile>, Range<usize>)>);
 
 impl<T> Stated<T> {
     pub fn unplaced(value: T) -> Self {
@@ -75,6 +76,7 @@ pub struct ImageConfig {
     pub map: Option<Stated<PathBuf>>,
 
     pub regions: Vec<RegionConfig>,
+    pub groups: Vec<GroupConfig>,
     pub max_bin: Option<Stated<Size>>,
     pub forbid: Vec<Stated<Forbidden>>,
     pub reserved: Vec<Stated<Reserved>>,
@@ -95,6 +97,24 @@ pub struct RegionConfig {
     pub max: Option<Stated<Amount>>,
     pub warn: Option<Stated<Amount>>,
     pub min_free: Option<Stated<Amount>>,
+    pub max_growth: Option<Stated<Amount>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupConfig {
+    pub name: String,
+    pub place: Place,
+    /// A byte belongs to the group if any of them matches its owner.
+    pub members: Vec<Stated<Member>>,
+    /// By region.
+    pub max: Vec<(Stated<String>, Stated<Amount>)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Member {
+    File(PathPattern),
+    Library(Pattern),
+    Symbol(Pattern),
 }
 
 #[derive(Clone, Debug)]
@@ -148,6 +168,11 @@ pub struct Allow {
 }
 
 impl ImageConfig {
+    /// None for an ELF on the command line, whose name is only its path.
+    pub fn stated_name(&self) -> Option<&str> {
+        self.place.offset().map(|_| self.name.as_str())
+    }
+
     /// The other images that this one must not overlap.
     pub fn neighbours(&self) -> impl Iterator<Item = &str> {
         self.reserved.iter().filter_map(|reserved| match &reserved.value {
@@ -168,6 +193,7 @@ impl RegionConfig {
             max: self.max.or(base.max),
             warn: self.warn.or(base.warn),
             min_free: self.min_free.or(base.min_free),
+            max_growth: self.max_growth.or(base.max_growth),
             ..self
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use size_check_elf::Size;
 use size_check_linker::SourceFile;
@@ -16,7 +16,7 @@ use crate::{Problem, did_you_mean};
 const MAX_FILE_SIZE: Size = Size::kib(256);
 
 pub(super) struct Reader {
-    file: Rc<SourceFile>,
+    file: Arc<SourceFile>,
     problems: RefCell<Vec<Problem>>,
 }
 
@@ -52,7 +52,7 @@ impl Reader {
                 .into());
         }
         let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
-        let file = Rc::new(SourceFile { path: path.to_owned(), text });
+        let file = Arc::new(SourceFile { path: path.to_owned(), text });
         let reader = Self { file: file.clone(), problems: RefCell::default() };
 
         let (table, errors) = DeTable::parse_recoverable(&file.text);

@@ -10,9 +10,11 @@ mod headers_loaded;
 mod load_outside_flash;
 mod misplaced;
 mod near_budget;
+mod not_checked;
 mod orphan_section;
 mod outside_regions;
 mod over_budget;
+mod over_growth;
 mod region_overflow;
 pub(crate) mod reserved_range;
 mod script_mismatch;
@@ -54,7 +56,9 @@ pub(crate) struct Results {
 pub(crate) fn run(subject: &Subject) -> Results {
     let budget_rules = [
         over_budget::check,
+        over_growth::check,
         near_budget::check,
+        not_checked::check,
         script_mismatch::check,
         orphan_section::check,
         accounting::check,

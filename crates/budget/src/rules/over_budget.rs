@@ -1,74 +1,70 @@
-//! `over-budget`: a region or the flat binary passes `max`, `min-free` or `max-bin`.
+//! `over-budget`: a region, a group or the flat binary passes `max`, `min-free` or `max-bin`.
 
-use std::cmp::Reverse;
-
-use size_check_analysis::RegionId;
 use size_check_elf::Size;
 
 use super::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, OwnerRow, RegionRow};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (index, (row, budget)) in subject.report.regions.iter().zip(subject.budgets).enumerate() {
+    let regions = subject.report.regions.iter().zip(subject.budgets).flat_map(|(row, budget)| {
         let (name, used) = (&row.name, row.used.unwrap_or_default());
-        let finding = |message, excess: Size, change| {
-            Finding::new(Code::OverBudget, message)
-                .region(name)
-                .note(largest_sections(subject, RegionId(index)))
-                .help(format!("save {}, or {change}", excess.exact()))
-        };
-        if let Some((max, stated)) = row.max.filter(|&max| used > max).zip(budget.max.as_ref()) {
-            let message = format!(
-                "{name} is {} over its budget: it uses {} of {}",
-                (used - max).exact(),
-                used.exact(),
-                max.exact()
-            );
-            findings.push(finding(message, used - max, "raise `max`").at(stated.excerpt()));
-        }
-        if let (Some(free), Some(least), Some(stated)) = (row.free, row.min_free, &budget.min_free)
-            && free < least
-        {
+        let over_max = row
+            .max
+            .zip(budget.max.as_ref())
+            .and_then(|(max, stated)| Some(over(name, used, max, "max")?.at(stated.excerpt())));
+        let too_full = row.free.zip(row.min_free).filter(|(free, least)| free < least);
+        let too_full = too_full.zip(budget.min_free.as_ref()).map(|((free, least), stated)| {
+            let excess = (used + least - row.length.unwrap_or_default()).exact();
             let message =
                 format!("{name} has {} free, and must keep {}", free.exact(), least.exact());
-            let excess = used + least - row.length.unwrap_or_default();
-            findings.push(finding(message, excess, "lower `min-free`").at(stated.excerpt()));
-        }
-    }
-    if let (Some(size), Some(excess), Some(max)) =
-        (subject.report.bin_size, subject.report.bin_over, &subject.config.max_bin)
-    {
-        let message = format!(
-            "the flat binary is {} over its budget: it takes {} of {}",
-            excess.exact(),
-            size.exact(),
-            max.value.exact()
-        );
-        findings.push(
-            Finding::new(Code::OverBudget, message)
-                .at(max.excerpt())
-                .note(format!("it spans {}, gaps included", subject.layout.elf.flat_binary()))
-                .help(format!("save {}, or raise `max-bin`", excess.exact())),
-        );
-    }
-    findings
+            (Finding::new(Code::OverBudget, message).at(stated.excerpt()))
+                .help(format!("save {excess}, or lower `min-free`"))
+        });
+        over_max.into_iter().chain(too_full).map(|found| found.region(name).note(culprits(row)))
+    });
+    let groups = subject.report.groups.iter().filter_map(|group| {
+        let what = format!("group `{}` in {}", group.name, group.region);
+        let grown = group.delta.filter(|delta| delta.0 > 0);
+        let finding = over(&what, group.used, group.max?, "max")?.region(&group.region);
+        Some(finding.at(group.place.excerpt()).note(grown.map(|by| format!("its change is {by}"))))
+    });
+    let flat_binary = subject.config.max_bin.as_ref().and_then(|max| {
+        let finding = over("the flat binary", subject.report.bin_size?, max.value, "max-bin")?;
+        let span = format!("it spans {}, gaps included", subject.layout.elf.flat_binary());
+        Some(finding.at(max.excerpt()).note(span))
+    });
+    regions.chain(groups).chain(flat_binary).collect()
 }
 
-fn largest_sections(subject: &Subject, region: RegionId) -> Option<String> {
-    let placed = subject
-        .layout
-        .placed
-        .iter()
-        .filter(|placed| !placed.takes_the_rest() && !placed.occupied.is_empty());
-    let mut sections: Vec<_> = placed
-        .filter(|placed| placed.ranges().any(|(.., holder)| holder == Some(region)))
-        .collect();
-    sections.sort_by_key(|placed| Reverse(placed.section.size()));
-    let largest = sections
-        .iter()
-        .take(3)
-        .map(|placed| format!("`{}` {}", placed.section.name, placed.section.size()));
-    (!sections.is_empty())
-        .then(|| format!("largest sections: {}", largest.collect::<Vec<_>>().join(", ")))
+fn over(what: &str, used: Size, max: Size, key: &str) -> Option<Finding> {
+    let excess = (used > max).then(|| (used - max).exact())?;
+    let message =
+        format!("{what} is {excess} over its budget: it uses {} of {}", used.exact(), max.exact());
+    Some(Finding::new(Code::OverBudget, message).help(format!("save {excess}, or raise `{key}`")))
+}
+
+/// What grew in a region; or, where that is not known or nothing did, what is largest.
+pub(super) fn culprits(region: &RegionRow) -> Option<String> {
+    const MOST_LISTED: usize = 5;
+    let grown = region.rows.iter().flatten().filter(|row| row.previous < Some(row.size));
+    let (title, rows): (_, Vec<_>) = match grown.take(MOST_LISTED).collect::<Vec<_>>() {
+        grown if !grown.is_empty() => {
+            ("what grew", grown.iter().map(|row| listed(row, true)).collect())
+        }
+        _ => {
+            let largest = region.symbols.iter().filter(|row| !row.size.is_zero());
+            ("largest", largest.take(MOST_LISTED).map(|row| listed(row, false)).collect())
+        }
+    };
+    let width = rows.iter().map(|(figure, _)| figure.len()).max()?;
+    let lines = rows.iter().map(|(figure, name)| format!("\n{figure:>width$}  {name}"));
+    Some(format!("{title}:{}", lines.collect::<String>()))
+}
+
+fn listed(row: &OwnerRow, as_change: bool) -> (String, String) {
+    let figure =
+        row.delta.filter(|_| as_change).map_or(row.size.exact(), |delta| delta.to_string());
+    let file = row.file.as_ref().filter(|_| as_change || row.has_namesake);
+    let place = file.map(|file| format!(" in {file}")).unwrap_or_default();
+    (figure, format!("{}{place}", row.name).replace('\n', r"\n"))
 }

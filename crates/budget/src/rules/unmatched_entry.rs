@@ -1,20 +1,25 @@
-//! `unmatched-entry`: a `place` or `allow` entry matches nothing, so it guards or excuses nothing.
+//! `unmatched-entry`: a `place`, `allow` or group pattern matches nothing, so it does nothing.
 
 use crate::config::{ImageConfig, Place};
 use crate::{Code, Finding};
 
 /// The entries that ought to match something.
 pub(crate) fn entries(config: &ImageConfig) -> impl Iterator<Item = &Place> {
-    let placements = config.placements.iter().map(|entry| &entry.place);
-    placements.chain(config.allow.iter().map(|entry| &entry.place))
+    patterns(config).map(|(place, _)| place).chain(config.allow.iter().map(|entry| &entry.place))
+}
+
+fn patterns(config: &ImageConfig) -> impl Iterator<Item = (&Place, &str)> {
+    let placements = config.placements.iter().map(|it| (&it.place, it.value.pattern.text.as_str()));
+    let members = config.groups.iter().flat_map(|group| &group.members);
+    placements.chain(members.map(|member| (&member.place, member.value.text())))
 }
 
 /// Adds what it reports to `matched`, so that an entry of `[defaults]` is reported once.
 pub(crate) fn check(config: &ImageConfig, matched: &mut Vec<Place>) -> Vec<Finding> {
-    let placements = config.placements.iter().map(|entry| {
-        let message = format!("nothing in the image matches `{}`", entry.value.pattern.text);
+    let placements = patterns(config).map(|(place, pattern)| {
+        let message = format!("nothing in the image matches `{pattern}`");
         (
-            &entry.place,
+            place,
             message,
             "correct the pattern, or remove the entry; what was inlined or collected has no name",
         )

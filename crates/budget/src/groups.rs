@@ -1,0 +1,237 @@
+//! Measures the `groups` of files, libraries and symbols.
+
+use std::collections::HashMap;
+
+use size_check_analysis::{Breakdown, Content, Layout, Owner, Pattern, RegionBytes};
+use size_check_elf::{Delta, Size, join_source_path};
+
+use crate::config::{GroupConfig, Member, Place, Stated};
+use crate::rules::STRIPPED_HELP;
+use crate::{GroupRow, Problem, RegionRow, did_you_mean, regions};
+
+/// A path in which `*` and `?` stay within one name, and `**` is any number of folders. It also
+/// matches what lies below it; and with no `/`, in any folder.
+#[derive(Clone, Debug)]
+pub struct PathPattern {
+    pub text: String,
+    /// None is `**`.
+    names: Vec<Option<Pattern>>,
+}
+
+impl PathPattern {
+    pub fn new(text: &str) -> Self {
+        let anywhere = (!text.contains(['/', '\\'])).then_some("**");
+        let path = join_source_path(&[text]);
+        let names = anywhere.into_iter().chain(path.split('/')).chain(["**"]);
+        let names = names.map(|name| (name != "**").then(|| Pattern::new(name)));
+        Self { text: text.to_owned(), names: names.collect() }
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        let path: Vec<_> = path.split('/').collect();
+        // Which beginnings of the path the pattern so far can match.
+        let mut reached = vec![false; path.len() + 1];
+        reached[0] = true;
+        for name in &self.names {
+            match name {
+                None => (1..reached.len()).for_each(|end| reached[end] |= reached[end - 1]),
+                Some(name) => {
+                    for end in (0..reached.len()).rev() {
+                        reached[end] = end > 0 && reached[end - 1] && name.matches(path[end - 1]);
+                    }
+                }
+            }
+        }
+        reached[path.len()]
+    }
+}
+
+impl Member {
+    pub(crate) fn text(&self) -> &str {
+        match self {
+            Self::File(pattern) => &pattern.text,
+            Self::Library(pattern) | Self::Symbol(pattern) => &pattern.text,
+        }
+    }
+
+    /// What of `owner` it looks at.
+    fn subject<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
+        match (self, &owner.content) {
+            (Self::File(_), _) => owner.file.as_deref(),
+            (Self::Library(_), _) => owner.library.as_deref(),
+            (Self::Symbol(_), Content::Symbol(name)) => Some(&name.0),
+            (Self::Symbol(_), _) => None,
+        }
+    }
+
+    fn matches(&self, subject: &str) -> bool {
+        match self {
+            Self::File(pattern) => pattern.matches(subject),
+            // As the linker's -l and Cargo.toml spell them, too.
+            Self::Library(pattern) => {
+                let bare = subject.strip_suffix(".a").unwrap_or(subject);
+                let spellings = [subject, bare, bare.strip_prefix("lib").unwrap_or(bare)];
+                spellings.iter().any(|name| pattern.matches(name))
+                    || Pattern::new(&pattern.text.replace('-', "_")).matches(subject)
+            }
+            Self::Symbol(pattern) => {
+                size_check_analysis::Names::new(subject.into()).answer_to(pattern)
+            }
+        }
+    }
+}
+
+/// Tries each pattern once on each name.
+struct Matcher<'a> {
+    members: &'a [Stated<Member>],
+    answers: Vec<HashMap<&'a str, bool>>,
+}
+
+impl<'a> Matcher<'a> {
+    fn new(group: &'a GroupConfig) -> Self {
+        Self { members: &group.members, answers: vec![HashMap::new(); group.members.len()] }
+    }
+
+    fn used(&mut self, region: &'a RegionBytes) -> Size {
+        let entries = region.entries.iter().filter(|entry| {
+            let members = self.members.iter().zip(&mut self.answers);
+            members.fold(false, |found, (Stated { value: member, .. }, answers)| {
+                let Some(subject) = member.subject(&entry.owner) else { return found };
+                found | *answers.entry(subject).or_insert_with(|| member.matches(subject))
+            })
+        });
+        entries.map(|entry| entry.size).sum()
+    }
+
+    fn has_matched(&self, member: usize) -> bool {
+        self.answers[member].values().any(|&matched| matched)
+    }
+}
+
+pub(crate) struct Measured {
+    pub rows: Vec<GroupRow>,
+    /// The patterns that match something.
+    pub matched: Vec<Place>,
+}
+
+pub(crate) fn measure(
+    group: &GroupConfig,
+    layout: &Layout,
+    rows: &[RegionRow],
+    contents: &Breakdown,
+    older: Option<&Breakdown>,
+) -> Result<Measured, Problem> {
+    let names: Vec<_> = contents.regions.iter().map(|region| region.name.as_str()).collect();
+    let mut budgets = vec![None; names.len()];
+    for (region, max) in &group.max {
+        let id = regions::find(&names, layout.script, &region.value)
+            .map_err(|problem| problem.at(region.excerpt()))?;
+        let size = max.value.of(rows[id.0].length).ok_or_else(|| {
+            Problem::new(format!("this budget needs the length of `{}`", region.value))
+                .help("give the linker script, or set it in bytes")
+                .at(max.excerpt())
+        })?;
+        budgets[id.0] = Some((size, max.place.clone()));
+    }
+
+    let mut matcher = Matcher::new(group);
+    let used: Vec<_> = contents.regions.iter().map(|region| matcher.used(region)).collect();
+    let matched = (0..group.members.len()).filter(|&index| matcher.has_matched(index));
+    let matched: Vec<_> = matched.map(|index| group.members[index].place.clone()).collect();
+    for (index, member) in group.members.iter().enumerate() {
+        if let Some((lack, help)) = lacking(&member.value, contents, matcher.has_matched(index)) {
+            let message = format!("group `{}` cannot be measured: {lack}", group.name);
+            return Err(Problem::new(message).help(help).at(member.excerpt()));
+        }
+    }
+    if matched.is_empty() {
+        return Err(matches_nothing(group, contents));
+    }
+
+    // A build that knew fewer files or libraries would make the whole group look new.
+    let older = older.filter(|older| older.evidence == contents.evidence);
+    let rows = names.iter().zip(used).zip(budgets).filter_map(|((name, used), budget)| {
+        let previous =
+            older.map(|older| older.region(name).map_or(Size::ZERO, |r| matcher.used(r)));
+        let (max, place) = budget.unzip();
+        let (left, over) = regions::margin(used, max);
+        (max.is_some() || !used.is_zero()).then(|| GroupRow {
+            name: group.name.clone(),
+            region: (*name).to_owned(),
+            used,
+            delta: previous.map(|previous| Delta::between(previous, used)),
+            max,
+            left,
+            over,
+            place: place.unwrap_or_default(),
+        })
+    });
+    Ok(Measured { rows: rows.collect(), matched })
+}
+
+fn lacking(
+    member: &Member,
+    contents: &Breakdown,
+    has_matched: bool,
+) -> Option<(&'static str, &'static str)> {
+    let evidence = contents.evidence;
+    match member {
+        Member::Symbol(_) | Member::File(_) if !evidence.symbols => {
+            Some(("the ELF has no symbol table", STRIPPED_HELP))
+        }
+        Member::File(_) if !evidence.dwarf && !evidence.map => Some((
+            "the ELF has no DWARF to name its files",
+            "compile with -g (for cargo, `debug = true`), which takes no flash; or set `map`",
+        )),
+        // A Rust symbol names its crate.
+        Member::Library(_) if !evidence.map && !has_matched => Some((
+            "this is no crate of the image, and only a map file names static libraries",
+            "correct the name; or link with -Wl,-Map=FILE, and set `map`",
+        )),
+        _ => None,
+    }
+}
+
+fn matches_nothing(group: &GroupConfig, contents: &Breakdown) -> Problem {
+    let problem = Problem::new(format!("group `{}` matches nothing in the image", group.name));
+    let Some(first) = group.members.first() else { return problem.at(group.place.excerpt()) };
+    let entries = contents.regions.iter().flat_map(|region| &region.entries);
+    let mut known: Vec<_> = entries.filter_map(|entry| first.value.subject(&entry.owner)).collect();
+    known.sort_unstable();
+    known.dedup();
+    let by = match first.value {
+        Member::File(_) => "file",
+        Member::Library(_) => "library",
+        Member::Symbol(_) => "symbol",
+    };
+    let help = match known.len() {
+        1..=8 => did_you_mean(first.value.text(), known),
+        _ => format!("`size-check top --by {by}` shows the names"),
+    };
+    problem.help(help).at(first.excerpt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PathPattern;
+
+    #[test]
+    fn path_patterns() {
+        let cases = [
+            ("src/net/**", "src/net/tcp/window.c", true),
+            ("src/net", "src/net/tcp.c", true),
+            (r".\src\net\", "src/net/tcp.c", true),
+            ("src/net", "src/network.c", false),
+            ("src/net/**", "vendor/src/net/tcp.c", false),
+            ("**/net/*.c", "/opt/sdk/net/tcp.c", true),
+            ("src/*.c", "src/net/tcp.c", false),
+            ("src/**/*.c", "src/main.c", true),
+            ("tcp.?", "src/net/tcp.c", true),
+            ("../lib/**", "../lib/crc.c", true),
+            ("/opt/sdk", "/opt/sdk/uart.c", true),
+        ];
+        for (pattern, path, expected) in cases {
+            assert_eq!(PathPattern::new(pattern).matches(path), expected, "{pattern} {path}");
+        }
+    }
+}

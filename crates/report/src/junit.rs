@@ -1,0 +1,93 @@
+//! JUnit XML for GitLab and Jenkins: a suite for each image, with a case for each region and one
+//! for the image as a whole. The cases are the same in every run, so that their history lines up.
+
+use size_check_budget::{ImageReport, Level, Report, Status};
+
+use crate::diagnostic::{self, Colour, Diagnostic};
+use crate::text::{self, markup};
+
+struct Case<'a> {
+    name: &'a str,
+    /// `failure` or `error`, with the diagnostics behind it.
+    fault: Option<(&'static str, Vec<Diagnostic<'a>>)>,
+    output: Vec<String>,
+}
+
+pub(crate) fn render(report: &Report) -> String {
+    let problems: Vec<_> = report.problems.iter().map(diagnostic::of_problem).collect();
+    let setup = (!problems.is_empty()).then(|| Case {
+        name: "setup",
+        fault: Some(("error", problems)),
+        output: Vec::new(),
+    });
+    let setup = setup.map(|case| suite("size-check", &[case]));
+    let suites = report.images.iter().map(|image| suite(&image.name, &cases(image)));
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"size-check\">\n{}</testsuites>\n",
+        setup.into_iter().chain(suites).collect::<String>()
+    )
+}
+
+fn cases(image: &ImageReport) -> Vec<Case<'_>> {
+    let has_errors = image.findings.iter().any(|finding| finding.level == Level::Error);
+    let denies_warnings = image.status == Status::Failed && !has_errors;
+    let failing = if denies_warnings { Level::Warning } else { Level::Error };
+    let case = |name, region: Option<&str>, figures: Option<String>| {
+        let own = image.findings.iter().filter(|finding| {
+            let is_row = |name: &&str| image.regions.iter().any(|row| row.name == *name);
+            finding.region.as_deref().filter(is_row) == region
+        });
+        let (failed, others): (Vec<_>, Vec<_>) =
+            own.map(diagnostic::of_finding).partition(|finding| finding.level <= failing);
+        let others = others.iter().map(|finding| finding.render(Colour::Plain));
+        Case {
+            name,
+            fault: (!failed.is_empty()).then_some(("failure", failed)),
+            output: figures.into_iter().chain(others).collect(),
+        }
+    };
+    let bin = image.bin_size.map(|size| format!("the flat binary is {}", size.exact()));
+    let mut whole = case("image", None, bin);
+    if !image.problems.is_empty() {
+        let failed = whole.fault.take().into_iter().flat_map(|(_, failed)| failed);
+        let problems = image.problems.iter().map(diagnostic::of_problem);
+        whole.fault = Some(("error", problems.chain(failed).collect()));
+    }
+    let regions = image.regions.iter().map(|row| {
+        let used = row.used.map(|used| format!("{} used", used.exact()));
+        let parts = used.into_iter().chain(text::margin(row.left, row.over));
+        case(&row.name, Some(&row.name), Some(parts.collect::<Vec<_>>().join(", ")))
+    });
+    [whole].into_iter().chain(regions).collect()
+}
+
+fn suite(name: &str, cases: &[Case]) -> String {
+    let name = markup(name);
+    let count =
+        |kind| cases.iter().filter(|it| it.fault.as_ref().is_some_and(|f| f.0 == kind)).count();
+    let mut xml = format!(
+        "  <testsuite name=\"{name}\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n",
+        cases.len(),
+        count("failure"),
+        count("error"),
+    );
+    for case in cases {
+        xml += &format!("    <testcase classname=\"{name}\" name=\"{}\">\n", markup(case.name));
+        if let Some((kind, diagnostics)) = &case.fault {
+            let rendered = diagnostics.iter().map(|diagnostic| diagnostic.render(Colour::Plain));
+            let (message, body) = (markup(diagnostics[0].message), paragraphs(rendered));
+            xml += &format!("      <{kind} message=\"{message}\">{body}</{kind}>\n");
+        }
+        if !case.output.is_empty() {
+            let output = paragraphs(case.output.iter().cloned());
+            xml += &format!("      <system-out>{output}</system-out>\n");
+        }
+        xml += "    </testcase>\n";
+    }
+    xml + "  </testsuite>\n"
+}
+
+fn paragraphs(texts: impl Iterator<Item = String>) -> String {
+    let text = texts.collect::<Vec<_>>().join("\n\n");
+    text.lines().map(markup).collect::<Vec<_>>().join("\n")
+}

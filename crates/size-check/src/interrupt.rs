@@ -1,0 +1,47 @@
+//! Holds Ctrl-C and its kin back for as long as something must be cleaned up.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+
+use signal_hook::{consts, flag, low_level};
+
+#[cfg(unix)]
+const SIGNALS: &[c_int] = &[consts::SIGINT, consts::SIGTERM, consts::SIGHUP];
+#[cfg(not(unix))]
+const SIGNALS: &[c_int] = &[consts::SIGINT, consts::SIGTERM];
+
+/// The signal that came while held, or 0.
+static PENDING: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+
+/// A handler cannot be taken back, so it acts as the default one does while this is set.
+static ENDS_AT_ONCE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let ends_at_once = Arc::new(AtomicBool::new(true));
+    for &signal in SIGNALS {
+        // Registering fails only for signals that cannot be caught, which these are not.
+        flag::register_conditional_default(signal, ends_at_once.clone()).ok();
+        flag::register_usize(signal, PENDING.clone(), signal as usize).ok();
+    }
+    ends_at_once
+});
+
+/// When it is dropped, a signal that came in the meantime ends the process.
+pub struct Held(());
+
+pub fn hold() -> Held {
+    ENDS_AT_ONCE.store(false, SeqCst);
+    Held(())
+}
+
+pub fn is_pending() -> bool {
+    PENDING.load(SeqCst) != 0
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        ENDS_AT_ONCE.store(true, SeqCst);
+        if is_pending() {
+            low_level::emulate_default_handler(PENDING.load(SeqCst) as c_int).ok();
+        }
+    }
+}
