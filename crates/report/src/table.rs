@@ -8,6 +8,7 @@ use size_check_elf::Size;
 
 use crate::diagnostic::{self, Colour};
 use crate::grid::{self, Grid, Holds};
+use crate::shorten::cut;
 use crate::text::{self, printable, wrap};
 use crate::{Page, github, owners};
 
@@ -78,7 +79,9 @@ fn heading(image: &ImageReport) -> String {
     let mut heading =
         [vec![paint(BOLD, &name)], details].concat().join(if fits { "  " } else { "\n" });
     if !image.scripts.is_empty() && image.scripts != [image.name.clone()] {
-        heading = heading + "\n" + &aside(&format!("read {}", image.scripts.join(", ")));
+        let paths = image.scripts.iter().map(|path| cut(path, WIDTH - "read  ,".len()));
+        heading +=
+            &format!("\n{}", aside(&format!("read {}", paths.collect::<Vec<_>>().join(", "))));
     }
     heading
 }

@@ -17,8 +17,7 @@ const FORMATS: &[(&str, Option<&str>, Format)] = &[
     ("junit", Some("xml"), Format::Junit),
 ];
 
-/// Checks firmware against its size budgets, and for layouts that link and do not boot.
-///
+/// Checks firmware against its size budgets, and for layouts that do not boot.
 /// With no ELF, it checks every image of the nearest budgets.toml.
 /// Exit status: 0 passed, 1 failed, 2 could not check.
 #[derive(Parser)]

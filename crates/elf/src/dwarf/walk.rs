@@ -124,10 +124,8 @@ impl<'a> Walk<'a> {
             }
         }
 
-        let name = unit.name.map(|name| name.to_string_lossy());
-        let name = name.filter(|name| !is_rust && name != "<artificial>");
         self.units.push(Unit {
-            source: name.map(|name| join_source_path(&[&open.folder, &name]).into()),
+            source: open.source.clone().filter(|_| !is_rust),
             folder: open.folder.clone(),
             ranges: self.ranges(unit, &root)?,
         });
@@ -233,6 +231,7 @@ struct Open<'d, 'a> {
     dwarf: &'d Dwarf<Reader<'a>>,
     unit: gimli::Unit<Reader<'a>>,
     folder: String,
+    source: Option<Arc<str>>,
     files: HashMap<u64, Option<Arc<str>>>,
 }
 
@@ -240,7 +239,16 @@ impl<'d, 'a> Open<'d, 'a> {
     fn new(dwarf: &'d Dwarf<Reader<'a>>, header: UnitHeader<Reader<'a>>) -> gimli::Result<Self> {
         let unit = dwarf.unit(header)?;
         let folder = unit.comp_dir.map(|folder| folder.to_string_lossy()).unwrap_or_default();
-        Ok(Self { dwarf, folder: join_source_path(&[&folder]), unit, files: HashMap::new() })
+        let name =
+            unit.name.map(|name| name.to_string_lossy()).filter(|name| name != "<artificial>");
+        let source = name.map(|name| join_source_path(&[&folder, &name]).into());
+        Ok(Self {
+            dwarf,
+            folder: join_source_path(&[&folder]),
+            source,
+            unit,
+            files: HashMap::new(),
+        })
     }
 
     /// Reads on from `found.entry` for as long as the references stay in this unit.
@@ -270,10 +278,22 @@ impl<'d, 'a> Open<'d, 'a> {
                     found.entry = DebugInfoOffset(start.saturating_add(offset));
                 }
                 Some(AttributeValue::DebugInfoRef(offset)) => found.entry = offset,
-                _ => found.steps_left = 0,
+                _ => {
+                    found.steps_left = 0;
+                    self.prefer_source(&mut found.definition, &entry);
+                }
             }
         }
         Ok(())
+    }
+
+    /// GCC gives an old-style C definition, as all of newlib's are, the place of its prototype.
+    fn prefer_source(&self, definition: &mut Definition, entry: &Entry<'a>) {
+        let is_c = self.source.as_ref().is_some_and(|source| source.ends_with(".c"));
+        let is_in_header = definition.file.as_ref().is_some_and(|file| file.ends_with(".h"));
+        if is_c && is_in_header && entry.attr_value(gimli::DW_AT_external).is_some() {
+            (definition.file, definition.line) = (self.source.clone(), None);
+        }
     }
 
     fn file(&mut self, index: u64) -> Option<Arc<str>> {
