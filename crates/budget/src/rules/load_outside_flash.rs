@@ -59,20 +59,19 @@ fn stray_section(subject: &Subject, placed: &Placed, load: AddressRange, others:
 }
 
 /// Whether something outside the image may load its RAM, as on an ESP32 or an application core.
-/// Such an image stores no section for its own startup to copy.
 fn may_have_a_loader(layout: &Layout, strays: &[(&Placed, AddressRange)]) -> bool {
     let elf = layout.elf;
     let starts_bare = layout.vector_table().is_some()
         || elf.architecture.is_cortex_m()
         || elf.architecture == Architecture::X86_64;
     let strays = || strays.iter().map(|(placed, _)| placed.section);
-    // Scripts name a copy source whether or not their startup reads it.
-    let expects_a_copy = layout.conventions.labels(elf, |row| row.data_load).next().is_some()
-        && !strays().any(|section| section.executable);
+    let copies_for_itself = layout.conventions.labels(elf, |row| row.data_load).next().is_some()
+        || layout.loaded().any(|(placed, _)| placed.section.is_relocated());
+    // esp-hal copies `.data` itself, and leaves its code in RAM to the bootloader.
+    let needs_one = !copies_for_itself || strays().any(|section| section.executable);
     !starts_bare
-        && !expects_a_copy
         && strays().any(|section| !section.is_all_zero())
-        && !layout.loaded().any(|(placed, _)| placed.section.is_relocated())
+        && (needs_one || !elf.has_section_headers)
 }
 
 fn for_a_loader(finding: Finding) -> Finding {

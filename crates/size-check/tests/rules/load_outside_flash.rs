@@ -228,7 +228,6 @@ fn an_image_that_a_loader_spreads_over_rom_and_ram_only_warns() {
         .line("_sidata", "")
         .startup_reads("_estack _sbss _ebss table");
     let has_code_in_ram = Firmware::for_target(Target::CortexA)
-        .edit(" AT>FLASH", "")
         .with(Section::new(".rwtext", "ax").nops(16))
         .before(".data", ".rwtext : { *(.rwtext) } >RAM");
     for build in firmware.builds().chain(has_code_in_ram.builds()) {
