@@ -73,7 +73,13 @@ impl<'a> Layout<'a> {
         };
         layout.boots_from_ram = match boot.and_then(|boot| layout.placed_of(boot)) {
             Some(boot) if !layout.regions.is_empty() => {
-                layout.kind(boot.load_region) == Some(Kind::Ram)
+                // The table may have a region of its own, whose name does not say that it is RAM.
+                let code = entry_section(elf).and_then(|code| layout.placed_of(code));
+                let adjoins = |code: &&Placed| {
+                    code.section.load.is_some_and(|load| layout.boot_block.covers(load))
+                };
+                let mut first_read = code.filter(adjoins).into_iter().chain([boot]);
+                first_read.any(|placed| layout.kind(placed.load_region) == Some(Kind::Ram))
             }
             _ => layout.main_data().any(|data| data.distance(layout.boot_block) < Size::kib(64)),
         };

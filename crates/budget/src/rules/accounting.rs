@@ -1,6 +1,6 @@
 //! `accounting`: notes on why a figure is not the one that the linker prints.
 
-use size_check_analysis::{Footing, RegionId};
+use size_check_analysis::{Placed, RegionId};
 use size_check_elf::{Linker, Size};
 
 use super::Subject;
@@ -33,17 +33,22 @@ fn room_to_grow(subject: &Subject, region: RegionId) -> Option<String> {
 
 fn stored_at_an_address(subject: &Subject, region: RegionId) -> Option<String> {
     let layout = subject.layout;
-    let ranges =
-        layout.placed.iter().flat_map(|placed| placed.ranges().map(move |range| (placed, range)));
-    let inside =
-        ranges.filter(|(_, (_, range, holder))| *holder == Some(region) && !range.is_empty());
-    let (placed, (footing, ..)) = inside.max_by_key(|(_, (_, range, _))| range.end)?;
-    (footing == Footing::Load && placed.rule?.load_address.is_some()).then(|| {
-        format!(
-            "includes the stored copy of `{}`, which the linker's table omits for AT(address)",
-            placed.section.name
-        )
-    })
+    let stored = || layout.loaded().filter(|(placed, _)| placed.load_region == Some(region));
+    let is_counted = |placed: &Placed| {
+        !placed.section.is_relocated() || placed.rule.is_some_and(|rule| rule.load_region.is_some())
+    };
+    let counted = stored().filter(|(placed, _)| is_counted(placed));
+    let table_ends = counted.map(|(_, load)| load.end).max();
+    let omitted = stored().filter(|(placed, load)| {
+        !is_counted(placed)
+            && Some(load.end) > table_ends
+            && placed.rule.is_some_and(|rule| rule.load_address.is_some())
+    });
+    let (placed, _) = omitted.min_by_key(|(_, load)| load.start)?;
+    Some(format!(
+        "includes the stored copy of `{}`, which the linker's table omits for AT(address)",
+        placed.section.name
+    ))
 }
 
 fn nobits_charged(subject: &Subject, region: RegionId) -> Option<String> {

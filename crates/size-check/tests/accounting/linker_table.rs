@@ -148,6 +148,9 @@ fn a_copy_stored_at_an_address_is_used_though_the_linker_omits_it() {
         assert_eq!(report.used("FLASH"), build.linker_table["FLASH"] + 24);
         assert_eq!(report.used("FLASH"), build.project.flat_binary_size());
         report.assert_note("the stored copy of `.data`");
+
+        let follower = build.relink(|it| it.before(".bss", ".more : { LONG(1) } >RAM"));
+        follower.check().assert_note("the stored copy of `.data`");
     }
 }
 

@@ -212,6 +212,22 @@ fn an_image_that_boots_from_ram_is_sound() {
 }
 
 #[test]
+fn a_table_in_a_region_of_its_own_boots_from_ram_only_if_the_code_adjoins_it() {
+    let with_table_at = |origin: &str| {
+        Firmware::cortex_m()
+            .line("FLASH", &format!("m_vectors (rx) : ORIGIN = {origin}, LENGTH = 1K"))
+            .edit("(.isr_vector)) } >FLASH", "(.isr_vector)) } >m_vectors")
+            .edit(" AT>FLASH", "")
+            .edit(">FLASH", ">RAM")
+            .flag("--nmagic")
+    };
+    with_table_at("0x1ffffc00").assert_sound();
+    for build in with_table_at("0x08000000").builds() {
+        assert_eq!(build.check().all(ERROR)[0].text("section"), ".text");
+    }
+}
+
+#[test]
 fn an_empty_section_in_ram_is_sound() {
     Firmware::cortex_m().region(CCM).append(".ccm : { _sccm = .; *(.ccm) } >CCM").assert_sound();
 }

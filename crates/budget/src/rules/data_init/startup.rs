@@ -28,6 +28,10 @@ impl<'a> Startup<'a> {
                 && layout.runs_in_ram(placed)
                 && !load_outside_flash::is_stray(layout, placed)
         };
+        let mut sources: Vec<_> = layout.conventions.labels(elf, |row| row.data_load).collect();
+        // Several SDKs share a name, and each entry costs a search of the image.
+        sources.sort_unstable();
+        sources.dedup();
         let data = layout.conventions.bounds(elf, |row| row.data);
         let mut bss = layout.conventions.bounds(elf, |row| row.bss);
         // libopencm3 clears from `_edata`, a name that most scripts have beside a start of `.bss`.
@@ -35,13 +39,7 @@ impl<'a> Startup<'a> {
         if bss.iter().any(|bounds| bounds.end.is_some() && !starts_at_data(bounds)) {
             bss.retain(|bounds| !starts_at_data(bounds));
         }
-        Self {
-            subject,
-            copies: layout.placed.iter().filter(is_copy).collect(),
-            sources: layout.conventions.labels(elf, |row| row.data_load).collect(),
-            data,
-            bss,
-        }
+        Self { subject, copies: layout.placed.iter().filter(is_copy).collect(), sources, data, bss }
     }
 
     /// The section that a copy to `bounds` writes first, and the address that it must read from.
