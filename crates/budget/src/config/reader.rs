@@ -14,6 +14,8 @@ use super::{Amount, Place, Stated};
 use crate::{Problem, did_you_mean};
 
 const MAX_FILE_SIZE: Size = Size::kib(256);
+/// Each problem copies its line, so a long line of faults would take time and memory squared.
+const MAX_PROBLEMS: usize = 100;
 
 pub(super) struct Reader {
     file: Arc<SourceFile>,
@@ -66,6 +68,7 @@ impl Reader {
         let node = Node { reader: &reader, key: "", key_start: 0, key_end: 0, value: &value };
         let result = errors.is_empty().then(|| root(node)).flatten();
 
+        let is_cut_short = reader.is_full();
         let mut problems = reader.problems.take();
         problems.sort_by_key(|problem| problem.excerpt.as_ref().map(|at| (at.line, at.column)));
         problems.dedup();
@@ -73,15 +76,25 @@ impl Reader {
             // One slip on a line sets off several syntax errors.
             problems.dedup_by_key(|problem| problem.excerpt.as_ref().map(|at| at.line));
         }
+        if is_cut_short {
+            problems.push(refuse("has too many problems to list them all".into()));
+        }
         result.filter(|_| problems.is_empty()).ok_or(problems)
     }
 
     fn place(&self, range: Range<usize>) -> Place {
-        Place(Some((self.file.clone(), range)))
+        // Finding a place's line is wasted on a problem that is dropped.
+        Place((!self.is_full()).then(|| (self.file.clone(), range)))
     }
 
     fn report(&self, problem: Problem) {
-        self.problems.borrow_mut().push(problem);
+        if !self.is_full() {
+            self.problems.borrow_mut().push(problem);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.problems.borrow().len() >= MAX_PROBLEMS
     }
 }
 
@@ -243,5 +256,23 @@ impl<'t> Fields<'t> {
         self.known.push(key);
         let index = self.unread.iter().position(|node| node.key.eq_ignore_ascii_case(key))?;
         Some(self.unread.remove(index))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_of_faults_gives_a_bounded_list_of_problems() {
+        for fault in ["1,", "?,"] {
+            let text = format!("[image.app]\nforbid = [{}]", fault.repeat(20_000));
+            let problems =
+                crate::config::parse(Path::new("budgets.toml"), text.as_bytes()).unwrap_err();
+            let (last, listed) = problems.split_last().unwrap();
+            assert_eq!(last.message, "`budgets.toml` has too many problems to list them all");
+            assert!((1..=MAX_PROBLEMS).contains(&listed.len()));
+            assert!(listed.iter().all(|problem| problem.excerpt.is_some()));
+        }
     }
 }
