@@ -1,0 +1,107 @@
+//! Sound inputs for mutations to start from, made from `examples/` and with the test kit.
+
+mod words;
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use size_check_budget::{Baseline, BaselineImage};
+use size_check_testkit::{Linker, Object, Project, SCRIPT, Section, Target};
+
+use crate::examples::{self, BASELINE, CORTEX_M4_ELF, CORTEX_M4_SCRIPT, X86_64_SCRIPT};
+use crate::targets::script::FILE_SEPARATOR;
+
+pub struct Seeds {
+    /// The target accepts each of them.
+    pub inputs: Vec<Vec<u8>>,
+    /// What a mutation may put in.
+    pub words: Vec<&'static str>,
+}
+
+pub fn script() -> Seeds {
+    let including =
+        |file| [read(file), read("examples/heap-stack/common.ld")].join(&FILE_SEPARATOR);
+    let inputs = vec![
+        CORTEX_M4_SCRIPT.into(),
+        X86_64_SCRIPT.into(),
+        SCRIPT.into(),
+        including("examples/heap-stack/broken.ld"),
+        including("examples/heap-stack/fixed.ld"),
+        read("examples/rust-firmware/memory.x"),
+        including("crates/linker/tests/linker/everything.ld"),
+    ];
+    Seeds { inputs, words: words::with_common(words::SCRIPT) }
+}
+
+pub fn config() -> Seeds {
+    let inputs = vec![
+        read("budgets.toml"),
+        read("examples/rust-firmware/budgets.toml"),
+        include_bytes!("every-key.toml").into(),
+    ];
+    Seeds { inputs, words: words::with_common(words::CONFIG) }
+}
+
+pub fn baseline() -> Seeds {
+    let named =
+        |name: &str| BaselineImage { name: Some(name.into()), ..BASELINE.images[0].clone() };
+    let two_images = Baseline { images: vec![named("boot"), named("app")] };
+    let inputs = vec![BASELINE.to_bytes(), two_images.to_bytes()];
+    Seeds { inputs, words: words::with_common(words::BASELINE) }
+}
+
+/// Each linker's map of the Cortex-M4 example. They are written here, since a map must agree with
+/// its ELF, and linking that one takes a C compiler.
+pub fn map() -> Seeds {
+    let mut gnu = "Memory Configuration\n\nName Origin Length Attributes\n\
+        FLASH 0x08000000 0x00020000 xr\nRAM 0x20000000 0x00010000 xrw\n\
+        *default* 0x00000000 0xffffffff\n\nLinker script and memory map\n\n"
+        .to_owned();
+    let mut lld = "     VMA      LMA     Size Align Out     In      Symbol\n".to_owned();
+    let elf = examples::parse(CORTEX_M4_ELF);
+    for section in elf.sections.iter().filter(|section| section.run.start.value() != 0) {
+        let (name, start, size) = (&section.name, section.run.start.value(), section.size().0);
+        let _ = writeln!(gnu, "{name} {start:#010x} {size:#x}\n *({name}*)");
+        let _ = writeln!(lld, "{start:x} {start:x} {size:x} 4 {name}");
+        let half = size / 2;
+        for (start, file) in [(start, "build/main.o"), (start + half, "lib/libc.a(memcpy.o)")] {
+            let _ = writeln!(gnu, " {name}.str1.1\n    {start:#010x} {half:#x} {file}");
+            let _ = writeln!(lld, "{start:x} {start:x} {half:x} 4         {file}:({name}.part)");
+        }
+    }
+    gnu += "OUTPUT(fw.elf elf32-littlearm)\n";
+    Seeds { inputs: vec![gnu.into(), lld.into()], words: words::with_common(words::MAP) }
+}
+
+pub fn elf() -> Seeds {
+    let examples = ["cortex-m4/firmware", "heap-stack/broken", "x86-64/firmware"];
+    let mut inputs: Vec<_> = examples.map(|name| read(&format!("examples/{name}.elf"))).into();
+
+    let project = Project::new(Linker::Lld);
+    for flag in ["--compress-debug-sections=zlib", "--strip-sections"] {
+        project.write("fw.elf", CORTEX_M4_ELF);
+        project.objcopy(&[flag, "fw.elf"]);
+        inputs.push(project.read("fw.elf"));
+    }
+    project.write("link.ld", SCRIPT);
+    for target in [Target::CortexM, Target::CortexA, Target::RiscV32, Target::PowerPc64] {
+        let object = Object::new(target)
+            .compiled_from("src/main.c")
+            .with(Section::variable("_ZN4uart6Driver5stateE", 8))
+            .with(Section::constant("_RNvCs1234_4core5TABLE", 40).address("_sidata"))
+            .with(Section::zeroed("heartbeat_log", 64))
+            .with(Section::new(".orphan", "aw").word(1));
+        let startup =
+            matches!(target, Target::CortexM | Target::CortexA).then(|| Object::startup(target));
+        let objects: Vec<_> = startup.iter().chain([&object]).collect();
+        project.link(&objects, &["--nmagic", "--emit-relocs"]);
+        inputs.push(project.read("fw.elf"));
+    }
+    Seeds { inputs, words: words::ELF.split(' ').collect() }
+}
+
+fn read(file: &str) -> Vec<u8> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file);
+    fs::read(path).unwrap_or_else(|error| panic!("cannot read {file}: {error}"))
+}

@@ -1,0 +1,11 @@
+//! One module for each kind of input. Its `run` returns whether the input got past its parser.
+
+pub mod baseline;
+pub mod config;
+pub mod elf;
+pub mod map;
+pub mod script;
+
+use size_check_analysis::By;
+
+const EVERY_KIND: [By; 4] = [By::Symbol, By::Section, By::File, By::Library];
