@@ -20,6 +20,7 @@ pub(super) fn images(root: Node) -> Option<Vec<ImageConfig>> {
         read_over(defaults, &mut base);
     }
     let nodes = images.map_or(Some(Vec::new()), Node::entries)?;
+    defaults.map_or(Some(()), |defaults| defaults.fits_copies(nodes.len()))?;
     if nodes.is_empty() {
         let message =
             format!("`{}` has no image, so there is nothing to check", root.file_path().display());

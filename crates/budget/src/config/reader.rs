@@ -16,6 +16,8 @@ use crate::{Problem, did_you_mean};
 const MAX_FILE_SIZE: Size = Size::kib(256);
 /// Each problem copies its line, so a long line of faults would take time and memory squared.
 const MAX_PROBLEMS: usize = 100;
+/// Of a table that is copied for several others, in all.
+const MAX_COPIED_SIZE: Size = Size::mib(4);
 
 pub(super) struct Reader {
     file: Arc<SourceFile>,
@@ -130,6 +132,32 @@ impl<'t> Node<'t> {
         let message = format!("expected {what} for `{}`, found a TOML {found}", self.key);
         self.report(Problem::new(message).at(self.place().excerpt()));
         None
+    }
+
+    /// Refuses a table that is too large to be copied for each of `images`.
+    pub fn fits_copies(self, images: usize) -> Option<()> {
+        if Size(self.weight().saturating_mul(images) as u64) <= MAX_COPIED_SIZE {
+            return Some(());
+        }
+        let message = format!(
+            "`[{}]`, repeated for {images} images, is larger than the limit of {MAX_COPIED_SIZE}",
+            self.key
+        );
+        self.refuse(message, "split the images among several files")
+    }
+
+    /// Roughly the length of its text. A table's span covers only its heading.
+    fn weight(self) -> usize {
+        const PUNCTUATION: usize = 8;
+        let inner = match self.value.get_ref() {
+            DeValue::Table(_) => {
+                let entries = self.entries().into_iter().flatten();
+                entries.map(|entry| entry.key.len() + entry.weight()).sum()
+            }
+            DeValue::Array(_) => self.items().into_iter().map(Self::weight).sum(),
+            _ => self.value.span().len(),
+        };
+        PUNCTUATION + inner
     }
 
     pub fn stated<T>(self, read: impl FnOnce(Self) -> Option<T>) -> Option<Stated<T>> {
@@ -273,6 +301,23 @@ mod tests {
             assert_eq!(last.message, "`budgets.toml` has too many problems to list them all");
             assert!((1..=MAX_PROBLEMS).contains(&listed.len()));
             assert!(listed.iter().all(|problem| problem.excerpt.is_some()));
+        }
+    }
+
+    #[test]
+    fn defaults_are_not_copied_without_bound() {
+        let parse = |defaults: &str, count: usize| {
+            let images: String = (0..count).map(|index| format!("[image.i{index}]\n")).collect();
+            let text = format!("[defaults]\n{defaults}\n{images}");
+            crate::config::parse(Path::new("budgets.toml"), text.as_bytes())
+        };
+        let names = |count| format!("forbid = [{}]", "'malloc',".repeat(count));
+        assert_eq!(parse(&names(100), 200).unwrap().len(), 200);
+        for defaults in [names(10_000), format!("elf = '{}'", "a".repeat(100_000))] {
+            assert_eq!(
+                parse(&defaults, 500).unwrap_err()[0].message,
+                "`[defaults]`, repeated for 500 images, is larger than the limit of 4 MiB"
+            );
         }
     }
 }
