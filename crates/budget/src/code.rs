@@ -6,8 +6,9 @@ use serde::{Serialize, Serializer};
 
 use crate::Level;
 
-/// The reference under docs/ is the one source of `size-check explain`.
-const REFERENCE: &str = include_str!("../../../docs/findings.md");
+/// The reference under docs/ is the one source of `size-check explain`. As this crate's readme it
+/// is copied into the package, and cargo says where it is in either case.
+const REFERENCE: &str = include_str!(concat!("../", env!("CARGO_PKG_README")));
 
 macro_rules! codes {
     ($($variant:ident $name:literal $level:ident,)*) => {

@@ -12,8 +12,10 @@ mod forbidden;
 mod groups;
 mod inputs;
 mod listing;
+mod margin;
 mod owners;
 mod problem;
+mod ratchet;
 mod regions;
 mod report;
 mod rules;
@@ -26,8 +28,10 @@ pub use code::Code;
 pub use finding::{Finding, Level};
 pub use inputs::Inputs;
 pub use listing::{Listing, SectionRow, SegmentRow};
+pub use margin::Margin;
 pub use owners::{Older, diff_saved, gone_images};
 pub use problem::{Problem, did_you_mean};
+pub use ratchet::{Lowered, Ratchet};
 pub use report::{
     Allowed, Change, GroupRow, ImageReport, OwnerRow, RegionRow, Report, Rest, Status, View,
 };

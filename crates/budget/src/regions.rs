@@ -162,14 +162,20 @@ fn with_budget(row: RegionRow, stated: &RegionConfig) -> RegionRow {
     let resolve = |amount: &Option<Stated<Amount>>| amount.as_ref()?.value.of(row.length);
     let (max, warn, min_free) =
         (resolve(&stated.max), resolve(&stated.warn), resolve(&stated.min_free));
-    let budget =
-        max.into_iter().chain(row.length.zip(min_free).map(|(length, free)| length - free)).min();
+    let max_growth = resolve(&stated.max_growth);
+    let max_place = stated.max.as_ref().map(|max| max.place.clone()).unwrap_or_default();
+    with_max(RegionRow { max_place, warn, min_free, max_growth, ..row }, max)
+}
+
+/// `row` with `max` and all that follows from it.
+pub(crate) fn with_max(row: RegionRow, max: Option<Size>) -> RegionRow {
+    let up_to_min_free = row.length.zip(row.min_free).map(|(length, free)| length - free);
+    let budget = max.into_iter().chain(up_to_min_free).min();
     let limit = budget.into_iter().chain(row.length).min();
     let used = row.used.unwrap_or_default();
     let (left, over) = margin(used, limit);
     let share = row.length.or(budget).and_then(|whole| used.share_of(whole));
-    let max_growth = resolve(&stated.max_growth);
-    RegionRow { max, warn, min_free, max_growth, budget, left, over, share, ..row }
+    RegionRow { max, budget, left, over, share, ..row }
 }
 
 /// What is left under `limit`, or else how far `used` is over it.

@@ -88,6 +88,9 @@ pub struct RegionRow {
     /// `length` less `used`.
     pub free: Option<Size>,
     pub max: Option<Size>,
+    /// Where `max` is stated.
+    #[serde(skip)]
+    pub max_place: Place,
     pub warn: Option<Size>,
     pub min_free: Option<Size>,
     pub max_growth: Option<Size>,

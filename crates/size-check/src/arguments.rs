@@ -66,6 +66,12 @@ pub enum Command {
     },
     /// Explain a finding's code, or list the codes
     Explain { code: Option<String> },
+    /// Write a first budgets.toml for the firmware in this folder
+    Init(crate::init::InitOptions),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON schema of budgets.toml
+    Schema,
 }
 
 /// Which images a command is about, and where its report goes.
@@ -125,6 +131,12 @@ pub struct GateOptions {
     /// Save this build as a baseline
     #[arg(long, value_name = "FILE")]
     pub save_baseline: Option<PathBuf>,
+    /// Lower each `max` in budgets.toml to today's use plus a margin
+    #[arg(long, conflicts_with_all = ["elf", "max", "script", "map", "defsym"])]
+    pub ratchet: bool,
+    /// The margin, as in 2K or 3% of the use [default: 5%]
+    #[arg(long, value_name = "SIZE", requires = "ratchet")]
+    pub margin: Option<Amount>,
 }
 
 #[derive(Args)]
@@ -167,7 +179,7 @@ fn choice<T: Copy + Send + Sync + 'static>(
     })
 }
 
-fn pair(text: &str) -> Result<(String, String), String> {
+pub fn pair(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("it has no `=`")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }

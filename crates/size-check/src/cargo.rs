@@ -17,7 +17,7 @@ pub struct CargoBuild {
 
 pub struct Executable {
     pub path: PathBuf,
-    name: String,
+    pub name: String,
     package: String,
 }
 
@@ -43,7 +43,7 @@ struct Target {
 }
 
 /// The position of the subcommand, if `words` is a cargo command that links.
-fn subcommand(words: &[String]) -> Option<usize> {
+pub fn subcommand(words: &[String]) -> Option<usize> {
     let is_cargo = Path::new(words.first()?).file_stem().is_some_and(|stem| stem == "cargo");
     let mut index = 1;
     while words.get(index)?.starts_with(['-', '+']) {

@@ -5,17 +5,10 @@ use size_check_budget::{Code, Problem, Status, did_you_mean};
 use crate::output;
 
 pub fn run(typed: Option<&str>) -> Status {
-    let text = match typed {
+    output::answer(match typed {
         Some(typed) => explanation(typed),
         None => Ok(Code::ALL.iter().map(|&code| format!("{code:20}{}\n", summary(code))).collect()),
-    };
-    match text.and_then(|text| output::print(&text, false)) {
-        Ok(()) => Status::Passed,
-        Err(problem) => {
-            output::complain([&problem]);
-            Status::Unchecked
-        }
-    }
+    })
 }
 
 fn explanation(typed: &str) -> Result<String, Problem> {

@@ -8,6 +8,7 @@ use anyhow::Context;
 use memmap2::Mmap;
 use size_check_budget::Problem;
 use size_check_elf::Size;
+use tempfile::{NamedTempFile, PersistError};
 
 const MAX_FILE_SIZE: Size = Size::mib(2048);
 
@@ -46,6 +47,19 @@ pub fn cannot_read(path: &Path, cause: &io::Error) -> Problem {
 
 /// Replaces the file whole or not at all. A link keeps pointing at it, and it keeps its permissions.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
+    write_whole(path, bytes, |file, path| file.persist(path))
+}
+
+/// The same for a new file: it fails where one exists.
+pub fn create_atomically(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
+    write_whole(path, bytes, |file, path| file.persist_noclobber(path))
+}
+
+fn write_whole(
+    path: &Path,
+    bytes: &[u8],
+    move_into_place: fn(NamedTempFile, &Path) -> Result<File, PersistError>,
+) -> Result<(), Problem> {
     let write = || -> anyhow::Result<()> {
         let path = fs::canonicalize(path).unwrap_or(path.to_owned());
         let old = fs::metadata(&path).ok();
@@ -59,7 +73,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
         }
         file.as_file_mut().write_all(bytes)?;
         file.as_file().sync_data()?;
-        file.persist(path).map_err(|failure| failure.error)?;
+        move_into_place(file, &path).map_err(|failure| failure.error)?;
         Ok(())
     };
     let written = write().with_context(|| format!("cannot write `{}`", path.display()));

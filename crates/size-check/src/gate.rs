@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use size_check_budget::config::{RegionConfig, Stated};
-use size_check_budget::{Problem, Report, Status, View};
+use size_check_budget::{Margin, Problem, Report, Status, View};
 
 use crate::arguments::{GateOptions, Options};
 use crate::plan::Plan;
 use crate::reference::Reference;
-use crate::{against, files, schedule};
+use crate::{against, files, ratchet, schedule};
 
 pub fn run(options: &Options, gate: &GateOptions) -> Result<Report, Vec<Problem>> {
     let mut plan = Plan::new(options, View::Gate)?;
@@ -28,6 +28,10 @@ pub fn run(options: &Options, gate: &GateOptions) -> Result<Report, Vec<Problem>
     };
 
     let mut report = schedule::check_all(&plan);
+    if gate.ratchet {
+        let lowered = ratchet::lower_budgets(&plan, &mut report, Margin(gate.margin));
+        report.problems.extend(lowered.err());
+    }
     if let Some(path) = &gate.save_baseline {
         report.problems.extend(save(path, &plan, &report).err());
     }

@@ -65,7 +65,7 @@ fn try_check(
     Ok(checked)
 }
 
-fn parse<'a>(path: &Path, bytes: &'a [u8]) -> Result<Elf<'a>, Problem> {
+pub fn parse<'a>(path: &Path, bytes: &'a [u8]) -> Result<Elf<'a>, Problem> {
     Elf::parse(bytes)
         .map_err(|error| Problem::new(format!("`{}` {error}", path.display())).help(error.help()))
 }

@@ -12,16 +12,19 @@ mod against;
 mod arguments;
 mod build;
 mod cargo;
+mod completions;
 mod diff;
 mod explain;
 mod files;
 mod gate;
 mod image;
+mod init;
 mod interrupt;
 mod link;
 mod output;
 mod plan;
 mod progress;
+mod ratchet;
 mod reference;
 mod schedule;
 
@@ -29,7 +32,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use size_check_budget::{Problem, Report, Status, View};
+use size_check_budget::{Problem, Report, Status, View, config};
 
 use arguments::{Arguments, Command, DEFAULT_ROWS, Options};
 use output::Output;
@@ -59,6 +62,9 @@ fn dispatch(Arguments { command, gate, options }: Arguments) -> Status {
             publish(&options, View::Diff(rows.by), rows.limit, diff)
         }
         Some(Command::Explain { code }) => explain::run(code.as_deref()),
+        Some(Command::Init(options)) => init::run(&options),
+        Some(Command::Completions { shell }) => output::answer(Ok(completions::script(shell))),
+        Some(Command::Schema) => output::answer(Ok(config::SCHEMA.to_owned())),
     }
 }
 

@@ -122,6 +122,22 @@ pub fn print(text: &str, has_colour: bool) -> Result<(), Problem> {
     }
 }
 
+/// Prints the plain text that is a command's whole answer, or why there is none.
+pub fn answer(text: Result<String, Problem>) -> Status {
+    match text.and_then(|text| print(&text, false)) {
+        Ok(()) => Status::Passed,
+        Err(problem) => {
+            complain([&problem]);
+            Status::Unchecked
+        }
+    }
+}
+
+/// Tells the user, on stderr, what a command did. It may name what the user's files name.
+pub fn tell(line: &str) {
+    writeln!(io::stderr(), "{}", line.replace(char::is_control, " ")).ok();
+}
+
 pub fn complain<'a>(problems: impl IntoIterator<Item = &'a Problem>) {
     let rendered: Vec<_> = problems.into_iter().map(render_problem).collect();
     if !rendered.is_empty() {

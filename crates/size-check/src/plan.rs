@@ -169,7 +169,7 @@ fn nearest_config() -> Result<PathBuf, Problem> {
     let levels = here.ancestors().position(|folder| folder.join(CONFIG_NAME).exists());
     let levels = levels.ok_or_else(|| {
         Problem::new(format!("there is no {CONFIG_NAME} in `{}` or above it", here.display()))
-            .help("write one, or check one ELF with `size-check fw.elf -T link.ld`")
+            .help("`size-check init` writes one; `size-check fw.elf -T link.ld` needs none")
     })?;
     Ok(std::iter::repeat_n("..", levels).chain([CONFIG_NAME]).collect())
 }

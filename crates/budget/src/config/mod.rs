@@ -17,6 +17,9 @@ pub use crate::groups::PathPattern;
 use crate::{Code, Level, Problem};
 pub use amount::Amount;
 
+/// A JSON schema of budgets.toml, for editors.
+pub const SCHEMA: &str = include_str!("../../budgets.schema.json");
+
 /// Reads `bytes`, the file at `path`, and returns its images or every problem in it.
 pub fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<ImageConfig>, Vec<Problem>> {
     reader::Reader::read(path, bytes, image::images)
@@ -46,6 +49,11 @@ impl Place {
     pub fn excerpt(&self) -> Option<Excerpt> {
         let (file, range) = self.0.as_ref()?;
         Some(Excerpt::new(&file.path, &file.text, range.clone()))
+    }
+
+    /// The file's text, and this place's part of it.
+    pub(crate) fn in_text(&self) -> Option<(&str, Range<usize>)> {
+        self.0.as_ref().map(|(file, range)| (file.text.as_str(), range.clone()))
     }
 
     /// Tells entries apart, also where `[defaults]` gives one to several images.

@@ -1,0 +1,174 @@
+//! What a folder that CMake configured says about how to build and link.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::draft::Build;
+use super::link_command::LinkCommand;
+use super::{ninja, paths};
+
+/// A variable with such a word in its name does not belong in a committed file.
+const SECRET_WORDS: &[&str] = &["PASS", "PSK", "SECRET", "TOKEN", "KEY", "CREDENTIAL"];
+
+pub struct CMakeBuild {
+    pub folder: String,
+    source: String,
+    cache: Vec<CacheEntry>,
+}
+
+struct CacheEntry {
+    name: String,
+    kind: String,
+    value: String,
+}
+
+impl CMakeBuild {
+    /// The outermost one that holds `path`, since a build may configure others inside itself.
+    pub fn around(path: &str) -> Option<Self> {
+        paths::upwards(path).filter_map(Self::read).last()
+    }
+
+    fn read(folder: &str) -> Option<Self> {
+        let text = paths::read_text(&paths::join(folder, "CMakeCache.txt"))?;
+        let entries =
+            text.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(|line| {
+                let (key, value) = line.split_once('=')?;
+                let (name, kind) = key.rsplit_once(':')?;
+                Some(CacheEntry { name: name.into(), kind: kind.into(), value: value.into() })
+            });
+        let build = Self { folder: folder.into(), source: String::new(), cache: entries.collect() };
+        Some(Self { source: paths::join("", build.value("CMAKE_HOME_DIRECTORY")?), ..build })
+    }
+
+    fn value(&self, name: &str) -> Option<&str> {
+        let entry = self.cache.iter().find(|entry| entry.name == name)?;
+        Some(entry.value.as_str()).filter(|value| !value.is_empty())
+    }
+
+    /// Whether `elf` is a target of the project, and not of an SDK outside it.
+    pub fn is_own(&self, elf: &str) -> bool {
+        let below = paths::folder(elf)[self.folder.len()..].trim_start_matches('/');
+        let is_from_subdirectory = Path::new(paths::folder(elf)).join("CMakeFiles").is_dir();
+        !is_from_subdirectory
+            || Path::new(paths::or_dot(&paths::join(&self.source, below))).is_dir()
+    }
+
+    pub fn link_of(&self, elf: &str) -> Option<LinkCommand> {
+        ninja::link_of(elf, &self.folder).or_else(|| link_in_makefiles(elf, &self.folder))
+    }
+
+    /// It configures first, since a fresh checkout has no build folder.
+    pub fn build(&self) -> Build {
+        let mut remarks = Vec::new();
+        let configure = match self.preset() {
+            Some(preset) if self.source.is_empty() => words(["cmake", "--preset", &preset]),
+            Some(preset) => words(["cmake", "-S", &self.source, "--preset", &preset]),
+            None => self.configure_from_cache(&mut remarks),
+        };
+        let compile = words(["cmake", "--build", paths::or_dot(&self.folder)]);
+        Build { commands: vec![configure, compile], folder: None, remarks }
+    }
+
+    fn configure_from_cache(&self, remarks: &mut Vec<String>) -> Vec<String> {
+        let (source, folder) = (paths::or_dot(&self.source), paths::or_dot(&self.folder));
+        let mut command = words(["cmake", "-S", source, "-B", folder, "--no-warn-unused-cli"]);
+        command.extend(self.value("CMAKE_GENERATOR").map(|generator| format!("-G{generator}")));
+        remarks.push(
+            "The options are from CMakeCache.txt; add any other that you configure with.".into(),
+        );
+        for CacheEntry { name, kind, value } in &self.cache {
+            let is_compiler = name.starts_with("CMAKE_") && name.ends_with("_COMPILER");
+            let value = match (name.as_str(), kind.as_str()) {
+                _ if value.is_empty() => continue,
+                ("CMAKE_TOOLCHAIN_FILE", _) => match self.inside_source(value) {
+                    Some(file) => file,
+                    None => {
+                        remarks
+                            .push(format!("Left out, as a path of this machine: -D{name}={value}"));
+                        continue;
+                    }
+                },
+                // CMake gives no type to what only the command line defined, and FILEPATH to a
+                // compiler that it found itself.
+                ("CMAKE_BUILD_TYPE", _) | (_, "UNINITIALIZED") => value.clone(),
+                (_, "STRING") if is_compiler => value.clone(),
+                _ => continue,
+            };
+            if SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word)) {
+                remarks.push(format!("Left out, as it may be a secret: -D{name}"));
+            } else {
+                command.push(format!("-D{name}={value}"));
+            }
+        }
+        command
+    }
+
+    /// `file` from the source folder, which is where CMake looks for a toolchain file.
+    fn inside_source(&self, file: &str) -> Option<String> {
+        if !Path::new(file).has_root() {
+            return Some(file.to_owned());
+        }
+        let file = paths::join("", file);
+        let levels = paths::upwards(&self.source).count() - 1;
+        (!Path::new(&file).has_root()).then(|| paths::join(&"../".repeat(levels), &file))
+    }
+
+    /// The one configure preset that builds in this folder.
+    fn preset(&self) -> Option<String> {
+        let file = paths::read_text(&paths::join(&self.source, "CMakePresets.json"))?;
+        let file: Value = serde_json::from_str(&file).ok()?;
+        let presets = file["configurePresets"].as_array()?;
+        let mut names =
+            presets.iter().filter(|preset| preset["hidden"] != true).filter_map(|preset| {
+                let name = preset["name"].as_str()?;
+                let folder = binary_dir(preset, presets)?.replace("${presetName}", name);
+                (paths::join(&self.source, &folder.replace("${sourceDir}", ".")) == self.folder)
+                    .then_some(name)
+            });
+        names.next().filter(|_| names.next().is_none()).map(str::to_owned)
+    }
+}
+
+/// The preset's own, or else the first that it inherits.
+fn binary_dir<'a>(preset: &'a Value, presets: &'a [Value]) -> Option<&'a str> {
+    let (mut pending, mut seen) = (vec![preset], Vec::new());
+    while let Some(preset) = pending.pop() {
+        if let Some(folder) = preset["binaryDir"].as_str() {
+            return Some(folder);
+        }
+        if !seen.contains(&preset) {
+            seen.push(preset);
+            let inherits = &preset["inherits"];
+            let parents = inherits.as_array().map_or(std::slice::from_ref(inherits), Vec::as_slice);
+            let named = |name: &Value| presets.iter().find(|other| other["name"] == *name);
+            pending.extend(parents.iter().rev().filter_map(named));
+        }
+    }
+    None
+}
+
+/// The makefile generators keep each target's link in `CMakeFiles/TARGET.dir/link.txt`, below the
+/// folder in which it runs.
+fn link_in_makefiles(elf: &str, folder: &str) -> Option<LinkCommand> {
+    let subfolders = |folder: &str| -> Vec<String> {
+        let entries = fs::read_dir(paths::or_dot(folder)).into_iter().flatten().flatten();
+        let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        entries.map(|entry| paths::of(&entry.path())).collect()
+    };
+    let targets = subfolders(&paths::join(folder, "CMakeFiles"));
+    let texts = targets.iter().filter_map(|target| paths::read_text(&format!("{target}/link.txt")));
+    let mut links = texts.flat_map(|text| {
+        text.lines().flat_map(|line| LinkCommand::all_of(line, folder)).collect::<Vec<_>>()
+    });
+    links.find(|link| link.makes(elf)).or_else(|| {
+        let mut inner =
+            subfolders(folder).into_iter().filter(|it| paths::file_name(it) != "CMakeFiles");
+        inner.find_map(|inner| link_in_makefiles(elf, &inner))
+    })
+}
+
+fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
+    words.map(str::to_owned).into()
+}

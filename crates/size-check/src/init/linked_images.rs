@@ -1,0 +1,126 @@
+//! Drafts the images of a build that is not cargo's, from the ELFs that are given or found.
+
+use std::path::Path;
+
+use size_check_budget::Problem;
+
+use super::cmake::CMakeBuild;
+use super::draft::{Build, Draft};
+use super::link_command::LinkCommand;
+use super::survey::{self, Survey};
+use super::{InitOptions, MOST_IMAGES, cannot_choose, make, ninja, paths, scripts, shell, trial};
+use crate::output::tell;
+use crate::{files, image};
+
+pub fn find(mut survey: Survey, options: &InitOptions) -> Result<Vec<Draft>, Vec<Problem>> {
+    if let Some(build) = first_build(&survey, options) {
+        trial::build(&build)?;
+        survey = Survey::take();
+    }
+    let mut drafts = match &options.elf[..] {
+        [] => found(&survey, options)?,
+        elfs => elfs.iter().map(|elf| given(elf, options)).collect::<Result<_, _>>()?,
+    };
+    if drafts.len() > 1 && options.map.is_some() {
+        let help = "give one ELF with it, and add the other images to budgets.toml afterwards";
+        return Err(Problem::new("--map belongs to one image, not to several").help(help).into());
+    }
+    let mut problems = Vec::new();
+    for draft in &mut drafts {
+        draft.link.take_given(options);
+        problems.extend(scripts::complete(draft, &survey.scripts).err());
+    }
+    if problems.is_empty() { Ok(drafts) } else { Err(problems) }
+}
+
+/// What must run before there is an ELF to find.
+fn first_build(survey: &Survey, options: &InitOptions) -> Option<Build> {
+    let lacks_elf = match &options.elf[..] {
+        [] => survey.firmware.is_empty(),
+        elfs => !elfs.iter().all(|elf| paths::is_file(elf)),
+    };
+    match &survey.cmake_builds[..] {
+        _ if options.no_build => None,
+        _ if !options.build.is_empty() => Some(Build::of(options.build.clone())),
+        _ if !lacks_elf => None,
+        [] => make::would_link_firmware().then(|| Build::of(vec!["make".into()])),
+        [first, rest @ ..] => {
+            let is_only = rest.iter().all(|inner| Path::new(inner).starts_with(first));
+            Some(CMakeBuild::around(first).filter(|_| is_only)?.build())
+        }
+    }
+}
+
+fn given(elf: &str, options: &InitOptions) -> Result<Draft, Problem> {
+    image::parse(Path::new(elf), &files::map(Path::new(elf))?)?;
+    Ok(draft(&paths::join("", elf), options))
+}
+
+fn found(survey: &Survey, options: &InitOptions) -> Result<Vec<Draft>, Problem> {
+    let all = if survey.firmware.is_empty() { &survey.hosted } else { &survey.firmware };
+    let cmake_of = |elf: &str| CMakeBuild::around(paths::folder(elf));
+    let elfs: Vec<_> =
+        all.iter().filter(|elf| cmake_of(elf).is_none_or(|build| build.is_own(elf))).collect();
+    let Some(first) = elfs.first() else { return Err(no_elf()) };
+    let refusal = || {
+        let help = format!("name one or more, as in `size-check init {}`", shell::quoted(first));
+        cannot_choose("among these ELFs", &elfs, help)
+    };
+    if elfs.len() > MOST_IMAGES {
+        return Err(refusal());
+    }
+
+    let (built, stray): (Vec<_>, Vec<_>) = (elfs.iter().map(|elf| draft(elf, options)))
+        .partition(|draft| !draft.build.commands.is_empty());
+    // What no build makes is a vendor's binary or a leftover.
+    let (drafts, left_out) = if built.is_empty() { (stray, built) } else { (built, stray) };
+    // Images of one name are configurations of one program, such as Debug and Release.
+    let has_namesake = |draft: &Draft| drafts.iter().filter(|it| it.name == draft.name).count() > 1;
+    if drafts.iter().any(has_namesake) {
+        return Err(refusal());
+    }
+    for elf in left_out.iter().flat_map(|draft| &draft.elf) {
+        tell(&format!("note: left out `{elf}`, since no build that was found makes it"));
+    }
+    Ok(drafts)
+}
+
+fn draft(elf: &str, options: &InitOptions) -> Draft {
+    let given = (!options.build.is_empty()).then(|| Build::of(options.build.clone()));
+    let (build, link) = match (CMakeBuild::around(paths::folder(elf)), given) {
+        (Some(cmake), given) => (given.or_else(|| Some(cmake.build())), cmake.link_of(elf)),
+        (None, Some(given)) => (
+            Some(given),
+            make::link_of(elf, &options.build, "").or_else(|| by_ninja(elf).unzip().1),
+        ),
+        (None, None) => {
+            let is_hosted = survey::is_hosted(elf) == Some(true);
+            by_ninja(elf).or_else(|| make::find(elf, is_hosted)).unzip()
+        }
+    };
+    Draft {
+        name: paths::stem(elf).to_owned(),
+        build: build.unwrap_or_default(),
+        elf: Some(elf.to_owned()),
+        link: link.map(LinkCommand::located_inputs).unwrap_or_default(),
+        ..Draft::default()
+    }
+}
+
+fn by_ninja(elf: &str) -> Option<(Build, LinkCommand)> {
+    paths::upwards(paths::folder(elf)).find_map(|folder| {
+        let command = ["ninja", "-C", paths::or_dot(folder)].map(String::from);
+        Some((Build::of(command.into()), ninja::link_of(elf, folder)?))
+    })
+}
+
+fn no_elf() -> Problem {
+    let help = if paths::is_file("CMakeLists.txt") {
+        "configure and build as you usually do, as in `cmake -B build --toolchain FILE` and \
+         `cmake --build build`, then run init again"
+    } else {
+        "build the firmware first, or give the command, as in `size-check init -- make BOARD=x`; \
+         an ELF can also be named: `size-check init fw.elf -T link.ld`"
+    };
+    Problem::new("found no linked ELF in this folder or below it").help(help)
+}

@@ -1,0 +1,120 @@
+//! `init` in cargo projects. The firmware is a freestanding program for the host, which needs no
+//! other target to be installed.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+use size_check_testkit::{Linker, Project, Run};
+
+use crate::support::*;
+
+const MAIN: &str = r#"#![no_std]
+#![no_main]
+
+#[unsafe(no_mangle)]
+extern "C" fn _start() -> ! {
+    loop {}
+}
+
+#[panic_handler]
+fn halt(_: &core::panic::PanicInfo) -> ! {
+    loop {}
+}
+"#;
+
+const BUILD_SCRIPT: &str = r#"fn main() {
+    let out = std::env::var("OUT_DIR").unwrap();
+    let memory = "MEMORY { ROM : ORIGIN = 0x100000, LENGTH = 48K }";
+    std::fs::write(format!("{out}/memory.x"), memory).unwrap();
+    println!("cargo::rustc-link-search={out}");
+}"#;
+
+const SCRIPT: &str = "INCLUDE memory.x
+SECTIONS { .text : { *(.text*) } >ROM /DISCARD/ : { *(.eh_frame* .note*) } }";
+
+const CONFIG: &str = r#"[build]
+target = "x86_64-unknown-linux-gnu"
+
+[target.'cfg(target_arch = "x86_64")']
+rustflags = ["-Cpanic=abort", "-Crelocation-model=static", "-Clink-arg=-nostdlib",
+  "-Clink-arg=-static", "-Clink-arg=-Wl,--build-id=none", "-C", "link-arg=-Tlink.x"]
+"#;
+
+fn add_crate(project: &Project, folder: &str, name: &str, main: &str) {
+    let manifest = format!("[package]\nname = '{name}'\nedition = '2024'\n");
+    project.write(&format!("{folder}/Cargo.toml"), manifest);
+    project.write(&format!("{folder}/src/main.rs"), main);
+}
+
+fn firmware_in(folder: &str) -> Project {
+    let project = Project::new(Linker::Lld);
+    add_crate(&project, folder, "blink", MAIN);
+    project.write(&format!("{folder}/build.rs"), BUILD_SCRIPT);
+    project.write(&format!("{folder}/.cargo/config.toml"), CONFIG);
+    project.write("link.x", SCRIPT);
+    project
+}
+
+#[test]
+fn a_crate_with_a_generated_memory_file() {
+    let project = firmware_in(".");
+    let budgets = init(&project, &[]);
+    let build = r#"build = ["cargo", "build", "--release"]"#;
+    assert_has(&budgets, &["[image.blink]", build, r#"linker-script = "link.x""#]);
+    assert!(!budgets.contains("target/") && !budgets.contains("search-dirs"), "{budgets}");
+    assert_eq!(passing_images(&project)[0]["regions"][0]["length"], 48 * 1024);
+}
+
+#[test]
+fn a_script_that_a_build_script_names() {
+    let project = firmware_in(".");
+    project.write(".cargo/config.toml", CONFIG.replace(r#", "-C", "link-arg=-Tlink.x""#, ""));
+    let names_it = "println!(\"cargo::rustc-link-arg-bins=-Tlink.x\");\n    let out";
+    project.write("build.rs", BUILD_SCRIPT.replace("let out", names_it));
+    assert_has(&init(&project, &[]), &[r#"linker-script = "link.x""#]);
+}
+
+#[test]
+fn a_workspace_has_an_image_for_each_firmware_program_and_none_for_host_tools() {
+    let project = firmware_in("board");
+    project.write("Cargo.toml", "[workspace]\nresolver = '3'\nmembers = ['board', 'flasher']\n");
+    project.write("board/src/bin/loader.rs", MAIN);
+    add_crate(&project, "flasher", "flasher", "fn main() {}");
+    let budgets = init(&project, &[]);
+    assert_has(
+        &budgets,
+        &[r#""--package", "blink", "--bin", "loader"]"#, r#"build-dir = "board""#],
+    );
+    let names: Vec<_> = passing_images(&project).iter().map(|it| it["name"].clone()).collect();
+    assert_eq!(names, ["blink", "loader"]);
+}
+
+#[test]
+fn a_given_cargo_command_is_kept() {
+    let project = firmware_in(".");
+    project.write("examples/demo.rs", MAIN);
+    let budgets = init(&project, &["--", "cargo", "build", "-r", "--example", "demo"]);
+    assert_has(&budgets, &["[image.demo]", r#"["cargo", "build", "-r", "--example", "demo"]"#]);
+}
+
+#[test]
+fn several_targets_are_listed() {
+    let project = firmware_in(".");
+    let config = "[target.thumbv6m-none-eabi]\n[target.riscv32imac-unknown-none-elf]\n";
+    project.write(".cargo/config.toml", config);
+    let expected = ["`thumbv6m-none-eabi`", "init -- cargo build --release --target riscv32imac"];
+    assert_has(&refused_init(&project, &[]), &expected);
+}
+
+#[test]
+fn a_build_that_fails_leaves_no_file() {
+    let project = firmware_in(".");
+    project.write("src/main.rs", MAIN.replace("loop {}", "nonsense"));
+    assert_has(&refused_init(&project, &[]), &["nonsense", "`cargo build --release`"]);
+}
+
+#[test]
+fn the_firmware_still_builds_beside_its_new_xtask() {
+    let project = firmware_in(".");
+    init(&project, &["--xtask"]);
+    Run::of(project.command("cargo").args(["build", "--release", "--workspace"])).expect_status(0);
+    assert!(project.read_text(".cargo/config.toml").starts_with(CONFIG));
+}

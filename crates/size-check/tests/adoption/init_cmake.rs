@@ -1,0 +1,98 @@
+//! `init` in a project that CMake builds, and the post-build recipe.
+
+use std::fs;
+
+use size_check_testkit::Project;
+
+use crate::support::*;
+
+const TOOLCHAIN: &str = r#"
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(CMAKE_C_FLAGS_INIT "-mcpu=cortex-m4 -mthumb -ffreestanding")
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+"#;
+
+const TARGET: &str = r#"
+add_executable(app main.c startup.c)
+target_link_options(app PRIVATE -nostdlib "-T${CMAKE_SOURCE_DIR}/my board/link.ld" -Wl,-Map=app.map)
+"#;
+
+fn cmake_project() -> Project {
+    let project = c_sources();
+    let top = "cmake_minimum_required(VERSION 3.20)\nproject(fw C)\nadd_subdirectory(src)\n";
+    project.write("CMakeLists.txt", top);
+    project.write("src/CMakeLists.txt", TARGET);
+    project.write("arm.cmake", TOOLCHAIN);
+    project.write("my board/link.ld", project.read("ld/link.ld"));
+    project
+}
+
+#[test]
+#[ignore = "needs cmake, ninja, make and arm-none-eabi-gcc"]
+fn either_generator_names_the_script_and_the_build_works_from_nothing() {
+    for generator in ["-GNinja", "-GUnix Makefiles"] {
+        let project = cmake_project();
+        let options = ["-DCMAKE_TOOLCHAIN_FILE=arm.cmake", "-DBOARD=a", "-DWIFI_PASSWORD=sesame"];
+        project.run("cmake", &[&["-Bbuild", generator][..], &options].concat()).expect_status(0);
+        let budgets = init(&project, &[]);
+        let keys = "elf = \"build/src/app\"\nlinker-script = \"my board/link.ld\"\n\
+                    map = \"build/";
+        assert_has(&budgets, &[keys, generator, "-DBOARD=a", "secret: -DWIFI_PASSWORD\n"]);
+        assert!(!budgets.contains("sesame"), "{budgets}");
+
+        fs::remove_dir_all(project.path("build")).unwrap();
+        assert_eq!(passing_images(&project)[0]["regions"][0]["length"], 128 * 1024);
+    }
+}
+
+#[test]
+#[ignore = "needs cmake, ninja and arm-none-eabi-gcc"]
+fn the_preset_of_the_build_folder_is_used() {
+    let project = cmake_project();
+    let presets = r#"{ "version": 3, "configurePresets": [
+        { "name": "base", "hidden": true, "generator": "Ninja", "toolchainFile": "arm.cmake",
+          "binaryDir": "${sourceDir}/build/${presetName}" },
+        { "name": "Debug", "inherits": "base" },
+        { "name": "Release", "inherits": ["base"] } ] }"#;
+    project.write("CMakePresets.json", presets);
+    assert_has(&refused_init(&project, &[]), &["configure and build"]);
+    project.run("cmake", &["--preset", "Release"]).expect_status(0);
+    assert_has(&init(&project, &[]), &[r#"["cmake", "--preset", "Release"]"#]);
+}
+
+#[test]
+fn a_ninja_file_is_read_with_its_escapes() {
+    let project = linked(4);
+    move_file(&project, "fw.elf", "out/my fw.elf");
+    project.write("my board/real.ld", project.read("link.ld"));
+    let rules = "build other.elf: c_LINKER a.o\n LINK_ARGS = -T ../link.ld\n\n\
+                 build my$ fw.elf: c_LINKER a.o\n LINK_ARGS = -Wl,--gc-sections $\n  \
+                 '-T../my$ board/real.ld'\n";
+    project.write("out/build.ninja", rules.replace('\n', "\r\n"));
+    let budgets = init(&project, &["--no-build"]);
+    assert_has(&budgets, &[r#"["ninja", "-C", "out"]"#, r#""my board/real.ld""#]);
+}
+
+#[test]
+#[ignore = "needs cmake, ninja and arm-none-eabi-gcc"]
+fn the_post_build_recipe_fails_the_build_until_the_budget_holds() {
+    let project = cmake_project();
+    project
+        .write("SizeCheck.cmake", fs::read(in_repository("examples/ci/SizeCheck.cmake")).unwrap());
+    let checked = format!("{TARGET}include(../SizeCheck.cmake)\nsize_check_after_build(app)\n");
+    project.write("src/CMakeLists.txt", checked);
+    let program = format!("-DSIZE_CHECK_PROGRAM={SIZE_CHECK}");
+    let options = ["-Bbuild", "-GNinja", "-DCMAKE_TOOLCHAIN_FILE=arm.cmake", &program];
+    let build_with = |max: &str, status| {
+        let image = "[image.app]\nbuild = ['false']\nlinker-script = 'ld/link.ld'";
+        project.write("budgets.toml", format!("{image}\nregions.FLASH.max = '{max}'\n"));
+        project.run("cmake", &options).expect_status(0);
+        project.run("cmake", &["--build", "build"]).expect_status(status).stdout
+    };
+    assert_has(&build_with("8K", 0), &["FLASH", "8 KiB"]);
+    assert_has(&build_with("100", 1), &["error[over-budget]"]);
+    let again = project.run("cmake", &["--build", "build"]).expect_status(1);
+    assert_has(&again.stdout, &["error[over-budget]"]);
+    build_with("8K", 0);
+}

@@ -1,0 +1,70 @@
+//! `init` in a project that make builds.
+
+use size_check_testkit::Project;
+
+use crate::support::*;
+
+const MAKEFILE: &str = "\
+CC = arm-none-eabi-gcc
+CFLAGS = -mcpu=cortex-m4 -mthumb -Os -g -ffreestanding
+all: build/app.elf
+build/%.o: src/%.c
+\t@mkdir -p build
+\t$(CC) $(CFLAGS) -c $< -o $@
+build/%.elf: build/main.o build/startup.o
+\t@$(CC) $(CFLAGS) -nostdlib $^ -Llib -L ld -Tlink.ld \\
+\t  -Wl,-Map=build/$*.map,--defsym=BUILD_NUMBER=7 -o $@
+.SECONDARY:
+";
+
+fn make_project(makefile: &str) -> Project {
+    let project = c_sources();
+    project.write("Makefile", makefile);
+    // It fits the ELF as well, so only the makefile can tell.
+    project.write("ld/large.ld", project.read_text("ld/link.ld").replace("128K", "512K"));
+    project
+}
+
+#[test]
+#[ignore = "needs make, git and arm-none-eabi-gcc"]
+fn built_or_not_the_makefile_names_the_script_and_the_map() {
+    let (fresh, built) = (make_project(MAKEFILE), make_project(MAKEFILE));
+    built.run("make", &[]).expect_status(0);
+    let budgets = init(&fresh, &[]);
+    assert_eq!(budgets, init(&built, &[]));
+    let keys = "[image.app]\nbuild = [\"make\"]\nelf = \"build/app.elf\"\n\
+                linker-script = \"ld/link.ld\"\nmap = \"build/app.map\"\n\n";
+    assert_has(&budgets, &[keys]);
+
+    fresh.write(".gitignore", "build/\n");
+    commit_all(&fresh);
+    let report = size_check(&fresh, &["--against", "HEAD", "--format", "json"], 0).json();
+    assert_eq!(report["images"][0]["regions"][0]["delta"], 0);
+}
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn an_elf_outside_the_default_goal_is_built_by_name() {
+    let project = make_project(&format!("help:\n\t@echo make all\n{MAKEFILE}"));
+    project.run("make", &["all"]).expect_status(0);
+    assert_has(&init(&project, &[]), &[r#"build = ["make", "build/app.elf"]"#]);
+}
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn a_given_command_is_run_asked_and_kept() {
+    let project = make_project(&MAKEFILE.replace("link.ld", "$(BOARD).ld"));
+    let budgets = init(&project, &["--", "make", "BOARD=large"]);
+    assert_has(&budgets, &[r#"build = ["make", "BOARD=large"]"#, r#""ld/large.ld""#]);
+}
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn asking_make_remakes_nothing() {
+    let project = make_project(&format!("{MAKEFILE}include made.mk\nmade.mk:\n\techo '#' >>$@\n"));
+    project.run("make", &[]).expect_status(0);
+    project.write("vendor/radio.elf", project.read("build/app.elf"));
+    let run = size_check(&project, &["init", "--no-build"], 0);
+    assert_has(&run.stderr, &["left out `vendor/radio.elf`"]);
+    assert_eq!(project.read_text("made.mk"), "#\n");
+}
