@@ -1,0 +1,140 @@
+//! Saved baselines, and the gate on growth.
+
+use size_check_testkit::{Project, SCRIPT, Section};
+
+use crate::support::*;
+
+/// Saved by the first release. It must open in every later one, so it is never regenerated.
+const FORMAT_1: &str = include_str!("fixtures/baseline-format-1.json");
+
+/// With `base.json` and `old.elf` from before `crc` was added.
+fn grown_by_1000(keys: &str) -> Project {
+    let project = configured(&[], "");
+    run(&project, "--save-baseline base.json").expect_status(0);
+    link(&project, "old", &[]);
+    link(&project, "fw", &[object("crc.c", [Section::constant("crc", 1000)])]);
+    configure(&project, keys);
+    project
+}
+
+#[test]
+fn growth_passes_at_the_byte_and_fails_one_past_it() {
+    let project = grown_by_1000("");
+    for baseline in ["--baseline base.json", "--baseline old.elf"] {
+        configure(&project, "regions.FLASH.max-growth = 1000");
+        assert_eq!(region(&image(&project, baseline, 0), "FLASH")["delta"], 1000);
+        configure(&project, "regions.FLASH.max-growth = 999");
+        let failed = image(&project, baseline, 1);
+        assert_eq!(codes(&failed), ["error[over-growth]"]);
+        assert_eq!(failed["findings"][0]["notes"][0], "what grew:\n+1,000 B  crc");
+        assert_eq!(failed["findings"][0]["location"]["line"], 4);
+    }
+}
+
+#[test]
+fn with_no_baseline_the_verdict_says_that_growth_is_not_checked() {
+    let project = grown_by_1000("regions.FLASH.max-growth = 0");
+    assert_eq!(codes(&image(&project, "", 0)), ["warning[not-checked]"]);
+    for format in ["table", "markdown"] {
+        let report = run(&project, &format!("--format {format}")).stdout;
+        assert!(report.contains("passed: 1 image, 1 warning; growth not checked"), "{report}");
+    }
+}
+
+#[test]
+fn over_budget_lists_what_grew_or_else_what_is_largest() {
+    let project = grown_by_1000("regions.FLASH.max = 1000");
+    let note = |arguments| image(&project, arguments, 1)["findings"][0]["notes"][0].take();
+    assert_eq!(note("--baseline base.json"), "what grew:\n+1,000 B  crc");
+    assert!(note("").as_str().unwrap().starts_with("largest:\n1,000 B  crc\n  300 B  table\n"));
+}
+
+#[test]
+fn new_and_removed_images_and_regions_are_reported_and_pass() {
+    let project = grown_by_1000("regions.ROM.max-growth = 0");
+    project.write("link.ld", SCRIPT.replace("FLASH", "ROM"));
+    let app = image(&project, "--baseline base.json --deny-warnings", 0);
+    assert_eq!([&region(&app, "ROM")["change"], &region(&app, "FLASH")["change"]], ["new", "gone"]);
+    assert_adds_up(&app, "delta");
+
+    project.write("budgets.toml", project.read_text("budgets.toml").replace("app", "boot"));
+    let report = run(&project, "--baseline base.json --deny-warnings --format json");
+    let report = report.expect_status(0).json();
+    assert_eq!([&report["images"][0]["change"], &report["gone"][0]], ["new", "app"]);
+    assert_eq!(codes(&report["images"][0]), ["note[not-checked]"]);
+}
+
+#[test]
+fn a_baseline_is_the_same_wherever_and_whenever_it_is_saved() {
+    let [first, second] = [(); 2].map(|()| grown_by_1000("").read_text("base.json"));
+    assert_eq!(first, second);
+    assert!(first.contains("\n[\".rodata\",\"symbol\",\"table\",null,null,300]"), "{first}");
+}
+
+#[test]
+fn a_baseline_is_read_before_it_is_saved_over_and_not_saved_from_an_unchecked_run() {
+    let project = grown_by_1000("");
+    let both = "--baseline base.json --save-baseline base.json";
+    assert_eq!(image(&project, both, 0)["bin_delta"], 1000);
+    assert_unchanged(&image(&project, both, 0));
+
+    let saved = project.read("base.json");
+    configure(&project, "[image.missing]\nelf = 'none.elf'\nlinker-script = []");
+    assert_refused(run(&project, "--save-baseline base.json"), "`base.json` is not saved");
+    assert_eq!(project.read("base.json"), saved);
+}
+
+#[test]
+fn format_1_opens_whole() {
+    let project = configured(&[], "");
+    project.write(
+        "empty.json",
+        FORMAT_1.replace("\"app\"", "\"other\"").replace("\"boot\"", "\"another\""),
+    );
+    for text in [FORMAT_1.to_owned(), format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))] {
+        project.write("base.json", text);
+        let [symbols, files, libraries] = ["symbol", "file", "library"]
+            .map(|by| image(&project, &format!("diff empty.json base.json --by {by}"), 0));
+        let expected = [
+            ("core::fmt::write", 600),
+            ("dsp::fir(float*, int)", 120),
+            ("[gap between sections]", 70),
+            ("[unnamed in .rodata]", 60),
+            ("[merged strings]", 50),
+            ("[unwind tables]", 40),
+            ("[merged constants]", 30),
+            ("count", 4),
+            ("[padding]", 2),
+        ];
+        assert_eq!(rows(&symbols, "FLASH", "size"), expected);
+        assert_eq!(rows(&symbols, "RAM", "size"), [("[reserved in .stack]", 1024), ("count", 4)]);
+        assert_eq!(sizes(&files, "FLASH")["src/dsp.cpp"], 160);
+        assert_eq!(sizes(&libraries, "FLASH")["libdsp.a"], 160);
+        assert_eq!(symbols["bin_size"], 976);
+    }
+}
+
+#[test]
+fn a_baseline_that_cannot_be_used_stops_the_gate() {
+    let project = grown_by_1000("");
+    run(&project, "--report report.json").expect_status(0);
+    let cases = [
+        (String::new(), "is neither an ELF file nor a baseline"),
+        (FORMAT_1[..FORMAT_1.len() / 2].to_owned(), "is not a usable baseline: EOF"),
+        (FORMAT_1.replace("\"format\":1", "\"format\":2"), "has format 2"),
+        (FORMAT_1.replace(",600]", ",601]"), "do not add up"),
+        (FORMAT_1.replace("\"gap\"", "\"hole\""), "unknown kind `hole`"),
+        (project.read_text("report.json"), "is a JSON report"),
+    ];
+    for (text, cause) in cases {
+        project.write("bad.json", text);
+        assert_refused(run(&project, "--baseline bad.json"), cause);
+    }
+    assert_refused(run(&project, "--baseline none.json"), "cannot read `none.json`");
+
+    project.write("link.ld", SCRIPT.replace("0x08000000", "0x08100000"));
+    link(&project, "fw", &[]);
+    assert_refused(run(&project, "--baseline old.elf"), "outside today's memory regions");
+    configure(&project, "[image.twin]\nelf = 'fw.elf'\nlinker-script = 'link.ld'");
+    assert_refused(run(&project, "--baseline old.elf"), "pick one with --image");
+}

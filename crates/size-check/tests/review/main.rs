@@ -1,0 +1,10 @@
+//! `top`, `diff`, baselines, groups and the formats for a review, on real links.
+
+mod against;
+mod baseline;
+mod compilers;
+mod diff;
+mod formats;
+mod groups;
+mod support;
+mod top;
