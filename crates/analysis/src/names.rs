@@ -28,7 +28,7 @@ impl Pattern {
 /// A symbol's name as the linker has it, and as the source does.
 pub struct Names<'a> {
     linked: Cow<'a, str>,
-    /// The length of `linked` without a version (`@GLIBC_2.2.5`) or a compiler's suffix (`.isra.0`).
+    /// The length of `linked` less a version (`@GLIBC_2.2.5`) or a compiler's suffix (`.isra.0`).
     stem: usize,
     /// Rust without the hash; C++ with its parameters, then without.
     demangled: Vec<String>,

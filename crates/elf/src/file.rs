@@ -9,7 +9,7 @@ use object::{Endian, Endianness, elf};
 use crate::error::file_bytes;
 use crate::section::{read_sections, sections_from_segments};
 use crate::segment::read_segments;
-use crate::symbol::{SymbolTable, until_nul};
+use crate::symbol::{SymbolTable, SymbolUnit};
 use crate::{
     Address, AddressRange, Architecture, Error, Section, SectionType, Segment, Size, Symbol,
     SymbolKind, SymbolPlace,
@@ -167,10 +167,11 @@ impl<'file> Elf<'file> {
         self.symbols.iter()
     }
 
-    /// Each symbol, and for a local one the name that the compiler gave its translation unit.
-    pub fn symbols_with_units(&self) -> impl Iterator<Item = (Symbol<'file>, Option<&'file [u8]>)> {
-        let symbols = self.symbols.with_files();
-        symbols.map(|(symbol, file)| (symbol, Some(until_nul(file)).filter(|f| !f.is_empty())))
+    /// Each symbol, and for a local one its translation unit.
+    pub fn symbols_with_units(
+        &self,
+    ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
+        self.symbols.with_units()
     }
 
     /// Whether no function or variable is named.

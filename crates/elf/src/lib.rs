@@ -24,4 +24,4 @@ pub use section::{Section, SectionId, SectionType};
 pub use segment::{Segment, SegmentType};
 pub use size::{Delta, Size};
 pub use source_path::join_source_path;
-pub use symbol::{Binding, Symbol, SymbolKind, SymbolPlace};
+pub use symbol::{Binding, Symbol, SymbolKind, SymbolPlace, SymbolUnit};

@@ -21,6 +21,19 @@ pub struct Symbol<'file> {
     pub binding: Binding,
 }
 
+/// The STT_FILE entry that a local symbol follows. Two files of one name are two units.
+#[derive(Clone, Copy, Debug)]
+pub struct SymbolUnit<'file> {
+    pub index: usize,
+    name_onward: &'file [u8],
+}
+
+impl<'file> SymbolUnit<'file> {
+    pub fn name(&self) -> Cow<'file, str> {
+        String::from_utf8_lossy(until_nul(self.name_onward))
+    }
+}
+
 /// From the strongest claim to a name to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Binding {
@@ -109,11 +122,12 @@ impl<'file> SymbolTable<'file> {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Symbol<'file>> {
-        self.with_files().map(|(symbol, _)| symbol)
+        self.with_units().map(|(symbol, _)| symbol)
     }
 
-    /// Each symbol, and for a local one the string table from the name of its STT_FILE on.
-    pub(crate) fn with_files(&self) -> impl Iterator<Item = (Symbol<'file>, &'file [u8])> {
+    pub(crate) fn with_units(
+        &self,
+    ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
         let symbols = self.decode_all(self.narrow).chain(self.decode_all(self.wide));
         symbols.filter(|(symbol, _)| !symbol.is_assembler_mark())
     }
@@ -121,14 +135,15 @@ impl<'file> SymbolTable<'file> {
     fn decode_all(
         &self,
         entries: &[impl Sym<Endian = Endianness>],
-    ) -> impl Iterator<Item = (Symbol<'file>, &'file [u8])> {
-        let mut file: &[u8] = &[];
+    ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
+        let mut unit = None;
         entries.iter().enumerate().filter_map(move |(index, entry)| {
             if entry.st_type() == elf::STT_FILE {
-                file = self.strings.get(entry.st_name(self.endian) as usize..).unwrap_or_default();
+                let name = self.strings.get(entry.st_name(self.endian) as usize..);
+                unit = name.map(|name_onward| SymbolUnit { index, name_onward });
             }
             let symbol = self.decode(index, entry)?;
-            Some((symbol, if symbol.binding == Binding::Local { file } else { &[] }))
+            Some((symbol, unit.filter(|_| symbol.binding == Binding::Local)))
         })
     }
 
@@ -187,6 +202,6 @@ impl<'file> SymbolTable<'file> {
     }
 }
 
-pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
+fn until_nul(bytes: &[u8]) -> &[u8] {
     CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)
 }

@@ -40,7 +40,8 @@ impl<'a> LinkFiles<'a> {
             let bytes = files::map(&stated.value).map_err(at)?;
             // lld's map has no regions, which matters only where it is all there is to check by.
             let says_none = config.linker_script.as_ref().is_some_and(|s| s.excerpt().is_some());
-            let is_all = script.is_none() && !declares_regions && !says_none;
+            let is_hosted = elf.is_some_and(|elf| elf.is_hosted());
+            let is_all = script.is_none() && !declares_regions && !says_none && !is_hosted;
             if !MapFile::is_from_lld(&bytes) || is_all && matches!(view, View::Gate | View::Regions)
             {
                 let regions = regions_from_map(&stated.value, &bytes);

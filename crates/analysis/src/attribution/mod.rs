@@ -11,6 +11,7 @@ mod objects;
 mod project;
 mod sources;
 mod symbols;
+mod units;
 mod unnamed;
 mod unwind;
 

@@ -126,7 +126,7 @@ fn file_name(path: &str) -> &str {
 }
 
 /// `ccAb12Cd.o` and `main-1a2b3c.o`, which GCC and Clang write when one command compiles and links.
-fn is_temporary(name: &str) -> bool {
+pub(super) fn is_temporary(name: &str) -> bool {
     let Some(stem) = name.strip_suffix(".o") else { return false };
     let is_random = |part: &str, is_letter: fn(&u8) -> bool| {
         part.len() == 6 && part.as_bytes().iter().all(is_letter)

@@ -6,16 +6,13 @@ use std::sync::Arc;
 
 use size_check_elf::{
     Address, AddressRange, Binding, SegmentType, Size, Symbol, SymbolKind, SymbolPlace,
-    join_source_path,
 };
 use size_check_linker::Target;
 
 use super::Content;
 use super::objects::{self, Input, Objects};
+use super::units::{UnitName, Units};
 use crate::{Layout, Placed, StableName};
-
-/// What GCC and Clang call the one unit that LTO makes of many.
-const LTO_UNITS: [&str; 2] = ["<artificial>", "ld-temp.o"];
 
 #[derive(Clone)]
 pub(super) struct Claim {
@@ -33,7 +30,7 @@ pub(super) struct Claim {
 
 struct Candidate<'a> {
     symbol: Symbol<'a>,
-    unit: Option<&'a [u8]>,
+    unit: UnitName,
 }
 
 /// For each of [`Layout::placed`], lowest first.
@@ -48,6 +45,7 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>) -> Vec<Vec<Clai
         .collect();
 
     let mut candidates: Vec<Vec<Candidate>> = layout.placed.iter().map(|_| Vec::new()).collect();
+    let mut units = Units::default();
     for (mut symbol, unit) in elf.symbols_with_units() {
         let SymbolPlace::Section(id) = symbol.place else { continue };
         let Ok(index) = layout.placed.binary_search_by_key(&id, |placed| placed.section.id) else {
@@ -62,7 +60,7 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>) -> Vec<Vec<Clai
             && (assigned.contains(symbol.name_bytes())
                 || (is_boundary(&symbol.name()) && !(is_entry && symbol.is_named("_start"))));
         if !only_marks && layout.placed[index].section.run.contains(symbol.address) {
-            candidates[index].push(Candidate { symbol, unit });
+            candidates[index].push(Candidate { symbol, unit: units.name(unit) });
         }
     }
     let sections = layout.placed.iter().zip(candidates).enumerate();
@@ -154,27 +152,14 @@ fn claim(candidate: &Candidate, range: AddressRange) -> Claim {
     } else {
         Content::Symbol(name)
     };
-    let unit = candidate.unit.map(String::from_utf8_lossy);
-    let is_merged = unit.as_deref().is_none_or(|unit| LTO_UNITS.contains(&unit));
-    let unit = unit.filter(|unit| !is_merged && rust_crate.is_none() && is_source_name(unit));
-    Claim {
-        range,
-        start: range.start,
-        content,
-        renamed_by_lto: is_merged
-            && rust_crate.is_none()
-            && linked.split('@').next().is_some_and(|name| name.contains('.')),
-        rust_crate,
-        unit: unit.map(|unit| join_source_path(&[&unit]).into()),
-    }
-}
-
-/// Rust names its units by hashes, and GNU ld falls back on the object's name, which may be random.
-fn is_source_name(unit: &str) -> bool {
-    let extension = unit.rsplit_once('.').map_or("", |(_, extension)| extension);
-    ["c", "cc", "cpp", "cxx", "c++", "s", "asm", "ino"]
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(extension))
+    let has_suffix = || linked.split('@').next().is_some_and(|name| name.contains('.'));
+    let (unit, renamed_by_lto) = match &candidate.unit {
+        _ if rust_crate.is_some() => (None, false),
+        UnitName::File(name) => (Some(name.clone()), false),
+        UnitName::Meaningless => (None, false),
+        UnitName::Unknown => (None, has_suffix()),
+    };
+    Claim { range, start: range.start, content, rust_crate, unit, renamed_by_lto }
 }
 
 /// Gives each byte to the symbol that starts last before it, as an entry point inside a routine.

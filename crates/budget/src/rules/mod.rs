@@ -1,6 +1,7 @@
 //! One file for each code. A rule says nothing where it lacks the evidence.
 //!
-//! Each rule's tests, in `tests/rules/` of the `size-check` crate, link the fault and its look-alikes.
+//! Each rule's tests, in `tests/rules/` of the `size-check` crate, link the fault and its
+//! look-alikes.
 
 mod accounting;
 mod data_init;

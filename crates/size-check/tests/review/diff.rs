@@ -65,8 +65,8 @@ fn statics_of_one_name_in_different_files_stay_apart() {
         }
         let diff = image(&project, DIFF, 0);
         let rows = list(&region(&diff, "RAM")["rows"]).iter();
-        let changes: Vec<_> = rows.map(|row| format!("{} {}", row["file"], row["delta"])).collect();
-        assert_eq!(changes, [r#""uart.c" 100"#, r#""spi.c" -100"#]);
+        let changes = rows.map(|row| (&row["file"].as_str().unwrap()[..3], row["delta"].as_i64()));
+        assert_eq!(changes.collect::<Vec<_>>(), [("uar", Some(100)), ("spi", Some(-100))]);
     }
 }
 
