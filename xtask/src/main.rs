@@ -1,5 +1,6 @@
 //! `cargo xtask`: this repository's chores.
 
+mod bench;
 mod examples;
 mod tool;
 
@@ -13,7 +14,8 @@ Usage: cargo xtask TASK
 
 Tasks:
   size-check [ARGS]     Run size-check; with no ARGS, on the images in budgets.toml
-  build-examples [DIR]  Rebuild the examples' ELFs, in place or under DIR";
+  build-examples [DIR]  Rebuild the examples' ELFs, in place or under DIR
+  bench                 Time size-check beside other size tools";
 
 /// size-check keeps status 1 for a firmware that fails its checks.
 const COULD_NOT_RUN: u8 = 2;
@@ -24,10 +26,11 @@ fn main() -> ExitCode {
     let args: Vec<OsString> = args.collect();
     match (task.to_str(), args.as_slice()) {
         (Some("size-check"), _) => size_check::run(args),
-        (Some("build-examples"), []) => build_examples(None),
+        (Some("build-examples"), []) => finish(examples::build_all(None)),
         (Some("build-examples"), [out_dir]) if !is_option(out_dir) => {
-            build_examples(Some(Path::new(out_dir)))
+            finish(examples::build_all(Some(Path::new(out_dir))))
         }
+        (Some("bench"), []) => finish(bench::run()),
         (Some("help" | "--help" | "-h"), _) => {
             println!("{USAGE}");
             ExitCode::SUCCESS
@@ -43,8 +46,8 @@ fn is_option(arg: &OsString) -> bool {
     arg.as_encoded_bytes().starts_with(b"-")
 }
 
-fn build_examples(out_dir: Option<&Path>) -> ExitCode {
-    match examples::build_all(out_dir) {
+fn finish(result: anyhow::Result<()>) -> ExitCode {
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");

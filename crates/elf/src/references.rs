@@ -4,6 +4,9 @@
 //! MOVW/MOVT pair in Thumb code, an immediate or a RIP-relative operand in x86-64 code. It decodes
 //! no instruction stream, so bytes may match by chance.
 
+use memchr::memmem;
+use object::Endian;
+
 use crate::{Address, Architecture, Elf, Section, Size};
 
 impl Elf<'_> {
@@ -18,11 +21,10 @@ impl Elf<'_> {
         let mut found = Vec::new();
         for (section, _) in self.loaded_sections() {
             let mut add = |offset: usize| found.push(section.run.start + Size(offset as u64));
-            let padding = section.run.start.value().wrapping_neg() as usize % 4;
-            let words = self.words(section.contents.get(padding..).unwrap_or_default());
-            for (index, _) in words.enumerate().filter(|&(_, word)| word == low_word) {
-                add(padding + index * 4);
-            }
+            let is_aligned =
+                |&offset: &usize| (section.run.start + Size(offset as u64)).is_aligned(Size(4));
+            let word = self.endian.write_u32(low_word);
+            occurrences(section.contents, word).filter(is_aligned).for_each(&mut add);
             match self.architecture {
                 Architecture::Arm(_) if section.executable => {
                     thumb_move_pairs(section.contents, low_word).for_each(add);
@@ -35,6 +37,13 @@ impl Elf<'_> {
     }
 }
 
+/// Every offset of `needle`, also where one overlaps the next.
+fn occurrences<const N: usize>(bytes: &[u8], needle: [u8; N]) -> impl Iterator<Item = usize> {
+    let finder = memmem::Finder::new(&needle).into_owned();
+    let first = finder.find(bytes);
+    std::iter::successors(first, move |&last| Some(last + 1 + finder.find(&bytes[last + 1..])?))
+}
+
 /// The offsets of each MOVW of `value`'s low half that a MOVT of its high half completes.
 fn thumb_move_pairs(code: &[u8], value: u32) -> impl Iterator<Item = usize> {
     const MOVW: u16 = 0xf240;
@@ -42,15 +51,18 @@ fn thumb_move_pairs(code: &[u8], value: u32) -> impl Iterator<Item = usize> {
     /// Compilers schedule other instructions between the two.
     const REACH: usize = 64;
 
+    let leading =
+        |opcode: u16, immediate: u16| opcode | (immediate >> 12) | ((immediate & 0x800) >> 1);
     // The register that the instruction at `offset` writes, if it is `opcode` with `immediate`.
     let register = move |offset: usize, opcode: u16, immediate: u16| {
         let &[a, b, c, d] = code.get(offset..)?.first_chunk()?;
         let (first, second) = (u16::from_le_bytes([a, b]), u16::from_le_bytes([c, d]));
-        let matches = first == opcode | (immediate >> 12) | ((immediate & 0x800) >> 1)
+        let matches = first == leading(opcode, immediate)
             && second & 0xf0ff == ((immediate & 0x700) << 4) | (immediate & 0xff);
         matches.then_some((second >> 8) & 0xf)
     };
-    (0..code.len()).step_by(2).filter(move |&offset| {
+    let candidates = occurrences(code, leading(MOVW, value as u16).to_le_bytes());
+    candidates.filter(|offset| offset % 2 == 0).filter(move |&offset| {
         register(offset, MOVW, value as u16).is_some_and(|written| {
             let mut later = (offset + 4..offset + REACH).step_by(2);
             later.any(|offset| register(offset, MOVT, (value >> 16) as u16) == Some(written))

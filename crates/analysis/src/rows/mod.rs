@@ -67,21 +67,30 @@ impl Comparison {
 
     /// Every row of one region, the largest first.
     pub fn rows(&self, by: By, old: Option<&RegionBytes>, new: Option<&RegionBytes>) -> Vec<Row> {
-        let mut rows: Vec<Row> = Vec::new();
-        let mut positions: HashMap<(RowName, Option<Arc<str>>), usize> = HashMap::new();
+        let mut rows: Vec<Row> = Vec::with_capacity(new.map_or(0, |new| new.entries.len()));
+        // Names are long and few are shared, so each is hashed once, and files only for those few.
+        let mut firsts: HashMap<RowName, usize> = HashMap::with_capacity(rows.capacity());
+        let mut namesakes: HashMap<usize, HashMap<Option<Arc<str>>, usize>> = HashMap::new();
         for (is_old, region) in [(false, new), (true, old)] {
             for entry in region.iter().flat_map(|region| &region.entries) {
                 let row = self.row_of(by, entry, is_old);
-                let file = row.file.clone().filter(|_| matches!(row.name, RowName::Symbol(_)));
-                match *positions.entry((row.name.clone(), file)).or_insert(rows.len()) {
-                    index if index < rows.len() => rows[index].absorb(row),
-                    _ => rows.push(row),
+                let mut index = *firsts.entry(row.name.clone()).or_insert(rows.len());
+                if matches!(row.name, RowName::Symbol(_))
+                    && rows.get(index).is_some_and(|first| first.file != row.file)
+                {
+                    let by_file = namesakes.entry(index).or_default();
+                    index = *by_file.entry(row.file.clone()).or_insert(rows.len());
+                }
+                match rows.get_mut(index) {
+                    Some(known) => known.absorb(row),
+                    None => rows.push(row),
                 }
             }
         }
-        if by == By::Symbol {
-            settle_namesakes(&mut rows);
+        for (first, others) in namesakes {
+            settle_namesakes(&mut rows, [first].into_iter().chain(others.into_values()).collect());
         }
+        rows.retain(|row| !row.size.is_zero() || !row.previous.is_zero());
         rows.sort_unstable_by(|a, b| b.size.cmp(&a.size).then_with(|| a.key().cmp(&b.key())));
         rows
     }
@@ -148,26 +157,18 @@ impl Comparison {
 }
 
 /// Marks the statics that share a name, and joins a symbol whose file only one build knows.
-fn settle_namesakes(rows: &mut Vec<Row>) {
-    let mut namesakes: HashMap<&RowName, Vec<usize>> = HashMap::with_capacity(rows.len());
-    for (index, row) in rows.iter().enumerate() {
-        namesakes.entry(&row.name).or_default().push(index);
-    }
-    let namesakes: Vec<_> = namesakes.into_values().filter(|indices| indices.len() > 1).collect();
-    for indices in namesakes {
-        match indices[..] {
-            // The new build's rows come first.
-            [new, old]
-                if rows[new].previous.is_zero()
-                    && rows[old].size.is_zero()
-                    && (rows[new].file.is_none() || rows[old].file.is_none()) =>
-            {
-                rows[new].previous = std::mem::take(&mut rows[old].previous);
-            }
-            _ => indices.into_iter().for_each(|index| rows[index].has_namesake = true),
+fn settle_namesakes(rows: &mut [Row], indices: Vec<usize>) {
+    match indices[..] {
+        // The new build's rows come first.
+        [new, old]
+            if rows[new].previous.is_zero()
+                && rows[old].size.is_zero()
+                && (rows[new].file.is_none() || rows[old].file.is_none()) =>
+        {
+            rows[new].previous = std::mem::take(&mut rows[old].previous);
         }
+        _ => indices.into_iter().for_each(|index| rows[index].has_namesake = true),
     }
-    rows.retain(|row| !row.size.is_zero() || !row.previous.is_zero());
 }
 
 impl Row {

@@ -20,10 +20,14 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
     let start = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
     let mut sections: Vec<MapSection> = Vec::new();
     let mut waiting: Option<&[u8]> = None;
-    let (mut is_whole, mut listed_input) = (false, false);
+    let (mut is_whole, mut listed_input, mut in_debug_section) = (false, false, false);
     for line in lines(&bytes[start..]).skip_while(|line| !line.is_empty()) {
         let follows_input = std::mem::take(&mut listed_input);
         is_whole |= line.starts_with(b"OUTPUT(");
+        if in_debug_section && line.starts_with(b" ") {
+            continue;
+        }
+        in_debug_section = line.starts_with(b".debug");
         let (head, figures) = if line.starts_with(b"  ") {
             let Some(head) = waiting.take() else {
                 if let Some(input) = sections.last_mut().and_then(|s| s.inputs.last_mut())
@@ -49,7 +53,7 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
             _ if !head.starts_with(b" ") => {
                 sections.push(MapSection { name: name(), address, size, inputs: Vec::new() });
             }
-            Some(section) if size > 0 && !section.name.starts_with(".debug") => {
+            Some(section) if size > 0 => {
                 let is_file = !rest.is_empty() && rest != b"linker stubs";
                 let file = is_file.then(|| InputFile(String::from_utf8_lossy(rest)));
                 section.inputs.push(MapInput { name: name(), address, size, file });

@@ -82,9 +82,12 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Takes a hexadecimal number that is a whole word off the front of `text`.
 fn take_hex(text: &mut &[u8]) -> Option<u64> {
-    let length = text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
-    let (digits, rest) = text.split_at(length);
-    let number = u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?;
-    *text = rest;
-    matches!(rest, [] | [b' ', ..]).then_some(number)
+    let mut number = 0u64;
+    let mut length = 0;
+    for digit in text.iter().map_while(|&byte| char::from(byte).to_digit(16)) {
+        number = number.checked_mul(16)? | u64::from(digit);
+        length += 1;
+    }
+    *text = &text[length..];
+    (length > 0 && matches!(text, [] | [b' ', ..])).then_some(number)
 }

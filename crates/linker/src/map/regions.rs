@@ -15,8 +15,8 @@ use crate::{Attributes, Error, Excerpt, FileId, MemoryRegion, Script, SourceFile
 
 const DEFAULT_REGION: &str = "*default*";
 
-/// The map's regions, as a script that has only `files` and `regions`. The file's text is kept up
-/// to the end of the table.
+/// The map's regions, as a script that has only `files` and `regions`. Of the file's text only the
+/// table is kept, on its own lines.
 pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
     refuse_binary(path, bytes, "a map file")?;
     let default_row = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
@@ -24,7 +24,12 @@ pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
         return Err(Error::new(format!("`{}` ends inside its table of regions", path.display()))
             .help("link again to write a whole map file"));
     };
-    let text = decode(&bytes[..end]);
+    // Megabytes of discarded sections may come first.
+    let blank_lines = [&b"\n\n"[..], b"\n\r\n"]
+        .map(|blank| memchr::memmem::find_iter(&bytes[..default_row], blank).last());
+    let start = blank_lines.into_iter().flatten().max().unwrap_or(0);
+    let lines_before = memchr::memchr_iter(b'\n', &bytes[..start]).count();
+    let text = "\n".repeat(lines_before) + &decode(&bytes[start..end]);
 
     let mut script = Script::default();
     for (start, line) in rows(&text) {

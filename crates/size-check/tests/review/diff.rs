@@ -57,16 +57,19 @@ fn hashes_and_compilers_suffixes_are_not_changes() {
 fn statics_of_one_name_in_different_files_stay_apart() {
     for project in Project::per_linker() {
         for (build, [uart, spi]) in [("old", [100, 200]), ("new", [200, 100])] {
-            let objects = [
-                object("uart.c", [local("buffer", uart)]),
-                object("spi.c", [local("buffer", spi)]),
-            ];
+            let driver = |name: &str, size| {
+                object(
+                    &format!("{name}.c"),
+                    [Section::function(name).load_address("buffer"), local("buffer", size)],
+                )
+            };
+            let objects = [driver("uart", uart), driver("spi", spi)];
             link(&project, build, &objects);
         }
         let diff = image(&project, DIFF, 0);
         let rows = list(&region(&diff, "RAM")["rows"]).iter();
-        let changes = rows.map(|row| (&row["file"].as_str().unwrap()[..3], row["delta"].as_i64()));
-        assert_eq!(changes.collect::<Vec<_>>(), [("uar", Some(100)), ("spi", Some(-100))]);
+        let changes = rows.map(|row| format!("{} {}", row["file"], row["delta"]));
+        assert_eq!(changes.collect::<Vec<_>>(), [r#""uart.c" 100"#, r#""spi.c" -100"#]);
     }
 }
 
