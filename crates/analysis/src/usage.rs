@@ -34,7 +34,7 @@ impl Estimates {
         }
     }
 
-    pub(crate) fn takes_ram(section: &Section) -> bool {
+    pub fn takes_ram(section: &Section) -> bool {
         section.allocated && (section.is_nobits() || section.writable || section.is_relocated())
     }
 }

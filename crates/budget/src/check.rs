@@ -9,7 +9,7 @@ use crate::config::{ImageConfig, Member, Place};
 use crate::regions::{self, Regions};
 use crate::rules::{self, Footprint, Subject};
 use crate::stated_names::{StatedNames, missing_symbols};
-use crate::{ImageReport, Inputs, Listing, Older, Problem, View, groups, owners};
+use crate::{ImageReport, Inputs, Listing, Older, Problem, View, groups, memory_map, owners};
 
 /// What a run wants to know of an image.
 #[derive(Clone, Copy)]
@@ -80,6 +80,9 @@ pub fn check(
         listing: (view == View::Sections).then(|| Listing::of(&layout)),
         ..ImageReport::default()
     });
+    if request.symbols.is_some() {
+        memory_map::fill(&mut checked.report.regions, &layout);
+    }
     if let Err(problem) = add_owners(&mut checked, &layout, inputs, config, request) {
         checked.report.problems.push(problem);
     }

@@ -7,7 +7,7 @@ use size_check_analysis::{Breakdown, By, Kind, RowName};
 use size_check_elf::{Address, Delta, Size};
 
 use crate::config::Place;
-use crate::{Finding, Level, Listing, Problem};
+use crate::{Finding, Level, Listing, MemoryMap, Problem};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -115,6 +115,9 @@ pub struct RegionRow {
     /// Every row by symbol, changed or not, where a finding or a format wants them.
     #[serde(skip)]
     pub symbols: Vec<OwnerRow>,
+    /// Where a format wants every symbol, and there is an ELF.
+    #[serde(skip)]
+    pub map: Option<MemoryMap>,
 }
 
 /// A symbol, a section, a file or a library in one region.

@@ -6,6 +6,7 @@
 mod diagnostic;
 mod github;
 mod grid;
+mod html;
 mod json;
 mod junit;
 mod markdown;
@@ -26,6 +27,7 @@ pub enum Format {
     /// The table, and a workflow command for each finding.
     Github,
     Junit,
+    Html,
 }
 
 /// Where a report is shown.
@@ -46,6 +48,7 @@ pub fn render(report: &Report, format: Format, page: &Page) -> String {
         Format::Json => json::render(report),
         Format::Github => github::render(report, page),
         Format::Junit => junit::render(report),
+        Format::Html => html::render(report, page),
     }
 }
 

@@ -15,6 +15,7 @@ const FORMATS: &[(&str, Option<&str>, Format)] = &[
     ("json", Some("json"), Format::Json),
     ("github", None, Format::Github),
     ("junit", Some("xml"), Format::Junit),
+    ("html", Some("html"), Format::Html),
 ];
 
 /// Checks firmware against its size budgets, and for layouts that do not boot.

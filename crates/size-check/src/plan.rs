@@ -108,6 +108,7 @@ impl Plan {
     pub fn symbols_for(options: &Options, view: View) -> Option<Depth> {
         let depths = options.formats().filter_map(|format| match (format, view) {
             (Format::Markdown | Format::Github, View::Gate) => Some(Depth::Symbols),
+            (Format::Html, View::Gate | View::Top(_) | View::Diff(_)) => Some(Depth::Files),
             _ => None,
         });
         depths.max()

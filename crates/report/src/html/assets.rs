@@ -1,0 +1,46 @@
+//! The style sheets and the script's modules, each joined into one text.
+
+const STYLES: &[&str] = &[
+    include_str!("style/theme.css"),
+    include_str!("style/page.css"),
+    include_str!("style/overview.css"),
+    include_str!("style/memory.css"),
+    include_str!("style/findings.css"),
+    include_str!("style/treemap.css"),
+    include_str!("style/table.css"),
+];
+
+/// They share one scope once joined, so no two may declare the same name, and each `import` must
+/// fit on one line. `types.js` holds only comments.
+const MODULES: &[&str] = &[
+    include_str!("script/dom.js"),
+    include_str!("script/format.js"),
+    include_str!("script/legend.js"),
+    include_str!("script/tree.js"),
+    include_str!("script/squarify.js"),
+    include_str!("script/labels.js"),
+    include_str!("script/tiles.js"),
+    include_str!("script/treemap.js"),
+    include_str!("script/table.js"),
+    include_str!("script/explorer.js"),
+    include_str!("script/memory.js"),
+    include_str!("script/findings.js"),
+    include_str!("script/image.js"),
+    include_str!("script/overview.js"),
+    include_str!("script/verdict.js"),
+    include_str!("script/main.js"),
+];
+
+pub(super) fn style() -> String {
+    join(STYLES, |_| true)
+}
+
+pub(super) fn script() -> String {
+    join(MODULES, |line| !line.starts_with("import "))
+}
+
+/// Goes by lines, since a browser drops the CRs of a Windows checkout before it takes a digest.
+fn join(files: &[&str], keeps: fn(&str) -> bool) -> String {
+    let lines = files.iter().flat_map(|file| file.lines()).filter(|line| keeps(line));
+    lines.flat_map(|line| [line, "\n"]).collect()
+}

@@ -1,0 +1,51 @@
+// Everything about one image.
+
+import { element } from "./dom.js";
+import { Explorer } from "./explorer.js";
+import { findingCards } from "./findings.js";
+import { regionCard, totalLine } from "./memory.js";
+import { statusBadge } from "./verdict.js";
+/** @import { Data, Firmware } from "./types.js" */
+
+/**
+ * @param {Firmware} image
+ * @param {Data} data
+ */
+export function imageParts(image, data) {
+  const { regions, findings, allowed } = image;
+  const hasSymbols = regions.some(({ symbols }) => symbols.length);
+  const explorer = hasSymbols ? new Explorer(image, data) : null;
+  const heading = element(
+    "header",
+    "",
+    element("h2", "", image.name),
+    data.images.length > 1 && statusBadge(image, data.summary),
+    image.change && element("span", "tag", image.change),
+    element("span", "dim facts", image.facts.join(" · ")),
+  );
+  const cards = regions.map((region) =>
+    regionCard(region, (...at) => explorer?.showSection(...at)),
+  );
+  const memory = element(
+    "section",
+    "memory",
+    element("h3", "", "Memory"),
+    element("div", "card", cards, image.totals.map(totalLine)),
+    image.caveats.map((caveat) => element("p", "dim", caveat)),
+  );
+  const remarks = element(
+    "section",
+    "findings",
+    element("h3", "", "Findings"),
+    findingCards(findings),
+    allowed.map((words) => element("p", "dim", words)),
+  );
+  const columns = [regions.length > 0 && memory, findings.length + allowed.length > 0 && remarks];
+  const isUsed = regions.some(({ used }) => used?.bytes);
+  const unread = "No symbols could be read. `size-check top --by file` says why.";
+  return [
+    heading,
+    element("div", "columns", columns),
+    explorer?.view ?? (isUsed && element("p", "dim", unread)),
+  ];
+}

@@ -1,0 +1,64 @@
+// The list of images, from which the reader picks one.
+
+import { element, labelled, radio, searchBox } from "./dom.js";
+import { deltaBadge, percent } from "./format.js";
+import { meter, statusBadge } from "./verdict.js";
+/** @import { Data, Region } from "./types.js" */
+
+const MOST_WITHOUT_FILTER = 8;
+
+/**
+ * @param {Data} data
+ * @param {(index: number) => void} choose
+ */
+export function overview({ images, summary }, choose) {
+  const inputs = images.map((image, index) =>
+    labelled(
+      radio("image", false, () => choose(index)),
+      `${image.name}, ${image.verdict}`,
+    ),
+  );
+  const lines = images.map((image, index) =>
+    element(
+      "label",
+      "entry",
+      inputs[index],
+      statusBadge(image, summary),
+      element("b", "name", image.name, image.change && element("span", "tag", image.change)),
+      element("span", "gauges", image.regions.filter(isTelling).map(gauge)),
+    ),
+  );
+  const filter = searchBox("Filter images", (matches) => {
+    for (const [index, { name, verdict }] of images.entries()) {
+      lines[index].hidden = !matches(`${name} ${verdict}`.toLowerCase());
+    }
+  });
+  const list = labelled(element("div", "card entries", lines), "Images", "radiogroup");
+  const title = element("h3", "", "Images");
+  const heading = element("div", "toolbar", title, images.length > MOST_WITHOUT_FILTER && filter);
+  return {
+    view: element("section", "overview", heading, list),
+    /** @param {number} index */
+    mark(index) {
+      inputs[index].checked = true;
+      const { offsetTop, offsetHeight } = lines[index];
+      const lowest = offsetTop + offsetHeight - list.clientHeight;
+      list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), offsetTop);
+    },
+  };
+}
+
+/** @param {Region} region */
+const isTelling = ({ used, delta }) => used?.bytes || delta?.sign;
+
+/** @param {Region} region */
+function gauge({ name, used, share, standing, delta }) {
+  return element(
+    "span",
+    "gauge",
+    element("span", "dim name", name),
+    share !== null && meter(share, standing),
+    element("span", standing, share === null ? used?.rounded : percent(share)),
+    deltaBadge(delta),
+  );
+}

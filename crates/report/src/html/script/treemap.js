@@ -1,0 +1,164 @@
+// The treemap's zoom, its keys, and the line that describes a tile.
+
+import { button, element, fill, labelled } from "./dom.js";
+import { count, deltaBadge, exact, signed } from "./format.js";
+import { growthOf } from "./legend.js";
+import { neighbour } from "./squarify.js";
+import { outerTiles } from "./tiles.js";
+import { lineage } from "./tree.js";
+/** @import { Drawing, Tile } from "./tiles.js" */
+/** @import { Branch } from "./tree.js" */
+
+/** @type {Record<string, ["x" | "y", 1 | -1] | undefined>} */
+const ARROWS = {
+  ArrowLeft: ["x", -1],
+  ArrowRight: ["x", 1],
+  ArrowUp: ["y", -1],
+  ArrowDown: ["y", 1],
+};
+
+export class Treemap {
+  trail = labelled(element("nav", "trail"), "Zoom");
+  surface = labelled(element("div", "treemap"), "Treemap", "listbox");
+  readout = element("p", "readout");
+  /** @type {Tile[]} */
+  #tiles = [];
+  /** @type {Branch | null} */
+  #zoomed = null;
+  /** @type {Drawing} */
+  #drawing = { byGrowth: false, branches: new WeakMap() };
+  #current = 0;
+  #onZoom;
+
+  /** @param {(branch: Branch) => void} onZoom */
+  constructor(onZoom) {
+    this.#onZoom = onZoom;
+    const { surface } = this;
+    // The surface keeps the focus, so that no redraw can lose it.
+    surface.tabIndex = 0;
+    surface.addEventListener("keydown", (event) => this.#press(event));
+    surface.addEventListener("click", ({ target }) => {
+      const tile = this.#tiles.find(({ view }) => target instanceof Node && view.contains(target));
+      if (tile) this.zoom(tile.branch);
+    });
+    surface.addEventListener("pointerover", ({ target }) => {
+      const view = target instanceof Element && target.closest(".tile");
+      this.#describe((view && this.#drawing.branches.get(view)) || this.#zoomed);
+    });
+    surface.addEventListener("pointerleave", () => this.#describe(this.#zoomed));
+    surface.addEventListener("focus", () => this.#moveTo(this.#current));
+    new ResizeObserver(() => this.#draw()).observe(surface);
+  }
+
+  /** The names below the root on the way to what is shown. */
+  get path() {
+    return this.#zoomed
+      ? lineage(this.#zoomed)
+          .slice(1)
+          .map(({ name }) => name)
+      : [];
+  }
+
+  /** @param {boolean} byGrowth */
+  set byGrowth(byGrowth) {
+    this.#drawing.byGrowth = byGrowth;
+  }
+
+  /** @param {Branch} branch */
+  zoom(branch) {
+    const before = this.#zoomed ? lineage(this.#zoomed) : [];
+    const below = before.find(({ parent }) => parent === branch) ?? branch;
+    const left = below.isBundle ? below.children[0] : below;
+    this.#zoomed = branch;
+    this.#current = 0;
+    fill(
+      this.trail,
+      lineage(branch).map((step) => this.#crumb(step)),
+    );
+    this.#draw();
+    // A bundle is made anew for each drawing, so it is known by what it holds.
+    const leadsBack = (/** @type {Tile} */ { branch }) =>
+      branch.isBundle ? branch.children.includes(left) : branch === left;
+    this.#moveTo(Math.max(this.#tiles.findIndex(leadsBack), 0));
+    this.#onZoom(branch);
+  }
+
+  /** @param {Branch} step */
+  #crumb(step) {
+    if (step === this.#zoomed) return element("b", "", step.name);
+    const goBack = () => {
+      this.surface.focus({ preventScroll: true });
+      this.zoom(step);
+    };
+    return button("link", goBack, step.name);
+  }
+
+  #draw() {
+    const { clientWidth, clientHeight } = this.surface;
+    if (!this.#zoomed || !clientWidth) return;
+    this.#tiles = outerTiles(this.#zoomed, clientWidth, clientHeight, this.#drawing);
+    for (const [index, { branch, view }] of this.#tiles.entries()) {
+      const change = branch.size - branch.previous;
+      const words = [branch.name, exact(branch.size), change && signed(change)].filter(Boolean);
+      labelled(view, words.join(", "), "option").id = `tile-${index}`;
+    }
+    const nothing = !this.#tiles.length && element("p", "nothing", "Nothing to draw");
+    fill(
+      this.surface,
+      this.#tiles.map(({ view }) => view),
+      nothing,
+    );
+    this.#moveTo(Math.max(Math.min(this.#current, this.#tiles.length - 1), 0));
+  }
+
+  /** @param {number} index */
+  #moveTo(index) {
+    this.#tiles[this.#current]?.view.removeAttribute("aria-selected");
+    this.#current = index;
+    const tile = this.#tiles.at(index);
+    tile?.view.setAttribute("aria-selected", "true");
+    this.surface.setAttribute("aria-activedescendant", tile?.view.id ?? "");
+    this.#describe(tile && this.surface.matches(":focus-visible") ? tile.branch : this.#zoomed);
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const [tile, arrow] = [this.#tiles.at(this.#current), ARROWS[event.key]];
+    if (tile && arrow) {
+      const next = neighbour(
+        this.#tiles.map(({ box }) => box),
+        tile.box,
+        ...arrow,
+      );
+      if (next >= 0) this.#moveTo(next);
+    } else if (tile && (event.key === "PageDown" || event.key === "PageUp")) {
+      // The arrows can pass a thin tile by; these visit every one.
+      const step = event.key === "PageDown" ? 1 : this.#tiles.length - 1;
+      this.#moveTo((this.#current + step) % this.#tiles.length);
+    } else if (tile && (event.key === "Enter" || event.key === " ")) {
+      this.zoom(tile.branch);
+    } else if (this.#zoomed?.parent && (event.key === "Escape" || event.key === "Backspace")) {
+      this.zoom(this.#zoomed.parent);
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+
+  /** @param {Branch | null} branch */
+  #describe(branch) {
+    if (!branch) return;
+    const { row, size, previous, rowCount } = branch;
+    const growth = growthOf(branch);
+    const facts = row ? [row.section, row.library, row.file] : [count(rowCount, "row")];
+    fill(
+      this.readout,
+      element("b", "name", branch.name),
+      element("span", "", exact(size)),
+      deltaBadge(size - previous),
+      (growth === "new" || growth === "gone") && element("span", "tag", growth),
+      element("span", "dim", facts.filter(Boolean).join(" · ")),
+    );
+  }
+}

@@ -1,0 +1,103 @@
+// The shapes that data.rs, regions.rs and symbols.rs write. Every name in them is the user's.
+
+/**
+ * @typedef {"passed" | "failed" | "unchecked"} Status
+ * @typedef {"within" | "near" | "over"} Standing
+ * @typedef {"file" | "library" | "section"} Grouping
+ * @typedef {"code" | "constants" | "data" | "zeroed" | "reserved" | "load-image" | "gap" | "room"
+ *   | "free"} Filling
+ * @typedef {{ bytes: number, rounded: string, exact: string }} Figure
+ * @typedef {{ sign: -1 | 0 | 1, exact: string }} Delta
+ * @typedef {{ summary: Summary, images: Firmware[], names: (string | null)[] }} Data
+ */
+
+/**
+ * @typedef {object} Summary
+ * @property {"gate" | "top" | "diff"} view
+ * @property {Grouping} grouping
+ * @property {Status} status
+ * @property {string} title
+ * @property {string | null} tally
+ * @property {Tightest | null} tightest
+ * @property {string | null} baseline
+ * @property {string[]} gone
+ * @property {Finding[]} problems
+ */
+
+/**
+ * @typedef {object} Tightest
+ * @property {number} image Its index.
+ * @property {string} region
+ * @property {number} share
+ * @property {string | null} margin
+ * @property {Standing} standing
+ */
+
+/**
+ * @typedef {object} Firmware An image; the DOM has taken that name.
+ * @property {string} name
+ * @property {Status} status
+ * @property {string} verdict
+ * @property {"new" | "gone" | null} change
+ * @property {boolean} isCompared
+ * @property {string[]} facts
+ * @property {string[]} caveats
+ * @property {Region[]} regions
+ * @property {Total[]} totals
+ * @property {Finding[]} findings
+ * @property {string[]} allowed
+ */
+
+/**
+ * @typedef {object} Region
+ * @property {string} name
+ * @property {"flash" | "ram" | null} kind
+ * @property {string | null} origin
+ * @property {string | null} end
+ * @property {Figure | null} length
+ * @property {Figure | null} used
+ * @property {Figure | null} budget
+ * @property {number | null} share Of its limit, in hundredths of a percent.
+ * @property {string | null} margin
+ * @property {Standing} standing
+ * @property {Delta | null} delta
+ * @property {"new" | "gone" | null} change
+ * @property {Figure | null} maxGrowth
+ * @property {Figure | null} stackAndHeap
+ * @property {Stretch[]} stretches
+ * @property {number | null} budgetLine In bytes from the start of the map.
+ * @property {number[]} symbols Packed.
+ */
+
+/**
+ * @typedef {object} Stretch
+ * @property {Filling} filling
+ * @property {boolean} isOpen
+ * @property {string | null} section
+ * @property {string} start
+ * @property {string} end
+ * @property {Figure} size
+ */
+
+/**
+ * @typedef {object} Total The flat binary or a group.
+ * @property {string} name
+ * @property {Figure} used
+ * @property {Delta | null} delta
+ * @property {Figure | null} budget
+ * @property {string | null} margin
+ * @property {Standing} standing
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {"error" | "warning" | "note"} level
+ * @property {string | null} code
+ * @property {string} message
+ * @property {{ place: string, line: number, parts: [string, string, string] } | null} excerpt
+ *   The middle part is the marked one.
+ * @property {string[][]} notes The lines of each.
+ * @property {string | null} help
+ */
+
+export {};
