@@ -3,7 +3,7 @@
 set -euo pipefail
 
 missing=()
-for package in binutils-arm-none-eabi gcc-arm-none-eabi qemu-system-arm; do
+for package in binutils-arm-none-eabi gcc-arm-none-eabi chromium qemu-system-arm; do
   if [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) != installed ]]; then
     missing+=("$package")
   fi
