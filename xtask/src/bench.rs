@@ -34,8 +34,8 @@ const CASES: &[(&str, &str)] = &[
     ("bloaty -d symbols", "bloaty -d symbols new.elf"),
     ("bloaty -d compileunits", "bloaty -d compileunits new.elf"),
     ("bloaty diff", "bloaty -d symbols new.elf -- old.elf"),
-    ("elfsize", "elfsize new.elf"),
-    ("membrowse report", "membrowse report new.elf link.ld"),
+    ("elfsize measure", "elfsize measure new.elf"),
+    ("membrowse report", "membrowse report --no-git new.elf link.ld"),
 ];
 
 struct Case {

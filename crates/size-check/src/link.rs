@@ -38,14 +38,17 @@ impl<'a> LinkFiles<'a> {
         if let Some(stated) = &config.map {
             let at = |problem: Problem| problem.at(stated.excerpt());
             let bytes = files::map(&stated.value).map_err(at)?;
-            // lld's map has no regions, which matters only where it is all there is to check by.
+            // A map with no regions, as lld's always is, fails only where it is all there is to go by.
             let says_none = config.linker_script.as_ref().is_some_and(|s| s.excerpt().is_some());
-            let is_hosted = elf.is_some_and(|elf| elf.is_hosted());
-            let is_all = script.is_none() && !declares_regions && !says_none && !is_hosted;
-            if !MapFile::is_from_lld(&bytes) || is_all && matches!(view, View::Gate | View::Regions)
-            {
-                let regions = regions_from_map(&stated.value, &bytes);
-                map_regions = Some(regions.map_err(|error| at(error.into()))?);
+            let has_other = script.is_some() || declares_regions || says_none;
+            let is_needed = matches!(view, View::Gate | View::Regions)
+                && !has_other
+                && !elf.is_some_and(|elf| elf.is_hosted());
+            if is_needed || !MapFile::is_from_lld(&bytes) {
+                let regions =
+                    regions_from_map(&stated.value, &bytes).map_err(|it| at(it.into()))?;
+                let is_telling = is_needed || script.is_some() || !regions.regions.is_empty();
+                map_regions = is_telling.then_some(regions);
             }
             map = Some((&*stated.value, bytes));
         }

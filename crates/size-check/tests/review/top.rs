@@ -113,6 +113,18 @@ fn a_map_names_the_objects_and_a_stale_one_is_refused() {
 }
 
 #[test]
+fn a_map_with_no_regions_still_names_the_objects() {
+    for project in Project::per_linker() {
+        project.link(
+            &[&object("a.c", [Section::zeroed("state", 8), Section::function("_start").nops(4)])],
+            &[],
+        );
+        let top = image(&project, "top fw.elf --by file --map fw.map", 0);
+        assert_eq!(sizes(&top, "RAM")["a.o"], 8);
+    }
+}
+
+#[test]
 fn a_stripped_elf_gives_sections_and_says_why_no_more() {
     let project = Project::new(Linker::Lld);
     link(&project, "fw", &[]);
