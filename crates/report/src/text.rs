@@ -102,12 +102,16 @@ pub(crate) fn runs(findings: &[Finding]) -> impl Iterator<Item = (&[Finding], Op
     })
 }
 
-/// `text` broken at spaces into lines of `width` characters. Code in backticks is kept whole.
+/// `text` broken at spaces into lines of `width` characters. Code in backticks is kept whole, and a
+/// size with its unit.
 pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut in_code = false;
+    let mut rest = text.chars();
     let words = text.split(|character| {
+        rest.next();
         in_code ^= character == '`';
-        character == ' ' && !in_code
+        let next_word = || rest.as_str().split([' ', ',', ':', ';', ')']).next().unwrap_or("");
+        character == ' ' && !in_code && !["B", "KiB", "MiB", "GiB"].contains(&next_word())
     });
     let mut lines: Vec<String> = Vec::new();
     for word in words {

@@ -1,0 +1,28 @@
+//! `cargo xtask bench`: the source of the speed figures in docs/figures.md.
+
+mod peers;
+mod scale;
+mod timing;
+
+use std::env;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::tool::Tool;
+
+pub fn run() -> Result<()> {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    let target = repository.join("target");
+    Tool::on_path("cargo", "Rust").run(|cargo| {
+        cargo.args(["build", "--release", "--package", "size-check", "--target-dir"]);
+        cargo.arg(&target).current_dir(&repository)
+    })?;
+    let size_check = target.join("release").join(executable("size-check"));
+    peers::run(&repository, &target.join("bench/peers"), &size_check)?;
+    scale::run(&repository, &target.join("bench/scale"), &size_check)
+}
+
+fn executable(name: &str) -> String {
+    format!("{name}{}", env::consts::EXE_SUFFIX)
+}
