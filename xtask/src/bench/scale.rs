@@ -28,7 +28,10 @@ pub fn run(repository: &Path, folder: &Path, size_check: &Path) -> Result<()> {
             let times = medians(cases.collect())?;
             let (name, ratio) = (command.split(' ').next(), times[1].div_duration_f64(times[0]));
             let name = name.filter(|name| !name.is_empty()).unwrap_or("gate");
-            println!("| {count} {what} | {name} | {:.1?} | {:.1?} | {ratio:.1} |", times[0], times[1]);
+            println!(
+                "| {count} {what} | {name} | {:.1?} | {:.1?} | {ratio:.1} |",
+                times[0], times[1]
+            );
         }
     }
     Ok(())
@@ -36,34 +39,35 @@ pub fn run(repository: &Path, folder: &Path, size_check: &Path) -> Result<()> {
 
 /// Functions of which each calls the next, in one output section or in one each.
 fn link_call_chain(folder: &Path, count: usize, are_apart: bool) -> Result<()> {
+    let prefix = if are_apart { "" } else { ".text" };
     let functions = (0..count).map(|n| {
         let next = (n + 1) % count;
         format!(
-            ".section .text.f{n},\"ax\"\n.globl f{n}\n.type f{n},%function\n\
+            ".section {prefix}.f{n},\"ax\"\n.globl f{n}\n.type f{n},%function\n\
              f{n}: b.w f{next}\n.size f{n},4\n"
         )
     });
-    fs::write(folder.join("fw.s"), ".syntax unified\n".to_owned() + &functions.collect::<String>())?;
-    let sections = match are_apart {
-        true => (0..count).map(|n| format!(".f{n} : {{ *(.text.f{n}) }} >FLASH\n")).collect(),
-        false => ".text : { *(.text.*) } >FLASH\n".to_owned(),
+    fs::write(
+        folder.join("fw.s"),
+        ".syntax unified\n".to_owned() + &functions.collect::<String>(),
+    )?;
+    let write_script = |sections: &str| {
+        let memory = "ENTRY(f0)\nMEMORY { FLASH (rx) : ORIGIN = 0x08000000, LENGTH = 1M }";
+        fs::write(folder.join("link.ld"), format!("{memory}\nSECTIONS {{\n{sections}}}\n"))
     };
-    let memory = "ENTRY(f0)\nMEMORY { FLASH (rx) : ORIGIN = 0x08000000, LENGTH = 1M }";
-    let script = format!("{memory}\nSECTIONS {{\n{sections}}}\n");
-    let config = "[image.fw]\nelf = 'fw.elf'\nlinker-script = 'link.ld'\nmap = 'fw.map'\n";
-    // Linkers take minutes over so many patterns, so an earlier run's link is kept.
-    if fs::read_to_string(folder.join("link.ld")).is_ok_and(|old| old == script)
-        && folder.join("budgets.toml").exists()
-    {
-        return Ok(());
-    }
-    fs::write(folder.join("link.ld"), script)?;
+    write_script(".text : { *(.text.*) } >FLASH\n")?;
     Tool::on_path("arm-none-eabi-as", "Debian's binutils-arm-none-eabi").run(|assembler| {
         assembler.current_dir(folder).args(["-mcpu=cortex-m4", "-mthumb", "fw.s", "-o", "fw.o"])
     })?;
     Tool::rust_lld()?.run(|linker| {
         linker.current_dir(folder).args(["fw.o", "-Tlink.ld", "-Map=fw.map", "-o", "fw.elf"])
     })?;
+    if are_apart {
+        // Linkers take minutes over so many patterns. As orphans, the sections got the same places.
+        let sections = (0..count).map(|n| format!(".f{n} : {{ *(.f{n}) }} >FLASH\n"));
+        write_script(&sections.collect::<String>())?;
+    }
+    let config = "[image.fw]\nelf = 'fw.elf'\nlinker-script = 'link.ld'\nmap = 'fw.map'\n";
     Ok(fs::write(folder.join("budgets.toml"), config)?)
 }
 

@@ -1,7 +1,5 @@
 //! The keys of budgets.toml.
 
-use std::path::PathBuf;
-
 use size_check_analysis::{Kind, Pattern};
 use size_check_elf::{Address, AddressRange};
 
@@ -71,7 +69,7 @@ fn read_over(node: Node, image: &mut ImageConfig) {
         key("bin", &mut |node| image.bin = node.stated(Node::string));
         key("elf", &mut |node| image.elf = node.stated(Node::path));
         key("linker-script", &mut |node| {
-            let paths = |node: Node| Some(node.list(|item| item.string().map(PathBuf::from)));
+            let paths = |node: Node| Some(node.list(Node::path_as_written));
             image.linker_script = node.stated(paths);
         });
         key("link-dir", &mut |node| image.link_dir = node.path());

@@ -19,6 +19,8 @@ const MAX_PROBLEMS: usize = 100;
 /// Of a table that is copied for several others, in all.
 const MAX_COPIED_SIZE: Size = Size::mib(4);
 
+const BACKSLASH_HELP: &str = r"between double quotes, `\` starts an escape; write a path with `/`";
+
 pub(super) struct Reader {
     file: Arc<SourceFile>,
     problems: RefCell<Vec<Problem>>,
@@ -61,10 +63,10 @@ impl Reader {
 
         let (table, errors) = DeTable::parse_recoverable(&file.text);
         for error in &errors {
-            let place = reader.place(error.span().unwrap_or_default());
-            reader.report(
-                Problem::new(format!("invalid TOML: {}", error.message())).at(place.excerpt()),
-            );
+            let line = reader.place(error.span().unwrap_or_default()).excerpt();
+            let help = line.as_ref().and_then(|line| likely_slip(&line.text)).map(str::to_owned);
+            let problem = Problem::new(format!("invalid TOML: {}", error.message()));
+            reader.report(Problem { help, ..problem.at(line) });
         }
         let value = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
         let node = Node { reader: &reader, key: "", key_start: 0, key_end: 0, value: &value };
@@ -98,6 +100,20 @@ impl Reader {
     fn is_full(&self) -> bool {
         self.problems.borrow().len() >= MAX_PROBLEMS
     }
+}
+
+/// What editors and web pages put into a line, where TOML's own complaint does not show it.
+fn likely_slip(line: &str) -> Option<&'static str> {
+    let slips: [(&[char], _); 4] = [
+        (&['\r'], "the lines end in CR alone; save the file with LF or CRLF"),
+        (
+            &['\u{a0}', '\u{200b}', '\u{3000}'],
+            "this line has a no-break or invisible space; retype it",
+        ),
+        (&['“', '”', '‘', '’'], "this line has curly quotes; write straight ones"),
+        (&['\\'], BACKSLASH_HELP),
+    ];
+    slips.into_iter().find(|(characters, _)| line.contains(*characters)).map(|(_, help)| help)
 }
 
 impl<'t> Node<'t> {
@@ -231,7 +247,16 @@ impl<'t> Node<'t> {
     }
 
     pub fn path(self) -> Option<PathBuf> {
-        Some(self.folder().join(self.string()?))
+        Some(self.folder().join(self.path_as_written()?))
+    }
+
+    /// A file that is written on Windows must also work in CI on Linux.
+    pub fn path_as_written(self) -> Option<PathBuf> {
+        let text = self.string()?;
+        if text.contains(char::is_control) {
+            return self.refuse(format!("`{}` has a control character", self.key), BACKSLASH_HELP);
+        }
+        Some(text.replace('\\', "/").into())
     }
 
     pub fn amount(self) -> Option<Amount> {

@@ -62,6 +62,28 @@ fn the_nearest_config_is_found_however_it_was_saved_and_its_paths_start_beside_i
 }
 
 #[test]
+fn a_file_typed_on_windows_or_pasted_from_a_page_works_or_names_the_cause() {
+    let project = configured(&[], "");
+    project.write("my build/größe.elf", project.read("fw.elf"));
+    let write = |line: &str| {
+        project.write("budgets.toml", format!("[image.a]\nlinker-script = []\n{line}"))
+    };
+    write(r"elf = 'my build\größe.elf'");
+    run(&project, "").expect_status(0);
+    let slips = [
+        (r#"elf = "build\fw.elf""#, "starts an escape"),
+        (r#"elf = "build\app.elf""#, "starts an escape"),
+        ("elf =\u{a0}'fw.elf'", "no-break"),
+        ("elf = “fw.elf”", "curly quotes"),
+        ("elf = 'fw.elf'\rmax-bin = 1", "CR alone"),
+    ];
+    for (line, cause) in slips {
+        write(line);
+        assert_refused(run(&project, ""), cause);
+    }
+}
+
+#[test]
 fn an_elf_on_the_command_line_can_be_held_to_an_image_s_budgets() {
     let project = configured(&[], "build = ['false']\nregions.FLASH.max = 1");
     link(&project, "other", &[]);

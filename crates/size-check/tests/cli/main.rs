@@ -3,6 +3,7 @@
 mod bad_files;
 mod builds;
 mod config;
+mod limits;
 mod output;
 #[path = "../review/support.rs"]
 pub mod support;

@@ -1,0 +1,60 @@
+//! Input past a limit is refused without the memory that it would take.
+
+#![cfg(target_os = "linux")]
+
+use size_check_testkit::{Project, Run, Section};
+
+use crate::support::*;
+
+fn run_in_1_gb(project: &Project, arguments: &str) -> Run {
+    project.run("sh", &["-c", &format!("ulimit -v 1000000; exec \"$0\" {arguments}"), SIZE_CHECK])
+}
+
+#[test]
+fn a_file_past_its_limit_or_with_no_end_is_refused() {
+    let project = configured(&[], "");
+    for (name, size) in [("huge", 3 << 30), ("large", 300 << 20)] {
+        project.write(name, " ".repeat(2000));
+        std::fs::File::options()
+            .write(true)
+            .open(project.path(name))
+            .unwrap()
+            .set_len(size)
+            .unwrap();
+    }
+    project.run("mkfifo", &["pipe"]).expect_status(0);
+    let cases = [
+        ("huge", "the limit of 2 GiB"),
+        ("fw.elf --map huge", "the limit of 2 GiB"),
+        ("fw.elf -T large", "over 8 MiB"),
+        ("--config large", "the limit of 256 KiB"),
+        ("--baseline large", "the limit of 256 MiB"),
+        ("pipe", "not a regular file"),
+        ("fw.elf -T /dev/zero", "not a regular file"),
+    ];
+    for (arguments, cause) in cases {
+        assert_refused(run_in_1_gb(&project, arguments), cause);
+    }
+}
+
+#[test]
+fn a_script_that_nests_or_includes_without_end_is_refused() {
+    let project = configured(&[], "");
+    project.write("cycle.ld", "INCLUDE cycle.ld");
+    project.write("deep.ld", format!("x = {}1;", "(".repeat(1_000_000)));
+    assert_refused(run_in_1_gb(&project, "fw.elf -T cycle.ld"), "includes itself");
+    assert_refused(run_in_1_gb(&project, "fw.elf -T deep.ld"), "100");
+}
+
+#[test]
+fn packed_dwarf_gets_no_memory_for_a_size_that_it_only_claims() {
+    for (claim, cause) in
+        [(1u64 << 40, "more than 512 MiB of DWARF"), (500 << 20, "cannot be unpacked")]
+    {
+        let packed =
+            Section::new(".zdebug_info", "").bytes(b"ZLIB").bytes(&claim.to_be_bytes()).zeros(64);
+        let project = configured(&[object("a.c", [packed])], "");
+        assert_refused(run_in_1_gb(&project, "top --by file"), cause);
+        run_in_1_gb(&project, "").expect_status(0);
+    }
+}
