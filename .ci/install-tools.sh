@@ -3,7 +3,8 @@
 set -euo pipefail
 
 missing=()
-for package in binutils-arm-none-eabi gcc-arm-none-eabi chromium qemu-system-arm; do
+for package in binutils-arm-none-eabi chromium cmake gcc-arm-none-eabi jq make ninja-build \
+  qemu-system-arm; do
   if [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) != installed ]]; then
     missing+=("$package")
   fi

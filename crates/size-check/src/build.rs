@@ -88,6 +88,8 @@ fn command(config: &ImageConfig, worktree: Option<&Path>, words: &[String]) -> C
     for name in TOOLCHAIN_VARIABLES {
         command.env_remove(name);
     }
+    // Lets a post-build step that runs size-check stand aside.
+    command.env("SIZE_CHECK_BUILDING", "1");
     command.envs(config.env.iter().cloned());
     if let Some(worktree) = worktree {
         keep_inside(worktree, config, &mut command);

@@ -170,7 +170,7 @@ fn nearest_config() -> Result<PathBuf, Problem> {
     let levels = here.ancestors().position(|folder| folder.join(CONFIG_NAME).exists());
     let levels = levels.ok_or_else(|| {
         Problem::new(format!("there is no {CONFIG_NAME} in `{}` or above it", here.display()))
-            .help("`size-check init` writes one; `size-check fw.elf -T link.ld` needs none")
+            .help("`size-check init` writes one; `size-check ELF -T SCRIPT` needs none")
     })?;
     Ok(std::iter::repeat_n("..", levels).chain([CONFIG_NAME]).collect())
 }

@@ -225,7 +225,7 @@ fn probe_link(build: &Build) -> Result<(String, LinkInputs), Problem> {
     let words = shell::commands(&paths::read_text(&record).unwrap_or_default()).concat();
     let mut link = LinkCommand::of(&words, &root).inputs;
     // The names of cargo's own folders hold hashes that change, and it reports them anyway.
-    let is_generated = |path: &str| paths::upwards(path).any(survey::is_cache);
+    let is_generated = |path: &str| paths::upwards(path).any(survey::is_cargo_target);
     for script in link.scripts.iter_mut().filter(|script| Path::new(script).has_root()) {
         let path = paths::join("", script);
         let is_searched = link.search_dirs.iter().any(|dir| dir == paths::folder(&path));

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::draft::LinkInputs;
 use super::{paths, shell};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub struct LinkCommand {
     pub program: String,
     pub output: Option<String>,

@@ -7,6 +7,7 @@ use size_check_budget::Problem;
 use super::cmake::CMakeBuild;
 use super::draft::{Build, Draft};
 use super::link_command::LinkCommand;
+use super::make::Make;
 use super::survey::{self, Survey};
 use super::{InitOptions, MOST_IMAGES, cannot_choose, make, ninja, paths, scripts, shell, trial};
 use crate::output::tell;
@@ -19,7 +20,7 @@ pub fn find(mut survey: Survey, options: &InitOptions) -> Result<Vec<Draft>, Vec
     }
     let mut drafts = match &options.elf[..] {
         [] => found(&survey, options)?,
-        elfs => elfs.iter().map(|elf| given(elf, options)).collect::<Result<_, _>>()?,
+        elfs => given(elfs, options)?,
     };
     if drafts.len() > 1 && options.map.is_some() {
         let help = "give one ELF with it, and add the other images to budgets.toml afterwards";
@@ -51,16 +52,21 @@ fn first_build(survey: &Survey, options: &InitOptions) -> Option<Build> {
     }
 }
 
-fn given(elf: &str, options: &InitOptions) -> Result<Draft, Problem> {
-    image::parse(Path::new(elf), &files::map(Path::new(elf))?)?;
-    Ok(draft(&paths::join("", elf), options))
+fn given(elfs: &[String], options: &InitOptions) -> Result<Vec<Draft>, Problem> {
+    for path in elfs.iter().map(Path::new) {
+        image::parse(path, &files::map(path)?)?;
+    }
+    Ok(drafts(&elfs.iter().map(|elf| paths::join("", elf)).collect::<Vec<_>>(), options))
 }
 
 fn found(survey: &Survey, options: &InitOptions) -> Result<Vec<Draft>, Problem> {
     let all = if survey.firmware.is_empty() { &survey.hosted } else { &survey.firmware };
     let cmake_of = |elf: &str| CMakeBuild::around(paths::folder(elf));
-    let elfs: Vec<_> =
-        all.iter().filter(|elf| cmake_of(elf).is_none_or(|build| build.is_own(elf))).collect();
+    let elfs: Vec<_> = all
+        .iter()
+        .filter(|elf| cmake_of(elf).is_none_or(|build| build.is_own(elf)))
+        .cloned()
+        .collect();
     let Some(first) = elfs.first() else { return Err(no_elf()) };
     let refusal = || {
         let help = format!("name one or more, as in `size-check init {}`", shell::quoted(first));
@@ -70,8 +76,8 @@ fn found(survey: &Survey, options: &InitOptions) -> Result<Vec<Draft>, Problem> 
         return Err(refusal());
     }
 
-    let (built, stray): (Vec<_>, Vec<_>) = (elfs.iter().map(|elf| draft(elf, options)))
-        .partition(|draft| !draft.build.commands.is_empty());
+    let (built, stray): (Vec<_>, Vec<_>) =
+        drafts(&elfs, options).into_iter().partition(|draft| !draft.build.commands.is_empty());
     // What no build makes is a vendor's binary or a leftover.
     let (drafts, left_out) = if built.is_empty() { (stray, built) } else { (built, stray) };
     // Images of one name are configurations of one program, such as Debug and Release.
@@ -85,17 +91,21 @@ fn found(survey: &Survey, options: &InitOptions) -> Result<Vec<Draft>, Problem> 
     Ok(drafts)
 }
 
-fn draft(elf: &str, options: &InitOptions) -> Draft {
+fn drafts(elfs: &[String], options: &InitOptions) -> Vec<Draft> {
+    let mut make = Make::new(elfs);
+    elfs.iter().map(|elf| draft(elf, options, &mut make)).collect()
+}
+
+fn draft(elf: &str, options: &InitOptions, make: &mut Make) -> Draft {
     let given = (!options.build.is_empty()).then(|| Build::of(options.build.clone()));
     let (build, link) = match (CMakeBuild::around(paths::folder(elf)), given) {
         (Some(cmake), given) => (given.or_else(|| Some(cmake.build())), cmake.link_of(elf)),
-        (None, Some(given)) => (
-            Some(given),
-            make::link_of(elf, &options.build, "").or_else(|| by_ninja(elf).unzip().1),
-        ),
+        (None, Some(given)) => {
+            (Some(given), make.link_of(elf, &options.build, "").or_else(|| by_ninja(elf).unzip().1))
+        }
         (None, None) => {
             let is_hosted = survey::is_hosted(elf) == Some(true);
-            by_ninja(elf).or_else(|| make::find(elf, is_hosted)).unzip()
+            by_ninja(elf).or_else(|| make.find(elf, is_hosted)).unzip()
         }
     };
     Draft {
@@ -110,7 +120,8 @@ fn draft(elf: &str, options: &InitOptions) -> Draft {
 fn by_ninja(elf: &str) -> Option<(Build, LinkCommand)> {
     paths::upwards(paths::folder(elf)).find_map(|folder| {
         let command = ["ninja", "-C", paths::or_dot(folder)].map(String::from);
-        Some((Build::of(command.into()), ninja::link_of(elf, folder)?))
+        let remarks = vec!["For a fresh checkout, add the command that writes build.ninja.".into()];
+        Some((Build { remarks, ..Build::of(command.into()) }, ninja::link_of(elf, folder)?))
     })
 }
 

@@ -70,6 +70,7 @@ fn try_run(options: &InitOptions) -> Result<Status, Vec<Problem>> {
 }
 
 fn write_budgets(options: &InitOptions) -> Result<Status, Vec<Problem>> {
+    tell("looking for the firmware and how it is linked");
     let survey = Survey::take();
     let mut drafts = cargo_images::find(&survey, options)?;
     if drafts.is_empty() {

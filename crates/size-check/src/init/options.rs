@@ -14,7 +14,7 @@ pub struct InitOptions {
     /// The command that builds them [default: the one found]
     #[arg(last = true, value_name = "COMMAND")]
     pub build: Vec<String>,
-    /// Room above today's use, as in 2K or 10% [default: 5%]
+    /// Room above the use, as in 2K or 10% [default: 5%]
     #[arg(long, value_name = "SIZE")]
     pub margin: Option<Amount>,
     /// Measure the ELFs as they are
@@ -37,7 +37,7 @@ pub struct InitOptions {
     /// Also set up `cargo xtask size-check`
     #[arg(long, help_heading = "Xtask")]
     pub xtask: bool,
-    /// The repository that it takes size-check from [default: where this one is from]
+    /// size-check's repository [default: this program's source]
     #[arg(long, value_name = "URL", requires = "xtask", help_heading = "Xtask")]
     pub git: Option<String>,
     /// Or a checkout of size-check, such as a submodule

@@ -39,8 +39,8 @@ pub fn complete(draft: &mut Draft, candidates: &[String]) -> Result<(), Problem>
             return Err(Problem::new(format!("found no linker script that fits {elf}")).help(help));
         }
         several => {
-            let [elf, first] = [&elf, &several[0]].map(|path| shell::quoted(path));
-            let help = format!("name it, as in `size-check init {elf} -T {first}`");
+            let elf = shell::quoted(&elf);
+            let help = format!("name it, as in `size-check init {elf} -T SCRIPT`");
             return Err(cannot_choose(&format!("the script that linked {elf}"), several, help));
         }
     }

@@ -82,11 +82,13 @@ fn is_searched(folder: &str) -> bool {
         ".pio" => true,
         // CMake keeps its compiler tests there.
         "CMakeFiles" | "node_modules" => false,
-        name => !name.starts_with('.') && !is_cache(folder),
+        name => !name.starts_with('.') && !is_cargo_target(folder),
     }
 }
 
-/// Such as cargo's `target`.
-pub fn is_cache(folder: &str) -> bool {
-    Path::new(folder).join("CACHEDIR.TAG").exists()
+/// Meson marks its build folder as a cache too, so the tag's text decides.
+pub fn is_cargo_target(folder: &str) -> bool {
+    let tag = paths::read_text(&paths::join(folder, "CACHEDIR.TAG"));
+    tag.is_some_and(|tag| tag.contains("cargo"))
+        || paths::is_file(&paths::join(folder, ".rustc_info.json"))
 }

@@ -38,7 +38,8 @@ pub fn measured(drafts: &[Draft], images: &[ImageReport], margin: Margin) -> Str
     paragraphs.extend(shared.map(|shared| format!("[defaults]\n{}", build(shared).join("\n"))));
     for (draft, report) in drafts.iter().zip(images) {
         paragraphs.push([image(draft, shared.is_none()), allow(report)].concat().join("\n"));
-        let budgets: Vec<_> = report.regions.iter().map(|row| budget(row, margin)).collect();
+        let regions = report.regions.iter().filter(|row| row.length != Some(Size::ZERO));
+        let budgets: Vec<_> = regions.map(|row| budget(row, margin)).collect();
         paragraphs.push(format!("[image.{}.regions]\n{}", key(&draft.name), budgets.join("\n")));
     }
     paragraphs.push(FURTHER_KEYS.to_owned());
@@ -130,8 +131,6 @@ fn budget(row: &RegionRow, margin: Margin) -> String {
         bytes => bytes.to_string(),
     };
     let of_length = row.length.map(|length| format!(" of {length}")).unwrap_or_default();
-    match row.length {
-        Some(length) if used.is_zero() => comment(&format!("{name} ({length}) is unused.")),
-        _ => format!("{name} = {{ max = {max} }}  # {used}{of_length} when this file was made"),
-    }
+    let used = used.exact();
+    format!("{name} = {{ max = {max} }}  # {used}{of_length} when this file was made")
 }

@@ -69,6 +69,7 @@ fn a_ninja_file_is_read_with_its_escapes() {
     let rules = "build other.elf: c_LINKER a.o\n LINK_ARGS = -T ../link.ld\n\n\
                  build my$ fw.elf: c_LINKER a.o\n LINK_ARGS = -Wl,--gc-sections $\n  \
                  '-T../my$ board/real.ld'\n";
+    project.write("out/CACHEDIR.TAG", "# Meson has one.");
     project.write("out/build.ninja", rules.replace('\n', "\r\n"));
     let budgets = init(&project, &["--no-build"]);
     assert_has(&budgets, &[r#"["ninja", "-C", "out"]"#, r#""my board/real.ld""#]);
@@ -85,7 +86,8 @@ fn the_post_build_recipe_fails_the_build_until_the_budget_holds() {
     let program = format!("-DSIZE_CHECK_PROGRAM={SIZE_CHECK}");
     let options = ["-Bbuild", "-GNinja", "-DCMAKE_TOOLCHAIN_FILE=arm.cmake", &program];
     let build_with = |max: &str, status| {
-        let image = "[image.app]\nbuild = ['false']\nlinker-script = 'ld/link.ld'";
+        let image = "[image.app]\nbuild = ['cmake', '--build', 'build']\nelf = 'build/src/app'\n\
+                     linker-script = 'ld/link.ld'";
         project.write("budgets.toml", format!("{image}\nregions.FLASH.max = '{max}'\n"));
         project.run("cmake", &options).expect_status(0);
         project.run("cmake", &["--build", "build"]).expect_status(status).stdout
@@ -94,5 +96,6 @@ fn the_post_build_recipe_fails_the_build_until_the_budget_holds() {
     assert_has(&build_with("100", 1), &["error[over-budget]"]);
     let again = project.run("cmake", &["--build", "build"]).expect_status(1);
     assert_has(&again.stdout, &["error[over-budget]"]);
+    assert_has(&size_check(&project, &[], 1).stdout, &["error[over-budget]"]);
     build_with("8K", 0);
 }

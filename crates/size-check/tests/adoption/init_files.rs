@@ -57,7 +57,7 @@ fn scripts_that_fit_alike_are_listed() {
     let project = linked(4);
     project.write("large.ld", SCRIPT.replace("256K", "512K"));
     let complaint = refused_init(&project, &[]);
-    assert_has(&complaint, &["`large.ld`, `link.ld`", "size-check init fw.elf -T large.ld"]);
+    assert_has(&complaint, &["`large.ld`, `link.ld`", "size-check init fw.elf -T SCRIPT"]);
     init(&project, &["fw.elf", "-T", "link.ld"]);
     assert_eq!(passing_images(&project)[0]["regions"][0]["length"], 256 * 1024);
 }
