@@ -118,9 +118,11 @@ test("a click zooms in, the table follows, and the trail leads back", () =>
       await page.locator(".readout").innerText(),
       /8,400 B\s+\+400 B\s+\.rodata · src\/net\/tcp\.c/,
     );
-    for (let depth = 0; depth < 3; depth++) await windows.click();
+    await windows.click();
     assert.deepEqual(await trail(page), ["FLASH", "src/", "net/", "tcp.c"]);
     assert.deepEqual(await listed(page), ["ports", "windows"]);
+    await windows.click();
+    assert.deepEqual(await listed(page), ["windows"]);
     await page.getByRole("button", { name: "src/" }).click();
     assert.deepEqual(await trail(page), ["FLASH", "src/"]);
   }));

@@ -70,6 +70,7 @@ test("of 200 images the failing one comes first, and each can be reached", () =>
   return visit(project.report(1), async (page) => {
     assert.equal(await page.locator(".entry").count(), 200);
     assert.deepEqual(await texts(page, "h2, .finding .level"), ["board-150", "error[over-budget]"]);
+    assert.deepEqual(await texts(page, ".entry .tag"), ["1 error"]);
     await page.locator(".entry :checked").press("ArrowDown");
     assert.deepEqual(await texts(page, "h2, .finding .level"), ["board-0"]);
 

@@ -4,33 +4,39 @@
  * @param {string} path
  * @param {number} room In characters.
  */
-export const fitPath = (path, room) => dropLeading(path.split(/(?<=\/)/), "…/", room);
+export function fitPath(path, room) {
+  const end = lastSteps(path.split(/(?<=\/)/), room);
+  return end === path ? path : `…/${end}`;
+}
 
 /**
  * @param {string} name
  * @param {number} room In characters.
  */
 export function fitSymbol(name, room) {
-  if (name.length <= room) return name;
-  let depth = 0;
-  let bare = "";
-  for (const character of name) {
-    if ("<(".includes(character)) depth++;
-    if (depth === 0) bare += character;
-    if (">)".includes(character)) depth--;
-  }
-  // The brackets of `operator<` do not pair up, and those of `operator()` are its name.
-  const isWhole = depth === 0 && bare && !name.includes("operator");
-  return isWhole ? dropLeading(bare.replace(/^::/, "").split(/(?<=::)/), "…", room) : name;
+  // The brackets of `operator<` and `operator()` are part of the name.
+  if (name.length <= room || /\boperator\b/.test(name)) return name;
+  const ofType = withoutArguments(name).replace(/^<(.*?)(?: as .*)?>/, "$1");
+  return lastSteps(ofType.replace(/^::/, "").split(/(?<=::)/), room) || name;
 }
 
 /**
+ * Keeps the brackets of Rust's `<T as Trait>::f`.
+ * @param {string} name
+ * @returns {string}
+ */
+function withoutArguments(name) {
+  const shorter = name.replace(/(?:::)?(?<!^)<[^<>]*>|\([^()]*\)/g, "");
+  return shorter === name ? name : withoutArguments(shorter);
+}
+
+/**
+ * As many as fit, and at least one.
  * @param {string[]} steps
- * @param {string} ellipsis
  * @param {number} room
  */
-function dropLeading(steps, ellipsis, room) {
+function lastSteps(steps, room) {
   let first = 0;
   while (first < steps.length - 1 && steps.slice(first).join("").length > room) first++;
-  return (first ? ellipsis : "") + steps.slice(first).join("");
+  return steps.slice(first).join("");
 }

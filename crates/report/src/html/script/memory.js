@@ -68,7 +68,7 @@ function bars({ stretches, budget, budgetLine, length, origin, end }) {
   const whole = Math.max(drawn, line ?? 0);
   const overflows = length !== null && drawn > length.bytes;
   const counted = stretches.filter(({ isOpen }) => !isOpen);
-  const isSparse = bytesOf(counted) < whole * MAGNIFY_BELOW;
+  const isSparse = counted.length > 1 && bytesOf(counted) < whole * MAGNIFY_BELOW;
   const scale = element(
     "div",
     "scale",

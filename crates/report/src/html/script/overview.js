@@ -1,9 +1,9 @@
 // The list of images, from which the reader picks one.
 
 import { element, labelled, radio, searchBox } from "./dom.js";
-import { deltaBadge, percent } from "./format.js";
+import { count, deltaBadge, percent } from "./format.js";
 import { meter, statusBadge } from "./verdict.js";
-/** @import { Data, Region } from "./types.js" */
+/** @import { Data, Firmware, Region } from "./types.js" */
 
 const MOST_WITHOUT_FILTER = 8;
 
@@ -24,7 +24,7 @@ export function overview({ images, summary }, choose) {
       "entry",
       inputs[index],
       statusBadge(image, summary),
-      element("b", "name", image.name, image.change && element("span", "tag", image.change)),
+      element("b", "name", image.name, tags(image)),
       element("span", "gauges", image.regions.filter(isTelling).map(gauge)),
     ),
   );
@@ -46,6 +46,15 @@ export function overview({ images, summary }, choose) {
       list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), offsetTop);
     },
   };
+}
+
+/** @param {Firmware} image */
+function tags({ change, findings }) {
+  const tallies = ["error", "warning"].map((wanted) => {
+    const { length } = findings.filter(({ level }) => level === wanted);
+    return length > 0 && element("span", `tag ${wanted}`, count(length, wanted));
+  });
+  return [change && element("span", "tag", change), ...tallies];
 }
 
 /** @param {Region} region */

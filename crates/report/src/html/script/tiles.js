@@ -123,9 +123,9 @@ function solid(branch, width, height, { byGrowth }) {
     const name = (branch.row ? fitSymbol : fitPath)(branch.name, width / CHARACTER - mark.length);
     const change = growth !== "same" && growth !== "new" && signed(branch.size - branch.previous);
     const figures = [rounded(branch.size), change].filter(Boolean).slice(0, Math.max(lines - 1, 0));
-    // A tile may break a name after any `_` or `::`.
-    const words = `${mark} ${name}`.trimStart().split(/(?<=[^_]_|::)/);
-    const wraps = lines >= figures.length + 2;
+    // A name wraps only where each of its words could have a line.
+    const words = `${mark} ${name}`.trimStart().split(/(?<=[^_]_|::|[ /-])/);
+    const wraps = words.length + figures.length <= lines;
     const label = words.flatMap((word) => [word, wraps && element("wbr")]);
     view.append(element("b", wraps ? "wraps" : "", label));
     view.append(...figures.map((figure) => element("span", "", figure)));

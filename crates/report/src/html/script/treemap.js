@@ -37,13 +37,15 @@ export class Treemap {
     // The surface keeps the focus, so that no redraw can lose it.
     surface.tabIndex = 0;
     surface.addEventListener("keydown", (event) => this.#press(event));
-    surface.addEventListener("click", ({ target }) => {
-      const tile = this.#tiles.find(({ view }) => target instanceof Node && view.contains(target));
-      if (tile) this.zoom(tile.branch);
+    surface.addEventListener("click", (event) => {
+      const branch = this.#branchAt(event);
+      if (!branch) return;
+      // A symbol is best seen among its neighbours, so a first click stops at its file.
+      const isOuter = this.#tiles.some((tile) => tile.branch === branch);
+      this.zoom((branch.row && !isOuter && branch.parent) || branch);
     });
-    surface.addEventListener("pointerover", ({ target }) => {
-      const view = target instanceof Element && target.closest(".tile");
-      this.#describe((view && this.#drawing.branches.get(view)) || this.#zoomed);
+    surface.addEventListener("pointerover", (event) => {
+      this.#describe(this.#branchAt(event) ?? this.#zoomed);
     });
     surface.addEventListener("pointerleave", () => this.#describe(this.#zoomed));
     surface.addEventListener("focus", () => this.#moveTo(this.#current));
@@ -81,6 +83,12 @@ export class Treemap {
       branch.isBundle ? branch.children.includes(left) : branch === left;
     this.#moveTo(Math.max(this.#tiles.findIndex(leadsBack), 0));
     this.#onZoom(branch);
+  }
+
+  /** @param {Event} event */
+  #branchAt({ target }) {
+    const view = target instanceof Element && target.closest(".tile");
+    return view ? this.#drawing.branches.get(view) : undefined;
   }
 
   /** @param {Branch} step */

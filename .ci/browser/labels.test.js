@@ -1,0 +1,19 @@
+// How a tile shortens a name. This needs no browser.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { fitPath, fitSymbol } from "../../crates/report/src/html/script/labels.js";
+
+test("a symbol loses its arguments, and then its outer namespaces", () => {
+  const find = "std::map<int, std::pair<int, char>>::find(int const&)";
+  assert.equal(fitSymbol(find, 80), find);
+  assert.equal(fitSymbol(find, 20), "std::map::find");
+  assert.equal(fitSymbol(find, 10), "map::find");
+  assert.equal(fitSymbol("<nb::Error<u32> as fmt::Debug>::fmt::<u8>", 12), "Error::fmt");
+  assert.equal(fitSymbol("stream::operator<<(long)", 10), "stream::operator<<(long)");
+});
+
+test("a path loses its outer folders", () => {
+  assert.equal(fitPath("src/net/tcp.c", 13), "src/net/tcp.c");
+  assert.equal(fitPath("src/net/tcp.c", 10), "…/net/tcp.c");
+});
