@@ -107,6 +107,7 @@ test("growth has a colour and a mark, and the legend explains both", () =>
     }
     await pick(page, "Changes only");
     assert.deepEqual(await texts(page, ".solid.paint-gone b"), ["× logo"]);
+    assert.equal(bytes(await page.locator(".readout").innerText()), regions[0].used);
     assert.deepEqual(await listed(page), ["ports", "windows", "logo", "font"]);
   }));
 

@@ -62,7 +62,9 @@ export class Explorer {
 
     const table = new SymbolTable(image.isCompared);
     this.#treemap = new Treemap((branch) => {
-      table.show(rowsUnder(branch), this.#region.used?.bytes ?? 0);
+      const isListed = (/** @type {Row} */ row) =>
+        this.#lens !== "changes" || row.size !== row.previous;
+      table.show(rowsUnder(branch).filter(isListed), this.#region.used?.bytes ?? 0);
     });
     this.#search.id = "search";
     const { trail, surface, readout } = this.#treemap;
@@ -137,9 +139,8 @@ export class Explorer {
   /** @param {string[]} path Where to zoom to, as far as it leads. */
   #refresh(path) {
     const onlyChanges = this.#lens === "changes";
-    const rows = this.#rows.filter(
-      (row) => this.#matches(row.searchText) && !(onlyChanges && row.size === row.previous),
-    );
+    const rows = this.#rows.filter((row) => this.#matches(row.searchText));
+    // Rows that stayed the same take no area, yet count, or one new symbol would make its file new.
     /** @type {(row: Row) => number} */
     const weigh = (row) => (onlyChanges ? Math.abs(row.size - row.previous) : row.size);
     let branch = growTree(this.#region.name, rows, this.#grouping, weigh);

@@ -50,7 +50,10 @@ function visibleChildren(branch, { width, height }, fewest) {
   const cut = weighty.findIndex(({ weight }, index) => index >= fewest && weight < lightest);
   if (cut < 0 || cut === weighty.length - 1) return weighty;
   const rest = branch.children.slice(cut);
-  return [...weighty.slice(0, cut), bundle(`[${grouped(rest.length)} smaller]`, branch, rest)];
+  return [
+    ...weighty.slice(0, cut),
+    bundle(`[${grouped(weighty.length - cut)} smaller]`, branch, rest),
+  ];
 }
 
 /**
