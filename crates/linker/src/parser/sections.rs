@@ -69,10 +69,11 @@ impl Parser<'_> {
         section.colon = Some(self.lexer.expect(':')?);
         while !self.lexer.at('{')? {
             let keyword = self.lexer.peek_word(Mode::Label)?;
+            let mut ignored = None;
             let argument = match keyword {
                 "AT" => Some(&mut section.load_address),
                 "ALIGN" => Some(&mut section.align),
-                "SUBALIGN" => Some(&mut None),
+                "SUBALIGN" => Some(&mut ignored),
                 "ALIGN_WITH_INPUT" | "ONLY_IF_RO" | "ONLY_IF_RW" | "SPECIAL" | "NOCROSSREFS" => {
                     None
                 }

@@ -12,6 +12,10 @@ use super::{ninja, paths};
 /// A variable with such a word in its name does not belong in a committed file.
 const SECRET_WORDS: &[&str] = &["PASS", "PSK", "SECRET", "TOKEN", "KEY", "CREDENTIAL"];
 
+/// An SDK gives such a variable a type, which hides that it was typed; yet without it a fresh
+/// checkout builds for other hardware.
+const HARDWARE_WORDS: &[&str] = &["BOARD", "PLATFORM", "MCU", "CHIP", "DEVICE"];
+
 pub struct CMakeBuild {
     pub folder: String,
     source: String,
@@ -80,6 +84,8 @@ impl CMakeBuild {
         );
         for CacheEntry { name, kind, value } in &self.cache {
             let is_compiler = name.starts_with("CMAKE_") && name.ends_with("_COMPILER");
+            let names_hardware =
+                name.rsplit('_').next().is_some_and(|last| HARDWARE_WORDS.contains(&last));
             let value = match (name.as_str(), kind.as_str()) {
                 _ if value.is_empty() => continue,
                 ("CMAKE_TOOLCHAIN_FILE", _) => match self.inside_source(value) {
@@ -93,7 +99,7 @@ impl CMakeBuild {
                 // CMake gives no type to what only the command line defined, and FILEPATH to a
                 // compiler that it found itself.
                 ("CMAKE_BUILD_TYPE", _) | (_, "UNINITIALIZED") => value.clone(),
-                (_, "STRING") if is_compiler => value.clone(),
+                (_, "STRING") if is_compiler || names_hardware => value.clone(),
                 _ => continue,
             };
             if SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word)) {

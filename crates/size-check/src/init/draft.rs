@@ -51,7 +51,7 @@ impl LinkInputs {
     /// The command line has the last word.
     pub fn take_given(&mut self, options: &InitOptions) {
         let portable = |path: &String| paths::join("", path);
-        if !options.script.is_empty() {
+        if options.no_script || !options.script.is_empty() {
             self.scripts = options.script.iter().map(portable).collect();
         }
         self.search_dirs.splice(0..0, options.library_path.iter().map(portable));

@@ -29,7 +29,9 @@ pub fn find(mut survey: Survey, options: &InitOptions) -> Result<Vec<Draft>, Vec
     let mut problems = Vec::new();
     for draft in &mut drafts {
         draft.link.take_given(options);
-        problems.extend(scripts::complete(draft, &survey.scripts).err());
+        if !options.no_script {
+            problems.extend(scripts::complete(draft, &survey.scripts).err());
+        }
     }
     if problems.is_empty() { Ok(drafts) } else { Err(problems) }
 }

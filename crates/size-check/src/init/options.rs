@@ -24,6 +24,9 @@ pub struct InitOptions {
     /// A linker script; repeatable
     #[arg(short = 'T', long, value_name = "FILE", help_heading = "Link")]
     pub script: Vec<String>,
+    /// There is none: budget sums of sections, not regions
+    #[arg(long, conflicts_with = "script", help_heading = "Link")]
+    pub no_script: bool,
     /// A folder to search for scripts; repeatable
     #[arg(short = 'L', long, value_name = "DIR", help_heading = "Link")]
     pub library_path: Vec<String>,

@@ -32,11 +32,11 @@ pub fn complete(draft: &mut Draft, candidates: &[String]) -> Result<(), Problem>
         _ if map_suffices => draft.regions_from = RegionSource::Map,
         [] if survey::is_hosted(&elf) == Some(true) => {}
         [] => {
-            let elf = shell::quoted(&elf);
-            let help = format!(
-                "name it, as in `size-check init {elf} -T link.ld`; or give GNU ld's map with --map"
+            let help =
+                "name it with -T, or GNU ld's map with --map; if it has none, give --no-script";
+            return Err(
+                Problem::new(format!("found no linker script that fits `{elf}`")).help(help)
             );
-            return Err(Problem::new(format!("found no linker script that fits {elf}")).help(help));
         }
         several => {
             let elf = shell::quoted(&elf);

@@ -14,6 +14,7 @@ set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 "#;
 
 const TARGET: &str = r#"
+set(SDK_BOARD "default" CACHE STRING "The board")
 add_executable(app main.c startup.c)
 target_link_options(app PRIVATE -nostdlib "-T${CMAKE_SOURCE_DIR}/my board/link.ld" -Wl,-Map=app.map)
 "#;
@@ -33,12 +34,20 @@ fn cmake_project() -> Project {
 fn either_generator_names_the_script_and_the_build_works_from_nothing() {
     for generator in ["-GNinja", "-GUnix Makefiles"] {
         let project = cmake_project();
-        let options = ["-DCMAKE_TOOLCHAIN_FILE=arm.cmake", "-DBOARD=a", "-DWIFI_PASSWORD=sesame"];
+        let options = [
+            "-DCMAKE_TOOLCHAIN_FILE=arm.cmake",
+            "-DSDK_BOARD=a",
+            "-DLOG=2",
+            "-DWIFI_PASSWORD=sesame",
+        ];
         project.run("cmake", &[&["-Bbuild", generator][..], &options].concat()).expect_status(0);
         let budgets = init(&project, &[]);
         let keys = "elf = \"build/src/app\"\nlinker-script = \"my board/link.ld\"\n\
                     map = \"build/";
-        assert_has(&budgets, &[keys, generator, "-DBOARD=a", "secret: -DWIFI_PASSWORD\n"]);
+        assert_has(
+            &budgets,
+            &[keys, generator, "-DSDK_BOARD=a", "-DLOG=2", "secret: -DWIFI_PASSWORD\n"],
+        );
         assert!(!budgets.contains("sesame"), "{budgets}");
 
         fs::remove_dir_all(project.path("build")).unwrap();

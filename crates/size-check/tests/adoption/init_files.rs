@@ -102,10 +102,13 @@ fn a_gnu_map_stands_in_for_a_script_that_is_not_there() {
 }
 
 #[test]
-fn firmware_with_no_script_is_refused() {
+fn firmware_with_no_script_gets_estimates_only_on_request() {
     let project = linked(4);
     fs::remove_file(project.path("link.ld")).unwrap();
-    assert_has(&refused_init(&project, &[]), &["no linker script that fits fw.elf", "-T"]);
+    assert_has(&refused_init(&project, &[]), &["no linker script that fits `fw.elf`", "-T"]);
+    init(&project, &["--no-script"]);
+    let flash = &passing_images(&project)[0]["regions"][0];
+    assert!(flash["length"].is_null() && flash["max"].is_u64(), "{flash}");
 }
 
 #[test]
