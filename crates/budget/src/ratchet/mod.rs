@@ -164,7 +164,7 @@ fn lower(entry: &Entry, uses: &[Use], margin: Margin) -> Option<Lowered> {
             let needed = uses.iter().map(|used| margin.budget_for(used.bytes)).max()?;
             (needed < old).then_some(Amount::Bytes(needed))?
         }
-        // It stays a percentage with as many decimals, so that it still follows the region's length.
+        // It stays a percentage with as many decimals, and so still follows the length.
         Amount::Share { numerator: old, denominator } => {
             let share = |used: &Use| match used.length {
                 Some(Size(length @ 1..)) => {

@@ -20,7 +20,7 @@ pub fn would_link_firmware() -> bool {
     has_makefile("") && links().iter().any(|link| !link.inputs.scripts.is_empty())
 }
 
-/// Remembers its answers, since one dry run of a large project takes seconds and tells of every ELF.
+/// Remembers its answers, since a dry run can take seconds and tells of every ELF.
 pub struct Make<'a> {
     elfs: &'a [String],
     links: HashMap<(Vec<String>, String), Vec<LinkCommand>>,

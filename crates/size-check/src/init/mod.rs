@@ -105,7 +105,7 @@ fn sum_up(drafts: &[Draft], report: &Report) {
     }
     if report.status() == Status::Failed {
         tell(&format!(
-            "note: the budgets hold, but the errors above are in the firmware; mend them, or accept \
+            "note: the errors above are faults of the firmware; mend them, or accept \
              them with the `allow` lines in {CONFIG_NAME}"
         ));
     }

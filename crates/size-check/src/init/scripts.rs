@@ -13,6 +13,10 @@ use crate::files;
 /// Fills in what neither the build system nor the command line said.
 pub fn complete(draft: &mut Draft, candidates: &[String]) -> Result<(), Problem> {
     let Some(elf) = draft.elf.clone() else { return Ok(()) };
+    if elf.contains(char::is_control) {
+        let message = format!("budgets.toml cannot name `{elf}`, which has a control character");
+        return Err(Problem::new(message).help("rename it"));
+    }
     // A map that the known link does not write would go stale.
     if draft.link.map.is_none()
         && (draft.build.commands.is_empty() || draft.link.scripts.is_empty())

@@ -134,9 +134,16 @@ fn a_fault_is_shown_and_is_accepted_only_by_the_user() {
 #[cfg(unix)]
 fn a_name_stays_text() {
     let project = linked(4);
-    let name = "é \"a\"]\n[image.b] #\u{7f}";
+    let name = "é \"a\"] [image.b] #";
     move_file(&project, "fw.elf", &format!("{name}.elf"));
-    init(&project, &[]);
+    let argument = "\"]\n[image.c]\\ $(x) \u{7f}";
+    init(&project, &["--", "sh", "-c", r#"printf %s "$0" >argument"#, argument]);
+    fs::remove_file(project.path("argument")).unwrap();
     let images = passing_images(&project);
     assert_eq!((images.len(), &images[0]["name"]), (1, &name.into()));
+    assert_eq!(project.read_text("argument"), argument);
+
+    fs::remove_file(project.path("budgets.toml")).unwrap();
+    move_file(&project, &format!("{name}.elf"), "a\nb.elf");
+    assert_has(&refused_init(&project, &[]), &["control character", "rename"]);
 }

@@ -21,9 +21,10 @@ pub fn linked(constant: usize) -> Project {
 }
 
 pub fn link(project: &Project, constant: usize, flags: &[&str]) {
-    let bytes = constant.try_into().unwrap();
-    project
-        .link(&[&Object::startup(Target::CortexM).with(Section::constant("font", bytes))], flags);
+    project.link(
+        &[&Object::startup(Target::CortexM).with(Section::constant("font", constant))],
+        flags,
+    );
 }
 
 /// The sources and the script of the Cortex-M4 example.
