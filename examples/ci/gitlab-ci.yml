@@ -10,9 +10,9 @@ size:
   before_script:
     - rustup target add thumbv7em-none-eabihf
   script:
-    - >-
-      cargo xtask size-check --against "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
-      --report size.xml --report size.md
+    # The first is set where the pipeline runs on the result of the merge.
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+    - cargo xtask size-check --against "$base" --report size.xml --report size.md
   artifacts:
     when: always
     paths: [size.md]

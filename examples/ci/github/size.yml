@@ -22,6 +22,10 @@ jobs:
           submodules: recursive
           persist-credentials: false
 
+      # If a later step fails before size-check runs, this replaces the last push's verdict.
+      - name: Start with no verdict
+        run: printf '<!-- size-check -->\nThe size check did not run. Its log says why.\n' >size.md
+
       - name: Install the firmware's toolchain
         run: rustup target add thumbv7em-none-eabihf
 
@@ -34,9 +38,9 @@ jobs:
           key: xtask-${{ runner.os }}-${{ hashFiles('xtask/Cargo.lock') }}
 
       - name: Check the budgets
-        env:
-          BASE: ${{ github.event.pull_request.base.sha }}
-        run: cargo xtask size-check --against "$BASE" --format github --report size.md
+        run: >-
+          cargo xtask size-check --against "origin/$GITHUB_BASE_REF"
+          --format github --report size.md
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

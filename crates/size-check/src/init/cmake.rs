@@ -30,8 +30,10 @@ struct CacheEntry {
 
 impl CMakeBuild {
     /// The outermost one that holds `path`, since a build may configure others inside itself.
+    /// A cache in the source folder comes last: beside a real build folder it is a leftover.
     pub fn around(path: &str) -> Option<Self> {
-        paths::upwards(path).filter_map(Self::read).last()
+        let builds = paths::upwards(path).filter_map(Self::read);
+        builds.min_by_key(|build| (build.folder == build.source, build.folder.len()))
     }
 
     fn read(folder: &str) -> Option<Self> {

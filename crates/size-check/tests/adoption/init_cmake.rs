@@ -67,6 +67,9 @@ fn the_preset_of_the_build_folder_is_used() {
     project.write("CMakePresets.json", presets);
     assert_has(&refused_init(&project, &[]), &["configure and build"]);
     project.run("cmake", &["--preset", "Release"]).expect_status(0);
+    let leftover = format!("CMAKE_HOME_DIRECTORY:INTERNAL={}", project.path("").display());
+    project.run("cmake", &["--build", "build/Release"]).expect_status(0);
+    project.write("CMakeCache.txt", leftover);
     assert_has(&init(&project, &[]), &[r#"["cmake", "--preset", "Release"]"#]);
 }
 
