@@ -26,6 +26,12 @@ pub enum Error {
     TooMuchDwarf,
     #[error("holds no code or data")]
     NothingLoaded,
+    #[error("is damaged in its section headers: two sections share bytes of the file")]
+    SectionsOverlap,
+    #[error("is a thin archive, which only names its objects")]
+    ThinArchive,
+    #[error("holds a compiler's intermediate code for link-time optimization, not machine code")]
+    IntermediateCode,
 }
 
 impl Error {
@@ -37,6 +43,9 @@ impl Error {
             Self::Empty | Self::Truncated { .. } | Self::Damaged { .. } => {
                 "the link or a copy may have been cut short; build it again"
             }
+            Self::SectionsOverlap => "build it again",
+            Self::ThinArchive => "give the objects themselves",
+            Self::IntermediateCode => "give the linked ELF, or compile without `-flto`",
             Self::TooManySegments(_) => {
                 "name the sections in the script, so that they share segments"
             }

@@ -28,7 +28,9 @@ pub struct Elf<'file> {
     pub(crate) endian: Endianness,
     /// The file offset at which the ELF header and the program headers end.
     headers_end: u64,
-    symbols: SymbolTable<'file>,
+    /// ET_DYN: the loader chooses its addresses, and relocates each pointer.
+    pub is_position_independent: bool,
+    pub(crate) symbols: SymbolTable<'file>,
     labels: HashMap<&'file [u8], Symbol<'file>>,
 }
 
@@ -98,6 +100,7 @@ impl<'file> Elf<'file> {
             is_64_bit: header.is_type_64(),
             endian,
             headers_end,
+            is_position_independent: header.e_type(endian) == elf::ET_DYN,
             labels: symbols.labels(),
             symbols,
             sections,

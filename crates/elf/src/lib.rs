@@ -5,23 +5,32 @@
 
 mod address;
 mod architecture;
+mod code;
 mod dwarf;
 mod error;
 mod file;
+mod object_file;
 mod references;
+mod relocation;
 mod section;
 mod segment;
 mod size;
 mod source_path;
 mod symbol;
+mod tables;
+mod unwind;
 
 pub use address::{Address, AddressRange};
 pub use architecture::{Architecture, ArmProfile};
-pub use dwarf::{DebugInfo, Definition, SourceLine, Unit};
+pub use code::{Code, InstructionSet, Mark, MarkKind, Reference, Usage};
+pub use dwarf::{Compilation, DebugInfo, Definition, SourceLine, Unit};
 pub use error::Error;
 pub use file::{Elf, Linker};
+pub use object_file::{ObjectFile, ObjectPlace, ObjectRelocation, ObjectSymbol, ObjectSymbolRole};
+pub use relocation::{DynamicRelocations, DynamicSymbol, Relocation, RelocationTarget};
 pub use section::{Section, SectionId, SectionType};
 pub use segment::{Segment, SegmentType};
 pub use size::{Delta, Size};
 pub use source_path::join_source_path;
 pub use symbol::{Binding, Symbol, SymbolKind, SymbolPlace, SymbolUnit};
+pub use unwind::{FrameRecord, FrameRecordKind, IndexEntry, Unwinding, caught_types, prel31};

@@ -29,7 +29,12 @@ pub struct Section<'file> {
     pub writable: bool,
     pub executable: bool,
     pub thread_local: bool,
+    /// SHF_GNU_RETAIN. lld passes it on to the output section, and GNU ld does not.
+    pub retained: bool,
     pub(crate) compressed: bool,
+    /// `sh_link` and `sh_info`
+    pub(crate) link: u32,
+    pub(crate) info: u32,
     /// Empty for NOBITS.
     pub contents: &'file [u8],
 }
@@ -119,7 +124,10 @@ pub(crate) fn read_sections<'file, H: FileHeader>(
             writable: has(elf::SHF_WRITE),
             executable: has(elf::SHF_EXECINSTR),
             thread_local: has(elf::SHF_TLS),
+            retained: has(elf::SHF_GNU_RETAIN),
             compressed: has(elf::SHF_COMPRESSED),
+            link: header.sh_link(endian),
+            info: header.sh_info(endian),
             contents,
         });
     }
@@ -163,7 +171,10 @@ pub(crate) fn sections_from_segments<'file>(
                 writable: segment.writable,
                 executable: segment.executable,
                 thread_local: false,
+                retained: false,
                 compressed: false,
+                link: 0,
+                info: 0,
                 contents,
             });
         }

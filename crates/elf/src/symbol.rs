@@ -73,6 +73,10 @@ impl<'file> Symbol<'file> {
         self.name_onward.strip_prefix(name.as_bytes()).is_some_and(|rest| rest.first() == Some(&0))
     }
 
+    pub fn name_starts_with(&self, prefix: &str) -> bool {
+        self.name_onward.starts_with(prefix.as_bytes())
+    }
+
     pub fn range(&self) -> AddressRange {
         AddressRange::new(self.address, self.size)
     }
@@ -128,8 +132,13 @@ impl<'file> SymbolTable<'file> {
     pub(crate) fn with_units(
         &self,
     ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
-        let symbols = self.decode_all(self.narrow).chain(self.decode_all(self.wide));
-        symbols.filter(|(symbol, _)| !symbol.is_assembler_mark())
+        self.with_assembler_marks().filter(|(symbol, _)| !symbol.is_assembler_mark())
+    }
+
+    pub(crate) fn with_assembler_marks(
+        &self,
+    ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
+        self.decode_all(self.narrow).chain(self.decode_all(self.wide))
     }
 
     fn decode_all(
@@ -202,6 +211,6 @@ impl<'file> SymbolTable<'file> {
     }
 }
 
-fn until_nul(bytes: &[u8]) -> &[u8] {
+pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
     CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)
 }

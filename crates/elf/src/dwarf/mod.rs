@@ -1,5 +1,6 @@
 //! Where functions and variables are defined, from DWARF 2 to 5.
 
+mod compilation;
 mod sections;
 mod walk;
 
@@ -8,6 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::{Address, AddressRange, Elf, Error};
+pub use compilation::Compilation;
 pub(crate) use sections::MAX_UNPACKED;
 
 #[derive(Debug, Default)]

@@ -1,0 +1,206 @@
+//! The parts of one x86-64 instruction: its opcode, its memory operand and its immediate.
+
+/// The processor refuses a longer one.
+const LONGEST: usize = 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Instruction {
+    pub length: usize,
+    pub map: Map,
+    pub opcode: u8,
+    /// The middle field of ModRM, which some opcodes use as more opcode.
+    pub extension: u8,
+    pub memory: Option<Memory>,
+    /// Sign-extended, with its size in bytes.
+    pub immediate: Option<(i64, usize)>,
+    /// Whether FS or GS is the segment, so that the operand is an offset in thread storage.
+    pub is_thread_relative: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Map {
+    OneByte,
+    /// After 0F.
+    TwoByte,
+    /// After 0F 38, 0F 3A, or a VEX, EVEX or XOP prefix.
+    Extended,
+}
+
+/// A memory operand with a displacement that is wide enough for an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Memory {
+    RipRelative(i64),
+    Absolute(i64),
+    Indexed(i64),
+}
+
+struct Cursor<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl Cursor<'_> {
+    fn peek(&self) -> Option<u8> {
+        self.bytes.get(self.at).copied()
+    }
+
+    fn byte(&mut self) -> Option<u8> {
+        self.peek().inspect(|_| self.at += 1)
+    }
+
+    fn signed(&mut self, size: usize) -> Option<i64> {
+        let bytes = self.bytes.get(self.at..self.at + size)?;
+        self.at += size;
+        let value = bytes.iter().rfold(0, |value, &byte| value << 8 | i64::from(byte));
+        Some(value << (64 - 8 * size) >> (64 - 8 * size))
+    }
+}
+
+#[derive(Default)]
+struct Prefixes {
+    narrow_operand: bool,
+    narrow_address: bool,
+    wide_operand: bool,
+    repeat_not_equal: bool,
+    thread_segment: bool,
+}
+
+/// Whether there is a ModRM byte, and the size of the immediate.
+type Form = (bool, usize);
+
+/// None for bytes that are no instruction of 64-bit mode.
+pub(super) fn decode(bytes: &[u8]) -> Option<Instruction> {
+    let mut cursor = Cursor { bytes: &bytes[..bytes.len().min(LONGEST)], at: 0 };
+    let mut prefixes = Prefixes::default();
+    let first = loop {
+        let byte = cursor.byte()?;
+        match byte {
+            0x66 => prefixes.narrow_operand = true,
+            0x67 => prefixes.narrow_address = true,
+            0xf2 => prefixes.repeat_not_equal = true,
+            0x64 | 0x65 => prefixes.thread_segment = true,
+            0x26 | 0x2e | 0x36 | 0x3e | 0xf0 | 0xf3 | 0x40..=0x4f => {}
+            _ => break byte,
+        }
+        // REX counts only directly ahead of the opcode.
+        prefixes.wide_operand = matches!(byte, 0x48..=0x4f);
+    };
+
+    let (map, opcode, (has_modrm, immediate_size)) = match first {
+        0x0f => match cursor.byte()? {
+            0x38 => (Map::Extended, cursor.byte()?, (true, 0)),
+            0x3a => (Map::Extended, cursor.byte()?, (true, 1)),
+            opcode => (Map::TwoByte, opcode, two_byte_form(opcode, &prefixes)?),
+        },
+        0xc4 | 0xc5 | 0x62 => vector(first, &mut cursor)?,
+        // POP has zeros where XOP has its map.
+        0x8f if cursor.peek()? & 0x18 != 0 => vector(first, &mut cursor)?,
+        _ => {
+            let extension = cursor.peek().map_or(0, |modrm| modrm >> 3 & 7);
+            (Map::OneByte, first, one_byte_form(first, extension, &prefixes)?)
+        }
+    };
+
+    let (mut extension, mut memory) = (0, None);
+    if has_modrm {
+        let modrm = cursor.byte()?;
+        extension = modrm >> 3 & 7;
+        // Moves to and from control and debug registers ignore the mode.
+        if !(map == Map::TwoByte && matches!(opcode, 0x20..=0x23)) {
+            memory = memory_operand(modrm, &mut cursor)?;
+        }
+    }
+    if map == Map::OneByte && matches!(opcode, 0xa0..=0xa3) {
+        let size = if prefixes.narrow_address { 4 } else { 8 };
+        memory = Some(Memory::Absolute(cursor.signed(size)?));
+    }
+    let immediate = match immediate_size {
+        0 => None,
+        size => Some((cursor.signed(size)?, size)),
+    };
+    let is_thread_relative = prefixes.thread_segment;
+    Some(Instruction {
+        length: cursor.at,
+        map,
+        opcode,
+        extension,
+        memory,
+        immediate,
+        is_thread_relative,
+    })
+}
+
+/// The outer None is for an operand that is cut short.
+fn memory_operand(modrm: u8, cursor: &mut Cursor) -> Option<Option<Memory>> {
+    let (mode, base) = (modrm >> 6, modrm & 7);
+    let sib = if mode != 3 && base == 4 { Some(cursor.byte()?) } else { None };
+    Some(match (mode, base, sib) {
+        (0, 5, _) => Some(Memory::RipRelative(cursor.signed(4)?)),
+        (0, _, Some(0x25)) => Some(Memory::Absolute(cursor.signed(4)?)),
+        (0, _, Some(sib)) if sib & 7 == 5 => Some(Memory::Indexed(cursor.signed(4)?)),
+        (1, ..) => cursor.byte().map(|_| None)?,
+        (2, ..) => Some(Memory::Indexed(cursor.signed(4)?)),
+        _ => None,
+    })
+}
+
+fn one_byte_form(opcode: u8, extension: u8, prefixes: &Prefixes) -> Option<Form> {
+    let full = if prefixes.narrow_operand && !prefixes.wide_operand { 2 } else { 4 };
+    Some(match opcode {
+        // The eight arithmetic operations, in six forms each.
+        0x00..=0x3f => match opcode & 7 {
+            0..=3 => (true, 0),
+            4 => (false, 1),
+            5 => (false, full),
+            _ => return None,
+        },
+        0x60 | 0x61 | 0x82 | 0x9a | 0xce | 0xd4..=0xd6 | 0xea => return None,
+        0x63 | 0x84..=0x8f | 0xd0..=0xd3 | 0xd8..=0xdf | 0xfe | 0xff => (true, 0),
+        0x6b | 0x80 | 0x83 | 0xc0 | 0xc1 | 0xc6 => (true, 1),
+        0x69 | 0x81 | 0xc7 => (true, full),
+        // Of this group only TEST has an immediate.
+        0xf6 => (true, usize::from(extension < 2)),
+        0xf7 => (true, if extension < 2 { full } else { 0 }),
+        0x6a | 0x70..=0x7f | 0xa8 | 0xb0..=0xb7 | 0xcd | 0xe0..=0xe7 | 0xeb => (false, 1),
+        0xc2 | 0xca => (false, 2),
+        0xc8 => (false, 3),
+        0xe8 | 0xe9 => (false, 4),
+        0xb8..=0xbf if prefixes.wide_operand => (false, 8),
+        0x68 | 0xa9 | 0xb8..=0xbf => (false, full),
+        _ => (false, 0),
+    })
+}
+
+fn two_byte_form(opcode: u8, prefixes: &Prefixes) -> Option<Form> {
+    Some(match opcode {
+        0x04 | 0x0a | 0x0c | 0x24..=0x27 | 0x36 | 0x39 | 0x3b..=0x3f | 0x7a | 0x7b => return None,
+        0x05..=0x09 | 0x0b | 0x0e | 0x30..=0x37 | 0x77 | 0xa0..=0xa2 | 0xa8..=0xaa => (false, 0),
+        0xc8..=0xcf => (false, 0),
+        0x80..=0x8f => (false, 4),
+        0x0f | 0x70..=0x73 | 0xa4 | 0xac | 0xba | 0xc2 | 0xc4..=0xc6 => (true, 1),
+        // EXTRQ and INSERTQ
+        0x78 if prefixes.narrow_operand || prefixes.repeat_not_equal => (true, 2),
+        _ => (true, 0),
+    })
+}
+
+/// An instruction with a VEX, EVEX or XOP prefix, whose first byte is `escape`.
+fn vector(escape: u8, cursor: &mut Cursor) -> Option<(Map, u8, Form)> {
+    let payload = cursor.byte()?;
+    let (map, rest) = match escape {
+        0xc5 => (1, 0),
+        0x62 => (payload & 7, 2),
+        _ => (payload & 0x1f, 1),
+    };
+    cursor.at += rest;
+    let opcode = cursor.byte()?;
+    let form = match (map, opcode) {
+        // VZEROUPPER and VZEROALL
+        (1, 0x77) => (false, 0),
+        (1, 0x70..=0x73 | 0xc2 | 0xc4..=0xc6) | (3 | 8, _) => (true, 1),
+        (1 | 2 | 5 | 6 | 9, _) => (true, 0),
+        (10, _) => (true, 4),
+        _ => return None,
+    };
+    Some((Map::Extended, opcode, form))
+}

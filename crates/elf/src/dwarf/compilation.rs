@@ -1,0 +1,120 @@
+//! How each unit was compiled, and which line an instruction comes from. Neither needs more of a
+//! unit than its first entry.
+
+use std::collections::HashMap;
+
+use gimli::UnitRef;
+
+use super::sections::{self, Reader};
+use crate::{Address, AddressRange, Elf, SourceLine, join_source_path};
+
+#[derive(Debug)]
+pub struct Compilation {
+    /// The source file, as the compiler was given it.
+    pub source: String,
+    /// The compiler, which for GCC is followed by its options.
+    pub producer: String,
+    /// Its code. A range lies within one input section.
+    pub ranges: Vec<AddressRange>,
+    /// Whether some of its code has no address, because the linker dropped it.
+    pub lost_code: bool,
+}
+
+impl Elf<'_> {
+    /// Missing or damaged DWARF just yields fewer.
+    pub fn compilations(&self) -> Vec<Compilation> {
+        let code_at_zero = self.loaded_section_at(Address::new(0)).is_some_and(|s| s.executable);
+        let mut found = Vec::new();
+        self.each_unit(|unit| {
+            let root = unit.entry(unit.header.root_offset())?;
+            let producer = root.attr_value(gimli::DW_AT_producer);
+            let text = |text: Option<Reader>| text.unwrap_or_default().to_string_lossy().into();
+            let (lost, ranges): (Vec<_>, _) =
+                ranges(unit)?.into_iter().partition(|range| range.start == Address::new(0));
+            found.push(Compilation {
+                source: text(unit.name),
+                producer: text(producer.and_then(|value| unit.attr_string(value).ok())),
+                ranges,
+                lost_code: lost.len() > usize::from(code_at_zero),
+            });
+            Ok(())
+        });
+        found
+    }
+
+    /// The lines that the instructions at `sites` come from, where the DWARF has them.
+    pub fn lines_at(&self, sites: impl Iterator<Item = Address>) -> HashMap<Address, SourceLine> {
+        let mut sites: Vec<_> = sites.collect();
+        sites.sort_unstable();
+        sites.dedup();
+        let within = |range: AddressRange| {
+            let rest = &sites[sites.partition_point(|&site| site < range.start)..];
+            &rest[..rest.partition_point(|&site| site < range.end)]
+        };
+        let mut found = HashMap::new();
+        if sites.is_empty() {
+            return found;
+        }
+        self.each_unit(|unit| {
+            let is_wanted = ranges(unit)?.into_iter().any(|range| !within(range).is_empty());
+            let Some(program) = unit.line_program.clone().filter(|_| is_wanted) else {
+                return Ok(());
+            };
+            let mut rows = program.rows();
+            let mut before: Option<gimli::LineRow> = None;
+            let mut was_dropped = false;
+            while let Some((header, &row)) = rows.next_row()? {
+                match before {
+                    // What the linker dropped starts at 0, and may seem to cover live code.
+                    None => was_dropped = row.address() == 0,
+                    Some(before) if !was_dropped => {
+                        let [start, end] = [before, row]
+                            .map(|row| Address::new(row.address() & !self.thumb_bit()));
+                        for &site in within(AddressRange { start, end }) {
+                            found.extend(line(unit, header, &before).map(|line| (site, line)));
+                        }
+                    }
+                    Some(_) => {}
+                }
+                before = (!row.end_sequence()).then_some(row);
+            }
+            Ok(())
+        });
+        found
+    }
+
+    fn thumb_bit(&self) -> u64 {
+        matches!(self.architecture, crate::Architecture::Arm(_)).into()
+    }
+
+    fn each_unit(&self, mut visit: impl FnMut(UnitRef<Reader>) -> gimli::Result<()>) {
+        let Ok(sections) = sections::unpack(self) else { return };
+        let dwarf = sections::borrow(self, &sections);
+        let mut headers = dwarf.units();
+        while let Ok(Some(header)) = headers.next() {
+            dwarf.unit(header).and_then(|unit| visit(unit.unit_ref(&dwarf))).ok();
+        }
+    }
+}
+
+fn ranges(unit: UnitRef<Reader>) -> gimli::Result<Vec<AddressRange>> {
+    let mut found = Vec::new();
+    let mut ranges = unit.unit_ranges()?;
+    while let Some(range) = ranges.next()? {
+        found.push(AddressRange { start: Address::new(range.begin), end: Address::new(range.end) });
+    }
+    Ok(found)
+}
+
+fn line<'a>(
+    unit: UnitRef<Reader<'a>>,
+    header: &gimli::LineProgramHeader<Reader<'a>>,
+    row: &gimli::LineRow,
+) -> Option<SourceLine> {
+    let entry = row.file(header)?;
+    let text = |value| Some(unit.attr_string(value).ok()?.to_string_lossy());
+    // Directory 0 is the compiler's working directory, which says nothing to the reader.
+    let folder = entry.directory(header).filter(|_| entry.directory_index() != 0).and_then(text);
+    let file = join_source_path(&[&folder.unwrap_or_default(), &text(entry.path_name())?]);
+    Some(SourceLine { file, line: row.line()?.get() })
+}
