@@ -6,6 +6,7 @@
 mod attribution;
 mod breakdown;
 mod conventions;
+pub mod graph;
 mod kind;
 mod layout;
 mod names;

@@ -56,6 +56,17 @@ impl<'a> Names<'a> {
         self.demangled.first().map_or(&self.linked[..self.stem], String::as_str)
     }
 
+    /// With the compiler's suffix, which tells `parse.part.0` from `parse`.
+    pub fn exact(&self) -> String {
+        let suffix = self.linked[self.stem..].split('@').next().unwrap_or_default();
+        format!("{}{suffix}", self.shown())
+    }
+
+    /// Every name that a pattern is tried on.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        self.demangled.iter().map(String::as_str).chain([&self.linked[..self.stem]])
+    }
+
     pub fn answer_to(&self, pattern: &Pattern) -> bool {
         pattern.matches(&self.linked)
             || (self.stem < self.linked.len() && pattern.matches(&self.linked[..self.stem]))

@@ -2,6 +2,7 @@
 
 mod gnu;
 mod lld;
+mod options;
 mod regions;
 
 use std::borrow::Cow;
@@ -9,12 +10,14 @@ use std::path::Path;
 
 use crate::Error;
 use crate::files::refuse_binary;
+pub use options::EmptySections;
 pub use regions::regions_from_map;
 
 /// The layout that a map file of GNU ld or lld lists.
 #[derive(Debug, Default)]
 pub struct MapFile<'a> {
     pub sections: Vec<MapSection<'a>>,
+    text: &'a [u8],
 }
 
 /// An output section.
@@ -46,7 +49,7 @@ impl<'a> MapFile<'a> {
         refuse_binary(path, bytes, "a map file")?;
         let sections =
             if lld::is_map(bytes) { lld::sections(bytes) } else { gnu::sections(path, bytes)? };
-        Ok(Self { sections })
+        Ok(Self { sections, text: bytes })
     }
 
     /// Whether `bytes` is lld's map, which has no table of regions.

@@ -1,0 +1,152 @@
+//! Nodes and edges as flat arrays, and what the roots reach.
+
+use super::{Hold, Root, Via};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct NodeId(u32);
+
+impl NodeId {
+    /// The node whose edges lead to the roots.
+    pub const ORIGIN: Self = Self(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Pieces follow the origin, in their order.
+    pub fn of_piece(index: usize) -> Self {
+        Self(index as u32 + 1)
+    }
+
+    /// Its index among the pieces, which is past their end for a node that was added later.
+    pub fn piece(self) -> Option<usize> {
+        self.index().checked_sub(1)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Edge {
+    pub from: NodeId,
+    pub to: NodeId,
+    pub via: Via,
+    /// The instruction that makes the reference, as an offset in `from`.
+    pub site: Option<u32>,
+}
+
+pub(super) struct Edges {
+    nodes: usize,
+    list: Vec<Edge>,
+}
+
+impl Edges {
+    pub fn between(pieces: usize) -> Self {
+        Self { nodes: pieces + 1, list: Vec::with_capacity(pieces * 4) }
+    }
+
+    pub fn add_node(&mut self) -> NodeId {
+        self.nodes += 1;
+        NodeId(self.nodes as u32 - 1)
+    }
+
+    pub fn add(&mut self, from: NodeId, to: NodeId, via: Via) {
+        self.add_at(from, to, via, None);
+    }
+
+    pub fn add_at(&mut self, from: NodeId, to: NodeId, via: Via, site: Option<u32>) {
+        let is_repeat = |last: &Edge| (last.from, last.to, last.via) == (from, to, via);
+        if from != to && !self.list.last().is_some_and(is_repeat) {
+            self.list.push(Edge { from, to, via, site });
+        }
+    }
+
+    pub fn add_root(&mut self, node: NodeId, root: Root) {
+        self.add(NodeId::ORIGIN, node, Via::Root(root));
+    }
+
+    /// A node that leads to all of `members`. Edges to it keep the graph linear in size.
+    pub fn add_hub(&mut self, members: impl Iterator<Item = NodeId>) -> NodeId {
+        let hub = self.add_node();
+        members.for_each(|member| self.add(hub, member, Via::Member));
+        hub
+    }
+
+    /// Makes each of `members` keep all the others.
+    pub fn tie(&mut self, members: impl Iterator<Item = NodeId> + Clone, via: Via) {
+        if members.clone().nth(1).is_some() {
+            let hub = self.add_hub(members.clone());
+            members.for_each(|member| self.add(member, hub, via));
+        }
+    }
+
+    /// For each node, whether anything refers to it.
+    pub fn referenced(&self) -> Vec<bool> {
+        let mut referenced = vec![false; self.nodes];
+        for edge in self.list.iter().filter(|edge| edge.via.hold() == Hold::Used) {
+            referenced[edge.to.index()] = true;
+        }
+        referenced
+    }
+
+    pub fn finish(self) -> Digraph {
+        let mut starts = vec![0; self.nodes + 1];
+        self.list.iter().for_each(|edge| starts[edge.from.index() + 1] += 1);
+        (1..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
+        let mut next = starts.clone();
+        let mut edges = self.list.clone();
+        for edge in self.list {
+            edges[next[edge.from.index()]] = edge;
+            next[edge.from.index()] += 1;
+        }
+        Digraph { starts, edges }
+    }
+}
+
+pub(super) struct Digraph {
+    /// Where each node's edges start, and where the last node's end.
+    starts: Vec<usize>,
+    edges: Vec<Edge>,
+}
+
+/// How a node is held, and by which edge.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Grip {
+    pub hold: Hold,
+    /// The last edge on the way that is as weak as `hold`. None for what is used.
+    pub weak_link: Option<Edge>,
+}
+
+impl Digraph {
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn edges_from(&self, node: NodeId) -> &[Edge] {
+        &self.edges[self.starts[node.index()]..self.starts[node.index() + 1]]
+    }
+
+    /// For each node the firmest way to it, or None if there is no way.
+    pub fn grips(&self) -> Vec<Option<Grip>> {
+        let mut grips = vec![None; self.len()];
+        let mut put_off = vec![(NodeId::ORIGIN, Grip { hold: Hold::Used, weak_link: None })];
+        for hold in [Hold::Used, Hold::Tied, Hold::Doubtful] {
+            let mut pending: Vec<_> =
+                put_off.extract_if(.., |(_, grip)| grip.hold == hold).collect();
+            while let Some((node, grip)) = pending.pop() {
+                if grips[node.index()].is_some() {
+                    continue;
+                }
+                grips[node.index()] = Some(grip);
+                for &edge in self.edges_from(node).iter().filter(|e| grips[e.to.index()].is_none())
+                {
+                    let own = Grip { hold: edge.via.hold(), weak_link: Some(edge) };
+                    match own.hold {
+                        weaker if weaker > hold => put_off.push((edge.to, own)),
+                        Hold::Tied if hold == Hold::Tied => pending.push((edge.to, own)),
+                        _ => pending.push((edge.to, grip)),
+                    }
+                }
+            }
+        }
+        grips
+    }
+}

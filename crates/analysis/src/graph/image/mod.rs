@@ -1,0 +1,172 @@
+//! The graph of a linked image.
+
+mod groups;
+mod inputs;
+mod keep;
+mod pieces;
+mod ranges;
+mod references;
+mod roots;
+mod sharing;
+mod targets;
+mod unwind;
+
+use std::collections::HashMap;
+
+use size_check_elf::{
+    Address, AddressRange, Architecture, Compilation, Elf, RelocationTarget, SectionId, Size,
+};
+use size_check_linker::MapFile;
+
+use super::digraph::{Digraph, Edges, NodeId};
+use super::{NamedObject, Root, Via};
+use crate::Layout;
+pub(super) use inputs::{Input, Inputs};
+pub(super) use keep::{Keeps, words};
+pub(super) use pieces::{Content, Piece, Pieces};
+pub(super) use roots::knows_script;
+
+pub struct Graph<'a> {
+    pub(super) layout: &'a Layout<'a>,
+    pub(super) map: Option<&'a MapFile<'a>>,
+    pub(super) inputs: Inputs<'a>,
+    pub(super) pieces: Pieces<'a>,
+    pub(super) digraph: Digraph,
+    /// What a shared library provides, by its name without a version.
+    pub(super) imports: HashMap<&'a [u8], NodeId>,
+    /// The bytes in the loader's tables that are there for a node.
+    pub(super) overheads: Vec<(NodeId, SectionId, Size)>,
+    pub(super) compilations: Vec<Compilation>,
+    /// Each range of code with its index in `compilations`. Sorted.
+    compiled_ranges: Vec<(AddressRange, usize)>,
+}
+
+#[derive(Debug)]
+pub enum GraphError {
+    Unsupported(Architecture),
+    Stripped,
+    Damaged(size_check_elf::Error),
+    /// The map is from another link: it lacks this section, or has it elsewhere or in another size.
+    OtherLink(String),
+}
+
+impl<'a> Graph<'a> {
+    /// `objects` are any that went into the link. They show what was retained and grouped.
+    pub fn new(
+        layout: &'a Layout<'a>,
+        map: Option<&'a MapFile<'a>>,
+        objects: &[NamedObject],
+    ) -> Result<Self, GraphError> {
+        let elf = layout.elf;
+        let instructions =
+            elf.instruction_set().ok_or(GraphError::Unsupported(elf.architecture))?;
+        if elf.is_stripped() {
+            return Err(GraphError::Stripped);
+        }
+        if elf.sections_overlap() {
+            return Err(GraphError::Damaged(size_check_elf::Error::SectionsOverlap));
+        }
+        let inputs = map.map(|map| Inputs::new(elf, map)).transpose()?.unwrap_or_default();
+        let tables = unwind::Tables::read(elf, &inputs);
+        let pieces = Pieces::new(elf, &inputs, tables.cuts());
+        let marks = elf.marks();
+        let compilations = elf.compilations();
+        let mut compiled_ranges: Vec<_> = (compilations.iter().enumerate())
+            .flat_map(|(index, unit)| unit.ranges.iter().map(move |&range| (range, index)))
+            // What the linker dropped may have kept an offset from 0, and so lie in real flash.
+            .filter(|(range, _)| {
+                pieces.at(range.start).is_some_and(|(_, it)| it.range.start == range.start)
+            })
+            .collect();
+        compiled_ranges.sort_unstable();
+
+        let mut builder = Builder {
+            elf,
+            pieces: &pieces,
+            edges: Edges::between(pieces.all.len()),
+            imports: HashMap::new(),
+            overheads: Vec::new(),
+        };
+        roots::add(&mut builder, layout, map, &inputs, objects);
+        references::add(&mut builder, layout, instructions, &marks, map.is_some());
+        builder.add_dynamic_references();
+        tables.add_edges(&mut builder, layout);
+        groups::add(&mut builder, objects);
+        if map.is_some() {
+            sharing::tie_inputs(&mut builder, &inputs);
+        } else {
+            roots::presume_unnamed(&mut builder);
+            sharing::tie_inferred(&mut builder, &marks, &compiled_ranges);
+        }
+        let Builder { edges, imports, overheads, .. } = builder;
+        let digraph = edges.finish();
+        Ok(Self {
+            layout,
+            map,
+            inputs,
+            pieces,
+            digraph,
+            imports,
+            overheads,
+            compilations,
+            compiled_ranges,
+        })
+    }
+
+    pub(super) fn piece(&self, node: NodeId) -> Option<&Piece<'a>> {
+        self.pieces.all.get(node.piece()?)
+    }
+
+    pub(super) fn input_of(&self, piece: &Piece) -> Option<&Input<'a>> {
+        Some(&self.inputs.all[piece.input?])
+    }
+
+    pub(super) fn compilation_at(&self, address: Address) -> Option<&Compilation> {
+        let after = self.compiled_ranges.partition_point(|(range, _)| range.start <= address);
+        let &(range, index) = self.compiled_ranges[..after].last()?;
+        range.contains(address).then(|| &self.compilations[index])
+    }
+}
+
+struct Builder<'b, 'a> {
+    elf: &'a Elf<'a>,
+    pieces: &'b Pieces<'a>,
+    edges: Edges,
+    imports: HashMap<&'a [u8], NodeId>,
+    overheads: Vec<(NodeId, SectionId, Size)>,
+}
+
+impl<'a> Builder<'_, 'a> {
+    fn import(&mut self, name: &'a [u8]) -> NodeId {
+        *self.imports.entry(name).or_insert_with(|| self.edges.add_node())
+    }
+
+    fn add_dynamic_references(&mut self) {
+        for symbol in self.elf.dynamic_symbols() {
+            match symbol.address.map(|address| self.pieces.node_at(address)) {
+                Some(Some(node)) => self.edges.add_root(node, Root::Export),
+                Some(None) => {}
+                None => {
+                    let import = self.import(symbol.name);
+                    self.overheads.push((import, symbol.table, symbol.cost));
+                }
+            }
+        }
+        for table in self.elf.dynamic_relocations() {
+            for relocation in table.relocations {
+                let Some(from) = self.pieces.node_at(relocation.site) else { continue };
+                self.overheads.push((from, table.table, table.entry_size));
+                let to = match relocation.target {
+                    RelocationTarget::Import(name) => Some(self.import(name)),
+                    RelocationTarget::Symbol(address) => self.pieces.node_at(address),
+                    RelocationTarget::Address(address) => {
+                        targets::add_end_pointer(self, from, address, None);
+                        self.pieces.node_at(address)
+                    }
+                    RelocationTarget::InPlace => None,
+                };
+                to.inspect(|&to| self.edges.add(from, to, Via::Address));
+            }
+        }
+    }
+}

@@ -1,0 +1,396 @@
+//! The edges that instructions and words of data give.
+
+use std::collections::HashMap;
+
+use size_check_elf::{
+    Address, AddressRange, Code, InstructionSet, Mark, MarkKind, Reference, Relocation,
+    RelocationTarget, Section, Size, Usage,
+};
+
+use super::targets::{add_arrays_indexed_from_end, add_biased_pointer, add_end_pointer, can_refer};
+use super::{Builder, Content, Piece, ranges};
+use crate::Layout;
+use crate::graph::Via;
+use crate::graph::digraph::NodeId;
+use crate::graph::toolchain::{is_veneer, walks_clone_table};
+
+/// With more variables than this in reach of an anchor, all of its section counts as reached.
+const MOST_ANCHORED: usize = 16;
+
+/// Below this, a value that equals an address is more likely a number.
+const SMALL_NUMBERS_END: Address = Address::new(1 << 20);
+
+pub(super) fn add<'a>(
+    builder: &mut Builder<'_, 'a>,
+    layout: &Layout<'a>,
+    instructions: InstructionSet,
+    marks: &[Mark],
+    has_map: bool,
+) {
+    let (elf, pieces) = (builder.elf, builder.pieces);
+    let vectors = layout.vector_table();
+    let mut scanner = Scanner {
+        instructions,
+        relocations: elf.emitted_relocations(),
+        bounds: ranges::startup_bounds(layout),
+        vectors: vectors
+            .map(|table| AddressRange::new(table.address, table.size.unwrap_or(Size(8)))),
+        offset_table: elf.label("_GLOBAL_OFFSET_TABLE_").map(|label| label.address),
+        clone_table: elf.label("__TMC_END__").map(|label| label.address),
+        blocks: anchor_blocks(builder, marks, has_map),
+        block_hubs: HashMap::new(),
+        literals: Vec::new(),
+        builder,
+    };
+    let mut code = Code::default();
+    let mut parts = Vec::new();
+    let mut data = Vec::new();
+    for (section, indices) in &pieces.sections {
+        let first_mark = |id| marks.partition_point(|mark| mark.section.0 < id);
+        let marks = &marks[first_mark(section.id.0)..first_mark(section.id.0 + 1)];
+        for index in indices.clone() {
+            let (node, piece) = (NodeId::of_piece(index), &pieces.all[index]);
+            split(piece, marks, &mut parts);
+            data.extend(
+                parts.iter().filter(|part| part.is_data).map(|part| (node, piece, part.range)),
+            );
+            if parts.iter().any(|part| part.is_code) {
+                let ranges = parts.iter().filter(|part| part.is_code).map(|part| part.range);
+                let bytes = ranges.map(|range| (range.start, section.contents_at(range)));
+                instructions.decode(bytes, &|address| elf.word_in(section, address), &mut code);
+                scanner.code(node, piece, &code);
+            }
+            scanner.relocated(node, piece);
+            let next = pieces.all[..indices.end].get(index + 1);
+            let runs_on = parts.last().is_some_and(|part| part.is_code) && code.falls_through;
+            if let Some(next) = next.filter(|next| next.is_nested || runs_on) {
+                scanner.run_on(node, piece, NodeId::of_piece(index + 1), next);
+            }
+        }
+    }
+    scanner.literals.sort_unstable();
+    data.into_iter().for_each(|(node, piece, range)| scanner.data(node, piece, range));
+}
+
+/// A stretch of a piece. It is both code and data where nothing tells which.
+struct Part {
+    range: AddressRange,
+    is_code: bool,
+    is_data: bool,
+}
+
+fn split(piece: &Piece, marks: &[Mark], parts: &mut Vec<Part>) {
+    parts.clear();
+    let whole = |is_code, is_data| Part { range: piece.range, is_code, is_data };
+    match piece.content {
+        _ if piece.section.is_nobits() => {}
+        Content::Text | Content::UnwindRecord => {}
+        Content::Variable | Content::ExceptionTable => parts.push(whole(false, true)),
+        Content::Function | Content::Unnamed if !marks.is_empty() => {
+            let after = marks.partition_point(|mark| mark.address <= piece.range.start);
+            let is_thumb = |mark: &Mark| mark.kind == MarkKind::Thumb;
+            // Some compilers mark no data, so code's mark may last over the constants behind it.
+            let is_function = piece.content == Content::Function;
+            let mut is_code = marks[..after].last().map_or(is_function, is_thumb);
+            let mut start = piece.range.start;
+            let inside = marks[after..].iter().take_while(|mark| mark.address < piece.range.end);
+            let changes = inside.map(|mark| (mark.address, is_thumb(mark)));
+            for (end, next_is_code) in changes.chain([(piece.range.end, false)]) {
+                let range = AddressRange { start, end };
+                parts.push(Part { range, is_code, is_data: !is_code || !is_function });
+                (start, is_code) = (end, next_is_code);
+            }
+        }
+        Content::Function => parts.push(whole(true, false)),
+        Content::Slot => parts.push(whole(piece.section.executable, !piece.section.executable)),
+        Content::Unnamed => parts.push(whole(piece.section.executable, true)),
+    }
+}
+
+/// For each piece, the stretch of pieces that one section anchor may serve: its input section, or
+/// without a map what follows one mapping symbol.
+fn anchor_blocks(builder: &Builder, marks: &[Mark], has_map: bool) -> Vec<std::ops::Range<usize>> {
+    let is_marked = |piece: &Piece| {
+        let key = (piece.section.id, piece.range.start);
+        marks.binary_search_by_key(&key, |mark| (mark.section, mark.address)).is_ok()
+    };
+    let is_data = |piece: &Piece| matches!(piece.content, Content::Variable | Content::Unnamed);
+    let belong_together = |last: &Piece, next: &Piece| {
+        is_data(last)
+            && is_data(next)
+            && last.section.id == next.section.id
+            && last.input == next.input
+            && (has_map || !is_marked(next))
+    };
+    let mut blocks = Vec::with_capacity(builder.pieces.all.len());
+    for block in builder.pieces.all.chunk_by(belong_together) {
+        let indices = blocks.len()..blocks.len() + block.len();
+        blocks.resize(indices.end, indices);
+    }
+    blocks
+}
+
+struct Scanner<'s, 'b, 'a> {
+    builder: &'s mut Builder<'b, 'a>,
+    instructions: InstructionSet,
+    relocations: Vec<Relocation<'a>>,
+    bounds: Vec<ranges::StartupBounds<'a>>,
+    vectors: Option<AddressRange>,
+    offset_table: Option<Address>,
+    clone_table: Option<Address>,
+    blocks: Vec<std::ops::Range<usize>>,
+    /// By a block's first piece.
+    block_hubs: HashMap<usize, NodeId>,
+    /// The words that an instruction loads, and whose meaning it has already given.
+    literals: Vec<Address>,
+}
+
+impl<'a> Scanner<'_, '_, 'a> {
+    fn code(&mut self, from: NodeId, piece: &Piece, code: &Code) {
+        let relocations = relocations_in(&self.relocations, piece.range);
+        let names_all_targets = !relocations.is_empty()
+            && relocations.iter().all(|relocation| relocation.target != RelocationTarget::InPlace);
+        let is_absolute = !self.builder.elf.is_position_independent;
+        let is_veneer = piece.name().is_some_and(is_veneer);
+        let is_entry = piece.range.contains(self.builder.elf.entry);
+        let walked = ranges::labels_walked(&self.bounds, &code.references, is_entry);
+        let clone_table = self.clone_table.filter(|_| piece.name().is_some_and(walks_clone_table));
+
+        for (position, &Reference { site, target, usage }) in code.references.iter().enumerate() {
+            let offset = u32::try_from((site - piece.range.start).0).ok();
+            if usage == Usage::Literal
+                && code.references.get(position + 1).is_some_and(|value| value.site == site)
+            {
+                self.literals.push(target);
+            }
+            match usage {
+                _ if piece.range.contains(target) || Some(target) == clone_table => {}
+                Usage::Branch => self.exact(from, target, Via::Call, offset),
+                Usage::Literal | Usage::Access => self.exact(from, target, Via::Address, offset),
+                Usage::Relative if names_all_targets => {
+                    self.exact(from, target, Via::Address, offset)
+                }
+                Usage::Base | Usage::Value | Usage::Indexed if names_all_targets => {}
+                Usage::Value | Usage::Relative if is_veneer => {
+                    self.exact(from, target, Via::Call, offset)
+                }
+                Usage::Value | Usage::Relative if walked.iter().any(|&(at, _)| at == target) => {
+                    if !is_only_bound(target, &walked, code) {
+                        self.exact(from, target, Via::Nearby, offset);
+                        add_end_pointer(self.builder, from, target, offset);
+                    }
+                }
+                Usage::Relative => self.value(from, target, usage, code.reach, offset),
+                Usage::Base | Usage::Value | Usage::Indexed => {
+                    if is_absolute {
+                        self.value(from, target, usage, code.reach, offset);
+                    }
+                    self.offset_in_table(from, target, usage, offset);
+                }
+            }
+        }
+        if is_absolute && self.instructions == InstructionSet::X86_64 {
+            add_arrays_indexed_from_end(self.builder, from, code);
+        }
+        if code.is_garbled && piece.content == Content::Function {
+            self.unaligned(from, piece.section, piece.range);
+        }
+    }
+
+    fn exact(&mut self, from: NodeId, target: Address, via: Via, site: Option<u32>) {
+        if let Some(to) = self.builder.pieces.node_at(target) {
+            self.builder.edges.add_at(from, to, via, site);
+        }
+    }
+
+    fn value(
+        &mut self,
+        from: NodeId,
+        value: Address,
+        usage: Usage,
+        reach: [Size; 2],
+        site: Option<u32>,
+    ) {
+        let hit = self.builder.pieces.at(value);
+        if let Some((to, piece)) = hit {
+            let is_certain = matches!(usage, Usage::Base | Usage::Relative);
+            if is_certain || can_refer(self.builder, piece, value) {
+                self.builder.edges.add_at(from, to, Via::Address, site);
+                self.anchored(from, to, value, reach, site);
+            } else if value == piece.range.start && value >= SMALL_NUMBERS_END {
+                // Code that copies a Thumb function clears the lowest bit of its address.
+                self.builder.edges.add_at(from, to, Via::Nearby, site);
+            }
+        }
+        if usage != Usage::Base {
+            add_end_pointer(self.builder, from, value, site);
+            let is_function = |(_, piece): (_, &Piece)| {
+                piece.content == Content::Function && can_refer(self.builder, piece, value)
+            };
+            if !hit.is_some_and(is_function) {
+                add_biased_pointer(self.builder, from, value, usage == Usage::Indexed, site);
+            }
+        }
+    }
+
+    /// GCC's section anchors and LLVM's merged globals reach several variables from one address.
+    fn anchored(
+        &mut self,
+        from: NodeId,
+        anchor: NodeId,
+        value: Address,
+        reach: [Size; 2],
+        site: Option<u32>,
+    ) {
+        let Some(block) = anchor.piece().map(|index| self.blocks[index].clone()) else { return };
+        if block.len() == 1 || reach == [Size::ZERO; 2] {
+            return;
+        }
+        let pieces = &self.builder.pieces.all[block.clone()];
+        let first = pieces.partition_point(|piece| piece.range.end <= value.back(reach[0]));
+        let end = pieces.partition_point(|piece| piece.range.start <= value + reach[1]);
+        let edges = &mut self.builder.edges;
+        if end - first <= MOST_ANCHORED {
+            let nodes = (block.start + first..block.start + end).map(NodeId::of_piece);
+            nodes.for_each(|node| edges.add_at(from, node, Via::Pointer, site));
+        } else {
+            let hub = self.block_hubs.entry(block.start);
+            let hub = *hub.or_insert_with(|| edges.add_hub(block.map(NodeId::of_piece)));
+            edges.add_at(from, hub, Via::Pointer, site);
+        }
+    }
+
+    /// Position-independent code counts from the GOT, to its slots and to variables near it.
+    fn offset_in_table(&mut self, from: NodeId, offset: Address, usage: Usage, site: Option<u32>) {
+        let is_thumb = self.instructions == InstructionSet::Thumb;
+        // On x86-64 only the large code model does, and its offsets are mostly negative.
+        let applies = is_thumb || (usage == Usage::Value && offset.value() > u64::from(u32::MAX));
+        if let Some(table) = self.offset_table.filter(|_| applies) {
+            let value = self.builder.elf.truncate(table.value().wrapping_add(offset.value()));
+            self.guess(from, Address::new(value), Via::Pointer, site);
+        }
+    }
+
+    fn guess(&mut self, from: NodeId, value: Address, via: Via, site: Option<u32>) {
+        if let Some((to, piece)) = self.builder.pieces.at(value)
+            && can_refer(self.builder, piece, value)
+        {
+            self.builder.edges.add_at(from, to, via, site);
+        }
+    }
+
+    fn data(&mut self, from: NodeId, piece: &Piece, range: AddressRange) {
+        let elf = self.builder.elf;
+        // The dynamic relocations name every pointer.
+        if elf.is_position_independent {
+            return;
+        }
+        if !self.relocations.is_empty() && piece.content == Content::Variable {
+            let relocations = relocations_in(&self.relocations, range).iter();
+            let in_place = relocations.filter(|r| r.target == RelocationTarget::InPlace);
+            let sites: Vec<_> = in_place.map(|relocation| relocation.site).collect();
+            return sites.into_iter().for_each(|site| self.pointer_at(from, piece, site));
+        }
+        let width = elf.pointer_size();
+        let start = range.start + Size(range.start.value().wrapping_neg() % width.0);
+        let words = piece.section.contents_at(AddressRange { start, ..range });
+        for index in 0..words.len() as u64 / width.0 {
+            let site = start + Size(index * width.0);
+            if !piece.section.executable || self.literals.binary_search(&site).is_err() {
+                self.pointer_at(from, piece, site);
+            }
+        }
+        if matches!(piece.content, Content::Variable | Content::Unnamed) {
+            self.unaligned(from, piece.section, range);
+        }
+    }
+
+    fn pointer_at(&mut self, from: NodeId, piece: &Piece, site: Address) {
+        let elf = self.builder.elf;
+        let bytes = piece.section.contents_at(AddressRange::new(site, elf.pointer_size()));
+        let Some(value) = elf.pointer(bytes) else { return };
+        if value == Address::new(0) || !self.builder.pieces.may_hold(value) {
+            return;
+        }
+        let is_bound = || self.bounds.iter().flat_map(|it| &it.labels).any(|&(at, _)| at == value);
+        match self.vectors.filter(|table| table.contains(site)) {
+            // The stack lies below its initial pointer.
+            Some(table) if table.start == site => {
+                self.exact(from, value.back(Size(1)), Via::Address, None);
+            }
+            Some(_) => self.exact(from, value, Via::Address, None),
+            None => {
+                let via = match piece.content {
+                    _ if piece.section.kind.is_function_array() => Via::Address,
+                    Content::Slot => Via::Address,
+                    // CMSIS and others copy and clear memory by a table that the script writes.
+                    Content::Unnamed | Content::Function if is_bound() => Via::Nearby,
+                    _ => Via::Pointer,
+                };
+                self.guess(from, value, via, None);
+                add_end_pointer(self.builder, from, value, None);
+            }
+        }
+    }
+
+    /// A packed structure holds pointers at any offset, and code that cannot be decoded holds
+    /// them in 32 bits. So many bytes match by chance that only a symbol's start counts.
+    fn unaligned(&mut self, from: NodeId, section: &Section, range: AddressRange) {
+        let (elf, pieces) = (self.builder.elf, self.builder.pieces);
+        let is_thumb = self.instructions == InstructionSet::Thumb;
+        for (offset, bytes) in section.contents_at(range).windows(4).enumerate() {
+            let site = range.start.value().wrapping_add(offset as u64);
+            let Some(word) = elf.words(bytes).next().filter(|&word| word != 0) else { continue };
+            let absolute = Some(word.into()).filter(|_| !site.is_multiple_of(4) || !is_thumb);
+            let relative = site.wrapping_add(4).wrapping_add_signed((word as i32).into());
+            let relative = Some(relative).filter(|_| section.executable && !is_thumb);
+            for value in [absolute, relative].into_iter().flatten().map(Address::new) {
+                if pieces.may_hold(value)
+                    && let Some((to, piece)) = pieces.at(value)
+                    && piece.symbol.is_some()
+                    && value
+                        == piece.range.start
+                            + Size((is_thumb && piece.content == Content::Function).into())
+                {
+                    let via = if value < SMALL_NUMBERS_END { Via::Nearby } else { Via::Pointer };
+                    self.builder.edges.add(from, to, via);
+                }
+            }
+        }
+    }
+
+    fn relocated(&mut self, from: NodeId, piece: &Piece) {
+        if piece.content == Content::UnwindRecord {
+            return;
+        }
+        for relocation in relocations_in(&self.relocations, piece.range) {
+            if let RelocationTarget::Symbol(start) = relocation.target
+                && let Some(to) = self.builder.pieces.node_at(start)
+            {
+                self.builder.edges.add(from, to, Via::Address);
+            }
+        }
+    }
+
+    fn run_on(&mut self, from: NodeId, piece: &Piece, to: NodeId, next: &Piece) {
+        if next.is_nested && piece.content != Content::Function {
+            self.builder.edges.add(from, to, Via::Pointer);
+            self.builder.edges.add(to, from, Via::Pointer);
+        } else if next.input == piece.input && piece.content != Content::Slot {
+            self.builder.edges.add(from, to, Via::Call);
+        }
+    }
+}
+
+/// `value` bounds memory that `piece` copies or clears, and may also be the first variable's
+/// address or the last one's end. A use of that variable would load the address once more.
+fn is_only_bound(value: Address, labels: &[(Address, &str)], code: &Code) -> bool {
+    let mut uses = code.references.iter().filter(|reference| reference.target == value);
+    let labels = labels.iter().filter(|&&(address, _)| address == value);
+    uses.nth(labels.count()).is_none()
+}
+
+fn relocations_in<'r, 'a>(all: &'r [Relocation<'a>], range: AddressRange) -> &'r [Relocation<'a>] {
+    let first = |address| all.partition_point(|relocation| relocation.site < address);
+    &all[first(range.start)..first(range.end)]
+}

@@ -1,0 +1,197 @@
+//! The pieces that are kept although nothing may refer to them.
+
+use std::collections::HashSet;
+
+use size_check_elf::{AddressRange, Binding, Linker, SectionType, Size};
+use size_check_linker::MapFile;
+
+use super::{Builder, Content, Input, Inputs, Keeps, Piece, keep, ranges};
+use crate::Layout;
+use crate::graph::digraph::NodeId;
+use crate::graph::toolchain::{
+    always_kept, is_any_of, is_ordinary_input, is_toolchain_file, kept_symbol,
+    names_ordinary_contents,
+};
+use crate::graph::{NamedObject, Root};
+
+pub(super) fn add(
+    builder: &mut Builder,
+    layout: &Layout,
+    map: Option<&MapFile>,
+    inputs: &Inputs,
+    objects: &[NamedObject],
+) {
+    let pieces = builder.pieces;
+    let mut add_range = |range, root, accepts: &dyn Fn(&Piece) -> bool| {
+        let within = pieces.within(range).filter(|(_, piece)| accepts(piece));
+        within.for_each(|(node, _)| builder.edges.add_root(node, root));
+    };
+    add_range(AddressRange::new(layout.elf.entry, Size(1)), Root::Entry, &|_| true);
+    if let Some(table) = layout.vector_table() {
+        let range = AddressRange::new(table.address, table.size.unwrap_or(Size(8)));
+        add_range(range, Root::VectorTable, &|_| true);
+    }
+    let tables = ranges::tables(layout.elf);
+    let joined = |is_automatic| {
+        let alike = tables.iter().filter(|table| table.is_automatic == is_automatic);
+        AddressRange::joined(alike.map(|table| table.range), Size::ZERO)
+    };
+    joined(true).into_iter().for_each(|range| add_range(range, Root::Range, &|_| true));
+    let is_entry = |piece: &Piece| {
+        piece.content != Content::Function
+            && piece.input.is_none_or(|input| !is_general(&inputs.all[input]))
+    };
+    joined(false).into_iter().for_each(|range| add_range(range, Root::Range, &is_entry));
+    if map.is_none() {
+        let kept = layout.placed.iter().flat_map(|placed| keep::kept_stretches(layout.elf, placed));
+        let is_not_unwind = |piece: &Piece| piece.content != Content::UnwindRecord;
+        let kept = AddressRange::joined(kept.filter(|range| !range.is_empty()), Size::ZERO);
+        kept.into_iter().for_each(|range| add_range(range, Root::Keep, &is_not_unwind));
+    }
+    for index in pieces.untraceable.iter().cloned().flatten() {
+        builder.edges.add_root(NodeId::of_piece(index), Root::Untraceable);
+    }
+
+    let rules = Rules {
+        keeps: Keeps::of(layout.script),
+        knows_script: knows_script(layout),
+        vector_sections: layout.conventions.names(|row| row.vector_sections).collect(),
+        retained: objects.iter().flat_map(NamedObject::retained_sections).collect(),
+    };
+    add_sections(builder, &rules, inputs, map.is_some());
+    add_symbols(builder, layout, map, objects);
+    doubt_unseen_objects(builder, inputs, objects);
+}
+
+/// Whether the script's KEEP statements are known. A hosted link has the default ones.
+pub fn knows_script(layout: &Layout) -> bool {
+    layout.is_hosted || layout.has_whole_script()
+}
+
+/// Whether the input is one that `-ffunction-sections` and `-fdata-sections` name after a symbol,
+/// or would split, as opposed to one that a table's entries are put in.
+fn is_general(input: &Input) -> bool {
+    matches!(input.name, ".text" | ".rodata" | ".data" | ".bss") || input.holds_merged_strings()
+}
+
+struct Rules<'r> {
+    keeps: Keeps,
+    knows_script: bool,
+    vector_sections: Vec<&'r str>,
+    retained: HashSet<&'r str>,
+}
+
+impl Rules<'_> {
+    fn by_name(&self, section: &str) -> Option<Root> {
+        let is_vectors = || is_any_of(section, &self.vector_sections);
+        always_kept(section).or_else(|| is_vectors().then_some(Root::VectorTable))
+    }
+
+    fn for_input(&self, input: &Input) -> Option<Root> {
+        let (archive, object) = input.file.map_or((None, ""), |f| (f.archive(), f.object()));
+        let is_ordinary = is_ordinary_input(input.name);
+        (if is_ordinary { None } else { self.by_name(input.name) })
+            .or_else(|| self.keeps.cover(input.name, archive, object).then_some(Root::Keep))
+            .or_else(|| self.retained.contains(input.name).then_some(Root::Retained))
+            .or_else(|| (!self.knows_script && !is_ordinary).then_some(Root::Presumed))
+    }
+}
+
+fn add_sections(builder: &mut Builder, rules: &Rules, inputs: &Inputs, has_map: bool) {
+    let pieces = builder.pieces;
+    let by_input: Vec<_> = inputs.all.iter().map(|input| rules.for_input(input)).collect();
+    let code = pieces.sections.iter().map(|(section, _)| section).filter(|s| s.executable);
+    let main_code = code.max_by_key(|section| section.size()).map(|section| section.id);
+    for (section, indices) in &pieces.sections {
+        let has_own_name = !names_ordinary_contents(&section.name) && Some(section.id) != main_code;
+        let by_section = match section.kind {
+            kind if kind.is_function_array() => Some(Root::Initializer),
+            SectionType::NOTE => Some(Root::Runtime),
+            _ if has_map => None,
+            _ => (always_kept(&section.name))
+                .or((has_own_name && !rules.knows_script).then_some(Root::Presumed)),
+        };
+        for index in indices.clone() {
+            let piece = &pieces.all[index];
+            let by_map = match piece.input {
+                Some(input) => by_input[input],
+                // What the script itself writes or sets aside.
+                None => (has_map && piece.content == Content::Unnamed).then_some(Root::Keep),
+            };
+            let by_symbol_name = || {
+                let name = piece.symbol.filter(|_| !has_map)?.name();
+                let is_kept = [".text.", ".rodata.", ".data.", ".bss."]
+                    .iter()
+                    .any(|prefix| rules.keeps.cover(&format!("{prefix}{name}"), None, ""));
+                is_kept.then_some(Root::Keep)
+            };
+            // A linker takes unwind records with their functions, whatever KEEP says.
+            if piece.content != Content::UnwindRecord
+                && let Some(root) = by_section.or(by_map).or_else(by_symbol_name)
+            {
+                builder.edges.add_root(NodeId::of_piece(index), root);
+            }
+        }
+    }
+}
+
+fn add_symbols(
+    builder: &mut Builder,
+    layout: &Layout,
+    map: Option<&MapFile>,
+    objects: &[NamedObject],
+) {
+    let mut requested = keep::words(layout.script);
+    requested.extend(map.iter().flat_map(|map| map.requested_symbols()));
+    let retained: HashSet<_> = objects.iter().flat_map(NamedObject::retained_symbols).collect();
+    let vector_symbols: Vec<_> = layout.conventions.names(|row| row.vector_symbols).collect();
+    // The script's own labels are among its words, and keep nothing.
+    let is_defined_by_object = |symbol: &&size_check_elf::Symbol| {
+        symbol.kind != size_check_elf::SymbolKind::Untyped || !symbol.size.is_zero()
+    };
+    for symbol in builder.pieces.symbols.iter().filter(is_defined_by_object) {
+        let name = symbol.name_bytes();
+        let is_requested = || symbol.binding != Binding::Local && requested.contains(name);
+        let is_vectors = || {
+            layout.vector_table().is_none()
+                && vector_symbols.iter().any(|known| symbol.is_named(known))
+        };
+        let root = (kept_symbol(name))
+            .or_else(|| retained.contains(name).then_some(Root::Retained))
+            .or_else(|| is_requested().then_some(Root::Requested))
+            .or_else(|| is_vectors().then_some(Root::VectorTable));
+        if let Some(root) = root
+            && let Some(node) = builder.pieces.node_of(symbol)
+        {
+            builder.edges.add_root(node, root);
+        }
+    }
+}
+
+/// Only an object says which of its sections are retained. lld at least flags the output section;
+/// otherwise the attribute is expected on sections with names of their own, as glibc has them.
+fn doubt_unseen_objects(builder: &mut Builder, inputs: &Inputs, objects: &[NamedObject]) {
+    let seen: HashSet<_> = objects.iter().map(NamedObject::file_name).collect();
+    for (node, piece) in builder.pieces.nodes() {
+        let Some(input) = piece.input.map(|input| &inputs.all[input]) else { continue };
+        let has_own_name = builder.elf.linker == Linker::Gnu && !is_ordinary_input(input.name);
+        if (has_own_name || piece.section.retained)
+            && let Some(file) = input.file.map(NamedObject::file_name_of)
+            && !seen.contains(file)
+            && (!is_ordinary_input(input.name) || !is_toolchain_file(file))
+        {
+            builder.edges.add_root(node, Root::PerhapsRetained);
+        }
+    }
+}
+
+/// Without a map: bytes that have no symbol, and that not even unused code refers to, are there
+/// for a reason that cannot be seen.
+pub(super) fn presume_unnamed(builder: &mut Builder) {
+    let referenced = builder.edges.referenced();
+    for (node, piece) in builder.pieces.nodes() {
+        if piece.content == Content::Unnamed && !referenced[node.index()] {
+            builder.edges.add_root(node, Root::Presumed);
+        }
+    }
+}

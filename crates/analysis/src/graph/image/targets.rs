@@ -1,0 +1,118 @@
+//! Which pieces an address keeps.
+//!
+//! An address need not lie inside the object that it is meant for. C allows a pointer to an
+//! object's end, and compilers fold a loop's first step or the offset of `table[c - 'a']` into the
+//! table's address. Such an address also keeps its neighbours, but only as a doubt.
+
+use size_check_elf::{Address, AddressRange, Code, Size, Usage};
+
+use super::{Builder, Content, Piece};
+use crate::graph::Via;
+use crate::graph::digraph::NodeId;
+use crate::graph::toolchain::is_cpp_metadata;
+
+/// How far ahead of an object an address may lie that is also the start of another.
+const SMALL_BIAS: Size = Size(16);
+/// The same for an address that is the start of nothing, or that an index is added to.
+const LARGE_BIAS: Size = Size(1024);
+/// Keeps the number of edges linear.
+const MOST_NEIGHBOURS: usize = 32;
+
+/// Whether a value that lies in `piece` can be a reference to it. Of a function only the entry
+/// points can: anything else inside it is a case of a jump table, or a number.
+pub(super) fn can_refer(builder: &Builder, piece: &Piece, value: Address) -> bool {
+    let is_typed = piece.symbol.is_some_and(|s| s.kind == size_check_elf::SymbolKind::Function);
+    if !is_typed {
+        return true;
+    }
+    let thumb_bit = u64::from(!builder.elf.is_64_bit);
+    let entry = Address::new(value.value() & !thumb_bit);
+    (entry == piece.range.start && value.value() & thumb_bit == thumb_bit)
+        || (entry != piece.range.start && builder.pieces.has_symbol_at(piece, entry))
+}
+
+/// Adds the edge to the object that ends at `value`, if there is one.
+pub(super) fn add_end_pointer(
+    builder: &mut Builder,
+    from: NodeId,
+    value: Address,
+    site: Option<u32>,
+) {
+    let pieces = builder.pieces;
+    let ending = pieces.around(value).0.take(2).find(|(_, piece)| piece.range.end == value);
+    if let Some((node, piece)) = ending.filter(|(_, piece)| can_be_walked(piece)) {
+        let next = pieces.at(value).map(|(_, next)| next);
+        let is_only_meaning = !piece.padding.is_zero() && !pieces.has_symbol_at(piece, value);
+        let is_certain = is_only_meaning || next.is_some_and(|next| share_input(piece, next));
+        builder.edges.add_at(from, node, if is_certain { Via::Pointer } else { Via::Nearby }, site);
+    }
+}
+
+/// Clang walks an array from its end, with an index that starts at minus its length.
+pub(super) fn add_arrays_indexed_from_end(builder: &mut Builder, from: NodeId, code: &Code) {
+    let with_usage = |usage| code.references.iter().filter(move |it| it.usage == usage);
+    let values = with_usage(Usage::Value).map(|reference| reference.target.value() as i64);
+    let mut lengths: Vec<_> = values.filter(|&value| value < 0).map(i64::unsigned_abs).collect();
+    lengths.sort_unstable();
+    for end in with_usage(Usage::Indexed).map(|reference| reference.target) {
+        let Some((node, array)) = builder.pieces.at(end.back(Size(1))) else { continue };
+        let is_length = |scale: u64| lengths.binary_search(&(array.range.size().0 / scale)).is_ok();
+        if array.range.end == end && can_be_walked(array) && [1, 2, 4, 8].into_iter().any(is_length)
+        {
+            builder.edges.add(from, node, Via::Pointer);
+        }
+    }
+}
+
+/// Adds the edges to the objects that start shortly behind `value`.
+pub(super) fn add_biased_pointer(
+    builder: &mut Builder,
+    from: NodeId,
+    value: Address,
+    is_indexed: bool,
+    site: Option<u32>,
+) {
+    let pieces = builder.pieces;
+    let (mut below, above) = pieces.around(value);
+    let hit = below.next().map(|(_, piece)| piece).filter(|piece| piece.range.contains(value));
+    let is_explained = hit.is_some_and(|hit| {
+        hit.range.start == value
+            || hit.content == Content::Text
+            || (hit.content == Content::Unnamed && starts_string(hit, value))
+            || hit.name().is_some_and(is_cpp_metadata)
+    });
+    let is_near = |piece: &Piece| {
+        let distance = piece.range.start - value;
+        match is_explained && !is_indexed {
+            true => distance <= SMALL_BIAS && distance + distance <= piece.range.size(),
+            false => distance <= LARGE_BIAS,
+        }
+    };
+    let reach = if is_explained && !is_indexed { SMALL_BIAS } else { LARGE_BIAS };
+    let candidates =
+        above.take(MOST_NEIGHBOURS).take_while(|(_, p)| p.range.start - value <= reach);
+    for (node, _) in candidates.filter(|(_, piece)| can_be_walked(piece) && is_near(piece)) {
+        builder.edges.add_at(from, node, Via::Nearby, site);
+    }
+}
+
+fn starts_string(piece: &Piece, address: Address) -> bool {
+    const ENOUGH: Size = Size(16);
+    let bytes = piece.section.contents_at(AddressRange::new(address, ENOUGH));
+    let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+    !text.is_empty()
+        && text.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+}
+
+/// Whether a program can step through `piece` with a pointer.
+fn can_be_walked(piece: &Piece) -> bool {
+    match piece.content {
+        Content::Variable => !piece.name().is_some_and(is_cpp_metadata),
+        Content::Unnamed => true,
+        _ => false,
+    }
+}
+
+fn share_input(piece: &Piece, other: &Piece) -> bool {
+    piece.input.is_some() && piece.input == other.input
+}

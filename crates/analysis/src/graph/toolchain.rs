@@ -1,0 +1,129 @@
+//! What compilers, linkers and their libraries are known to name and to keep.
+
+use super::Root;
+
+/// Why every linker keeps a section of this name, whatever the script says.
+pub(super) fn always_kept(section: &str) -> Option<Root> {
+    const INITIALIZERS: &[&str] =
+        &[".preinit_array", ".init_array", ".fini_array", ".ctors", ".dtors"];
+    if matches!(section, ".init" | ".fini") || is_any_of(section, INITIALIZERS) {
+        Some(Root::Initializer)
+    } else if matches!(section, ".interp" | ".jcr" | ".eh_frame_hdr" | ".sframe")
+        || is_any_of(section, &[".note"])
+    {
+        Some(Root::Runtime)
+    } else {
+        is_any_of(section, &[".gnu.sgstubs"]).then_some(Root::Export)
+    }
+}
+
+/// Why a symbol of this name is kept, wherever it lies.
+pub(super) fn kept_symbol(name: &[u8]) -> Option<Root> {
+    match name {
+        b"_init" | b"_fini" => Some(Root::Initializer),
+        // glibc's `crt1.o` defines these for the C library to look up.
+        b"_IO_stdin_used" | b"_dl_relocate_static_pie" => Some(Root::Runtime),
+        // The entry functions of a TrustZone image, which another image calls.
+        _ => name.starts_with(b"__acle_se_").then_some(Root::Export),
+    }
+}
+
+/// Whether a compiler chooses this name for an input section, so that a script seldom keeps it.
+pub(super) fn is_ordinary_input(section: &str) -> bool {
+    const ORDINARY: &[&str] = &[
+        ".text",
+        ".rodata",
+        ".data",
+        ".bss",
+        ".ltext",
+        ".lrodata",
+        ".ldata",
+        ".lbss",
+        "COMMON",
+        ".ARM.exidx",
+        ".ARM.extab",
+        ".eh_frame",
+        ".gcc_except_table",
+        ".got",
+        ".plt",
+    ];
+    is_any_of(section, ORDINARY)
+}
+
+/// Whether the name of an output section or of a linker symbol speaks of ordinary code or data.
+pub(super) fn names_ordinary_contents(name: &str) -> bool {
+    const WORDS: &[&str] = &[
+        "text", "rodata", "data", "datas", "bss", "relocate", "exidx", "extab", "eh", "except",
+        "got", "plt",
+    ];
+    name.split(['.', '_']).any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
+}
+
+/// Whether `section` is one of `names`, or one of them followed by a dot and more.
+pub(super) fn is_any_of(section: &str, names: &[&str]) -> bool {
+    let mut rests = names.iter().filter_map(|name| section.strip_prefix(name));
+    rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// Whether the linker made this function to lengthen a call.
+pub(super) fn is_veneer(name: &[u8]) -> bool {
+    name.starts_with(b"__")
+        && (name.ends_with(b"_veneer") || (name.starts_with(b"__Thumb") && holds(name, b"Thunk_")))
+}
+
+/// Whether this is a virtual table or type information, which no program walks to its end.
+pub(super) fn is_cpp_metadata(name: &[u8]) -> bool {
+    matches!(name, [b'_', b'Z', b'T', b'V' | b'I' | b'S' | b'T' | b'C', ..])
+}
+
+/// Whether C reserves the name for the implementation.
+pub(super) fn is_reserved_in_c(name: &[u8]) -> bool {
+    name.starts_with(b"_") && !name.starts_with(b"_Z") && !name.starts_with(b"_R")
+}
+
+/// Whether this function of GCC's `crtbegin.o` compares the two ends of a table that is empty.
+pub(super) fn walks_clone_table(name: &[u8]) -> bool {
+    matches!(name, b"register_tm_clones" | b"deregister_tm_clones")
+}
+
+/// Whether an object, a library or a source file comes compiled with the toolchain.
+pub fn is_toolchain_file(path: &str) -> bool {
+    const LIBRARIES: &[&str] = &[
+        "c",
+        "c_nonshared",
+        "g",
+        "m",
+        "gcc",
+        "gcc_eh",
+        "nosys",
+        "rdimon",
+        "semihost",
+        "stdc++",
+        "supc++",
+        "c++",
+        "c++abi",
+        "unwind",
+    ];
+    const SOURCE_FOLDERS: &[&str] =
+        &["newlib", "libgloss", "libgcc", "libstdc++-v3", "compiler-rt", "sysdeps"];
+    let mut parts = path.rsplit(['/', '\\']);
+    let name = parts.next().unwrap_or_default();
+    let library = name.strip_prefix("lib").and_then(|name| name.strip_suffix(".a"));
+    library.is_some_and(|library| {
+        LIBRARIES.contains(&library.trim_end_matches("_nano"))
+            || library.starts_with("clang_rt")
+            || library.starts_with("m-")
+    }) || name.ends_with(".rlib")
+        || (name.ends_with(".o") && is_startup_object(name))
+        || parts.any(|folder| SOURCE_FOLDERS.contains(&folder))
+}
+
+fn is_startup_object(name: &str) -> bool {
+    const STARTS: &[&str] = &["crt0.", "crt1.", "crti.", "crtn.", "crtbegin", "crtend"];
+    let name = name.trim_start_matches("rdimon-").trim_start_matches(['S', 'r']);
+    STARTS.iter().any(|start| name.starts_with(start))
+}
+
+fn holds(name: &[u8], part: &[u8]) -> bool {
+    name.windows(part.len()).any(|window| window == part)
+}

@@ -1,0 +1,257 @@
+//! What nothing reaches, and the bytes that would come back.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+use size_check_elf::{Address, Section, SectionId, Size};
+
+use super::digraph::{Grip, NodeId};
+use super::image::{Content, Piece, knows_script};
+use super::toolchain::{is_reserved_in_c, is_toolchain_file};
+use super::{
+    FlagCheck, FlagStatus, Graph, Hold, NamedObject, Reason, UndefinedUse, UnusedVerdict, Via,
+};
+use crate::{Attribution, Estimates, Layout, Names};
+
+#[derive(Clone, Debug)]
+pub struct Unused {
+    /// Largest first.
+    pub items: Vec<UnusedItem>,
+    /// One for each region, or for each stand-in.
+    pub savings: Vec<Saving>,
+    pub flags: FlagCheck,
+    /// Only objects have these.
+    pub undefined: Vec<UndefinedUse>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct UnusedItem {
+    /// Demangled.
+    pub name: String,
+    /// As the linker has it.
+    pub symbol: String,
+    /// The other symbols at its address, as the linker has them.
+    pub aliases: Vec<String>,
+    pub kind: ItemKind,
+    pub size: Size,
+    /// None in an object.
+    pub address: Option<Address>,
+    pub section: String,
+    pub file: Option<String>,
+    pub verdict: UnusedVerdict,
+    pub reason: Option<Reason>,
+    #[serde(skip)]
+    pub(super) section_id: SectionId,
+    /// Whether it comes compiled with the toolchain.
+    #[serde(skip)]
+    pub(super) is_prebuilt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ItemKind {
+    Function,
+    Variable,
+}
+
+/// Both figures include the strings, unwind records and padding that go with the items.
+#[derive(Clone, Debug)]
+pub struct Saving {
+    pub region: String,
+    /// What `--gc-sections` would free with the objects as they are.
+    pub freed: Size,
+    /// What is unused, and would stay.
+    pub stuck: Size,
+}
+
+impl Unused {
+    pub fn of_image(graph: &Graph, objects: &[NamedObject]) -> Self {
+        let grips = graph.digraph.grips();
+        let flags = FlagCheck::of_image(graph, &grips, objects);
+        let judge = Judge {
+            graph,
+            grips: &grips,
+            is_collected: flags.gc_sections == FlagStatus::Present,
+            knows_script: knows_script(graph.layout),
+        };
+        let mut tally = Tally::new(graph.layout);
+        let mut items = Vec::new();
+        let is_unused = |node: NodeId| !judge.counts_as_used(node);
+        for (node, piece) in graph.pieces.nodes().filter(|&(node, _)| is_unused(node)) {
+            tally.add(piece.section, piece.footprint(), judge.is_freed(node));
+            items.extend(judge.item(node, piece));
+        }
+        for &(node, table, size) in graph.overheads.iter().filter(|entry| is_unused(entry.0)) {
+            tally.add(&graph.layout.elf.sections[table.0], size, judge.is_freed(node));
+        }
+        Self::new(items, tally.savings, flags, Vec::new())
+    }
+
+    pub(super) fn new(
+        mut items: Vec<UnusedItem>,
+        savings: Vec<Saving>,
+        flags: FlagCheck,
+        undefined: Vec<UndefinedUse>,
+    ) -> Self {
+        items.sort_by_key(|item| Reverse(item.size));
+        Self { items, savings, flags, undefined }
+    }
+
+    /// The items that the project's own flags and sources decide on.
+    pub fn avoidable(&self) -> impl Iterator<Item = &UnusedItem> {
+        let is_own = |item: &UnusedItem| {
+            matches!(item.reason, Some(Reason::SharesSection(_))) && !item.is_prebuilt
+        };
+        // Own stuck code may be all that pulls a library's function in.
+        let has_own = self.items.iter().any(is_own);
+        self.items.iter().filter(move |item| match item.reason {
+            Some(Reason::SharesSection(_)) => is_own(item),
+            Some(Reason::UsedByStuck) => has_own,
+            Some(Reason::SharesGroup(_) | Reason::UnwindTable | Reason::KeptByLinker) => false,
+            _ => true,
+        })
+    }
+
+    /// Gives each item the file that `top` shows for it.
+    pub fn name_files(&mut self, attribution: &Attribution) {
+        for item in &mut self.items {
+            let owner = item.address.and_then(|at| attribution.owner_at(item.section_id, at));
+            item.file = owner.and_then(|owner| Some(owner.file.as_ref()?.to_string()));
+        }
+    }
+}
+
+struct Judge<'j, 'a> {
+    graph: &'j Graph<'a>,
+    grips: &'j [Option<Grip>],
+    is_collected: bool,
+    knows_script: bool,
+}
+
+impl Judge<'_, '_> {
+    fn hold(&self, node: NodeId) -> Option<Hold> {
+        self.grips[node.index()].map(|grip| grip.hold)
+    }
+
+    fn counts_as_used(&self, node: NodeId) -> bool {
+        let is_function = || self.graph.piece(node).is_some_and(|p| p.content == Content::Function);
+        match self.hold(node) {
+            Some(Hold::Used) => true,
+            // A linker that collects has settled the doubt. Without a map everything is at best
+            // probable, and a function in doubt must not look like the rest.
+            Some(Hold::Doubtful) => {
+                self.is_collected || (self.graph.map.is_none() && is_function())
+            }
+            Some(Hold::Tied) | None => false,
+        }
+    }
+
+    fn is_freed(&self, node: NodeId) -> bool {
+        !self.is_collected && self.hold(node) != Some(Hold::Tied)
+    }
+
+    fn item(&self, node: NodeId, piece: &Piece) -> Option<UnusedItem> {
+        let symbol = piece.symbol.filter(|_| piece.is_item())?;
+        let others = self.graph.pieces.symbols[piece.symbols.clone()]
+            .iter()
+            .filter(|other| other.kind == symbol.kind && other.name_bytes() != symbol.name_bytes());
+        let reason = self.reason(node);
+        Some(UnusedItem {
+            name: Names::of(&symbol).exact(),
+            symbol: symbol.name().into_owned(),
+            aliases: others.map(|other| other.name().into_owned()).collect(),
+            kind: if piece.content == Content::Function {
+                ItemKind::Function
+            } else {
+                ItemKind::Variable
+            },
+            size: piece.range.size(),
+            address: Some(piece.range.start),
+            section: piece.section.name.to_string(),
+            section_id: piece.section.id,
+            file: None,
+            is_prebuilt: self.is_prebuilt(piece, reason.as_ref()),
+            verdict: reason.as_ref().map_or(UnusedVerdict::Removable, Reason::verdict),
+            reason,
+        })
+    }
+
+    /// By the map, the DWARF, or else its own name and that of what it is stuck to.
+    fn is_prebuilt(&self, piece: &Piece, reason: Option<&Reason>) -> bool {
+        if let Some(file) = self.graph.input_of(piece).and_then(|input| input.file) {
+            return is_toolchain_file(file.archive().unwrap_or(file.object()));
+        }
+        let partner = match reason {
+            Some(Reason::SharesSection(partner)) => partner.as_ref().map(String::as_bytes),
+            _ => None,
+        };
+        match self.graph.compilation_at(piece.range.start) {
+            Some(unit) => is_toolchain_file(&unit.source),
+            None => piece.name().into_iter().chain(partner).any(is_reserved_in_c),
+        }
+    }
+
+    fn reason(&self, node: NodeId) -> Option<Reason> {
+        let graph = self.graph;
+        let weak_link = self.grips[node.index()].and_then(|grip| grip.weak_link);
+        Some(match (self.hold(node), graph.map.is_some(), self.knows_script) {
+            (Some(Hold::Tied), ..) => Reason::of_tied(&graph.digraph, self.grips, node, |node| {
+                Some(Names::of(&graph.piece(node)?.symbol?).exact())
+            }),
+            _ if self.is_collected => Reason::KeptByLinker,
+            (_, false, false) => Reason::NoMapOrScript,
+            (_, false, true) => Reason::NoMap,
+            (_, true, false) => Reason::NoScript,
+            _ if weak_link?.via == Via::Nearby => Reason::NearAddress,
+            _ => Reason::MayBeRetained,
+        })
+    }
+}
+
+/// Adds sizes up by region.
+pub(super) struct Tally<'t> {
+    layout: Option<&'t Layout<'t>>,
+    pub savings: Vec<Saving>,
+}
+
+impl<'t> Tally<'t> {
+    fn new(layout: &'t Layout<'t>) -> Self {
+        match &layout.regions[..] {
+            [] => Self::of_stand_ins(),
+            regions => Self {
+                layout: Some(layout),
+                savings: regions.iter().map(|region| Saving::none(&region.name)).collect(),
+            },
+        }
+    }
+
+    pub fn of_stand_ins() -> Self {
+        Self { layout: None, savings: Estimates::NAMES.map(Saving::none).into() }
+    }
+
+    /// Counts `size` bytes of `section` where it runs, and where it is stored.
+    pub fn add(&mut self, section: &Section, size: Size, is_freed: bool) {
+        let regions = match self.layout {
+            None => {
+                [(!section.is_nobits()).then_some(0), Estimates::takes_ram(section).then_some(1)]
+            }
+            Some(layout) => {
+                let ranges =
+                    layout.placed_of(section).into_iter().flat_map(|placed| placed.ranges());
+                let mut regions = ranges.map(|(.., region)| Some(region?.0));
+                [(); 2].map(|()| regions.next().flatten())
+            }
+        };
+        for region in regions.into_iter().flatten() {
+            let saving = &mut self.savings[region];
+            let sum = if is_freed { &mut saving.freed } else { &mut saving.stuck };
+            *sum = *sum + size;
+        }
+    }
+}
+
+impl Saving {
+    fn none(region: &str) -> Self {
+        Self { region: region.to_owned(), freed: Size::ZERO, stuck: Size::ZERO }
+    }
+}

@@ -1,0 +1,133 @@
+//! How sure it is that something unused can go, and why it is not surer.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use super::digraph::{Digraph, Grip, NodeId};
+use super::{Hold, Via};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UnusedVerdict {
+    /// The evidence is complete: `--gc-sections` drops it.
+    Removable,
+    /// Nothing is seen to keep it, but not all can be seen.
+    Probable,
+    /// The linker keeps it for the sake of something that is used.
+    Stuck,
+}
+
+/// Why an item is not removable. `Display` also says what would settle it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Reason {
+    NoMap,
+    NoScript,
+    NoMapOrScript,
+    NotLinked,
+    MayBeRetained,
+    KeptByLinker,
+    NearAddress,
+    /// Each with the used symbol that it is tied to, if that has a name.
+    SharesSection(Option<String>),
+    SharesGroup(Option<String>),
+    UsedByStuck,
+    UnwindTable,
+}
+
+impl Reason {
+    pub fn verdict(&self) -> UnusedVerdict {
+        match self {
+            Self::SharesSection(_)
+            | Self::SharesGroup(_)
+            | Self::UsedByStuck
+            | Self::UnwindTable => UnusedVerdict::Stuck,
+            _ => UnusedVerdict::Probable,
+        }
+    }
+
+    /// Why the linker keeps `node`, which is tied to something used.
+    pub(super) fn of_tied(
+        graph: &Digraph,
+        grips: &[Option<Grip>],
+        node: NodeId,
+        name_of: impl Fn(NodeId) -> Option<String>,
+    ) -> Self {
+        let link = |node: NodeId| grips[node.index()]?.weak_link;
+        let is_used =
+            |node: NodeId| grips[node.index()].is_some_and(|grip| grip.hold == Hold::Used);
+        let ties = graph.edges_from(node).iter().filter(|edge| edge.via.hold() == Hold::Tied);
+        match ties.filter_map(|tie| link(tie.to)).find(|link| is_used(link.from)) {
+            Some(link) if link.via == Via::Section => Self::SharesSection(name_of(link.from)),
+            Some(link) if link.via == Via::Group => Self::SharesGroup(name_of(link.from)),
+            _ if link(node).is_some_and(|link| link.from == NodeId::ORIGIN) => Self::UnwindTable,
+            _ => Self::UsedByStuck,
+        }
+    }
+
+    /// The reason without its symbol, for a list that gives each reason once.
+    pub fn in_general(&self) -> Self {
+        match self {
+            Self::SharesSection(_) => Self::SharesSection(None),
+            Self::SharesGroup(_) => Self::SharesGroup(None),
+            other => other.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let with = |name: &Option<String>| {
+            name.as_ref().map_or("something used".to_owned(), |name| format!("`{name}`"))
+        };
+        f.write_str(match self {
+            Self::NoMap => "the input sections are unknown; link with -Wl,-Map=FILE and give --map",
+            Self::NoScript => "what KEEP holds is unknown; give the linker script with -T",
+            Self::NoMapOrScript => {
+                "the input sections and what KEEP holds are unknown; give --map and -T"
+            }
+            Self::NotLinked => {
+                "code that was not given may use it; give the linked ELF and its map"
+            }
+            Self::MayBeRetained => {
+                "the `retain` attribute of something in the image may keep it; give the objects too"
+            }
+            Self::KeptByLinker => {
+                "--gc-sections kept it, perhaps for -u or `retain`; lld's --why-live says why"
+            }
+            Self::NearAddress => {
+                "an address at the end of an object or just ahead of one may keep it; link with \
+                 -Wl,--emit-relocs, or with -Wl,--gc-sections and compare"
+            }
+            Self::SharesSection(name) => {
+                return write!(
+                    f,
+                    "it shares an input section with {}; compile its file with \
+                     -ffunction-sections -fdata-sections",
+                    with(name)
+                );
+            }
+            Self::SharesGroup(name) => {
+                return write!(f, "it shares a COMDAT group with {}", with(name));
+            }
+            Self::UsedByStuck => "only stuck code refers to it, and it goes when that does",
+            Self::UnwindTable => "lld keeps what unwind tables refer to, even for unused functions",
+        })
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl fmt::Display for UnusedVerdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Removable => "removable",
+            Self::Probable => "probable",
+            Self::Stuck => "stuck",
+        })
+    }
+}

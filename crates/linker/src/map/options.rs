@@ -1,0 +1,61 @@
+//! What a map shows of the linker's command line, which it does not record.
+
+use memchr::memmem;
+
+use super::regions::find_default_row;
+use super::{MapFile, lines, lld};
+
+/// Compilers write these three into every object, and with a section for each symbol they stay
+/// empty. Nothing refers to an empty section, so `--gc-sections` drops it.
+const ALWAYS_WRITTEN: [&str; 3] = [".text", ".data", ".bss"];
+
+/// What became of the objects' empty sections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EmptySections {
+    Discarded,
+    Kept,
+    /// There were none, or lld discarded them, which it does not say.
+    NotListed,
+}
+
+impl<'a> MapFile<'a> {
+    pub fn empty_sections(&self) -> EmptySections {
+        let text = self.text;
+        if lld::is_map(text) {
+            let is_listed = |name| {
+                memmem::find_iter(text, &format!(":({name})")).any(|at| {
+                    let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
+                    words(&text[start..at]).nth(2) == Some(b"0")
+                })
+            };
+            let is_kept = ALWAYS_WRITTEN.into_iter().any(is_listed);
+            return if is_kept { EmptySections::Kept } else { EmptySections::NotListed };
+        }
+        // GNU ld lists what it discarded ahead of the regions.
+        let (discarded, kept) = text.split_at(find_default_row(text).unwrap_or_default());
+        let lists = |part: &[u8], name: &str| {
+            memmem::find_iter(part, &format!("\n {name} "))
+                .any(|at| words(&part[at..]).nth(2) == Some(b"0x0"))
+        };
+        // `.text` decides first, since a script may discard `.data` or `.bss` itself.
+        let fates = [(discarded, EmptySections::Discarded), (kept, EmptySections::Kept)];
+        let fate = |name| fates.into_iter().find(|(part, _)| lists(part, name));
+        ALWAYS_WRITTEN.into_iter().find_map(fate).map_or(EmptySections::NotListed, |(_, fate)| fate)
+    }
+
+    /// The symbols for which GNU ld took a member from a library although no object asked for
+    /// them, as `--undefined` makes it.
+    pub fn requested_symbols(&self) -> impl Iterator<Item = &'a [u8]> {
+        // The list comes first, after its heading and an empty line.
+        let list = lines(self.text).skip(2).take_while(|line| !line.is_empty());
+        list.filter(|_| !lld::is_map(self.text)).filter_map(|line| {
+            let line = line.strip_suffix(b")")?;
+            let (before, symbol) = line.split_at(memmem::rfind(line, b" (")?);
+            (words(before).count() <= usize::from(!line.starts_with(b" "))).then(|| &symbol[2..])
+        })
+    }
+}
+
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+}
