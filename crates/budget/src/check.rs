@@ -9,7 +9,10 @@ use crate::config::{ImageConfig, Member, Place};
 use crate::regions::{self, Regions};
 use crate::rules::{self, Footprint, Subject};
 use crate::stated_names::{StatedNames, missing_symbols};
-use crate::{ImageReport, Inputs, Listing, Older, Problem, View, groups, memory_map, owners};
+use crate::{
+    GraphRequest, ImageReport, Inputs, Listing, Older, Problem, View, groups, memory_map, owners,
+    unused, why,
+};
 
 /// What a run wants to know of an image.
 #[derive(Clone, Copy)]
@@ -20,6 +23,7 @@ pub struct Request<'a> {
     pub symbols: Option<Depth>,
     /// All that a baseline keeps.
     pub is_saved: bool,
+    pub graph: GraphRequest<'a>,
 }
 
 /// An image's report before [`crate::conclude`]. It borrows nothing from the ELF, which the next
@@ -86,6 +90,12 @@ pub fn check(
     if let Err(problem) = add_owners(&mut checked, &layout, inputs, config, request) {
         checked.report.problems.push(problem);
     }
+    let followed = match view {
+        View::Unused => unused::fill(&mut checked.report, &layout, inputs, request.graph),
+        View::Why => why::fill(&mut checked.report, &layout, inputs, request.graph),
+        _ => Ok(()),
+    };
+    checked.report.problems.extend(followed.err());
     if view == View::Gate {
         let subject = Subject {
             layout: &layout,
@@ -93,6 +103,8 @@ pub fn check(
             budgets: &budgets,
             report: &checked.report,
             map: inputs.map,
+            inputs,
+            graph: request.graph,
         };
         let mut results = rules::run(&subject);
         results.problems.extend(missing_symbols(elf, &config.symbols));

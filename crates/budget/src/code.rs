@@ -43,6 +43,7 @@ codes! {
     ReservedRange "reserved-range" Error,
     Misplaced "misplaced" Error,
     ForbiddenSymbol "forbidden-symbol" Error,
+    UnusedCode "unused-code" Error,
     OverBudget "over-budget" Error,
     OverGrowth "over-growth" Error,
     NearBudget "near-budget" Warning,

@@ -32,14 +32,17 @@ impl Inputs<'_> {
             AttributionError::Dwarf(error) => {
                 Problem::new(format!("`{elf}` {error}")).help(error.help())
             }
-            AttributionError::OtherLink(section) => {
-                let map = self.map_file.map_or(Path::new(""), |(path, _)| path).display();
-                Problem::new(format!(
-                    "`{map}` is not the map of `{elf}`: they disagree on section `{section}`"
-                ))
-                .help("link again, so that one link writes both")
-            }
+            AttributionError::OtherLink(section) => self.other_link(&section),
         })
+    }
+
+    pub(crate) fn other_link(&self, section: &str) -> Problem {
+        let elf = self.elf_path.display();
+        let map = self.map_file.map_or(Path::new(""), |(path, _)| path).display();
+        Problem::new(format!(
+            "`{map}` is not the map of `{elf}`: they disagree on section `{section}`"
+        ))
+        .help("link again, so that one link writes both")
     }
 
     /// Every script and map file that was read.

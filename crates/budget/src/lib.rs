@@ -9,6 +9,7 @@ mod code;
 pub mod config;
 mod finding;
 mod forbidden;
+mod graph;
 mod groups;
 mod inputs;
 mod listing;
@@ -21,12 +22,15 @@ mod regions;
 mod report;
 mod rules;
 mod stated_names;
+mod unused;
 mod verdict;
+mod why;
 
 pub use baseline::{Baseline, BaselineImage};
 pub use check::{Checked, Request, check, list_regions, measure};
 pub use code::Code;
 pub use finding::{Finding, Level};
+pub use graph::{FileBytes, GraphRequest};
 pub use inputs::Inputs;
 pub use listing::{Listing, SectionRow, SegmentRow};
 pub use margin::Margin;
@@ -37,4 +41,6 @@ pub use ratchet::{Lowered, Ratchet};
 pub use report::{
     Allowed, Change, GroupRow, ImageReport, OwnerRow, RegionRow, Report, Rest, Status, View,
 };
+pub use unused::{BuildLines, UnusedGroup, UnusedReport, unused_in_objects};
 pub use verdict::{Outcome, Policy, conclude};
+pub use why::{OtherMatch, WhyReport};

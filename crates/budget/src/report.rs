@@ -7,7 +7,7 @@ use size_check_analysis::{Breakdown, By, Kind, RowName};
 use size_check_elf::{Address, Delta, Size};
 
 use crate::config::Place;
-use crate::{Finding, Level, Listing, MemoryMap, Problem};
+use crate::{Finding, Level, Listing, MemoryMap, Problem, UnusedReport, WhyReport};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
@@ -30,6 +30,8 @@ pub enum View {
     Sections,
     Top(By),
     Diff(By),
+    Unused,
+    Why,
 }
 
 /// From best to worst.
@@ -72,6 +74,10 @@ pub struct ImageReport {
     pub contents: Option<Arc<Breakdown>>,
     #[serde(flatten)]
     pub listing: Option<Listing>,
+    #[serde(flatten)]
+    pub unused: Option<UnusedReport>,
+    #[serde(flatten)]
+    pub why: Option<WhyReport>,
     pub findings: Vec<Finding>,
     pub allowed: Vec<Allowed>,
     pub problems: Vec<Problem>,

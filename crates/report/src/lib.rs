@@ -11,6 +11,7 @@ mod json;
 mod junit;
 mod markdown;
 mod owners;
+mod reach;
 mod shorten;
 mod table;
 mod text;

@@ -8,6 +8,7 @@ use size_check_elf::Size;
 
 use crate::diagnostic::{self, Colour};
 use crate::grid::{self, Grid, Holds};
+use crate::reach::{self, Block, Phrase};
 use crate::shorten::cut;
 use crate::text::{self, printable, wrap};
 use crate::{Page, github, owners};
@@ -31,6 +32,10 @@ pub(crate) fn render(report: &Report, page: &Page) -> String {
                 blocks.extend(owner_lists(image, by, page));
                 blocks.push(caveats(image));
             }
+            (View::Unused | View::Why, _) => {
+                blocks.extend(reach::blocks(image, page.rows, page.width).iter().map(laid_out));
+                blocks.push(caveats(image));
+            }
             (_, Some(listing)) => {
                 blocks.push(lines(&Grid::sections(listing)).join("\n"));
                 blocks.push(grid::free_segments(listing).collect::<Vec<_>>().join("\n"));
@@ -47,6 +52,22 @@ pub(crate) fn render(report: &Report, page: &Page) -> String {
     }
     let blocks = blocks.into_iter().filter(|block| !block.is_empty()).map(|block| block + "\n");
     github::disarm(blocks.collect::<Vec<_>>().join("\n"))
+}
+
+fn laid_out(block: &Block) -> String {
+    let paragraph = |phrases: &Vec<Phrase>| {
+        let text = Phrase::join(phrases, |name| format!("`{}`", cut(&printable(name), WIDTH - 4)));
+        wrap(&text, WIDTH - 2).join("\n  ")
+    };
+    let lines = match block {
+        Block::Grid(grid) => lines(grid),
+        Block::Sentences(sentences) => sentences.iter().map(paragraph).collect(),
+        Block::Lines { title, lines } => [title.to_string()]
+            .into_iter()
+            .chain(lines.iter().map(|line| format!("  {line}")))
+            .collect(),
+    };
+    lines.join("\n")
 }
 
 fn owner_lists(image: &ImageReport, by: By, page: &Page) -> impl Iterator<Item = String> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use size_check_analysis::{Depth, Project};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::{Checked, Inputs, Older, Outcome, Policy, Problem, Report, Request, View};
-use size_check_budget::{check, conclude, list_regions};
+use size_check_budget::{GraphRequest, check, conclude, list_regions};
 use size_check_elf::{Elf, Linker};
 use size_check_linker::{Dialect, Link, Script};
 
@@ -43,7 +43,8 @@ impl<'a> Image<'a> {
         };
         // As for a format that lists every symbol.
         let symbols = (view == View::Gate).then_some(Depth::Files);
-        let request = Request { view, older: self.older, symbols, is_saved: false };
+        let graph = GraphRequest { symbol: "*a*", ..GraphRequest::default() };
+        let request = Request { view, older: self.older, symbols, is_saved: false, graph };
         let checked = match view {
             View::Regions => list_regions(&inputs, self.config),
             _ => check(self.elf, &inputs, self.config, request),

@@ -65,6 +65,25 @@ pub enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// List the code and data that nothing reaches
+    Unused {
+        #[command(flatten)]
+        options: Options,
+        /// Objects and static libraries, beside the ELF or in its place
+        #[arg(value_name = "OBJECT")]
+        objects: Vec<PathBuf>,
+        /// How many rows to show, or 0 for all
+        #[arg(short = 'n', long, value_name = "COUNT", default_value_t = DEFAULT_ROWS)]
+        #[arg(help_heading = "Output")]
+        limit: usize,
+    },
+    /// Show the chain that keeps a symbol in the image
+    Why {
+        /// A plain or demangled name, or a pattern with * and ?
+        symbol: String,
+        #[command(flatten)]
+        options: Options,
+    },
     /// Explain a finding's code, or list the codes
     Explain { code: Option<String> },
     /// Write a first budgets.toml for the firmware in this folder

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use size_check_analysis::Breakdown;
 use size_check_budget::config::ImageConfig;
 use size_check_budget::{Checked, Inputs, Older, Problem, Request, View, list_regions};
+use size_check_budget::{GraphRequest, unused_in_objects};
 use size_check_elf::Elf;
 
 use crate::build::build;
-use crate::files;
 use crate::link::LinkFiles;
 use crate::plan::Plan;
 use crate::progress::Progress;
 use crate::reference::Builds;
+use crate::{files, reach};
 
 pub fn check(config: &ImageConfig, plan: &Plan, progress: &Progress) -> Checked {
     let mut elf_path = None;
@@ -44,6 +45,16 @@ fn try_check(
     }
     let at_key = |problem: Problem| problem.at(config.elf.as_ref().and_then(|elf| elf.excerpt()));
     let file = path.map(files::map).transpose().map_err(at_key)?;
+    let find_linked = |name: &str| reach::find_linked(name, config, cargo.as_ref(), path?);
+    let graph = GraphRequest {
+        symbol: &plan.symbol,
+        objects: &plan.objects,
+        find_linked: Some(&find_linked),
+    };
+    if let Some(path) = path.filter(|path| plan.objects.iter().any(|(object, _)| object == path)) {
+        let link = LinkFiles::read(config, plan.view, None, None, None)?;
+        return Ok(unused_in_objects(&link.inputs(path, &plan.project), graph)?);
+    }
     let elf = path.zip(file.as_deref()).map(|(path, bytes)| parse(path, bytes));
     let elf = elf.transpose().map_err(at_key)?;
 
@@ -59,7 +70,7 @@ fn try_check(
         Older::NoBaseline
     });
     let request =
-        Request { view: plan.view, older, symbols: plan.symbols, is_saved: plan.is_saved };
+        Request { view: plan.view, older, symbols: plan.symbols, is_saved: plan.is_saved, graph };
     let mut checked = size_check_budget::check(&elf, &inputs, config, request)?;
     checked.report.problems.extend(problems);
     Ok(checked)

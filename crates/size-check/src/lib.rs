@@ -25,6 +25,7 @@ mod output;
 mod plan;
 mod progress;
 mod ratchet;
+mod reach;
 mod reference;
 mod schedule;
 
@@ -60,6 +61,12 @@ fn dispatch(Arguments { command, gate, options }: Arguments) -> Status {
         Some(Command::Diff { old, old_map, rows, options }) => {
             let diff = || diff::run(&old, old_map.as_deref(), &options, rows.by);
             publish(&options, View::Diff(rows.by), rows.limit, diff)
+        }
+        Some(Command::Unused { options, objects, limit }) => {
+            publish(&options, View::Unused, limit, || reach::unused(&options, &objects))
+        }
+        Some(Command::Why { symbol, options }) => {
+            publish(&options, View::Why, DEFAULT_ROWS, || reach::why(&options, &symbol))
         }
         Some(Command::Explain { code }) => explain::run(code.as_deref()),
         Some(Command::Init(options)) => init::run(&options),

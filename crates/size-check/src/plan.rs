@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use size_check_analysis::{Depth, Project};
 use size_check_budget::config::{self, ImageConfig, Stated};
-use size_check_budget::{Baseline, BaselineImage, Problem, Report, View, did_you_mean};
+use size_check_budget::{Baseline, BaselineImage, FileBytes, Problem, Report, View, did_you_mean};
 use size_check_report::Format;
 
 use crate::arguments::Options;
@@ -28,6 +28,10 @@ pub struct Plan {
     pub is_saved: bool,
     pub deny_warnings: bool,
     pub reference: Option<Reference>,
+    /// What `why` asks about.
+    pub symbol: String,
+    /// What `unused` is given beside the ELF.
+    pub objects: Vec<(PathBuf, FileBytes)>,
 }
 
 impl Plan {
@@ -101,6 +105,8 @@ impl Plan {
             is_saved: false,
             deny_warnings: false,
             reference: None,
+            symbol: String::new(),
+            objects: Vec::new(),
         }
     }
 

@@ -87,6 +87,7 @@ fn read_over(node: Node, image: &mut ImageConfig) {
             image.groups.extend(groups);
         });
         key("max-bin", &mut |node| image.max_bin = node.stated(Node::size));
+        key("max-unused", &mut |node| image.max_unused = node.stated(Node::size));
         key("forbid", &mut |node| image.forbid = node.list(|item| item.stated(forbidden)));
         key("reserved", &mut |node| image.reserved = node.list(|item| item.stated(reserved)));
         key("place", &mut |node| image.placements = node.list(|item| item.stated(placement)));

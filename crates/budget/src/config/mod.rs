@@ -86,6 +86,7 @@ pub struct ImageConfig {
     pub regions: Vec<RegionConfig>,
     pub groups: Vec<GroupConfig>,
     pub max_bin: Option<Stated<Size>>,
+    pub max_unused: Option<Stated<Size>>,
     pub forbid: Vec<Stated<Forbidden>>,
     pub reserved: Vec<Stated<Reserved>>,
     pub placements: Vec<Stated<Placement>>,

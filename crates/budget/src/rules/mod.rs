@@ -23,6 +23,7 @@ mod sparse_image;
 mod stack_pointer;
 mod stack_room;
 pub(crate) mod unmatched_entry;
+mod unused_code;
 mod vector_table;
 mod zeros_in_flash;
 
@@ -30,7 +31,7 @@ use size_check_analysis::{Layout, Placed, RegionId};
 use size_check_linker::{Excerpt, Script, Target};
 
 use crate::config::{ImageConfig, Place, RegionConfig};
-use crate::{Code, Finding, ImageReport, Problem};
+use crate::{Code, Finding, GraphRequest, ImageReport, Inputs, Problem};
 pub(crate) use reserved_range::Footprint;
 
 pub(crate) const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
@@ -44,6 +45,8 @@ pub(crate) struct Subject<'a> {
     pub report: &'a ImageReport,
     /// A map file given beside the scripts.
     pub map: Option<&'a Script>,
+    pub inputs: &'a Inputs<'a>,
+    pub graph: GraphRequest<'a>,
 }
 
 #[derive(Default)]
@@ -81,6 +84,7 @@ pub(crate) fn run(subject: &Subject) -> Results {
     let mut results = Results { findings: findings.collect(), ..Results::default() };
     misplaced::check(subject, &mut results);
     forbidden_symbol::check(subject, &mut results);
+    unused_code::check(subject, &mut results);
     results
 }
 

@@ -7,6 +7,7 @@ use size_check_budget::{ImageReport, Report, View};
 
 use crate::diagnostic::{self, Colour};
 use crate::grid::{self, Grid};
+use crate::reach::{self, Block, Phrase};
 use crate::{Page, owners, text};
 use syntax::{block, code, table};
 
@@ -42,11 +43,25 @@ fn body(view: View, image: &ImageReport, page: &Page, blocks: &mut Vec<String>) 
                 blocks.push(table(&owners::grid(region, rows, by, page.rows, LIST_WIDTH)));
             }
         }
+        (View::Unused | View::Why, _) => {
+            blocks.extend(reach::blocks(image, page.rows, LIST_WIDTH).iter().map(laid_out));
+        }
         (_, Some(listing)) => {
             blocks.push(table(&Grid::sections(listing)));
             blocks.push(grid::free_segments(listing).map(|line| format!("- {line}\n")).collect());
         }
         (_, None) => blocks.push(table(&Grid::regions(image))),
+    }
+}
+
+fn laid_out(part: &Block) -> String {
+    match part {
+        Block::Grid(grid) => table(grid),
+        Block::Sentences(sentences) => {
+            let paragraphs = sentences.iter().map(|phrases| Phrase::join(phrases, code));
+            paragraphs.collect::<Vec<_>>().join("\n\n")
+        }
+        Block::Lines { title, lines } => format!("{title}\n\n{}", block(&lines.join("\n"))),
     }
 }
 

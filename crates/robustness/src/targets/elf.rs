@@ -17,6 +17,7 @@ use crate::reports::{baseline_of, round_trip, verify, verify_figures, verify_ref
 const CONFIG: &str = r#"
 [image.app]
 max-bin = 256
+max-unused = 0
 forbid = ["main", "*printf"]
 reserved = [{ origin = 0x08000100, length = "1K" }]
 place = [{ symbol = "heartbeat_*", type = "progbits" }, { section = ".data", type = "nobits" }]
@@ -29,7 +30,9 @@ static STRICT: LazyLock<ImageConfig> = LazyLock::new(|| {
 
 /// Every command but `diff`, which needs an older build.
 fn views() -> impl Iterator<Item = View> {
-    [View::Gate, View::Sections].into_iter().chain(EVERY_KIND.map(View::Top))
+    [View::Gate, View::Sections, View::Unused, View::Why]
+        .into_iter()
+        .chain(EVERY_KIND.map(View::Top))
 }
 
 pub fn run(input: &[u8]) -> bool {
