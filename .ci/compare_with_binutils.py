@@ -14,6 +14,11 @@ SCRIPTS = {
     "x86-64/firmware.elf": "x86-64/link.ld",
     "heap-stack/broken.elf": "heap-stack/broken.ld",
     "heap-stack/fixed.elf": "heap-stack/fixed.ld",
+    **{
+        f"dead-code/{target}/{case}.elf": f"{target}/link.ld"
+        for target in ("cortex-m4", "x86-64")
+        for case in ("functions", "globals")
+    },
 }
 
 # The linkers use a larger unit only for an exact multiple of it.

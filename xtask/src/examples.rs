@@ -5,6 +5,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::dead_code;
 use crate::tool::Tool;
 
 /// Paths are relative to `examples/`.
@@ -15,8 +16,8 @@ struct Example<'a> {
     linker: &'a Tool,
 }
 
-struct Program<'a> {
-    sources: &'a [&'a str],
+pub struct Program<'a> {
+    pub sources: &'a [&'a str],
     compiler: Tool,
     target_flags: &'a [&'a str],
 }
@@ -32,7 +33,7 @@ const COMPILER_FLAGS: &[&str] = &[
     "-fdata-sections",
 ];
 
-const LINKER_FLAGS: &[&str] = &[
+pub const LINKER_FLAGS: &[&str] = &[
     "-nostdlib",
     "--gc-sections",
     // Page alignment would pad the ELF to several times its size.
@@ -75,13 +76,22 @@ pub fn build_all(out_dir: Option<&Path>) -> Result<()> {
             example.build(&folders).with_context(|| format!("cannot build {}", example.elf))?;
         println!("{}\n{usage_table}", example.elf);
     }
+    for (name, program, linker) in
+        [("cortex-m4", &heartbeat, &arm_ld), ("x86-64", &console, &x86_ld)]
+    {
+        let built = dead_code::Target { name, program, linker }.build(&folders);
+        for (elf, usage_table) in built.context("cannot build dead-code")? {
+            println!("{elf}\n{usage_table}");
+        }
+    }
     Ok(())
 }
 
-struct Folders {
-    sources: PathBuf,
-    objects: PathBuf,
-    elfs: PathBuf,
+#[derive(Clone)]
+pub struct Folders {
+    pub sources: PathBuf,
+    pub objects: PathBuf,
+    pub elfs: PathBuf,
 }
 
 impl Example<'_> {
@@ -102,28 +112,35 @@ impl Example<'_> {
 impl Program<'_> {
     /// Returns the object files.
     fn compile(&self, folders: &Folders) -> Result<Vec<PathBuf>> {
+        self.sources.iter().map(|source| self.compile_one(folders, source, &[])).collect()
+    }
+
+    /// Returns the object file. `last_flags` override the usual ones.
+    pub fn compile_one(
+        &self,
+        folders: &Folders,
+        source: &str,
+        last_flags: &[&str],
+    ) -> Result<PathBuf> {
         let headers = self.compiler.run(|gcc| gcc.arg("-print-file-name=include"))?;
         // Without these, the debug information names folders of the build machine.
         let prefix_maps = [
             format!("-ffile-prefix-map={}=.", folders.sources.display()),
             format!("-ffile-prefix-map={}=gcc/include", headers.trim()),
         ];
-        let compile_source = |source: &&str| {
-            let object = folders.objects.join(source).with_extension("o");
-            create_folder_of(&object)?;
-            self.compiler.run(|gcc| {
-                // GCC records PWD if it leads to the working directory, symbolic links and all.
-                gcc.current_dir(&folders.sources).env("PWD", &folders.sources);
-                gcc.args(COMPILER_FLAGS).args(self.target_flags).args(&prefix_maps);
-                gcc.args(["-c", source, "-o"]).arg(&object)
-            })?;
-            Ok(object)
-        };
-        self.sources.iter().map(compile_source).collect()
+        let object = folders.objects.join(source).with_extension("o");
+        create_folder_of(&object)?;
+        self.compiler.run(|gcc| {
+            // GCC records PWD if it leads to the working directory, symbolic links and all.
+            gcc.current_dir(&folders.sources).env("PWD", &folders.sources);
+            gcc.args(COMPILER_FLAGS).args(self.target_flags).args(&prefix_maps);
+            gcc.args(last_flags).args(["-c", source, "-o"]).arg(&object)
+        })?;
+        Ok(object)
     }
 }
 
-fn create_folder_of(file: &Path) -> Result<()> {
+pub fn create_folder_of(file: &Path) -> Result<()> {
     let folder = file.with_file_name("");
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))
 }

@@ -1,6 +1,7 @@
 //! `cargo xtask`: this repository's chores.
 
 mod bench;
+mod dead_code;
 mod examples;
 mod tool;
 
