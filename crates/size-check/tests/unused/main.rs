@@ -1,0 +1,15 @@
+//! `unused`, `why` and the rules that use the reference graph.
+
+mod compiler;
+mod decoders;
+mod differential;
+mod flags;
+mod objects;
+mod refusals;
+mod roots;
+mod rules;
+mod scale;
+mod support;
+mod textbook;
+mod verdicts;
+mod why;
