@@ -204,7 +204,11 @@ impl Report {
         let regions = self.images.iter().flat_map(|image| {
             image.regions.iter().filter_map(move |row| Some((image, row, row.share_of_limit()?)))
         });
-        regions.rev().max_by_key(|&(_, row, share)| (row.over.is_some(), share))
+        // A region for a vector table or for option bytes is full by design.
+        let is_cut_to_fit = |row: &RegionRow| row.budget.is_none() && row.used == row.length;
+        regions
+            .rev()
+            .max_by_key(|&(_, row, share)| (row.over.is_some(), !is_cut_to_fit(row), share))
     }
 }
 

@@ -10,7 +10,7 @@ const MOST_SHOWN: usize = 10;
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         if character.is_control() || reorders || character > '\u{fffd}' && character <= '\u{ffff}' {
             shown.extend(character.escape_default());
         } else {

@@ -6,8 +6,8 @@ use size_check_budget::{Baseline, BaselineImage, Problem, RegionRow, Report, Sta
 use size_check_elf::{Delta, Size};
 use size_check_report::{Format, Page, render, render_problem};
 
-const FORMATS: [Format; 5] =
-    [Format::Table, Format::Markdown, Format::Json, Format::Github, Format::Junit];
+const FORMATS: [Format; 6] =
+    [Format::Table, Format::Html, Format::Markdown, Format::Json, Format::Github, Format::Junit];
 
 /// Its rows add up, and every format can show it.
 pub fn verify(report: &Report) {

@@ -1,11 +1,14 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use size_check_analysis::By;
 use size_check_budget::config::Amount;
+use size_check_budget::did_you_mean;
 use size_check_report::Format;
 
 /// Each format's name for `--format`, and its extension for `--report`.
@@ -181,6 +184,24 @@ pub const DEFAULT_ROWS: usize = 20;
 pub struct ReportFile {
     pub path: PathBuf,
     pub format: Format,
+}
+
+impl Arguments {
+    pub fn read(words: &[OsString]) -> Result<Self, clap::Error> {
+        // clap takes a mistyped command for the ELF.
+        let first = words.first().and_then(|word| word.to_str());
+        let is_word = |word: &&str| word.bytes().all(|byte| byte.is_ascii_alphabetic());
+        if let Some(word) = first.filter(is_word).filter(|word| *word != "help")
+            && !Command::has_subcommand(word)
+            && !Path::new(word).is_file()
+        {
+            let mut command = Self::command();
+            let help = did_you_mean(word, command.get_subcommands().map(|known| known.get_name()));
+            let message = format!("`{word}` is neither a command nor a file; {help}");
+            return Err(command.error(ErrorKind::InvalidSubcommand, message));
+        }
+        Self::try_parse_from(["size-check".into()].iter().chain(words))
+    }
 }
 
 impl Options {

@@ -32,7 +32,6 @@ mod schedule;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
 use size_check_budget::{Problem, Report, Status, View, config};
 
 use arguments::{Arguments, Command, DEFAULT_ROWS, Options};
@@ -44,7 +43,7 @@ use plan::Plan;
 /// The status is 0 if every image passed, 1 if one failed, and 2 if one could not be checked.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let words: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let parsed = Arguments::try_parse_from(["size-check".into()].iter().chain(&words));
+    let parsed = Arguments::read(&words);
     ExitCode::from(match parsed.map_or_else(|error| output::usage(&error, &words), dispatch) {
         Status::Passed => 0,
         Status::Failed => 1,

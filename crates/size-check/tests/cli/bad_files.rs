@@ -47,6 +47,7 @@ fn half_a_script_or_the_wrong_file_in_its_place_never_passes() {
         ("fw.elf -T fw.elf", "is an ELF file"),
         ("fw.elf --map fw.map", "map file of lld"),
         ("fw.elf --map link.ld", "not a map file"),
+        ("tpo fw.elf", "did you mean `top`?"),
         ("-T link.ld", "there is no ELF"),
     ];
     for (arguments, cause) in cases {

@@ -29,7 +29,7 @@ fn a_file_past_its_limit_or_with_no_end_is_refused() {
         ("fw.elf -T large", "over 8 MiB"),
         ("--config large", "the limit of 256 KiB"),
         ("--baseline large", "the limit of 256 MiB"),
-        ("pipe", "not a regular file"),
+        ("./pipe", "not a regular file"),
         ("fw.elf -T /dev/zero", "not a regular file"),
     ];
     for (arguments, cause) in cases {

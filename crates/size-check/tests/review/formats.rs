@@ -67,6 +67,13 @@ Tightest: `FLASH` of `app`, at **71%** of its limit, 572 B left. Compared with `
 }
 
 #[test]
+fn a_region_that_is_full_by_design_is_not_the_tightest() {
+    let project = configured(&[], "regions.RAM.length = 224");
+    let review = run(&project, "--format markdown").expect_status(0).stdout;
+    assert!(review.contains("Tightest: `FLASH`"), "{review}");
+}
+
+#[test]
 fn fifty_failing_boards_fit_one_comment_that_says_what_it_left_out() {
     let constants =
         (0..30).map(|n| Section::constant(&format!("{}{n}", "long_name_".repeat(12)), 40));
