@@ -170,11 +170,11 @@ impl<'file> Elf<'file> {
         self.symbols.iter()
     }
 
-    /// Each symbol, and for a local one its translation unit.
+    /// Each symbol and assembler mark, and for a local one its translation unit.
     pub fn symbols_with_units(
         &self,
     ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
-        self.symbols.with_units()
+        self.symbols.with_assembler_marks()
     }
 
     /// Whether no function or variable is named.

@@ -82,7 +82,7 @@ impl<'file> Symbol<'file> {
     }
 
     /// Arm and RISC-V mapping symbols (`$t`, `$d`) and assembler temporaries name nothing.
-    fn is_assembler_mark(&self) -> bool {
+    pub fn is_assembler_mark(&self) -> bool {
         self.kind == SymbolKind::Untyped
             && matches!(self.name_onward, [b'$' | 0, ..] | [b'.', b'L', ..] | [])
     }
@@ -126,13 +126,8 @@ impl<'file> SymbolTable<'file> {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Symbol<'file>> {
-        self.with_units().map(|(symbol, _)| symbol)
-    }
-
-    pub(crate) fn with_units(
-        &self,
-    ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
-        self.with_assembler_marks().filter(|(symbol, _)| !symbol.is_assembler_mark())
+        let symbols = self.with_assembler_marks().map(|(symbol, _)| symbol);
+        symbols.filter(|symbol| !symbol.is_assembler_mark())
     }
 
     pub(crate) fn with_assembler_marks(

@@ -93,7 +93,7 @@ impl Attribution {
     ) -> Result<Self, AttributionError> {
         let elf = layout.elf;
         let mut objects = map.map(|map| Objects::new(layout, map)).transpose()?;
-        let claims = symbols::claims(layout, objects.as_ref());
+        let claims = symbols::claims(layout, objects.as_ref(), depth);
         let reads_dwarf = elf.has_dwarf()
             && (depth == Depth::Files || claims.iter().flatten().any(|claim| claim.renamed_by_lto));
         let info = reads_dwarf.then(|| elf.debug_info()).transpose();
@@ -159,7 +159,7 @@ fn pieces(
         let file = (defined.and_then(|defined| defined.file.clone()))
             .or_else(|| object?.file.clone())
             .or_else(|| sources.unit_at(claim.start))
-            .or_else(|| claim.unit.clone());
+            .or_else(|| Some(sources.path_of_unit(claim.unit.as_ref()?)));
         let library = (defined.and_then(|defined| defined.rust_crate.clone()))
             .or_else(|| claim.rust_crate.clone())
             .or_else(|| object?.library.clone());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use size_check_elf::{Address, AddressRange, DebugInfo, Definition, Elf, SymbolKind};
 
 use super::Project;
+use super::objects::file_name;
 use super::symbols::Claim;
 
 pub(super) struct Sources {
@@ -13,6 +14,8 @@ pub(super) struct Sources {
     /// By address.
     definitions: Vec<Definition>,
     unit_files: Vec<Option<Arc<str>>>,
+    /// By file name; None where several paths end in it.
+    unit_paths: HashMap<String, Option<Arc<str>>>,
     /// Each unit's code, by address.
     unit_ranges: Vec<(AddressRange, usize)>,
 }
@@ -36,7 +39,12 @@ impl Sources {
             Some(entry.or_insert_with_key(|path| project.show(path).into()).clone())
         };
         definitions.iter_mut().for_each(|definition| definition.file = shown(&definition.file));
-        let unit_files = info.units.iter().map(|unit| shown(&unit.source)).collect();
+        let unit_files: Vec<_> = info.units.iter().map(|unit| shown(&unit.source)).collect();
+        let mut unit_paths = HashMap::new();
+        for path in unit_files.iter().flatten() {
+            let known = unit_paths.entry(file_name(path).to_owned()).or_insert(Some(path.clone()));
+            known.take_if(|known| known != path);
+        }
 
         // A discarded function's range may be an offset from 0, and so lie in real flash.
         let mut starts: Vec<_> = claims.iter().flatten().map(|claim| claim.start).collect();
@@ -47,7 +55,7 @@ impl Sources {
             .collect();
         unit_ranges.sort_unstable();
         unit_ranges.dedup_by_key(|(range, _)| range.start);
-        Self { project, definitions, unit_files, unit_ranges }
+        Self { project, definitions, unit_files, unit_paths, unit_ranges }
     }
 
     pub fn definition(&self, address: Address) -> Option<&Definition> {
@@ -67,6 +75,12 @@ impl Sources {
             Some(definition) => self.unit_files[definition.unit].clone(),
             None => self.unit_at(address),
         }
+    }
+
+    /// The symbol table's name for a unit, with its folder if DWARF has it.
+    pub fn path_of_unit(&self, name: &Arc<str>) -> Arc<str> {
+        let bare = name.rsplit_once(" #").map_or(&**name, |(bare, _)| bare);
+        self.unit_paths.get(file_name(bare)).and_then(Option::as_ref).unwrap_or(name).clone()
     }
 
     pub fn shown(&self, path: &str) -> Arc<str> {

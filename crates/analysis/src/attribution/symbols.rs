@@ -1,7 +1,7 @@
 //! The bytes that each symbol owns, with no byte owned twice.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use size_check_elf::{
@@ -9,9 +9,9 @@ use size_check_elf::{
 };
 use size_check_linker::Target;
 
-use super::Content;
 use super::objects::{self, Input, Objects};
 use super::units::{UnitName, Units};
+use super::{Content, Depth};
 use crate::{Layout, Placed, StableName};
 
 #[derive(Clone)]
@@ -34,7 +34,7 @@ struct Candidate<'a> {
 }
 
 /// For each of [`Layout::placed`], lowest first.
-pub(super) fn claims(layout: &Layout, objects: Option<&Objects>) -> Vec<Vec<Claim>> {
+pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -> Vec<Vec<Claim>> {
     let elf = layout.elf;
     let thread_block = elf.segments.iter().find(|segment| segment.kind == SegmentType::TLS);
     let assigned: HashSet<_> = (layout.script.assignments())
@@ -46,11 +46,21 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>) -> Vec<Vec<Clai
 
     let mut candidates: Vec<Vec<Candidate>> = layout.placed.iter().map(|_| Vec::new()).collect();
     let mut units = Units::default();
+    // A global has no unit, but the mapping symbol at its address has.
+    let mut marked = HashMap::new();
     for (mut symbol, unit) in elf.symbols_with_units() {
         let SymbolPlace::Section(id) = symbol.place else { continue };
         let Ok(index) = layout.placed.binary_search_by_key(&id, |placed| placed.section.id) else {
             continue;
         };
+        if symbol.is_assembler_mark() {
+            if let UnitName::File(file) = units.name(unit)
+                && depth == Depth::Files
+            {
+                marked.insert((id, symbol.address), file);
+            }
+            continue;
+        }
         if let (SymbolKind::ThreadLocal, Some(block)) = (symbol.kind, thread_block) {
             symbol.address = block.run.start + Size(symbol.address.value());
         }
@@ -66,7 +76,11 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>) -> Vec<Vec<Clai
     let sections = layout.placed.iter().zip(candidates).enumerate();
     let sections = sections.map(|(index, (placed, candidates))| {
         let inputs = objects.map_or(&[][..], |objects| objects.inputs(index));
-        innermost(extents(placed, candidates, inputs))
+        let mut claims = innermost(extents(placed, candidates, inputs));
+        for claim in claims.iter_mut().filter(|claim| claim.unit.is_none()) {
+            claim.unit = marked.get(&(placed.section.id, claim.start)).cloned();
+        }
+        claims
     });
     sections.collect()
 }

@@ -125,6 +125,14 @@ fn a_map_with_no_regions_still_names_the_objects() {
 }
 
 #[test]
+fn on_arm_a_global_s_file_is_known_from_its_mapping_symbol() {
+    for project in Project::per_linker() {
+        link(&project, "fw", &[object("uart.c", [Section::function("uart_send").nops(40)])]);
+        assert_eq!(sizes(&image(&project, &format!("{TOP} --by file"), 0), "FLASH")["uart.c"], 40);
+    }
+}
+
+#[test]
 fn a_stripped_elf_gives_sections_and_says_why_no_more() {
     let project = Project::new(Linker::Lld);
     link(&project, "fw", &[]);
