@@ -68,7 +68,7 @@ Tightest: `FLASH` of `app`, at **71%** of its limit, 572 B left. Compared with `
 
 #[test]
 fn a_region_that_is_full_by_design_is_not_the_tightest() {
-    let project = configured(&[], "regions.RAM.length = 224");
+    let project = configured(&[], "regions.RAM.length = 224\nlevels.stack-pointer = 'off'");
     let review = run(&project, "--format markdown").expect_status(0).stdout;
     assert!(review.contains("Tightest: `FLASH`"), "{review}");
 }

@@ -127,7 +127,11 @@ fn a_map_with_no_regions_still_names_the_objects() {
 #[test]
 fn on_arm_a_global_s_file_is_known_from_its_mapping_symbol() {
     for project in Project::per_linker() {
-        link(&project, "fw", &[object("uart.c", [Section::function("uart_send").nops(40)])]);
+        link(
+            &project,
+            "fw",
+            &[object("uart.c", [Section::function("uart_send").call("uart_send").nops(36)])],
+        );
         assert_eq!(sizes(&image(&project, &format!("{TOP} --by file"), 0), "FLASH")["uart.c"], 40);
     }
 }
