@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use size_check_elf::{
-    Address, AddressRange, Binding, SegmentType, Size, Symbol, SymbolKind, SymbolPlace,
+    Address, AddressRange, Binding, Linker, SegmentType, Size, Symbol, SymbolKind, SymbolPlace,
 };
 use size_check_linker::Target;
 
@@ -47,17 +47,17 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -
     let mut candidates: Vec<Vec<Candidate>> = layout.placed.iter().map(|_| Vec::new()).collect();
     let mut units = Units::default();
     // A global has no unit, but the mapping symbol at its address has.
-    let mut marked = HashMap::new();
+    let (mut marked, mut last_marked) = (HashMap::new(), None);
     for (mut symbol, unit) in elf.symbols_with_units() {
         let SymbolPlace::Section(id) = symbol.place else { continue };
         let Ok(index) = layout.placed.binary_search_by_key(&id, |placed| placed.section.id) else {
             continue;
         };
         if symbol.is_assembler_mark() {
-            if let UnitName::File(file) = units.name(unit)
-                && depth == Depth::Files
-            {
-                marked.insert((id, symbol.address), file);
+            let name = units.name(unit);
+            last_marked = unit.map(|unit| unit.index);
+            if let (UnitName::File(file), Depth::Files) = (name, depth) {
+                marked.entry((id, symbol.address)).or_insert((last_marked, file));
             }
             continue;
         }
@@ -73,12 +73,15 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -
             candidates[index].push(Candidate { symbol, unit: units.name(unit) });
         }
     }
+    // GNU ld adds mapping symbols of its own, behind those of the last unit.
+    marked.retain(|_, (unit, _)| *unit != last_marked || elf.linker == Linker::Lld);
     let sections = layout.placed.iter().zip(candidates).enumerate();
     let sections = sections.map(|(index, (placed, candidates))| {
         let inputs = objects.map_or(&[][..], |objects| objects.inputs(index));
         let mut claims = innermost(extents(placed, candidates, inputs));
         for claim in claims.iter_mut().filter(|claim| claim.unit.is_none()) {
-            claim.unit = marked.get(&(placed.section.id, claim.start)).cloned();
+            claim.unit =
+                marked.get(&(placed.section.id, claim.start)).map(|(_, file)| file.clone());
         }
         claims
     });

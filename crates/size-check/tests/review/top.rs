@@ -126,13 +126,14 @@ fn a_map_with_no_regions_still_names_the_objects() {
 
 #[test]
 fn on_arm_a_global_s_file_is_known_from_its_mapping_symbol() {
+    let driver =
+        |name: &str| object(&format!("{name}.c"), [Section::function(name).call(name).nops(36)]);
     for project in Project::per_linker() {
-        link(
-            &project,
-            "fw",
-            &[object("uart.c", [Section::function("uart_send").call("uart_send").nops(36)])],
-        );
-        assert_eq!(sizes(&image(&project, &format!("{TOP} --by file"), 0), "FLASH")["uart.c"], 40);
+        link(&project, "fw", &[driver("uart"), driver("last")]);
+        let top = image(&project, &format!("{TOP} --by file"), 0);
+        let files = sizes(&top, "FLASH");
+        assert_eq!(files["uart.c"], 40);
+        assert!(files.get("last.c").is_none_or(|&size| size == 40), "{files:?}");
     }
 }
 
