@@ -27,7 +27,6 @@ pub struct GraphRequest<'a> {
 
 pub(crate) struct Built<'g> {
     pub graph: &'g Graph<'g>,
-    pub map: Option<&'g MapFile<'g>>,
     pub objects: &'g [NamedObject<'g>],
     /// How many of the project's files that the map names could not be read.
     pub unseen_objects: usize,
@@ -56,7 +55,7 @@ impl<'a> GraphRequest<'a> {
         }
         let map = map.as_ref();
         let graph = Graph::new(layout, map, &objects).map_err(|error| refusal(error, inputs))?;
-        Ok(inspect(Built { graph: &graph, map, objects: &objects, unseen_objects }))
+        Ok(inspect(Built { graph: &graph, objects: &objects, unseen_objects }))
     }
 
     pub(crate) fn parse_objects(self) -> Result<Vec<NamedObject<'a>>, Problem> {

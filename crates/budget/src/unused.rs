@@ -1,10 +1,10 @@
 //! The report of `unused`.
 
 use serde::{Serialize, Serializer};
+use size_check_analysis::Layout;
 use size_check_analysis::graph::{
     Flag, FlagCheck, FlagStatus, Reason, Saving, UndefinedUse, Unused, UnusedItem, UnusedVerdict,
 };
-use size_check_analysis::{Depth, Layout};
 use size_check_elf::{Linker, Size};
 
 use crate::graph::{Built, unsupported};
@@ -77,7 +77,7 @@ pub(crate) fn fill(
     inputs: &Inputs,
     request: GraphRequest,
 ) -> Result<(), Problem> {
-    request.with_graph(layout, inputs, |Built { graph, map, objects, unseen_objects }| {
+    request.with_graph(layout, inputs, |Built { graph, objects, unseen_objects }| {
         let mut unused = Unused::of_image(graph, objects);
         let has_removable =
             unused.items.iter().any(|item| item.verdict == UnusedVerdict::Removable);
@@ -88,13 +88,7 @@ pub(crate) fn fill(
                     .into(),
             );
         }
-        // The files only adorn the list, so it goes without them if the DWARF is unusable.
-        if !unused.items.is_empty()
-            && let Ok(attribution) =
-                size_check_analysis::Attribution::new(layout, map, inputs.project, Depth::Files)
-        {
-            unused.name_files(&attribution);
-        }
+        unused.name_files(graph, inputs.project);
         report.unused = Some(UnusedReport::new(unused));
     })
 }

@@ -57,6 +57,7 @@ impl<'file> Elf<'file> {
     }
 
     /// The pointer that `bytes` starts with.
+    #[inline]
     pub fn pointer(&self, bytes: &[u8]) -> Option<Address> {
         Some(Address::new(match self.is_64_bit {
             true => self.endian.read_u64(*bytes.first_chunk()?),

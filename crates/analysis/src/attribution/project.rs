@@ -18,7 +18,7 @@ impl Project {
 
     /// The project as it lay when `main_file` was compiled in `compiler_folder`, which may have
     /// been in another checkout or on another machine.
-    pub(super) fn as_built(&self, compiler_folder: &str, main_file: &str) -> Self {
+    pub(crate) fn as_built(&self, compiler_folder: &str, main_file: &str) -> Self {
         if self.relative(main_file).is_some() {
             return self.clone();
         }
@@ -39,7 +39,7 @@ impl Project {
         }
     }
 
-    pub(super) fn show(&self, path: &str) -> String {
+    pub(crate) fn show(&self, path: &str) -> String {
         let path = of_rust_dependency(path).or_else(|| self.relative(path)).unwrap_or(path.into());
         without_build_hash(&path).unwrap_or(path)
     }

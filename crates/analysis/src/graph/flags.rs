@@ -66,6 +66,14 @@ pub enum FlagEvidence {
 impl Flag {
     pub const ALL: [Self; 3] = [Self::FunctionSections, Self::DataSections, Self::GcSections];
 
+    fn option(self) -> &'static str {
+        match self {
+            Self::FunctionSections => "-ffunction-sections",
+            Self::DataSections => "-fdata-sections",
+            Self::GcSections => "-Wl,--gc-sections",
+        }
+    }
+
     fn for_code(is_code: bool) -> Self {
         if is_code { Self::FunctionSections } else { Self::DataSections }
     }
@@ -145,7 +153,7 @@ impl Survey {
                 continue;
             };
             let flag = Flag::for_code(first.content == Content::Function);
-            let prebuilt = is_toolchain_file(file.archive().unwrap_or(file.object()));
+            let prebuilt = input.is_prebuilt;
             let is_assembled = || {
                 is_assembly(file.object().trim_end_matches(".obj").trim_end_matches(".o"))
                     || graph
@@ -178,13 +186,13 @@ impl Survey {
             }
         }
         for unit in graph.compilations.iter().filter(lists_options) {
-            let first = unit.ranges.iter().find_map(|range| graph.pieces.at(range.start));
-            let file = first.and_then(|(_, piece)| graph.input_of(piece)?.file);
-            let prebuilt = is_toolchain_file(&unit.source)
-                || file.is_some_and(|f| is_toolchain_file(f.archive().unwrap_or(f.object())));
+            let first = graph.start_of(unit).and_then(|start| graph.pieces.at(start));
+            let input = first.and_then(|(_, piece)| graph.input_of(piece));
+            let file = input.and_then(|input| input.file);
+            let prebuilt =
+                input.is_some_and(|it| it.is_prebuilt) || is_toolchain_file(&unit.source);
             for flag in [Flag::FunctionSections, Flag::DataSections] {
-                let option = flag.to_string();
-                if unit.producer.split(' ').any(|given| given == option) {
+                if unit.producer.contains(flag.option()) {
                     self.see(flag, prebuilt);
                     continue;
                 }
@@ -302,11 +310,7 @@ fn is_assembly(source: &str) -> bool {
 
 impl fmt::Display for Flag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::FunctionSections => "-ffunction-sections",
-            Self::DataSections => "-fdata-sections",
-            Self::GcSections => "-Wl,--gc-sections",
-        })
+        f.write_str(self.option())
     }
 }
 

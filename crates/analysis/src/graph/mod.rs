@@ -10,6 +10,7 @@
 
 mod digraph;
 mod dominators;
+mod files;
 mod flags;
 mod image;
 mod objects;

@@ -11,7 +11,7 @@ use super::toolchain::{is_reserved_in_c, is_toolchain_file};
 use super::{
     FlagCheck, FlagStatus, Graph, Hold, NamedObject, Reason, UndefinedUse, UnusedVerdict, Via,
 };
-use crate::{Attribution, Estimates, Layout, Names};
+use crate::{Estimates, Layout, Names};
 
 #[derive(Clone, Debug)]
 pub struct Unused {
@@ -111,14 +111,6 @@ impl Unused {
             _ => true,
         })
     }
-
-    /// Gives each item the file that `top` shows for it.
-    pub fn name_files(&mut self, attribution: &Attribution) {
-        for item in &mut self.items {
-            let owner = item.address.and_then(|at| attribution.owner_at(item.section_id, at));
-            item.file = owner.and_then(|owner| Some(owner.file.as_ref()?.to_string()));
-        }
-    }
 }
 
 struct Judge<'j, 'a> {
@@ -178,8 +170,8 @@ impl Judge<'_, '_> {
 
     /// By the map, the DWARF, or else its own name and that of what it is stuck to.
     fn is_prebuilt(&self, piece: &Piece, reason: Option<&Reason>) -> bool {
-        if let Some(file) = self.graph.input_of(piece).and_then(|input| input.file) {
-            return is_toolchain_file(file.archive().unwrap_or(file.object()));
+        if let Some(input) = self.graph.input_of(piece) {
+            return input.is_prebuilt;
         }
         let partner = match reason {
             Some(Reason::SharesSection(partner)) => partner.as_ref().map(String::as_bytes),

@@ -3,7 +3,7 @@
 use crate::{Address, Elf, SectionId, Symbol, SymbolKind, SymbolPlace};
 
 /// It holds until the next one of its section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mark {
     pub section: SectionId,
     pub address: Address,
@@ -35,13 +35,14 @@ impl Elf<'_> {
                 marks.push(Mark { section, address: symbol.address, kind, object });
             }
         }
-        marks.sort_unstable();
+        // Each object's marks are nearly in order, which a merging sort is quick on.
+        marks.sort_by_key(|mark| (mark.section, mark.address.value(), mark.kind));
         marks
     }
 }
 
 fn kind_of(symbol: &Symbol) -> Option<MarkKind> {
-    if symbol.kind != SymbolKind::Untyped {
+    if symbol.kind != SymbolKind::Untyped || !symbol.name_starts_with("$") {
         return None;
     }
     MarkKind::of_name(symbol.name_bytes())

@@ -1,10 +1,11 @@
 //! How each unit was compiled, and which line an instruction comes from. Neither needs more of a
 //! unit than its first entry.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use gimli::UnitRef;
+use gimli::{Section as _, UnitRef};
 
+use super::root_entry;
 use super::sections::{self, Reader};
 use crate::{Address, AddressRange, Elf, SourceLine, join_source_path};
 
@@ -12,6 +13,10 @@ use crate::{Address, AddressRange, Elf, SourceLine, join_source_path};
 pub struct Compilation {
     /// The source file, as the compiler was given it.
     pub source: String,
+    /// The compiler's working directory.
+    pub folder: String,
+    /// Not so in Rust and in GCC's LTO.
+    pub has_one_source: bool,
     /// The compiler, which for GCC is followed by its options.
     pub producer: String,
     /// Its code. A range lies within one input section.
@@ -25,14 +30,19 @@ impl Elf<'_> {
     pub fn compilations(&self) -> Vec<Compilation> {
         let code_at_zero = self.loaded_section_at(Address::new(0)).is_some_and(|s| s.executable);
         let mut found = Vec::new();
-        self.each_unit(|unit| {
+        self.each_unit(|unit, ranges| {
             let root = unit.entry(unit.header.root_offset())?;
             let producer = root.attr_value(gimli::DW_AT_producer);
             let text = |text: Option<Reader>| text.unwrap_or_default().to_string_lossy().into();
             let (lost, ranges): (Vec<_>, _) =
-                ranges(unit)?.into_iter().partition(|range| range.start == Address::new(0));
+                ranges.into_iter().partition(|range| range.start == Address::new(0));
+            let source: String = text(unit.name);
+            let is_rust = root.attr_value(gimli::DW_AT_language)
+                == Some(gimli::AttributeValue::Language(gimli::DW_LANG_Rust));
             found.push(Compilation {
-                source: text(unit.name),
+                has_one_source: !is_rust && source != "<artificial>",
+                source,
+                folder: text(unit.comp_dir),
                 producer: text(producer.and_then(|value| unit.attr_string(value).ok())),
                 ranges,
                 lost_code: lost.len() > usize::from(code_at_zero),
@@ -55,9 +65,16 @@ impl Elf<'_> {
         if sites.is_empty() {
             return found;
         }
-        self.each_unit(|unit| {
-            let is_wanted = ranges(unit)?.into_iter().any(|range| !within(range).is_empty());
-            let Some(program) = unit.line_program.clone().filter(|_| is_wanted) else {
+        let mut programs_run = HashSet::new();
+        self.each_unit(|unit, ranges| {
+            if ranges.into_iter().all(|range| within(range).is_empty()) {
+                return Ok(());
+            }
+            let whole = unit.dwarf.unit(unit.header)?;
+            let unit = whole.unit_ref(unit.dwarf);
+            let program = whole.line_program.clone();
+            let Some(program) = program.filter(|it| programs_run.insert(it.header().offset().0))
+            else {
                 return Ok(());
             };
             let mut rows = program.rows();
@@ -87,20 +104,36 @@ impl Elf<'_> {
         matches!(self.architecture, crate::Architecture::Arm(_)).into()
     }
 
-    fn each_unit(&self, mut visit: impl FnMut(UnitRef<Reader>) -> gimli::Result<()>) {
+    /// `visit` is given each unit as [`root_entry::open`] makes it, with the ranges of its code.
+    fn each_unit(
+        &self,
+        mut visit: impl FnMut(UnitRef<Reader>, Vec<AddressRange>) -> gimli::Result<()>,
+    ) {
         let Ok(sections) = sections::unpack(self) else { return };
         let dwarf = sections::borrow(self, &sections);
+        // Units may share their abbreviations and ranges, so all the work is held to the file's size.
+        let lists = &dwarf.ranges;
+        let sizes = [
+            dwarf.debug_abbrev.reader(),
+            dwarf.debug_info.reader(),
+            lists.debug_ranges().reader(),
+            lists.debug_rnglists().reader(),
+        ];
+        let mut budget = sizes.iter().map(|bytes| bytes.len()).sum::<usize>() * 4;
         let mut headers = dwarf.units();
         while let Ok(Some(header)) = headers.next() {
-            dwarf.unit(header).and_then(|unit| visit(unit.unit_ref(&dwarf))).ok();
+            let Some(unit) = root_entry::open(&dwarf, header, &mut budget) else { continue };
+            let unit = unit.unit_ref(&dwarf);
+            ranges(unit, &mut budget).and_then(|ranges| visit(unit, ranges)).ok();
         }
     }
 }
 
-fn ranges(unit: UnitRef<Reader>) -> gimli::Result<Vec<AddressRange>> {
+fn ranges(unit: UnitRef<Reader>, budget: &mut usize) -> gimli::Result<Vec<AddressRange>> {
     let mut found = Vec::new();
     let mut ranges = unit.unit_ranges()?;
-    while let Some(range) = ranges.next()? {
+    while let Some(range) = ranges.next()?.filter(|_| *budget > 0) {
+        *budget -= 1;
         found.push(AddressRange { start: Address::new(range.begin), end: Address::new(range.end) });
     }
     Ok(found)

@@ -7,7 +7,7 @@ use size_check_elf::{Address, AddressRange, Elf, SectionId, Size};
 use size_check_linker::{InputFile, MapFile};
 
 use super::GraphError;
-use crate::graph::toolchain::is_any_of;
+use crate::graph::toolchain::{is_any_of, is_toolchain_file};
 
 #[derive(Default)]
 pub struct Inputs<'a> {
@@ -21,6 +21,8 @@ pub struct Input<'a> {
     pub name: &'a str,
     /// None for what the linker made or merged itself.
     pub file: Option<&'a InputFile<'a>>,
+    /// Whether it comes compiled with the toolchain.
+    pub is_prebuilt: bool,
 }
 
 impl<'a> Inputs<'a> {
@@ -29,6 +31,8 @@ impl<'a> Inputs<'a> {
             .map(|listed| ((&*listed.name, listed.address, listed.size), listed))
             .collect();
         let mut inputs = Self::default();
+        // An object's sections mostly follow one another.
+        let mut latest = (None, false);
         for section in elf.sections.iter().filter(|s| s.allocated && !s.size().is_zero()) {
             let key = (&*section.name, section.run.start.value(), section.size().0);
             let listed = listed.get(&key).ok_or_else(|| GraphError::OtherLink(key.0.to_owned()))?;
@@ -37,8 +41,17 @@ impl<'a> Inputs<'a> {
                     let range = AddressRange::new(Address::new(input.address), Size(input.size));
                     let range = range.overlap(section.run)?;
                     // lld gives the records of `.eh_frame` with their offset.
-                    let name = input.name.split_once("+0x").map_or(&*input.name, |(name, _)| name);
-                    Some(Input { range, name, file: input.file.as_ref() })
+                    let name = if input.name.starts_with(".eh_frame+") {
+                        ".eh_frame"
+                    } else {
+                        &input.name
+                    };
+                    let file = input.file.as_ref();
+                    if file != latest.0 {
+                        let path = file.map(|file| file.archive().unwrap_or(file.object()));
+                        latest = (file, path.is_some_and(is_toolchain_file));
+                    }
+                    Some(Input { range, name, file, is_prebuilt: latest.1 })
                 })
                 .collect();
             found.sort_by_key(|input| input.range.start);
@@ -71,7 +84,6 @@ impl Input<'_> {
     }
 
     pub fn holds_merged_strings(&self) -> bool {
-        let kind = self.name.rsplit('.').nth(1);
-        self.name.starts_with(".rodata") && kind == Some("str1")
+        self.name.starts_with(".rodata") && self.name.rsplit('.').nth(1) == Some("str1")
     }
 }

@@ -48,6 +48,12 @@ impl Keeps {
         Self(keeps.collect())
     }
 
+    /// Whether a section whose name starts like this can be kept.
+    pub fn may_cover(&self, start: &str) -> bool {
+        let agrees = |prefix: &str| prefix.bytes().zip(start.bytes()).all(|(a, b)| a == b);
+        self.0.iter().any(|keep| agrees(&keep.section.prefix))
+    }
+
     pub fn cover(&self, section: &str, archive: Option<&str>, object: &str) -> bool {
         self.0.iter().filter(|keep| keep.section.matches(section)).any(|keep| {
             let in_archive = |glob: &Glob| archive.is_some_and(|archive| glob.matches(archive));

@@ -78,7 +78,8 @@ impl<'a> Graph<'a> {
                 pieces.at(range.start).is_some_and(|(_, it)| it.range.start == range.start)
             })
             .collect();
-        compiled_ranges.sort_unstable();
+        compiled_ranges.sort_unstable_by_key(|&(range, index)| (range.start.value(), index));
+        compiled_ranges.dedup_by_key(|(range, _)| range.start);
 
         let mut builder = Builder {
             elf,
@@ -119,6 +120,14 @@ impl<'a> Graph<'a> {
 
     pub(super) fn input_of(&self, piece: &Piece) -> Option<&Input<'a>> {
         Some(&self.inputs.all[piece.input?])
+    }
+
+    /// The address of some code of `unit`'s own.
+    pub(super) fn start_of(&self, unit: &Compilation) -> Option<Address> {
+        // A unit also describes the inline functions of which another's copy was kept.
+        let is_own =
+            |&start: &Address| self.compilation_at(start).is_some_and(|it| std::ptr::eq(it, unit));
+        unit.ranges.iter().map(|range| range.start).find(is_own)
     }
 
     pub(super) fn compilation_at(&self, address: Address) -> Option<&Compilation> {

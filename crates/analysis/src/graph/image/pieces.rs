@@ -14,6 +14,8 @@ use crate::graph::toolchain::is_veneer;
 /// More room than this between two pieces is there for its own sake.
 const LARGEST_PADDING: Size = Size(63);
 
+const MOST_STRETCHES: usize = 8;
+
 pub struct Pieces<'a> {
     /// By section and address. With their padding they cover each section.
     pub all: Vec<Piece<'a>>,
@@ -25,8 +27,8 @@ pub struct Pieces<'a> {
     pub untraceable: Vec<Range<usize>>,
     /// The start of each piece that an address can be traced to, and its index. Sorted.
     starts: Vec<(u64, u32)>,
-    /// From the lowest address of those pieces to the highest.
-    hull: AddressRange,
+    /// A few ranges that cover those pieces, to turn most numbers away quickly.
+    stretches: Vec<AddressRange>,
 }
 
 pub struct Piece<'a> {
@@ -121,18 +123,21 @@ impl<'a> Pieces<'a> {
             }
             reached = reached.max(section.run.end);
         }
-        let start = Address::new(starts.first().map_or(0, |&(start, _)| start));
-        let hull = AddressRange { start, end: reached };
-        Self { all, symbols, sections, untraceable, starts, hull }
+        let mut stretches =
+            AddressRange::joined(shared.iter().map(|(it, _)| it.run), Size::kib(64));
+        if stretches.len() > MOST_STRETCHES {
+            stretches = AddressRange::hull(stretches).into_iter().collect();
+        }
+        Self { all, symbols, sections, untraceable, starts, stretches }
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Piece<'a>)> + Clone {
         self.all.iter().enumerate().map(|(index, piece)| (NodeId::of_piece(index), piece))
     }
 
-    /// Whether `address` lies in or directly behind the stretch that the pieces span.
+    /// False for most addresses that lie neither in a piece nor directly behind one.
     pub fn may_hold(&self, address: Address) -> bool {
-        self.hull.start <= address && address <= self.hull.end
+        self.stretches.iter().any(|stretch| stretch.start <= address && address <= stretch.end)
     }
 
     /// The pieces that start at or below `address`, nearest first, and those above, nearest first.

@@ -97,7 +97,9 @@ fn stem(name: &str) -> Option<(String, bool)> {
     ];
     let name = name.to_ascii_lowercase();
     let bare = name.trim_start_matches('_');
-    let at_front = WORDS.iter().filter(|(word, _)| bare.starts_with(&format!("{word}_")));
+    let at_front = WORDS
+        .iter()
+        .filter(|(word, _)| bare.strip_prefix(word).is_some_and(|rest| rest.starts_with('_')));
     let at_front = at_front.map(|&(word, is_end)| (name.len() - bare.len(), word, is_end));
     let at_back = WORDS.iter().filter(|(word, _)| name.trim_end_matches('_').ends_with(word));
     let at_back = at_back.filter_map(|&(word, is_end)| Some((name.rfind(word)?, word, is_end)));

@@ -142,7 +142,7 @@ struct Scanner<'s, 'b, 'a> {
     /// By a block's first piece.
     block_hubs: HashMap<usize, NodeId>,
     /// The words that an instruction loads, and whose meaning it has already given.
-    literals: Vec<Address>,
+    literals: Vec<u64>,
 }
 
 impl<'a> Scanner<'_, '_, 'a> {
@@ -161,7 +161,7 @@ impl<'a> Scanner<'_, '_, 'a> {
             if usage == Usage::Literal
                 && code.references.get(position + 1).is_some_and(|value| value.site == site)
             {
-                self.literals.push(target);
+                self.literals.push(target.value());
             }
             match usage {
                 _ if piece.range.contains(target) || Some(target) == clone_table => {}
@@ -294,9 +294,12 @@ impl<'a> Scanner<'_, '_, 'a> {
         let width = elf.pointer_size();
         let start = range.start + Size(range.start.value().wrapping_neg() % width.0);
         let words = piece.section.contents_at(AddressRange { start, ..range });
-        for index in 0..words.len() as u64 / width.0 {
-            let site = start + Size(index * width.0);
-            if !piece.section.executable || self.literals.binary_search(&site).is_err() {
+        for (index, word) in words.chunks_exact(width.0 as usize).enumerate() {
+            let site = start + Size(index as u64 * width.0);
+            if elf.pointer(word).is_some_and(|value| self.builder.pieces.may_hold(value))
+                && (!piece.section.executable
+                    || self.literals.binary_search(&site.value()).is_err())
+            {
                 self.pointer_at(from, piece, site);
             }
         }

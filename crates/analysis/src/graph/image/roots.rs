@@ -9,8 +9,7 @@ use super::{Builder, Content, Input, Inputs, Keeps, Piece, keep, ranges};
 use crate::Layout;
 use crate::graph::digraph::NodeId;
 use crate::graph::toolchain::{
-    always_kept, is_any_of, is_ordinary_input, is_toolchain_file, kept_symbol,
-    names_ordinary_contents,
+    always_kept, is_any_of, is_ordinary_input, kept_symbol, names_ordinary_contents,
 };
 use crate::graph::{NamedObject, Root};
 
@@ -88,10 +87,13 @@ impl Rules<'_> {
     }
 
     fn for_input(&self, input: &Input) -> Option<Root> {
-        let (archive, object) = input.file.map_or((None, ""), |f| (f.archive(), f.object()));
+        let is_kept = || {
+            let (archive, object) = input.file.map_or((None, ""), |f| (f.archive(), f.object()));
+            self.keeps.cover(input.name, archive, object)
+        };
         let is_ordinary = is_ordinary_input(input.name);
         (if is_ordinary { None } else { self.by_name(input.name) })
-            .or_else(|| self.keeps.cover(input.name, archive, object).then_some(Root::Keep))
+            .or_else(|| (self.keeps.may_cover(input.name) && is_kept()).then_some(Root::Keep))
             .or_else(|| self.retained.contains(input.name).then_some(Root::Retained))
             .or_else(|| (!self.knows_script && !is_ordinary).then_some(Root::Presumed))
     }
@@ -102,6 +104,9 @@ fn add_sections(builder: &mut Builder, rules: &Rules, inputs: &Inputs, has_map: 
     let by_input: Vec<_> = inputs.all.iter().map(|input| rules.for_input(input)).collect();
     let code = pieces.sections.iter().map(|(section, _)| section).filter(|s| s.executable);
     let main_code = code.max_by_key(|section| section.size()).map(|section| section.id);
+    // Without a map, a symbol is taken to have the section that the compiler names after it.
+    let mut prefixes = vec![".text.", ".rodata.", ".data.", ".bss."];
+    prefixes.retain(|prefix| !has_map && rules.keeps.may_cover(prefix));
     for (section, indices) in &pieces.sections {
         let has_own_name = !names_ordinary_contents(&section.name) && Some(section.id) != main_code;
         let by_section = match section.kind {
@@ -119,10 +124,10 @@ fn add_sections(builder: &mut Builder, rules: &Rules, inputs: &Inputs, has_map: 
                 None => (has_map && piece.content == Content::Unnamed).then_some(Root::Keep),
             };
             let by_symbol_name = || {
-                let name = piece.symbol.filter(|_| !has_map)?.name();
-                let is_kept = [".text.", ".rodata.", ".data.", ".bss."]
-                    .iter()
-                    .any(|prefix| rules.keeps.cover(&format!("{prefix}{name}"), None, ""));
+                let symbol = piece.symbol?;
+                let is_kept = prefixes.iter().any(|prefix| {
+                    rules.keeps.cover(&format!("{prefix}{}", symbol.name()), None, "")
+                });
                 is_kept.then_some(Root::Keep)
             };
             // A linker takes unwind records with their functions, whatever KEEP says.
@@ -143,6 +148,7 @@ fn add_symbols(
 ) {
     let mut requested = keep::words(layout.script);
     requested.extend(map.iter().flat_map(|map| map.requested_symbols()));
+    let longest = requested.iter().map(|name| name.len()).max().unwrap_or_default();
     let retained: HashSet<_> = objects.iter().flat_map(NamedObject::retained_symbols).collect();
     let vector_symbols: Vec<_> = layout.conventions.names(|row| row.vector_symbols).collect();
     // The script's own labels are among its words, and keep nothing.
@@ -151,7 +157,9 @@ fn add_symbols(
     };
     for symbol in builder.pieces.symbols.iter().filter(is_defined_by_object) {
         let name = symbol.name_bytes();
-        let is_requested = || symbol.binding != Binding::Local && requested.contains(name);
+        let is_requested = || {
+            symbol.binding != Binding::Local && name.len() <= longest && requested.contains(name)
+        };
         let is_vectors = || {
             layout.vector_table().is_none()
                 && vector_symbols.iter().any(|known| symbol.is_named(known))
@@ -178,7 +186,7 @@ fn doubt_unseen_objects(builder: &mut Builder, inputs: &Inputs, objects: &[Named
         if (has_own_name || piece.section.retained)
             && let Some(file) = input.file.map(NamedObject::file_name_of)
             && !seen.contains(file)
-            && (!is_ordinary_input(input.name) || !is_toolchain_file(file))
+            && (!is_ordinary_input(input.name) || !input.is_prebuilt)
         {
             builder.edges.add_root(node, Root::PerhapsRetained);
         }

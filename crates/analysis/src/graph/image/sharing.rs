@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use size_check_elf::{AddressRange, Mark, MarkKind, Size};
+use size_check_elf::{AddressRange, Mark, MarkKind};
 
 use super::{Builder, Content, Inputs, Piece};
 use crate::graph::Via;
@@ -27,9 +27,11 @@ pub(super) fn tie_inferred(
     let mut continues = continuations_by_marks(&pieces.all, marks);
     let mut reached = None;
     for &(range, _) in compiled {
-        // Folded and duplicate functions repeat a range.
+        // Ranges overlap only in damaged DWARF.
         if reached.is_none_or(|reached| reached <= range.start) {
-            let later = pieces.within(range).skip(1).filter_map(|(node, _)| node.piece());
+            let above =
+                pieces.around(range.start).1.take_while(|(_, it)| it.range.start < range.end);
+            let later = above.filter_map(|(node, _)| node.piece());
             later.for_each(|index| continues[index] = true);
             reached = Some(range.end);
         }
@@ -65,20 +67,19 @@ enum Seam {
 /// For each piece, whether it is in the input section of the piece before it.
 fn continuations_by_marks(pieces: &[Piece], marks: &[Mark]) -> Vec<bool> {
     let mut seams = Vec::new();
+    let mut below = 0;
     for (index, piece) in pieces.iter().enumerate().skip(1) {
         if piece.content != Content::Function || pieces[index - 1].content == Content::Variable {
             continue;
         }
-        let last_mark = |address| {
-            let after =
-                marks.partition_point(|m| (m.section, m.address) <= (piece.section.id, address));
-            marks[..after].last().filter(|mark| mark.section == piece.section.id)
-        };
-        let (Some(own), Some(before)) =
-            (last_mark(piece.range.start), last_mark(piece.range.start.back(Size(1))))
-        else {
+        let key = (piece.section.id, piece.range.start);
+        let is_below = |mark: &&Mark| (mark.section, mark.address) < key;
+        below += marks[below..].iter().take_while(is_below).count();
+        let here = marks[below..].iter().take_while(|mark| (mark.section, mark.address) == key);
+        let Some(before) = marks[..below].last().filter(|mark| mark.section == key.0) else {
             continue;
         };
+        let own = here.last().unwrap_or(before);
         let seam = match before.kind {
             _ if own.address < piece.range.start => Seam::Shared,
             _ if own.object != before.object => continue,

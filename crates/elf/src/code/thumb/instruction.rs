@@ -85,6 +85,7 @@ pub(super) fn is_wide(first: u16) -> bool {
     first >= 0xe800
 }
 
+#[inline]
 pub(super) fn narrow(address: u32, half: u16) -> Instruction {
     let field = |low: u32, bits: u32| u32::from(half) >> low & ((1 << bits) - 1);
     let register = |low| field(low, 3) as Register;

@@ -25,9 +25,9 @@ pub(super) fn decode<'a>(
     let mut walk = Walk {
         code,
         word_at,
-        exact: [None; 16],
+        exact: Known::default(),
         halves: [Halves::default(); 16],
-        bytewise: [None; 16],
+        bytewise: Known::default(),
         latest: [None; 16],
         offsets: Offsets::default(),
         conditional: 0,
@@ -45,9 +45,9 @@ struct Walk<'a> {
     code: &'a mut Code,
     word_at: &'a dyn Fn(Address) -> Option<u32>,
     /// For each register, the reference whose target it is certain to hold.
-    exact: [Option<usize>; 16],
+    exact: Known<usize>,
     halves: [Halves; 16],
-    bytewise: [Option<Bytewise>; 16],
+    bytewise: Known<Bytewise>,
     /// The last whole value that each register was given, on whichever path.
     latest: [Option<u32>; 16],
     offsets: Offsets,
@@ -66,7 +66,32 @@ struct Halves {
     earlier: Option<u16>,
 }
 
-#[derive(Clone, Copy)]
+/// A value for some of the registers. Nearly every instruction forgets some, so that is one step.
+#[derive(Default)]
+struct Known<T> {
+    values: [T; 16],
+    registers: Registers,
+}
+
+impl<T: Copy> Known<T> {
+    fn get(&self, register: Register) -> Option<T> {
+        (self.registers >> register & 1 == 1).then(|| self.values[register])
+    }
+
+    fn put(&mut self, register: Register, value: Option<T>) {
+        self.forget(1 << register);
+        if let Some(value) = value {
+            self.values[register] = value;
+            self.registers |= 1 << register;
+        }
+    }
+
+    fn forget(&mut self, registers: Registers) {
+        self.registers &= !registers;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
 struct Bytewise {
     value: u32,
     shifted_bits: u32,
@@ -94,7 +119,7 @@ impl Walk<'_> {
         let mut index = 0;
         while let Some(first) = halves.get(index).copied().map(u16::from_le_bytes) {
             let address = start.wrapping_add(index as u32 * 2);
-            if self.literals.first().is_some_and(|&literal| literal <= address) {
+            if !self.literals.is_empty() && self.literals.first() <= Some(&address) {
                 index += if self.literals.pop_first() == Some(address) { 2 } else { 0 };
                 continue;
             }
@@ -128,7 +153,7 @@ impl Walk<'_> {
     fn step(&mut self, site: u32, instruction: Instruction) {
         use Instruction::*;
 
-        if instruction == Padding {
+        if matches!(instruction, Padding) {
             return;
         }
         let is_conditional = self.conditional > 0;
@@ -168,7 +193,7 @@ impl Walk<'_> {
             TakeAddress { register, address } => self.set(site, register, address, Usage::Relative),
             MoveImmediate { register, value } => {
                 self.forget(1 << register);
-                self.bytewise[register] = Some(Bytewise { value, shifted_bits: 0 });
+                self.bytewise.put(register, Some(Bytewise { value, shifted_bits: 0 }));
                 // GCC builds numbers with MOVS and MOVT, which must not revive an old pair.
                 if self.halves[register].is_completed {
                     self.halves[register] = Halves::default();
@@ -189,10 +214,10 @@ impl Walk<'_> {
                 }
             }
             Copy { to, from } => {
-                self.exact[to] = self.exact[from];
+                self.exact.put(to, self.exact.get(from));
                 self.halves[to] = self.halves[from];
                 self.latest[to] = self.latest[from];
-                self.bytewise[to] = None;
+                self.bytewise.put(to, None);
             }
             AddImmediate { to, from, amount } => self.add(site, to, from, amount),
             AddPc { register } => {
@@ -202,12 +227,13 @@ impl Walk<'_> {
                 }
             }
             ShiftLeft { to, from, bits } => {
-                let shifted = self.bytewise[from].filter(|_| bits == 8).map(|so_far| Bytewise {
-                    value: so_far.value << 8,
-                    shifted_bits: so_far.shifted_bits.saturating_add(8),
-                });
+                let shifted =
+                    self.bytewise.get(from).filter(|_| bits == 8).map(|so_far| Bytewise {
+                        value: so_far.value << 8,
+                        shifted_bits: so_far.shifted_bits.saturating_add(8),
+                    });
                 self.forget(1 << to);
-                self.bytewise[to] = shifted;
+                self.bytewise.put(to, shifted);
             }
             Memory { base, offset, writes } => {
                 if let Some(offset) = offset.filter(|_| base != SP) {
@@ -221,12 +247,12 @@ impl Walk<'_> {
         }
         if is_conditional {
             // What the instruction wrote, it wrote on one path only.
-            self.exact = [None; 16];
+            self.exact.forget(Registers::MAX);
         }
     }
 
     fn add(&mut self, site: u32, to: Register, from: Register, amount: i32) {
-        let so_far = self.bytewise[from].filter(|_| to == from);
+        let so_far = self.bytewise.get(from).filter(|_| to == from);
         self.forget(1 << to);
         match so_far {
             Some(Bytewise { value, shifted_bits: 24 }) => {
@@ -234,7 +260,7 @@ impl Walk<'_> {
             }
             Some(so_far) => {
                 let value = so_far.value.wrapping_add_signed(amount);
-                self.bytewise[to] = Some(Bytewise { value, ..so_far });
+                self.bytewise.put(to, Some(Bytewise { value, ..so_far }));
             }
             None if from == SP => {}
             None => {
@@ -249,7 +275,7 @@ impl Walk<'_> {
         let offsets = &mut self.offsets;
         let largest = if offset < 0 { &mut offsets.below } else { &mut offsets.displacement };
         *largest = offset.unsigned_abs().max(*largest);
-        if let Some(index) = self.exact[base] {
+        if let Some(index) = self.exact.get(base) {
             let reference = &mut self.code.references[index];
             if reference.usage == Usage::Value {
                 reference.usage = Usage::Base;
@@ -260,18 +286,15 @@ impl Walk<'_> {
     }
 
     fn set(&mut self, site: u32, register: Register, value: u32, usage: Usage) {
-        self.exact[register] = Some(self.code.references.len());
+        self.exact.put(register, Some(self.code.references.len()));
         self.latest[register] = Some(value);
-        self.bytewise[register] = None;
+        self.bytewise.put(register, None);
         self.refer(site, value, usage);
     }
 
-    fn forget(&mut self, mut registers: Registers) {
-        while registers != 0 {
-            let register = registers.trailing_zeros() as Register;
-            (self.exact[register], self.bytewise[register]) = (None, None);
-            registers &= registers - 1;
-        }
+    fn forget(&mut self, registers: Registers) {
+        self.exact.forget(registers);
+        self.bytewise.forget(registers);
     }
 
     fn refer(&mut self, site: u32, target: u32, usage: Usage) {
