@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::ffi::CStr;
 
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, U32, elf};
@@ -207,5 +206,5 @@ impl<'file> SymbolTable<'file> {
 }
 
 pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
-    CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)
+    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }

@@ -35,8 +35,7 @@ impl Elf<'_> {
                 marks.push(Mark { section, address: symbol.address, kind, object });
             }
         }
-        // Each object's marks are nearly in order, which a merging sort is quick on.
-        marks.sort_by_key(|mark| (mark.section, mark.address.value(), mark.kind));
+        marks.sort_unstable_by_key(|mark| (mark.section, mark.address.value(), mark.kind));
         marks
     }
 }

@@ -47,7 +47,7 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
         let Some((address, size, rest)) = address_and_size(figures) else { continue };
         // A script's own LONG() or BYTE() follows its pattern as an input's figures follow its name.
         let is_pattern = head.is_empty() || head.starts_with(b" *") || head.ends_with(b")");
-        let name = || String::from_utf8_lossy(head.trim_ascii());
+        let name = || super::text(head.trim_ascii());
         match sections.last_mut() {
             _ if is_pattern => {}
             _ if !head.starts_with(b" ") => {
@@ -55,7 +55,7 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
             }
             Some(section) if size > 0 => {
                 let is_file = !rest.is_empty() && rest != b"linker stubs";
-                let file = is_file.then(|| InputFile(String::from_utf8_lossy(rest)));
+                let file = is_file.then(|| InputFile(super::text(rest)));
                 section.inputs.push(MapInput { name: name(), address, size, file });
                 listed_input = true;
             }

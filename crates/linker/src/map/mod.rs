@@ -74,6 +74,11 @@ impl InputFile<'_> {
     }
 }
 
+/// Checking that it is UTF-8 is several times faster than a lossy conversion that finds no fault.
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]).map(move |end| {

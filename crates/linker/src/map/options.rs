@@ -31,16 +31,16 @@ impl<'a> MapFile<'a> {
             let is_kept = ALWAYS_WRITTEN.into_iter().any(is_listed);
             return if is_kept { EmptySections::Kept } else { EmptySections::NotListed };
         }
-        // GNU ld lists what it discarded ahead of the regions.
-        let (discarded, kept) = text.split_at(find_default_row(text).unwrap_or_default());
-        let lists = |part: &[u8], name: &str| {
-            memmem::find_iter(part, &format!("\n {name} "))
-                .any(|at| words(&part[at..]).nth(2) == Some(b"0x0"))
-        };
         // `.text` decides first, since a script may discard `.data` or `.bss` itself.
-        let fates = [(discarded, EmptySections::Discarded), (kept, EmptySections::Kept)];
-        let fate = |name| fates.into_iter().find(|(part, _)| lists(part, name));
-        ALWAYS_WRITTEN.into_iter().find_map(fate).map_or(EmptySections::NotListed, |(_, fate)| fate)
+        let first_listed = ALWAYS_WRITTEN.into_iter().find_map(|name| {
+            memmem::find_iter(text, &format!("\n {name} "))
+                .find(|&at| words(&text[at..]).nth(2) == Some(b"0x0"))
+        });
+        // GNU ld lists what it discarded ahead of the regions.
+        first_listed.map_or(EmptySections::NotListed, |at| match find_default_row(&text[..at]) {
+            Some(_) => EmptySections::Kept,
+            None => EmptySections::Discarded,
+        })
     }
 
     /// The symbols for which GNU ld took a member from a library although no object asked for

@@ -28,6 +28,7 @@ pub fn run(input: &[u8]) -> bool {
         verify_refusal(Problem::from(error));
         return false;
     }
+    verify(&image.report(View::Unused));
     verify_figures(&image.report(View::Top(By::File)));
     let report = image.report(View::Top(By::Library));
     verify(&report);

@@ -27,7 +27,7 @@ pub struct Input<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn new(elf: &Elf, map: &'a MapFile<'a>) -> Result<Self, GraphError> {
-        let listed: HashMap<_, _> = (map.sections.iter())
+        let mut listed: HashMap<_, _> = (map.sections.iter())
             .map(|listed| ((&*listed.name, listed.address, listed.size), listed))
             .collect();
         let mut inputs = Self::default();
@@ -35,7 +35,8 @@ impl<'a> Inputs<'a> {
         let mut latest = (None, false);
         for section in elf.sections.iter().filter(|s| s.allocated && !s.size().is_zero()) {
             let key = (&*section.name, section.run.start.value(), section.size().0);
-            let listed = listed.get(&key).ok_or_else(|| GraphError::OtherLink(key.0.to_owned()))?;
+            let listed =
+                listed.remove(&key).ok_or_else(|| GraphError::OtherLink(key.0.to_owned()))?;
             let mut found: Vec<_> = (listed.inputs.iter())
                 .filter_map(|input| {
                     let range = AddressRange::new(Address::new(input.address), Size(input.size));

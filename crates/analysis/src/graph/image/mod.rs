@@ -12,6 +12,7 @@ mod targets;
 mod unwind;
 
 use std::collections::HashMap;
+use std::thread;
 
 use size_check_elf::{
     Address, AddressRange, Architecture, Compilation, Elf, RelocationTarget, SectionId, Size,
@@ -66,11 +67,13 @@ impl<'a> Graph<'a> {
         if elf.sections_overlap() {
             return Err(GraphError::Damaged(size_check_elf::Error::SectionsOverlap));
         }
-        let inputs = map.map(|map| Inputs::new(elf, map)).transpose()?.unwrap_or_default();
-        let tables = unwind::Tables::read(elf, &inputs);
-        let pieces = Pieces::new(elf, &inputs, tables.cuts());
-        let marks = elf.marks();
-        let compilations = elf.compilations();
+        let cut = || {
+            let inputs = map.map(|map| Inputs::new(elf, map)).transpose()?.unwrap_or_default();
+            let tables = unwind::Tables::read(elf, &inputs);
+            Ok((Pieces::new(elf, &inputs, tables.cuts()), inputs, tables))
+        };
+        let (cut, (marks, compilations)) = side_by_side(cut, || (elf.marks(), elf.compilations()));
+        let (pieces, inputs, tables) = cut?;
         let mut compiled_ranges: Vec<_> = (compilations.iter().enumerate())
             .flat_map(|(index, unit)| unit.ranges.iter().map(move |&range| (range, index)))
             // What the linker dropped may have kept an offset from 0, and so lie in real flash.
@@ -135,6 +138,19 @@ impl<'a> Graph<'a> {
         let &(range, index) = self.compiled_ranges[..after].last()?;
         range.contains(address).then(|| &self.compilations[index])
     }
+}
+
+/// Runs `second` on another thread, if one can be had.
+fn side_by_side<A, B: Send>(first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().spawn_scoped(scope, &second);
+        let first = first();
+        match worker.map(|worker| worker.join()) {
+            Ok(Ok(second)) => (first, second),
+            Ok(Err(panic)) => std::panic::resume_unwind(panic),
+            Err(_) => (first, second()),
+        }
+    })
 }
 
 struct Builder<'b, 'a> {

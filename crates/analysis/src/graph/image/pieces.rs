@@ -91,12 +91,13 @@ impl<'a> Pieces<'a> {
         for section in elf.sections.iter().filter(|section| takes_part(section)) {
             let first_of = |id| symbols.partition_point(|symbol| section_of(symbol) < Some(id));
             let first_cut = |address| cuts.partition_point(|&(at, _)| at < address);
+            let stored_end = section.run.start + Size(section.contents.len() as u64);
             let first = all.len();
             let mut cutter = Cutter {
                 section,
                 symbols: &symbols,
                 unread: first_of(section.id)..first_of(SectionId(section.id.0 + 1)),
-                cuts: &cuts[first_cut(section.run.start)..first_cut(section.run.end)],
+                cuts: &cuts[first_cut(section.run.start)..first_cut(stored_end)],
                 inputs,
                 unread_inputs: inputs.of_section(section.id),
                 slot: slot_size(elf, section),

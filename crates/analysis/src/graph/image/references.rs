@@ -47,9 +47,12 @@ pub(super) fn add<'a>(
     let mut data = Vec::new();
     for (section, indices) in &pieces.sections {
         let first_mark = |id| marks.partition_point(|mark| mark.section.0 < id);
-        let marks = &marks[first_mark(section.id.0)..first_mark(section.id.0 + 1)];
+        let mut marks = &marks[first_mark(section.id.0)..first_mark(section.id.0 + 1)];
         for index in indices.clone() {
             let (node, piece) = (NodeId::of_piece(index), &pieces.all[index]);
+            while marks.get(1).is_some_and(|next| next.address <= piece.range.start) {
+                marks = &marks[1..];
+            }
             split(piece, marks, &mut parts);
             data.extend(
                 parts.iter().filter(|part| part.is_data).map(|part| (node, piece, part.range)),
@@ -79,6 +82,7 @@ struct Part {
     is_data: bool,
 }
 
+/// At most the first of `marks` lies at or below the piece's start.
 fn split(piece: &Piece, marks: &[Mark], parts: &mut Vec<Part>) {
     parts.clear();
     let whole = |is_code, is_data| Part { range: piece.range, is_code, is_data };
@@ -87,7 +91,7 @@ fn split(piece: &Piece, marks: &[Mark], parts: &mut Vec<Part>) {
         Content::Text | Content::UnwindRecord => {}
         Content::Variable | Content::ExceptionTable => parts.push(whole(false, true)),
         Content::Function | Content::Unnamed if !marks.is_empty() => {
-            let after = marks.partition_point(|mark| mark.address <= piece.range.start);
+            let after = usize::from(marks[0].address <= piece.range.start);
             let is_thumb = |mark: &Mark| mark.kind == MarkKind::Thumb;
             // Some compilers mark no data, so code's mark may last over the constants behind it.
             let is_function = piece.content == Content::Function;
