@@ -13,6 +13,7 @@ fn main() -> io::Result<()> {
         ("config", seeds::config()),
         ("elf", seeds::elf()),
         ("map", seeds::map()),
+        ("object", seeds::object()),
         ("script", seeds::script()),
     ];
     for (target, Seeds { inputs, words }) in targets {

@@ -101,6 +101,15 @@ pub fn elf() -> Seeds {
     Seeds { inputs, words: words::ELF.split(' ').collect() }
 }
 
+pub fn object() -> Seeds {
+    let compiled = ["cortex-m4", "x86-64"].map(|it| format!("examples/dead-code/{it}/undefined.o"));
+    let mut inputs: Vec<_> = compiled.iter().map(|path| read(path)).collect();
+    inputs.extend([Target::CortexM, Target::X86_64].map(|it| Object::startup(it).to_bytes()));
+    let header = format!("!<arch>\n{:<48}{:<10}`\n", "main.o/", inputs[0].len());
+    inputs.push([header.as_bytes(), &inputs[0]].concat());
+    Seeds { inputs, words: words::ELF.split(' ').collect() }
+}
+
 fn read(file: &str) -> Vec<u8> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file);
     fs::read(path).unwrap_or_else(|error| panic!("cannot read {file}: {error}"))

@@ -4,6 +4,7 @@ pub mod baseline;
 pub mod config;
 pub mod elf;
 pub mod map;
+pub mod object;
 pub mod script;
 
 use size_check_analysis::By;

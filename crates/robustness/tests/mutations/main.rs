@@ -37,6 +37,11 @@ fn damaged_elfs_are_checked_or_refused() {
     survives("elf", targets::elf::run, seeds::elf(), 27, |by, it| by.edit_binary(it));
 }
 
+#[test]
+fn damaged_objects_are_analysed_or_refused() {
+    survives("object", targets::object::run, seeds::object(), 100, |by, it| by.edit_binary(it));
+}
+
 fn survives(
     target: &str,
     run: fn(&[u8]) -> bool,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 use size_check_elf::{Elf, Symbol, SymbolKind, SymbolPlace};
-use size_check_testkit::{Linker, Project};
+use size_check_testkit::{Linker, Project, Run};
 
 use crate::compiler::{CORTEX_M4, Compiler, NO_PIE, PIE, Platform, SECTION_FLAGS, programs};
 use crate::support::{image, list, text, unused};
@@ -45,6 +45,21 @@ fn c_on_x86_64() {
 #[ignore = "needs g++ and clang-19"]
 fn cpp_on_x86_64() {
     [PIE, NO_PIE].into_iter().for_each(|platform| compare_every_build(platform, "main.cpp"));
+}
+
+#[test]
+#[ignore = "needs gcc, to link for x86-64 Linux"]
+fn nothing_is_left_in_rust_that_was_collected_after_lto() {
+    let project = Project::new(Linker::Lld);
+    let mut rustc = project.command("rustc");
+    rustc.args(["-Copt-level=s", "-Clto", "-Clink-arg=-Wl,-Map=fw.map", "-o", "fw.elf"]);
+    Run::of(rustc.arg(programs().join("shapes.rs"))).expect_status(0);
+    for inputs in [&["fw.elf", "--map", "fw.map"][..], &["fw.elf"]] {
+        let report = unused(&project, inputs);
+        let loose = list(&report, "unused").iter().filter(|item| text(item, "verdict") != "stuck");
+        assert_eq!(loose.map(describe).collect::<Vec<_>>(), [""; 0], "{inputs:?}");
+        assert_eq!(report["savings"]["FLASH"], 0);
+    }
 }
 
 fn compare_every_build(platform: Platform, main: &str) {
