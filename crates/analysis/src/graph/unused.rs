@@ -107,7 +107,12 @@ impl Unused {
         self.items.iter().filter(move |item| match item.reason {
             Some(Reason::SharesSection(_)) => is_own(item),
             Some(Reason::UsedByStuck) => has_own,
-            Some(Reason::SharesGroup(_) | Reason::UnwindTable | Reason::KeptByLinker) => false,
+            Some(
+                Reason::SharesGroup(_)
+                | Reason::UnwindTable
+                | Reason::KeptByLinker
+                | Reason::MayBeRetained,
+            ) => false,
             _ => true,
         })
     }
@@ -139,7 +144,9 @@ impl Judge<'_, '_> {
     }
 
     fn is_freed(&self, node: NodeId) -> bool {
-        !self.is_collected && self.hold(node) != Some(Hold::Tied)
+        let weak_link = self.grips[node.index()].and_then(|grip| grip.weak_link);
+        // An address that lies nearby is mostly chance, and a sign of `retain` mostly is not.
+        !self.is_collected && weak_link.is_none_or(|link| link.via == Via::Nearby)
     }
 
     fn item(&self, node: NodeId, piece: &Piece) -> Option<UnusedItem> {

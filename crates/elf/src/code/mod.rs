@@ -31,7 +31,7 @@ pub enum Usage {
     Branch,
     /// A constant that is loaded from among the code.
     Literal,
-    /// Memory that is read or written.
+    /// Memory that is read or written, or that the code steps back to from a value.
     Access,
     /// A value that an [`Usage::Access`] is counted from.
     Base,

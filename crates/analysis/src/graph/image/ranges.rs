@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use size_check_elf::{Address, AddressRange, Elf, Reference, SymbolKind, SymbolPlace, Usage};
+use size_check_elf::{Address, AddressRange, Elf, SymbolKind, SymbolPlace};
 
 use crate::graph::toolchain::names_ordinary_contents;
 use crate::{Bounds, Layout};
@@ -31,17 +31,13 @@ pub(super) fn startup_bounds<'a>(layout: &Layout<'a>) -> Vec<StartupBounds<'a>> 
     found
 }
 
-/// The labels of those `bounds` of which startup code takes both ends, without reading there.
+/// The labels of those `bounds` of which startup code `takes` both ends.
 /// Other code takes the same addresses for the variables at them, but never the source of a copy.
 pub(super) fn labels_walked<'a>(
     bounds: &[StartupBounds<'a>],
-    references: &[Reference],
+    takes: impl Fn(Address) -> bool,
     is_entry: bool,
 ) -> Vec<(Address, &'a str)> {
-    let takes = |address| {
-        let is_value = |r: &&Reference| matches!(r.usage, Usage::Value | Usage::Relative);
-        references.iter().filter(is_value).any(|reference| reference.target == address)
-    };
     let walked = || bounds.iter().filter(|it| takes(it.range.start) && takes(it.range.end));
     let copies = |it: &StartupBounds| it.labels.get(2).is_some_and(|&(source, _)| takes(source));
     // Both ends of an empty range are one address, which anything may take.

@@ -157,7 +157,11 @@ impl<'a> Scanner<'_, '_, 'a> {
         let is_absolute = !self.builder.elf.is_position_independent;
         let is_veneer = piece.name().is_some_and(is_veneer);
         let is_entry = piece.range.contains(self.builder.elf.entry);
-        let walked = ranges::labels_walked(&self.bounds, &code.references, is_entry);
+        let takes = |address| {
+            let is_value = |it: &Reference| matches!(it.usage, Usage::Value | Usage::Relative);
+            code.references.iter().any(|it| it.target == address && is_value(it))
+        };
+        let walked = ranges::labels_walked(&self.bounds, takes, is_entry);
         let clone_table = self.clone_table.filter(|_| piece.name().is_some_and(walks_clone_table));
 
         for (position, &Reference { site, target, usage }) in code.references.iter().enumerate() {
@@ -298,9 +302,14 @@ impl<'a> Scanner<'_, '_, 'a> {
         let width = elf.pointer_size();
         let start = range.start + Size(range.start.value().wrapping_neg() % width.0);
         let words = piece.section.contents_at(AddressRange { start, ..range });
-        for (index, word) in words.chunks_exact(width.0 as usize).enumerate() {
+        let values = || words.chunks_exact(width.0 as usize).filter_map(|word| elf.pointer(word));
+        // ST's startup files list the bounds once more, ahead of the code that loads them.
+        let lists = |address| piece.content == Content::Unnamed && values().any(|it| it == address);
+        let listed = ranges::labels_walked(&self.bounds, lists, false);
+        for (index, value) in values().enumerate() {
             let site = start + Size(index as u64 * width.0);
-            if elf.pointer(word).is_some_and(|value| self.builder.pieces.may_hold(value))
+            if self.builder.pieces.may_hold(value)
+                && listed.iter().all(|&(at, _)| at != value)
                 && (!piece.section.executable
                     || self.literals.binary_search(&site.value()).is_err())
             {

@@ -78,7 +78,8 @@ pub(super) fn add_biased_pointer(
     let is_explained = hit.is_some_and(|hit| {
         hit.range.start == value
             || hit.content == Content::Text
-            || (hit.content == Content::Unnamed && starts_string(hit, value))
+            // One unnamed piece holds any number of strings, and without a map of constants too.
+|| (hit.content == Content::Unnamed && (hit.input.is_none() || starts_string(hit, value)))
             || hit.name().is_some_and(is_cpp_metadata)
     });
     let is_near = |piece: &Piece| {

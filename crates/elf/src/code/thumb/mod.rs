@@ -252,6 +252,11 @@ impl Walk<'_> {
     }
 
     fn add(&mut self, site: u32, to: Register, from: Register, amount: i32) {
+        // GCC may load an array's end, and subtract to get its start.
+        if let Some(index) = self.exact.get(from).filter(|_| amount < 0) {
+            let end = self.code.references[index].target.value() as u32;
+            self.refer(site, end.wrapping_add_signed(amount), Usage::Access);
+        }
         let so_far = self.bytewise.get(from).filter(|_| to == from);
         self.forget(1 << to);
         match so_far {
@@ -333,6 +338,13 @@ mod tests {
             targets(&[0x4b01, 0x6898, 0x4770, 0xbf00, 0xe7f0, 0x2000]),
             [(Literal, 0x1008), (Base, 0x2000_e7f0), (Access, 0x2000_e7f8)]
         );
+    }
+
+    #[test]
+    fn an_array_is_reached_by_subtracting_from_its_end() {
+        // ldr r1, [pc, #4]; sub.w r0, r1, #2048; bx lr; .word 0x20000800
+        let found = targets(&[0x4901, 0xf5a1, 0x6000, 0x4770, 0x0800, 0x2000]);
+        assert_eq!(found.last(), Some(&(Access, 0x2000_0000)));
     }
 
     #[test]
