@@ -10,6 +10,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 install=(cargo install --quiet --debug --target host-tuple)
 export "${xtask_profile[@]}"
+crates=(size-check{,-analysis,-budget,-elf,-linker,-report})
+
+# Cargo takes a git source never to change, and would install what an earlier run compiled.
+cargo clean --quiet --target host-tuple "${crates[@]/#/--package=}"
 
 # What git would commit now, as a repository of its own.
 mkdir "$scratch/origin"
@@ -41,7 +45,7 @@ cd "$scratch/origin"
 cargo package --quiet --locked --workspace --no-verify --target-dir "$scratch/packaged"
 mkdir "$scratch/crates"
 patches=()
-for name in size-check{,-analysis,-budget,-elf,-linker,-report}; do
+for name in "${crates[@]}"; do
   mkdir "$scratch/crates/$name"
   tar -C "$scratch/crates/$name" --strip-components 1 --touch \
     -xf "$scratch/packaged/package/$name"-[0-9]*.crate
