@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints the GitHub recipe, and runs its script and the CMake recipe.
+# Lints the GitHub recipe. The toolchain tests run its script, and the CMake recipe.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/conda-tools.sh
@@ -8,4 +8,3 @@ programs=$(from_conda workflow-linters actionlint shellcheck)
 export PATH=$programs:$PATH
 actionlint examples/ci/github/*.yml
 shellcheck examples/ci/github/*.sh
-cargo test --workspace --test adoption -- --ignored

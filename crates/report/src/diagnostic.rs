@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 use size_check_budget::{Finding, Level, Problem};
 use size_check_linker::Excerpt;
 
-use crate::shorten::shorten;
+use crate::shorten::{cut, shorten};
 use crate::table::WIDTH;
 use crate::text::{printable, wrap};
 
@@ -60,7 +60,10 @@ impl Diagnostic<'_> {
                 let indent = format!("{}[{code}]: ", self.level).len();
                 heading.primary_title(fold(self.message, indent))
             }
-            None => heading.primary_title(printable(self.message)),
+            None => {
+                let lines: Vec<_> = self.message.lines().map(printable).collect();
+                heading.primary_title(lines.join("\n"))
+            }
         };
         if let Some(code) = self.code {
             title = title.id(code);
@@ -76,7 +79,7 @@ impl Diagnostic<'_> {
         // A note's later lines are a list, whose items stay on one line each.
         let notes = self.notes.iter().map(|note| {
             let (first, list) = note.split_once('\n').unwrap_or((note, ""));
-            let items = list.lines().map(|item| format!("\n{}", shorten(item, WIDTH - indent)));
+            let items = list.lines().map(|item| format!("\n{}", list_item(item, WIDTH - indent)));
             Heading::NOTE.message(fold(first, indent) + &items.collect::<String>())
         });
         let help = self.help.map(|help| Heading::HELP.message(fold(help, indent)));
@@ -86,5 +89,28 @@ impl Diagnostic<'_> {
             Colour::Plain => Renderer::plain(),
         };
         renderer.term_width(WIDTH).render(&[group])
+    }
+}
+
+/// `NAME in PATH` is shortened in both parts, so that neither pushes the other out.
+fn list_item(item: &str, width: usize) -> String {
+    match item.rsplit_once(" in ").filter(|_| item.chars().count() > width) {
+        Some((name, path)) => {
+            let path = format!(" in {}", cut(&printable(path), width / 3));
+            shorten(name, width - path.chars().count()) + &path
+        }
+        None => shorten(item, width),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_item_keeps_the_end_of_its_name_and_of_its_path() {
+        let item =
+            "+900 B  core::num::flt2dec::dragon::format_exact in library/core/src/num/dragon.rs";
+        let short = super::list_item(item, 60);
+        assert!(short.starts_with("+900 B") && short.ends_with("dragon.rs"), "{short}");
+        assert!(short.contains("::format_exact in ") && short.chars().count() == 60, "{short}");
     }
 }

@@ -100,7 +100,7 @@ fn heading(image: &ImageReport) -> String {
     let mut heading =
         [vec![paint(BOLD, &name)], details].concat().join(if fits { "  " } else { "\n" });
     if !image.scripts.is_empty() && image.scripts != [image.name.clone()] {
-        let paths = image.scripts.iter().map(|path| cut(path, WIDTH - "read  ,".len()));
+        let paths = image.scripts.iter().map(|path| cut(path, WIDTH - "  read ,".len()));
         heading +=
             &format!("\n{}", aside(&format!("read {}", paths.collect::<Vec<_>>().join(", "))));
     }

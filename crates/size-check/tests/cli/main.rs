@@ -3,6 +3,7 @@
 mod bad_files;
 mod builds;
 mod config;
+mod docs;
 mod limits;
 mod output;
 #[path = "../review/support.rs"]
