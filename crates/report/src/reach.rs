@@ -135,7 +135,8 @@ fn undefined(uses: &[UndefinedUse], rows: usize) -> Block {
     }
     sentences
         .extend(uses.get(rows).map(|_| vec![Words(format!("So are {} more.", uses.len() - rows))]));
-    let outcome = "Unless a library defines it, the link fails without the three flags and succeeds with them.";
+    let outcome = "Unless a library defines it, the link fails without the three flags and \
+                   succeeds with them.";
     sentences.push(vec![Words(outcome.into())]);
     Block::Sentences(sentences)
 }

@@ -111,7 +111,7 @@ impl Elf<'_> {
     ) {
         let Ok(sections) = sections::unpack(self) else { return };
         let dwarf = sections::borrow(self, &sections);
-        // Units may share their abbreviations and ranges, so all the work is held to the file's size.
+        // Units may share their abbreviations and ranges, so the work is held to their size.
         let lists = &dwarf.ranges;
         let sizes = [
             dwarf.debug_abbrev.reader(),

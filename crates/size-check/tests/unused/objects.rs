@@ -68,7 +68,8 @@ fn a_call_that_the_assembler_resolved_is_followed() {
 #[test]
 #[ignore = "needs arm-none-eabi-gcc, newlib, gcc and clang-19"]
 fn compiled_objects_with_no_section_flags_show_the_same_unused_functions() {
-    let expected = "ascending describe dew_point format_time median parse_setting spi_open spi_write step_motor";
+    let expected = "ascending describe dew_point format_time median parse_setting \
+                    spi_open spi_write step_motor";
     for platform in [CORTEX_M4, PIE] {
         for compiler in [Compiler::Gcc, Compiler::Clang] {
             let project = Project::new(Linker::Lld);

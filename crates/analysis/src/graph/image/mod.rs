@@ -1,5 +1,6 @@
 //! The graph of a linked image.
 
+mod cutter;
 mod groups;
 mod inputs;
 mod keep;

@@ -1,0 +1,99 @@
+//! The words of data that read like addresses.
+
+use size_check_elf::{Address, AddressRange, InstructionSet, RelocationTarget, Section, Size};
+
+use super::{SMALL_NUMBERS_END, Scanner, relocations_in};
+use crate::graph::Via;
+use crate::graph::digraph::NodeId;
+use crate::graph::image::targets::add_end_pointer;
+use crate::graph::image::{Content, Piece, ranges};
+
+impl Scanner<'_, '_, '_> {
+    pub fn data(&mut self, from: NodeId, piece: &Piece, range: AddressRange) {
+        let elf = self.builder.elf;
+        // The dynamic relocations name every pointer.
+        if elf.is_position_independent {
+            return;
+        }
+        if !self.relocations.is_empty() && piece.content == Content::Variable {
+            let relocations = relocations_in(&self.relocations, range).iter();
+            let in_place = relocations.filter(|r| r.target == RelocationTarget::InPlace);
+            let sites: Vec<_> = in_place.map(|relocation| relocation.site).collect();
+            return sites.into_iter().for_each(|site| self.pointer_at(from, piece, site));
+        }
+        let width = elf.pointer_size();
+        let start = range.start + Size(range.start.value().wrapping_neg() % width.0);
+        let words = piece.section.contents_at(AddressRange { start, ..range });
+        let values = || words.chunks_exact(width.0 as usize).filter_map(|word| elf.pointer(word));
+        // ST's startup files list the bounds once more, ahead of the code that loads them.
+        let lists = |address| piece.content == Content::Unnamed && values().any(|it| it == address);
+        let listed = ranges::labels_walked(&self.bounds, lists, false);
+        for (index, value) in values().enumerate() {
+            let site = start + Size(index as u64 * width.0);
+            if self.builder.pieces.may_hold(value)
+                && listed.iter().all(|&(at, _)| at != value)
+                && (!piece.section.executable
+                    || self.literals.binary_search(&site.value()).is_err())
+            {
+                self.pointer_at(from, piece, site);
+            }
+        }
+        if matches!(piece.content, Content::Variable | Content::Unnamed) {
+            self.unaligned(from, piece.section, range);
+        }
+    }
+
+    fn pointer_at(&mut self, from: NodeId, piece: &Piece, site: Address) {
+        let elf = self.builder.elf;
+        let bytes = piece.section.contents_at(AddressRange::new(site, elf.pointer_size()));
+        let Some(value) = elf.pointer(bytes) else { return };
+        if value == Address::new(0) || !self.builder.pieces.may_hold(value) {
+            return;
+        }
+        let is_bound = || self.bounds.iter().flat_map(|it| &it.labels).any(|&(at, _)| at == value);
+        match self.vectors.filter(|table| table.contains(site)) {
+            // The stack lies below its initial pointer.
+            Some(table) if table.start == site => {
+                self.exact(from, value.back(Size(1)), Via::Address, None);
+            }
+            Some(_) => self.exact(from, value, Via::Address, None),
+            None => {
+                let via = match piece.content {
+                    _ if piece.section.kind.is_function_array() => Via::Address,
+                    Content::Slot => Via::Address,
+                    // CMSIS and others copy and clear memory by a table that the script writes.
+                    Content::Unnamed | Content::Function if is_bound() => Via::Nearby,
+                    _ => Via::Pointer,
+                };
+                self.guess(from, value, via, None);
+                add_end_pointer(self.builder, from, value, None);
+            }
+        }
+    }
+
+    /// A packed structure holds pointers at any offset, and code that cannot be decoded holds
+    /// them in 32 bits. So many bytes match by chance that only a symbol's start counts.
+    pub fn unaligned(&mut self, from: NodeId, section: &Section, range: AddressRange) {
+        let (elf, pieces) = (self.builder.elf, self.builder.pieces);
+        let is_thumb = self.instructions == InstructionSet::Thumb;
+        for (offset, bytes) in section.contents_at(range).windows(4).enumerate() {
+            let site = range.start.value().wrapping_add(offset as u64);
+            let Some(word) = elf.words(bytes).next().filter(|&word| word != 0) else { continue };
+            let absolute = Some(word.into()).filter(|_| !site.is_multiple_of(4) || !is_thumb);
+            let relative = site.wrapping_add(4).wrapping_add_signed((word as i32).into());
+            let relative = Some(relative).filter(|_| section.executable && !is_thumb);
+            for value in [absolute, relative].into_iter().flatten().map(Address::new) {
+                if pieces.may_hold(value)
+                    && let Some((to, piece)) = pieces.at(value)
+                    && piece.symbol.is_some()
+                    && value
+                        == piece.range.start
+                            + Size((is_thumb && piece.content == Content::Function).into())
+                {
+                    let via = if value < SMALL_NUMBERS_END { Via::Nearby } else { Via::Pointer };
+                    self.builder.edges.add(from, to, via);
+                }
+            }
+        }
+    }
+}
