@@ -26,7 +26,7 @@ pub use breakdown::{Breakdown, Entry, RegionBytes};
 pub use conventions::{Bounds, Convention, Conventions};
 pub use kind::Kind;
 pub use layout::Layout;
-pub use names::{Names, Pattern, StableName};
+pub use names::{ExactName, Names, Pattern, StableName};
 pub use placement::{Footing, Placed};
 pub use region::{Region, RegionId};
 pub use replay::Computed;

@@ -83,7 +83,7 @@ fn items(report: &UnusedReport, rows: usize, width: usize) -> Grid {
             [
                 item.size.exact(),
                 item.verdict.to_string(),
-                item.name.clone(),
+                item.name.to_string(),
                 cell(item.file.as_ref()),
             ]
         })

@@ -61,8 +61,9 @@ pub(super) fn names_ordinary_contents(name: &str) -> bool {
 
 /// Whether `section` is one of `names`, or one of them followed by a dot and more.
 pub(super) fn is_any_of(section: &str, names: &[&str]) -> bool {
-    let mut rests = names.iter().filter_map(|name| section.strip_prefix(name));
-    rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+    // Where the name would end is quicker to look at than the name.
+    let ends_there = |name: &str| matches!(section.as_bytes().get(name.len()), None | Some(b'.'));
+    names.iter().any(|name| ends_there(name) && section.starts_with(name))
 }
 
 /// Whether the linker made this function to lengthen a call.

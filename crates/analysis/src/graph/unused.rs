@@ -11,7 +11,7 @@ use super::toolchain::{is_reserved_in_c, is_toolchain_file};
 use super::{
     FlagCheck, FlagStatus, Graph, Hold, NamedObject, Reason, UndefinedUse, UnusedVerdict, Via,
 };
-use crate::{Estimates, Layout, Names};
+use crate::{Estimates, ExactName, Layout, Names};
 
 #[derive(Clone, Debug)]
 pub struct Unused {
@@ -26,8 +26,7 @@ pub struct Unused {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct UnusedItem {
-    /// Demangled.
-    pub name: String,
+    pub name: ExactName,
     /// As the linker has it.
     pub symbol: String,
     /// The other symbols at its address, as the linker has them.
@@ -156,7 +155,7 @@ impl Judge<'_, '_> {
             .filter(|other| other.kind == symbol.kind && other.name_bytes() != symbol.name_bytes());
         let reason = self.reason(node);
         Some(UnusedItem {
-            name: Names::of(&symbol).exact(),
+            name: ExactName(symbol.name().into_owned()),
             symbol: symbol.name().into_owned(),
             aliases: others.map(|other| other.name().into_owned()).collect(),
             kind: if piece.content == Content::Function {

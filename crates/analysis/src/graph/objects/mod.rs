@@ -16,7 +16,7 @@ use super::digraph::NodeId;
 use super::toolchain::{is_any_of, is_toolchain_file};
 use super::unused::Tally;
 use super::{FlagCheck, Hold, ItemKind, Reason, Unused, UnusedItem};
-use crate::Names;
+use crate::{ExactName, Names};
 use graph::ObjectGraph;
 
 pub struct NamedObject<'a> {
@@ -57,7 +57,7 @@ impl Unused {
             stuck[span.object] =
                 stuck[span.object] + if is_stuck { span.size() } else { Size::ZERO };
             items.push(UnusedItem {
-                name: shown(symbol.name),
+                name: ExactName(String::from_utf8_lossy(symbol.name).into_owned()),
                 symbol: String::from_utf8_lossy(symbol.name).into_owned(),
                 aliases: aliases.iter().map(|a| String::from_utf8_lossy(a.name).into()).collect(),
                 kind: match symbol.role {
