@@ -44,29 +44,35 @@ fn arm_profile<H: FileHeader>(endian: H::Endian, bytes: &[u8]) -> Option<ArmProf
     const CPU_NAME: u64 = 5;
     const CPU_ARCH: u64 = 6;
     const CPU_ARCH_PROFILE: u64 = 7;
-    const CONFORMANCE: u64 = 67;
+    const COMPATIBILITY: u64 = 32;
 
     let section = AttributesSection::<H>::new(endian, bytes).ok()?;
     let vendor = section.subsections().ok()?.flatten().find(|part| part.vendor() == b"aeabi")?;
     let mut attributes = vendor.subsubsections().next().ok()??.attributes();
     let (mut arch, mut profile) = (None, None);
-    // Linkers write the tags in ascending order, after the conformance tag and its companion.
+    // The tags may come in any order, and each one's number says what form its value has.
     while let Ok(Some(tag)) = attributes.read_tag() {
+        let is_text =
+            matches!(tag, CPU_RAW_NAME | CPU_NAME) || (tag > COMPATIBILITY && tag % 2 == 1);
+        let number = if is_text { None } else { attributes.read_integer().ok() };
         match tag {
-            CPU_RAW_NAME | CPU_NAME | CONFORMANCE => drop(attributes.read_string().ok()?),
-            CPU_ARCH => arch = attributes.read_integer().ok(),
-            CPU_ARCH_PROFILE => profile = attributes.read_integer().ok(),
-            64 => drop(attributes.read_integer().ok()?),
-            _ => break,
+            CPU_ARCH => arch = number,
+            CPU_ARCH_PROFILE => profile = number,
+            _ if is_text || tag == COMPATIBILITY => drop(attributes.read_string()),
+            _ => {}
         }
     }
+    let is_microcontroller = profile == Some(b'M'.into());
     let name = match arch? {
-        10 if profile == Some(b'M'.into()) => "Armv7-M",
+        // GNU ld merges Armv6-M and an object that names no processor into Armv6K, with profile M.
+        ..10 if is_microcontroller => "Armv6-M",
+        10 if is_microcontroller => "Armv7-M",
         11 | 12 => "Armv6-M",
         13 => "Armv7E-M",
         16 => "Armv8-M Baseline",
         17 => "Armv8-M Mainline",
         21 => "Armv8.1-M",
+        _ if is_microcontroller => "M profile",
         _ => return Some(ArmProfile::Other),
     };
     Some(ArmProfile::Microcontroller(name))
@@ -90,5 +96,35 @@ impl fmt::Display for Architecture {
                 _ => return write!(f, "ELF machine {machine}"),
             },
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use object::Endianness;
+
+    use super::*;
+
+    fn profile(tags: &[u8]) -> Option<ArmProfile> {
+        let length = |header: usize| ((header + tags.len()) as u32).to_le_bytes();
+        let bytes = [&b"A"[..], &length(15), b"aeabi\0\x01", &length(5), tags].concat();
+        arm_profile::<elf::FileHeader32<Endianness>>(Endianness::Little, &bytes)
+    }
+
+    #[test]
+    fn the_m_profile_decides_whatever_the_architecture_is() {
+        assert_eq!(profile(&[6, 9, 7, b'M']), Some(ArmProfile::Microcontroller("Armv6-M")));
+        assert_eq!(profile(&[6, 99, 7, b'M']), Some(ArmProfile::Microcontroller("M profile")));
+        assert_eq!(profile(&[6, 9]), Some(ArmProfile::Other));
+        assert_eq!(profile(&[6, 10, 7, b'R']), Some(ArmProfile::Other));
+    }
+
+    #[test]
+    fn any_tag_may_come_before_the_architecture() {
+        // The values hold bytes that would read as the architecture's tag.
+        for other in [&[9, 6][..], &[32, 1, 6, 2, 0], &[65, 6, 2, 0], &[70, 6], &[5, 6, 0]] {
+            let tags = [other, &[7, b'M'], other, &[6, 10], other].concat();
+            assert_eq!(profile(&tags), Some(ArmProfile::Microcontroller("Armv7-M")), "{other:?}");
+        }
     }
 }
