@@ -16,15 +16,21 @@ pub(crate) struct Files<'a> {
     bytes: usize,
 }
 
+/// Where a script is looked for, besides the `-L` and SEARCH_DIR folders.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Search<'p> {
+    pub first: Option<&'p Path>,
+    pub skips_link_dir: bool,
+    pub last: Option<&'p Path>,
+}
+
 impl<'a> Files<'a> {
     pub(crate) fn new(link: &'a Link<'a>, store: &'a Store) -> Self {
         Self { link, script_dirs: Vec::new(), free_slot: store, count: 0, bytes: 0 }
     }
 
     pub(crate) fn add_search_dir(&mut self, dir: &str) -> Result<()> {
-        // These prefixes stand for the sysroot, which is empty unless the link names one.
-        let dir = dir.strip_prefix('=').or_else(|| dir.strip_prefix("$SYSROOT")).unwrap_or(dir);
-        let dir = self.link.link_dir.join(dir);
+        let dir = self.link.link_dir.join(in_sysroot(dir).unwrap_or(dir));
         if !self.script_dirs.contains(&dir) {
             self.script_dirs.push(dir);
         }
@@ -36,8 +42,8 @@ impl<'a> Files<'a> {
     }
 
     /// Reads the first file of that name on the search path.
-    pub(crate) fn open(&mut self, name: &Path, includer: Option<&Path>) -> Result<&'a SourceFile> {
-        let (path, bytes) = self.find(name, includer)?;
+    pub(crate) fn open(&mut self, name: &Path, search: Search) -> Result<&'a SourceFile> {
+        let (path, bytes) = self.find(name, search)?;
         self.count += 1;
         if self.count > limits::FILES {
             return Err(Error::new(format!("the link reads over {} scripts", limits::FILES)));
@@ -62,11 +68,14 @@ impl<'a> Files<'a> {
         Ok(())
     }
 
-    fn find(&self, name: &Path, includer: Option<&Path>) -> Result<(PathBuf, Vec<u8>)> {
+    fn find(&self, name: &Path, search: Search) -> Result<(PathBuf, Vec<u8>)> {
         let listed = self.link.search_dirs.iter().chain(&self.script_dirs).map(PathBuf::as_path);
-        let folders = std::iter::once(self.link.link_dir)
+        let folders = search
+            .first
+            .into_iter()
+            .chain((!search.skips_link_dir).then_some(self.link.link_dir))
             .chain(listed)
-            .chain(includer.and_then(Path::parent))
+            .chain(search.last)
             .take(if name.has_root() { 1 } else { usize::MAX });
         let mut tried = Vec::new();
         for folder in folders {
@@ -85,6 +94,11 @@ impl<'a> Files<'a> {
         }
         Err(not_found(name, &tried))
     }
+}
+
+/// The rest of a path that starts at the sysroot, which is empty unless the link names one.
+pub(crate) fn in_sysroot(path: &str) -> Option<&str> {
+    path.strip_prefix('=').or_else(|| path.strip_prefix("$SYSROOT"))
 }
 
 fn not_found(name: &Path, tried: &[&Path]) -> Error {

@@ -30,7 +30,7 @@ impl Parser<'_> {
             "PHDRS" => self.block(Self::program_header),
             "VERSION" => self.block(Self::version_node),
             "INCLUDE" => self.include(),
-            "INPUT" | "GROUP" | "LIB" => self.input_files(),
+            "INPUT" | "GROUP" | "LIB" | "STARTUP" => self.input_files(),
             "ENTRY" => self.entry(),
             "ASSERT" => self.assertion(),
             "REGION_ALIAS" => self.parenthesized(Self::region_alias),
@@ -44,8 +44,8 @@ impl Parser<'_> {
                 parser.declarations.externs.push(symbol.text.to_owned());
                 Ok(())
             }),
-            "OUTPUT" | "OUTPUT_ARCH" | "OUTPUT_FORMAT" | "TARGET" | "STARTUP" | "MAP" | "HLL"
-            | "SYSLIB" | "LD_FEATURE" | "NOCROSSREFS" | "NOCROSSREFS_TO" => {
+            "OUTPUT" | "OUTPUT_ARCH" | "OUTPUT_FORMAT" | "TARGET" | "MAP" | "HLL" | "SYSLIB"
+            | "LD_FEATURE" | "NOCROSSREFS" | "NOCROSSREFS_TO" => {
                 self.list(|parser| parser.lexer.word(Mode::Name, "a name or `)`").map(drop))
             }
             "FORCE_COMMON_ALLOCATION"

@@ -4,20 +4,21 @@ use std::path::Path;
 
 use super::Parser;
 use crate::error::Result;
+use crate::files::{Search, in_sysroot};
 use crate::lexer::{Mode, Word};
-use crate::{Error, SourceFile, limits};
+use crate::{Dialect, Error, SourceFile, limits};
 
 impl<'a> Parser<'a> {
     /// Splices the file's text in, as lld does, so it may open a block that its includer closes.
     pub(super) fn include(&mut self) -> Result<()> {
         let name = self.lexer.word(Mode::Name, "a file name")?;
-        let file = self.open(name)?;
+        let file = self.open(name, Search { last: self.folder_of(name), ..Search::default() })?;
         self.lexer.enter(file, true);
         Ok(())
     }
 
-    /// The files of INPUT, GROUP or AS_NEEDED. The linkers read any that is not an object or a
-    /// library as a script, and it may declare regions. Its name is all there is to go by here.
+    /// The files of INPUT, GROUP, AS_NEEDED or STARTUP. The linkers read any that is not an object
+    /// or a library as a script, and it may declare regions. Its name is all there is to go by.
     pub(super) fn input_files(&mut self) -> Result<()> {
         self.list(|parser| {
             let name = parser.lexer.word(Mode::Name, "a file name or `)`")?;
@@ -25,21 +26,43 @@ impl<'a> Parser<'a> {
                 return parser.input_files();
             }
             if let Some((_, "ld" | "lds" | "ldscript" | "x")) = name.text.rsplit_once('.') {
-                let file = parser.open(name)?;
-                parser.whole_file(file)?;
+                parser.input_script(name)?;
             }
             Ok(())
         })
     }
 
-    fn open(&mut self, name: Word) -> Result<&'a SourceFile> {
-        self.lexer.end_statement();
-        self.open_unless_cyclic(name).map_err(|error| error.at(self.lexer.excerpt(name.span)))
+    fn input_script(&mut self, name: Word<'a>) -> Result<()> {
+        let beside = self.folder_of(name);
+        let anywhere = Search { last: beside, ..Search::default() };
+        let (text, search) = if let Some(text) = name.text.strip_prefix("-l:") {
+            (text, Search { skips_link_dir: true, ..anywhere })
+        } else if let Some(text) = in_sysroot(name.text) {
+            (text, anywhere)
+        } else {
+            // GNU ld looks beside a script only if that is an input file too, and not for `-T`.
+            let first = if self.dialect == Dialect::Lld { beside } else { self.input_folder };
+            (name.text, Search { first, ..anywhere })
+        };
+        let file = self.open(Word { text, ..name }, search)?;
+        let outer = std::mem::replace(&mut self.input_folder, file.path.parent());
+        self.whole_file(file)?;
+        self.input_folder = outer;
+        Ok(())
     }
 
-    fn open_unless_cyclic(&mut self, name: Word) -> Result<&'a SourceFile> {
-        let includer = &self.lexer.file(name.span.file).path;
-        let file = self.files.open(Path::new(name.text), Some(includer))?;
+    fn folder_of(&self, word: Word) -> Option<&'a Path> {
+        self.lexer.file(word.span.file).path.parent()
+    }
+
+    fn open(&mut self, name: Word, search: Search) -> Result<&'a SourceFile> {
+        self.lexer.end_statement();
+        let file = self.open_unless_cyclic(name, search);
+        file.map_err(|error| error.at(self.lexer.excerpt(name.span)))
+    }
+
+    fn open_unless_cyclic(&mut self, name: Word, search: Search) -> Result<&'a SourceFile> {
+        let file = self.files.open(Path::new(name.text), search)?;
         let open = || self.lexer.open_files().map(|open| &self.lexer.file(open).path);
         if let Some(first) = open().position(|path| *path == file.path) {
             let cycle = open().skip(first).chain([&file.path]);

@@ -10,9 +10,10 @@ mod sections;
 mod version;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use crate::error::Result;
-use crate::files::{Files, Store};
+use crate::files::{Files, Search, Store};
 use crate::lexer::Lexer;
 use crate::memory::{Declarations, Defsym};
 use crate::{Dialect, Error, Expr, InputSections, Link, Script, SourceFile, Span, limits};
@@ -30,7 +31,7 @@ pub(crate) fn parse(link: &Link, store: &Store) -> Result<(Script, Declarations)
         parser.declarations.defsyms.push(Defsym { name: name.clone(), value, option });
     }
     for path in link.scripts {
-        let file = parser.files.open(path, None)?;
+        let file = parser.files.open(path, Search::default())?;
         parser.whole_file(file).map_err(|error| parser.root_cause(error))?;
     }
     parser.script.replaces_default_layout = parser.sections_without_insert > 0;
@@ -56,6 +57,8 @@ struct Parser<'a> {
     dialect: Dialect,
     lexer: Lexer<'a>,
     files: Files<'a>,
+    /// The folder of the script that is being read as an input file, if one is.
+    input_folder: Option<&'a Path>,
     script: Script,
     declarations: Declarations,
     /// Section classes that no output section has taken yet.
@@ -76,6 +79,7 @@ impl<'a> Parser<'a> {
             dialect: link.dialect,
             lexer: Lexer::new(),
             files: Files::new(link, store),
+            input_folder: None,
             script: Script::default(),
             declarations: Declarations::default(),
             classes: HashMap::new(),

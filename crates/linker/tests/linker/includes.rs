@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::support::{Project, marked, memory};
+use size_check_linker::Dialect;
+
+use crate::support::{BOTH, Project, marked, memory};
 
 #[test]
 fn folders_are_tried_in_the_linkers_order() {
@@ -104,4 +106,34 @@ fn an_unreadable_file_ends_the_search() {
 fn a_cycle_is_spelled_out() {
     let project = Project::new("INCLUDE a").file("a", "INCLUDE b").file("b", "INCLUDE a");
     assert_eq!(project.error().to_string(), "b:1:9: a script includes itself: `a` -> `b` -> `a`");
+}
+
+#[test]
+fn a_script_that_is_an_input_file_has_a_search_order_of_its_own() {
+    let (here, on_path, beside) = (1, 2, 3);
+    let cases = [
+        ("INCLUDE m.ld", [here, here]),
+        ("INPUT(m.ld)", [here, beside]),
+        ("INPUT(sub/input.ld)", [beside, beside]),
+        ("INPUT(other/empty.ld m.ld)", [here, beside]),
+        ("GROUP(-l:m.ld)", [on_path, on_path]),
+        ("INPUT(=m.ld)", [here, here]),
+        ("STARTUP($SYSROOT/m.ld)", [4, 4]),
+    ];
+    for (command, lengths) in cases {
+        for dialect in BOTH {
+            let mut project = Project::new("INCLUDE sub/main.ld")
+                .dialect(dialect)
+                .file("sub/main.ld", command)
+                .file("sub/input.ld", "INPUT(m.ld)")
+                .file("other/empty.ld", "");
+            let files = ["m.ld", "lib/m.ld", "sub/m.ld", "/m.ld", "other/m.ld"];
+            for (length, path) in (1..).zip(files) {
+                project = project.file(path, memory(&length.to_string()));
+            }
+            project.search_dirs.push("lib".into());
+            let length = lengths[usize::from(dialect == Dialect::Lld)];
+            assert_eq!(project.length(), length, "{command} under {dialect:?}");
+        }
+    }
 }
