@@ -74,7 +74,9 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
 fn disown_pool(input: &mut MapInput, next_line: &[u8]) {
     let Some(mut text) = next_line.trim_ascii_start().strip_prefix(b"0x") else { return };
     let has_grown = take_hex(&mut text).is_some_and(|size| size < input.size);
-    if has_grown && text.starts_with(b" (") && input.name.starts_with(".rodata") {
+    // RISC-V keeps small constants in `.srodata`.
+    let is_constant = [".rodata", ".srodata"].iter().any(|name| input.name.starts_with(name));
+    if has_grown && text.starts_with(b" (") && is_constant {
         input.file = None;
     }
 }

@@ -85,3 +85,10 @@ fn a_map_that_is_cut_short_is_refused() {
     let error = MapFile::parse(Path::new("fw.map"), cut).unwrap_err();
     assert_eq!(error.message, "`fw.map` ends inside its list of sections");
 }
+
+#[test]
+fn a_pool_of_small_constants_is_no_object_s_in_any_language() {
+    let map = GNU.replace(".rodata.str1.1", ".srodata.cst8");
+    let map = map.replace("size before relaxing", "taille avant relaxe");
+    assert_eq!(listed(&map)[4], "  .srodata.cst8 8000030+40 None");
+}
