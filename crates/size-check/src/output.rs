@@ -11,6 +11,9 @@ use size_check_report::{Format, Page, render, render_problem};
 use crate::arguments::{Options, report_file};
 use crate::files;
 
+/// GitHub drops the whole of a step's summary that is larger.
+const SUMMARY_LIMIT: u64 = 1 << 20;
+
 pub struct Output<'a> {
     options: &'a Options,
     page: Page,
@@ -73,9 +76,25 @@ fn append_step_summary(markdown: &str) -> Result<(), Problem> {
     let path = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
     let Some(path) = path.map(PathBuf::from) else { return Ok(()) };
     let file = OpenOptions::new().append(true).create(true).open(&path);
-    file.and_then(|mut file| file.write_all(format!("\n{markdown}").as_bytes())).map_err(|cause| {
+    let written = file.and_then(|mut file| {
+        let room = SUMMARY_LIMIT.saturating_sub(file.metadata()?.len());
+        file.write_all(summary_within(markdown, room as usize).as_bytes())
+    });
+    written.map_err(|cause| {
         Problem::new(format!("cannot write the step summary `{}`: {cause}", path.display()))
     })
+}
+
+/// The notice goes first, since the cut may leave a code block open.
+fn summary_within(markdown: &str, room: usize) -> String {
+    const NOTICE: &str =
+        "\nThis report is cut short to fit a step summary. The log has all of it.\n\n";
+    if markdown.len() < room {
+        return format!("\n{markdown}");
+    }
+    let Some(room) = room.checked_sub(NOTICE.len()) else { return String::new() };
+    let last_break = markdown.as_bytes()[..room].iter().rposition(|&byte| byte == b'\n');
+    format!("{NOTICE}{}", &markdown[..last_break.map_or(0, |at| at + 1)])
 }
 
 /// Prints clap's help, version or complaint.

@@ -145,6 +145,26 @@ fn github_gets_annotations_from_the_top_of_the_repository_and_a_step_summary() {
 }
 
 #[test]
+fn a_step_summary_stays_within_what_github_takes() {
+    const LIMIT: usize = 1 << 20;
+    let project = configured(&[], "");
+    let appended = |room: usize| {
+        project.write("summary.md", "x".repeat(LIMIT - room));
+        let mut top = project.command(SIZE_CHECK);
+        top.env("GITHUB_STEP_SUMMARY", project.path("summary.md"));
+        Run::of(top.args(["top", "--format", "github"])).expect_status(0);
+        project.read_text("summary.md").split_off(LIMIT - room)
+    };
+    let whole = appended(LIMIT);
+    assert_eq!(appended(whole.len()), whole);
+    let cut = appended(whole.len() - 1);
+    let (notice, kept) = cut.split_once("\n\n").unwrap();
+    assert!(cut.len() < whole.len() && notice.contains("cut short"), "{cut}");
+    assert!(whole[1..].starts_with(kept) && kept.ends_with("|\n"), "{cut}");
+    assert_eq!(appended(10), "");
+}
+
+#[test]
 fn junit_has_a_case_for_each_region_and_keeps_names_as_text() {
     let project = hostile();
     run(&project, "--report out.xml").expect_status(1);
