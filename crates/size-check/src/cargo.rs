@@ -1,18 +1,30 @@
 //! What cargo's JSON messages say about a link: the ELF and the linker's search path.
 
+mod link_order;
+
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use size_check_budget::config::ImageConfig;
 use size_check_budget::{Problem, did_you_mean};
 
+use link_order::Package;
+
 #[derive(Default)]
 pub struct CargoBuild {
     /// Where cargo runs the linker.
     pub workspace_root: PathBuf,
     executables: Vec<Executable>,
-    /// What each package's build script adds to the search path.
-    linked_paths: Vec<(String, Vec<String>)>,
+    /// Those that add to the search path.
+    build_scripts: Vec<BuildScript>,
+}
+
+#[derive(Deserialize)]
+struct BuildScript {
+    package_id: String,
+    linked_paths: Vec<String>,
+    #[serde(default)]
+    out_dir: PathBuf,
 }
 
 pub struct Executable {
@@ -29,10 +41,7 @@ enum Message {
         target: Target,
         executable: Option<PathBuf>,
     },
-    BuildScriptExecuted {
-        package_id: String,
-        linked_paths: Vec<String>,
-    },
+    BuildScriptExecuted(BuildScript),
     #[serde(other)]
     Other,
 }
@@ -60,7 +69,7 @@ pub fn subcommand(words: &[String]) -> Option<usize> {
 pub fn with_json_messages(words: &[String]) -> Option<Vec<String>> {
     let index = subcommand(words)?;
     let mut words = words.to_vec();
-    if let Some(stated) = words.iter().position(|word| word.starts_with("--message-format")) {
+    while let Some(stated) = words.iter().position(|word| word.starts_with("--message-format")) {
         let length = if words[stated].contains('=') { 1 } else { 2 };
         words.drain(stated..words.len().min(stated + length));
     }
@@ -90,8 +99,8 @@ impl CargoBuild {
                     package: package_id,
                 });
             }
-            Ok(Message::BuildScriptExecuted { package_id, linked_paths }) => {
-                self.linked_paths.push((package_id, linked_paths))
+            Ok(Message::BuildScriptExecuted(script)) if !script.linked_paths.is_empty() => {
+                self.build_scripts.push(script)
             }
             Ok(_) => {}
             Err(_) => return false,
@@ -132,34 +141,40 @@ impl CargoBuild {
         Err(problem.at(config.place.excerpt()))
     }
 
-    /// The `-L` folders of the link that made `elf`, in cargo's order: its own package's first.
+    /// The `-L` folders of the link that made `elf`, in cargo's order: by package, but with every
+    /// folder in a build script's own OUT_DIR ahead of the others.
     pub fn search_dirs(&self, elf: Option<&Path>) -> Vec<PathBuf> {
-        let file_name = elf.and_then(Path::file_name);
-        let linked =
-            self.executables.iter().find(|executable| executable.path.file_name() == file_name);
-        let is_own = |package: &str| linked.is_some_and(|linked| linked.package == package);
-        // Another program's package is no dependency of this one, though it was built alongside.
-        let is_other_program =
-            |package: &str| self.executables.iter().any(|other| other.package == package);
-        let mut packages: Vec<_> = self.linked_paths.iter().collect();
-        packages.sort_by_key(|(package, _)| {
-            (!is_own(package), is_other_program(package), package_name(package))
+        let linked = self.executables.iter().min_by_key(|it| {
+            let is_namesake = it.path.file_name() == elf.and_then(Path::file_name);
+            (Some(&*it.path) != elf, !is_namesake, &it.path)
         });
-        let paths = packages.into_iter().flat_map(|(_, paths)| paths).map(|path| {
-            let kinds = ["native=", "dependency=", "crate=", "framework=", "all="];
-            let path = kinds.iter().find_map(|kind| path.strip_prefix(kind)).unwrap_or(path);
-            shortened(&self.workspace_root.join(path))
+        let order = linked.map_or_else(Vec::new, |linked| {
+            let lock = std::fs::read_to_string(self.workspace_root.join("Cargo.lock"));
+            link_order::from(Package::of_id(&linked.package), &lock.unwrap_or_default())
         });
-        paths.collect()
-    }
-}
+        let profile_folder = linked.and_then(|linked| {
+            linked.path.ancestors().skip(1).find(|folder| !folder.ends_with("examples"))
+        });
 
-/// Of `registry+…#cortex-m-rt@0.7.5`, or of `path+file:///…/board#0.1.0`.
-fn package_name(id: &str) -> &str {
-    let (source, fragment) = id.rsplit_once('#').unwrap_or((id, ""));
-    fragment
-        .split_once('@')
-        .map_or_else(|| source.rsplit('/').next().unwrap_or(source), |(name, _)| name)
+        let mut dirs = Vec::new();
+        for script in &self.build_scripts {
+            let package = Package::of_id(&script.package_id);
+            let position = order.iter().position(|it| *it == package);
+            // Scripts also run for the host's tools and for other programs. Those come last.
+            let is_for_host = profile_folder
+                .is_some_and(|folder| !shortened(&script.out_dir).starts_with(folder));
+            for path in &script.linked_paths {
+                let kinds = ["native=", "dependency=", "crate=", "framework=", "all="];
+                let path = kinds.iter().find_map(|kind| path.strip_prefix(kind)).unwrap_or(path);
+                let is_external = !Path::new(path).starts_with(&script.out_dir);
+                let rank =
+                    (is_for_host, position.is_none(), is_external, position, package.clone());
+                dirs.push((rank, shortened(&self.workspace_root.join(path))));
+            }
+        }
+        dirs.sort_by(|a, b| a.0.cmp(&b.0));
+        dirs.into_iter().map(|(_, dir)| dir).collect()
+    }
 }
 
 /// `path` from the working directory, where it lies inside that.
@@ -185,7 +200,10 @@ mod tests {
                 "cargo +nightly -Z build rustc -- -Cx",
                 Some(format!("cargo +nightly -Z build rustc {json} -- -Cx")),
             ),
-            ("cargo b --message-format short -q", Some(format!("cargo b {json} -q"))),
+            (
+                "cargo b --message-format json -q --message-format=json",
+                Some(format!("cargo b {json} -q")),
+            ),
             ("cargo xtask build", None),
             ("make build", None),
             ("cargo", None),
@@ -193,6 +211,22 @@ mod tests {
         for (command, expected) in cases {
             assert_eq!(with_json_messages(&words(command)), expected.as_deref().map(words));
         }
+    }
+
+    #[test]
+    fn what_was_built_for_the_host_is_searched_last() {
+        let mut build = CargoBuild::default();
+        let program = r#"{"reason": "compiler-artifact", "package_id": "path+file:///fw#0.1.0",
+            "target": {"name": "fw"}, "executable": "/t/thumb/debug/examples/fw"}"#;
+        assert!(build.read_message(program));
+        let [host, target] = ["/t/debug/build/hal/out", "/t/thumb/debug/build/hal/out"];
+        for folder in [host, target] {
+            assert!(build.read_message(&format!(
+                r#"{{"reason": "build-script-executed", "package_id": "path+file:///hal#0.1.0",
+                    "linked_paths": ["native={folder}"], "out_dir": "{folder}"}}"#
+            )));
+        }
+        assert_eq!(build.search_dirs(None), [target, host].map(Path::new));
     }
 
     #[test]

@@ -89,3 +89,46 @@ fn cargo_s_messages_lead_to_the_elf_and_to_a_generated_script() {
     project.write("budgets.toml", config.replace("bin = 'fw'", ""));
     assert_refused(run(&project, "--image small"), "made several programs: `boot`, `fw`");
 }
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn of_several_scripts_of_one_name_the_one_that_the_linker_took_is_read() {
+    let project = Project::new(Linker::Lld);
+    // Cargo puts `board` ahead of its dependency `a_hal`, and both ahead of a folder of sources.
+    let packages = [
+        ("fw", ".", "board.path = 'board'\n[workspace]\n[profile.dev]\npanic = 'abort'", "."),
+        ("board", "board", "a_hal.path = '../a_hal'", "{out}"),
+        ("a_hal", "a_hal", "", "{out}"),
+    ];
+    for (megabytes, (name, folder, rest, scripts)) in (1..).zip(packages) {
+        let manifest =
+            format!("[package]\nname = '{name}'\nedition = '2021'\n[dependencies]\n{rest}");
+        let build_script = format!(
+            r#"fn main() {{
+                let out = std::env::var("OUT_DIR").unwrap();
+                let folder = format!("{scripts}/ld");
+                std::fs::create_dir_all(&folder).unwrap();
+                let script = "MEMORY {{ ROM : ORIGIN = {megabytes}M, LENGTH = {megabytes}M }}
+                    SECTIONS {{ .text : {{ *(.text*) }} >ROM }}";
+                std::fs::write(folder.clone() + "/link.x", script).unwrap();
+                println!("cargo:rustc-link-search={{folder}}");
+                for flag in ["-Tlink.x", "-nostartfiles", "-static", "-no-pie"] {{
+                    println!("cargo:rustc-link-arg={{flag}}");
+                }}
+            }}"#
+        );
+        project.write(&format!("{folder}/Cargo.toml"), manifest);
+        project.write(&format!("{folder}/build.rs"), build_script);
+    }
+    project.write("board/src/lib.rs", "#![no_std]");
+    project.write("a_hal/src/lib.rs", "#![no_std]");
+    let program = "#![no_std] #![no_main] #[no_mangle] extern \"C\" fn _start() {}
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }";
+    project.write("src/main.rs", program);
+    let config = "[image.fw]\nlinker-script = 'link.x'\nenv.CARGO_TARGET_DIR = 'out'\n\
+        build = ['cargo', 'build']";
+    project.write("budgets.toml", config);
+
+    // Another script's region would not hold the code, and fail the check.
+    assert_eq!(region(&image(&project, "", 0), "ROM")["length"], 2 << 20);
+}
