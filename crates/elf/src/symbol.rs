@@ -80,10 +80,14 @@ impl<'file> Symbol<'file> {
         AddressRange::new(self.address, self.size)
     }
 
-    /// Arm and RISC-V mapping symbols (`$t`, `$d`) and assembler temporaries name nothing.
+    /// Arm and RISC-V mapping symbols (`$t`, `$d`) and assembler temporaries name nothing. Only
+    /// local symbols have those names reserved.
     pub fn is_assembler_mark(&self) -> bool {
         self.kind == SymbolKind::Untyped
-            && matches!(self.name_onward, [b'$' | 0, ..] | [b'.', b'L', ..] | [])
+            && match self.name_onward {
+                [b'$', ..] | [b'.', b'L', ..] => self.binding == Binding::Local,
+                name => matches!(name, [0, ..] | []),
+            }
     }
 }
 
@@ -187,6 +191,8 @@ impl<'file> SymbolTable<'file> {
             elf::SHN_XINDEX => {
                 SymbolPlace::Section(SectionId(self.extended.get(index)?.get(self.endian) as usize))
             }
+            // These numbers name no section, even in a file that has that many.
+            section if section.0 >= elf::SHN_LORESERVE => return None,
             section => SymbolPlace::Section(SectionId(section.0.into())),
         };
         let thumb_bit = u64::from(self.has_thumb_bit && kind == SymbolKind::Function);

@@ -1,6 +1,7 @@
 //! Where functions and variables are defined, from DWARF 2 to 5.
 
 mod compilation;
+mod ranges;
 mod root_entry;
 mod sections;
 mod walk;

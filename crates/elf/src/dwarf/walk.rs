@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitHeader, UnitOffset, UnitRef};
 
+use super::ranges::live_ranges;
 use super::sections::Reader;
 use super::{DebugInfo, Definition, Unit};
-use crate::{Address, AddressRange, Architecture, Elf, SymbolPlace, join_source_path};
+use crate::{Address, Architecture, Elf, SymbolPlace, join_source_path};
 
 /// Definition, abstract instance, declaration; and as much again after LTO.
 const LONGEST_CHAIN: usize = 8;
@@ -44,6 +45,7 @@ pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo>
         headers.partition_point(|header| header.offset().0 <= entry.0).saturating_sub(1)
     };
     for _ in 0..LONGEST_CHAIN {
+        walk.turn_to_local_types();
         let mut waiting: Vec<_> = walk.found.iter_mut().filter(|f| f.steps_left > 0).collect();
         waiting.sort_by_key(|found| found.entry);
         for in_unit in waiting.chunk_by_mut(|a, b| unit_of(a.entry) == unit_of(b.entry)) {
@@ -63,6 +65,8 @@ struct Walk<'a> {
     found: Vec<Found<'a>>,
     /// Each entry at the top of a Rust unit, with its name if it is a crate's namespace.
     crates: Vec<(DebugInfoOffset, Option<Arc<str>>)>,
+    /// Each member function of a local type that names no file, as a lambda's, with that type.
+    unplaced_members: HashMap<DebugInfoOffset, DebugInfoOffset>,
 }
 
 impl<'a> Walk<'a> {
@@ -77,6 +81,9 @@ impl<'a> Walk<'a> {
         let mut entries = unit.entries_raw(None)?;
         // The depth at which `entries` was last started.
         let mut base_depth = 0;
+        // That of the outermost function which the walk is in.
+        let mut function_depth = None;
+        let mut local_types: Vec<(isize, DebugInfoOffset)> = Vec::new();
         let mut entry = Entry::null();
         while !entries.is_empty() {
             let (offset, depth) = (entries.next_offset(), base_depth + entries.next_depth());
@@ -85,12 +92,28 @@ impl<'a> Walk<'a> {
                 entries = ahead;
                 continue;
             };
+            function_depth = function_depth.filter(|&outer| outer < depth);
+            while local_types.pop_if(|(outer, _)| *outer >= depth).is_some() {}
+            let global = DebugInfoOffset(unit.header.offset().0 + offset.0);
             let has = |name| abbreviation.attributes().iter().any(|spec| spec.name() == name);
             let (has_address, is_type) = match abbreviation.tag() {
                 gimli::DW_TAG_subprogram => {
+                    function_depth.get_or_insert(depth);
+                    if let Some(&(_, owner)) = local_types.last()
+                        && !has(gimli::DW_AT_decl_file)
+                    {
+                        self.unplaced_members.insert(global, owner);
+                    }
                     (has(gimli::DW_AT_low_pc) || has(gimli::DW_AT_ranges), false)
                 }
                 gimli::DW_TAG_variable => (has(gimli::DW_AT_location), false),
+                // The members of a lambda or another local class are defined inside it.
+                gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type
+                    if function_depth.is_some() =>
+                {
+                    local_types.push((depth, global));
+                    (false, false)
+                }
                 gimli::DW_TAG_structure_type
                 | gimli::DW_TAG_class_type
                 | gimli::DW_TAG_inlined_subroutine
@@ -105,7 +128,6 @@ impl<'a> Walk<'a> {
             }
 
             entries.read_entry(&mut entry)?;
-            let global = DebugInfoOffset(unit.header.offset().0 + offset.0);
             if is_crate {
                 let name = entry.attr_value(gimli::DW_AT_name).and_then(|name| text(unit, name));
                 let name = name.filter(|_| entry.tag() == gimli::DW_TAG_namespace);
@@ -127,7 +149,7 @@ impl<'a> Walk<'a> {
         self.units.push(Unit {
             source: open.source.clone().filter(|_| !is_rust),
             folder: open.folder.clone(),
-            ranges: self.ranges(unit, &root)?,
+            ranges: live_ranges(unit, &root, self.thumb_bit)?,
         });
         self.found[first..].iter_mut().try_for_each(|found| open.follow(found))
     }
@@ -143,7 +165,8 @@ impl<'a> Walk<'a> {
         } else if let Some(start) = entry.attr_value(gimli::DW_AT_low_pc) {
             unit.attr_address(start)?.map(|start| start & !self.thumb_bit).into_iter().collect()
         } else {
-            self.ranges(unit, entry)?.iter().map(|range| range.start.value()).collect::<Vec<_>>()
+            let ranges = live_ranges(unit, entry, self.thumb_bit)?;
+            ranges.iter().map(|range| range.start.value()).collect::<Vec<_>>()
         };
         let may_be_live = addresses.into_iter().filter(|&at| at != 0 || !self.at_zero.is_empty());
         self.found.extend(may_be_live.map(|address| Found {
@@ -161,21 +184,15 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn ranges(
-        &self,
-        unit: UnitRef<Reader<'a>>,
-        entry: &Entry<'a>,
-    ) -> gimli::Result<Vec<AddressRange>> {
-        let mut found = Vec::new();
-        // The start of what was discarded may be -1, to which no length can be added.
-        let Ok(mut ranges) = unit.die_ranges(entry) else { return Ok(found) };
-        while let Some(range) = ranges.next()? {
-            let [start, end] = [range.begin, range.end].map(|at| at & !self.thumb_bit);
-            if start != 0 {
-                found.push(AddressRange { start: Address::new(start), end: Address::new(end) });
+    /// Where the references ended at a member that names no file, its type is read next.
+    fn turn_to_local_types(&mut self) {
+        for found in
+            self.found.iter_mut().filter(|f| f.steps_left == 0 && f.definition.file.is_none())
+        {
+            if let Some(&owner) = self.unplaced_members.get(&found.entry) {
+                (found.entry, found.steps_left) = (owner, 1);
             }
         }
-        Ok(found)
     }
 
     fn finish(self) -> DebugInfo {

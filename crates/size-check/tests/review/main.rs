@@ -4,6 +4,8 @@ mod against;
 mod baseline;
 mod compilers;
 mod diff;
+mod dwarf;
+mod elf_numbering;
 mod formats;
 mod groups;
 mod support;
