@@ -168,6 +168,20 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".isr_vector", ".vectors"],
         ..Convention::NONE
     },
+    Convention {
+        sdk: "other vendors, and startup code of a project's own",
+        vector_sections: &[
+            ".cs3.interrupt_vector",
+            ".fixed_vectors",
+            ".interrupt_vector",
+            ".interrupt_vectors",
+            ".intvec",
+            ".intvecs",
+            ".isr_vectors",
+            ".nvic_table",
+        ],
+        ..Convention::NONE
+    },
 ];
 
 /// The known rows, after the one that budgets.toml states.

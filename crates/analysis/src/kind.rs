@@ -20,17 +20,23 @@ pub enum Kind {
 impl Kind {
     /// What the words in a region's or a section's name say.
     pub fn of_name(name: &str) -> Option<Self> {
-        const NOT_RAM: &[&str] = &["program", "param", "datagram"];
+        const NOT_RAM: &[&str] = &["program", "param", "datagram", "histogram", "telegram"];
         const NON_VOLATILE_RAM: &[&str] = &["fram", "feram", "mram", "rram", "nvram", "nvsram"];
-        const FLASH_PARTS: &[&str] = &["flash", "eeprom", "uicr", "otp", "fuse", "nvm", "option"];
-        const RAM_PARTS: &[&str] =
-            &["tcm", "ccm", "ddr", "stack", "heap", "noinit", "bss", "scratch"];
+        const FLASH_PARTS: &[&str] = &["flash", "eeprom", "uicr", "fuse", "nvm", "option"];
+        const RAM_PARTS: &[&str] = &["stack", "heap", "noinit", "scratch"];
+        const RAM_ACRONYMS: &[&str] = &["tcm", "ccm", "ddr", "bss"];
         const FLASH_BUSES: &[&str] = &["qspi", "ospi", "xspi", "spifi", "xip"];
 
         let name = name.to_ascii_lowercase();
         let words = || name.split(|c: char| !c.is_ascii_alphabetic());
         let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+        // Three letters turn up inside other words, as in BOOTCMD and BOOTPARAM.
+        let has_acronym = |acronym: &&str| {
+            let is_at_an_end = |word: &str| word.starts_with(acronym) || word.ends_with(acronym);
+            words().any(|word| is_at_an_end(word) && !word.ends_with("addr"))
+        };
         let says_flash = has_any(FLASH_PARTS)
+            || has_acronym(&"otp")
             || words().any(|word| word.ends_with("rom") || NON_VOLATILE_RAM.contains(&word));
         let says_ram = words().any(|word| {
             (word.ends_with("ram") || word.starts_with("ram") || word.starts_with("sram"))
@@ -46,7 +52,9 @@ impl Kind {
             {
                 None
             }
-            _ if says_ram || has_any(RAM_PARTS) => Some(Self::Ram),
+            _ if says_ram || has_any(RAM_PARTS) || RAM_ACRONYMS.iter().any(has_acronym) => {
+                Some(Self::Ram)
+            }
             _ => has_any(FLASH_BUSES).then_some(Self::Flash),
         }
     }
@@ -64,6 +72,7 @@ impl Kind {
                 contents[run].main_data |= role == Role::Data;
                 contents[run].boots |= role == Role::Code && !moved;
                 contents[run].written |= moved;
+                contents[run].runs_copies |= moved;
             }
             if let Some(RegionId(load)) = load {
                 contents[load].stores_copies |= moved;
@@ -88,9 +97,26 @@ struct Contents {
     boots: bool,
     /// The initial values of sections that run elsewhere.
     stores_copies: bool,
+    /// Sections that are stored elsewhere.
+    runs_copies: bool,
     /// Something that the program writes, or that startup copies there.
     written: bool,
     read_only: bool,
+}
+
+/// A region for code in RAM is often `(rx)`. One that adjoins the variables' SRAM is a part of it.
+pub(crate) fn infer_from_cortex_m_sram(regions: &mut [Region], placed: &[Placed]) {
+    let data = placed.iter().filter(|placed| placed.role == Role::Data);
+    let with_data: Vec<_> =
+        data.filter_map(|placed| Some(regions[placed.run_region?.0].range)).collect();
+    for region in regions.iter_mut().filter(|region| cortex_m_sram().covers(region.range)) {
+        if region.kind.is_none()
+            && Kind::of_name(&region.name).is_none()
+            && with_data.iter().any(|data| data.distance(region.range).is_zero())
+        {
+            region.kind = Some(Kind::Ram);
+        }
+    }
 }
 
 pub(crate) fn infer_from_image(
@@ -108,6 +134,7 @@ pub(crate) fn infer_from_image(
                 && stack_top.is_some_and(|top| section.run.holds_stack_top(top));
             contents[run].main_data |= placed.role == Role::Data || is_stack;
             contents[run].written |= written;
+            contents[run].runs_copies |= section.is_relocated();
             contents[run].read_only |= !written;
         }
         if let (Some(RegionId(region)), Some(load)) = (placed.load_region, section.load) {
@@ -123,12 +150,21 @@ pub(crate) fn infer_from_image(
 
 fn fill_in(regions: &mut [Region], contents: &[Contents]) {
     for (region, contents) in regions.iter_mut().zip(contents) {
-        let by_name = || Kind::of_name(&region.name);
+        let by_name = || Kind::of_name(&region.name).filter(|_| !contents.belies_name(region));
         region.kind = region.kind.or_else(by_name).or_else(|| contents.kind(region.attributes));
     }
 }
 
 impl Contents {
+    /// A protocol's stack and an updater's scratch area are in flash.
+    fn belies_name(self, region: &Region) -> bool {
+        let name = region.name.to_ascii_lowercase();
+        let rest = name.replace("stack", "").replace("scratch", "");
+        let Attributes { read, write, execute, .. } = region.attributes;
+        let is_read_only = (read || execute) && !write && !self.runs_copies && !self.stack_top;
+        is_read_only && rest != name && Kind::of_name(&rest).is_none()
+    }
+
     fn kind(self, attributes: Attributes) -> Option<Kind> {
         let holds_the_image = !self.stack_top && (self.boots || self.stores_copies);
         if self.main_data {
@@ -172,6 +208,9 @@ mod tests {
                 "RAM sram2 CCMRAM DTCM RAM_D1 SDRAM QSPI_PSRAM XIP_RAM bkup-ram SCRATCH_X",
             ),
             (None, "m_text PROGRAM PARAM FRAMEBUFFER APP FLASH_RAM_CODE BLE_STACK"),
+            (None, "MAC_ADDR BOOTCMD BOOTPARAM HISTOGRAM"),
+            (Some(Kind::Ram), "TCML BTCM LPDDR4 DDR_CODE"),
+            (Some(Kind::Flash), "OTP0 USEROTP"),
         ];
         for (kind, names) in groups {
             for name in names.split(' ') {

@@ -3,7 +3,7 @@
 use size_check_elf::{Address, AddressRange, Elf, Section, Size};
 use size_check_linker::Script;
 
-use crate::kind::{cortex_m_sram, infer_from_image};
+use crate::kind::{cortex_m_sram, infer_from_cortex_m_sram, infer_from_image};
 use crate::{
     Computed, Conventions, Kind, Placed, Region, RegionId, Role, Stack, Usage, VectorTable,
     Vectors, placement, region, replay, stack, usage, vectors,
@@ -45,6 +45,9 @@ impl<'a> Layout<'a> {
         let placed = placement::place(elf, script, &regions, &mut replay);
         let vectors = vectors::find(elf, script, &conventions);
         let (boot, stack_top) = match &vectors {
+            Vectors::Found(table) if is_stranded(elf, &regions, table) => {
+                (entry_section(elf), Some(table.initial_sp))
+            }
             Vectors::Found(table) => (Some(table.section), Some(table.initial_sp)),
             _ => {
                 let top = conventions.labels(elf, |row| row.stack_top).map(|(_, top)| top).max();
@@ -52,6 +55,9 @@ impl<'a> Layout<'a> {
             }
         };
         let boot_range = boot.and_then(|section| section.load).unwrap_or(elf.flat_binary());
+        if elf.architecture.is_cortex_m() {
+            infer_from_cortex_m_sram(&mut regions, &placed);
+        }
         infer_from_image(&mut regions, &placed, boot_range.start, stack_top);
 
         let mut layout = Self {
@@ -179,6 +185,23 @@ impl<'a> Layout<'a> {
         };
         self.placed.iter().filter(is_data).map(|placed| placed.occupied)
     }
+}
+
+/// Whether `table` is stored in RAM while the code is in flash, which is no image for RAM.
+fn is_stranded(elf: &Elf, regions: &[Region], table: &VectorTable) -> bool {
+    let Some(code) = entry_section(elf).and_then(|code| code.load) else { return false };
+    let table = table.load_address();
+    if regions.is_empty() {
+        let stores_a_copy = elf
+            .loaded_sections()
+            .any(|(section, load)| section.is_relocated() && load.distance(code) < MEMORY_GAP);
+        return cortex_m_sram().contains(table) && !cortex_m_sram().covers(code) && stores_a_copy;
+    }
+    let known_kind = |address| {
+        let region = &regions[region::smallest(regions, |range| range.contains(address))?.0];
+        region.kind.or_else(|| Kind::of_name(&region.name))
+    };
+    known_kind(table) == Some(Kind::Ram) && known_kind(code.start) == Some(Kind::Flash)
 }
 
 /// The section that holds the entry point, or else the most code.

@@ -2,8 +2,8 @@
 //!
 //! objcopy goes by section and probes by LOAD segment, so both are tested.
 
-use size_check_analysis::{Kind, Layout, Placed, Role};
-use size_check_elf::{AddressRange, Architecture, SectionType, Segment, Size};
+use size_check_analysis::{Kind, Layout, Placed, RegionId, Role};
+use size_check_elf::{Address, AddressRange, Architecture, SectionType, Segment, Size};
 use size_check_linker as linker;
 
 use super::Subject;
@@ -19,7 +19,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings: Vec<_> = (strays.iter())
         .map(|&(placed, load)| stray_section(subject, placed, load, strays.len() - 1))
         .collect();
-    if may_have_a_loader(layout, &strays) {
+    if may_have_a_loader(subject, &strays) {
         return findings.into_iter().take(1).map(for_a_loader).collect();
     }
     let segments = layout.elf.segments.iter().enumerate().filter(|&(index, segment)| {
@@ -59,19 +59,36 @@ fn stray_section(subject: &Subject, placed: &Placed, load: AddressRange, others:
 }
 
 /// Whether something outside the image may load its RAM, as on an ESP32 or an application core.
-fn may_have_a_loader(layout: &Layout, strays: &[(&Placed, AddressRange)]) -> bool {
-    let elf = layout.elf;
+fn may_have_a_loader(subject: &Subject, strays: &[(&Placed, AddressRange)]) -> bool {
+    let (layout, elf) = (subject.layout, subject.layout.elf);
     let starts_bare = layout.vector_table().is_some()
         || elf.architecture.is_cortex_m()
         || elf.architecture == Architecture::X86_64;
-    let strays = || strays.iter().map(|(placed, _)| placed.section);
+    if starts_bare || strays.iter().all(|(placed, _)| placed.section.is_all_zero()) {
+        return false;
+    }
+    let region = layout.region_at(layout.boot_block.start);
+    let origin = region.map(|region| layout.region(region).range.start);
+    // This outranks a copy loop: esp-hal has one, and leaves code in RAM to the bootloader.
+    if origin.into_iter().chain([layout.boot_block.start]).any(follows_a_loader_header) {
+        return true;
+    }
     let copies_for_itself = layout.conventions.labels(elf, |row| row.data_load).next().is_some()
         || layout.loaded().any(|(placed, _)| placed.section.is_relocated());
-    // esp-hal copies `.data` itself, and leaves its code in RAM to the bootloader.
-    let needs_one = !copies_for_itself || strays().any(|section| section.executable);
-    !starts_bare
-        && strays().any(|section| !section.is_all_zero())
-        && (needs_one || !elf.has_section_headers)
+    // Code in a memory that is only guessed to be flash may have been loaded there as well.
+    let runs_from_flash = region.is_some_and(|region| !is_kind_a_guess(subject, region));
+    !copies_for_itself && !runs_from_flash
+}
+
+/// A loader that maps flash by pages reads the list of segments from the start of one.
+fn follows_a_loader_header(start: Address) -> bool {
+    const PAGE: u64 = 0x1000;
+    const LARGEST_HEADER: u64 = 0x40;
+    (1..=LARGEST_HEADER).contains(&(start.value() % PAGE))
+}
+
+fn is_kind_a_guess(subject: &Subject, region: RegionId) -> bool {
+    subject.budgets[region.0].kind.is_none() && Kind::of_name(subject.region_name(region)).is_none()
 }
 
 fn for_a_loader(finding: Finding) -> Finding {
@@ -103,6 +120,12 @@ fn fix(subject: &Subject, placed: &Placed) -> String {
             "the script already says (NOLOAD), so this ELF is stale or its lld is older than \
              10.0.1; link it again with a current linker, or leave the section out with `{}`",
             objcopy_without([name]),
+        );
+    }
+    if subject.layout.vector_table().is_some_and(|table| table.section.id == section.id) {
+        return format!(
+            "the core reads its vector table before any code runs: make it the first section, and \
+             end it with `}} >{flash}`"
         );
     }
     // `.data` may be all zero today, but startup copies it, and tomorrow it is not.
@@ -141,7 +164,7 @@ fn doubt(subject: &Subject, placed: &Placed) -> Option<String> {
     }
     let region = placed.load_region?;
     let name = subject.region_name(region);
-    (subject.budgets[region.0].kind.is_none() && Kind::of_name(name).is_none()).then(|| {
+    is_kind_a_guess(subject, region).then(|| {
         format!(
             "if {name} is non-volatile, say so in budgets.toml: `{name} = {{ kind = \"flash\" }}`"
         )

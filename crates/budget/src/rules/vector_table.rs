@@ -52,7 +52,10 @@ fn missing(subject: &Subject, rule: &OutputSection, input: &InputSections) -> Fi
 /// Something lies ahead of the table that cannot be a boot stage or an image header.
 fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<Finding> {
     let layout = subject.layout;
-    if layout.boots_from_ram || table.section.is_relocated() {
+    if layout.boots_from_ram
+        || table.section.is_relocated()
+        || !layout.boot_block.contains(table.address)
+    {
         return None;
     }
     let beside = layout.loaded().filter(|(other, load)| {
@@ -72,7 +75,7 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
     } else if first.section.id == table.section.id {
         let code_is_ahead = load.start <= reset && reset < table.address;
         code_is_ahead.then(|| format!("put the table's KEEP line first in `{name}`"))?
-    } else if matches!(first.role, Role::Code | Role::Data) || name == ".rodata" {
+    } else if cannot_be_a_header(first) {
         format!("move `{}` ahead of `{name}` in SECTIONS", table.section.name)
     } else {
         return None;
@@ -88,6 +91,13 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
             ))
             .help(help),
     )
+}
+
+fn cannot_be_a_header(placed: &Placed) -> bool {
+    // The other types are the toolchain's tables, such as `.init_array` and `.ARM.exidx`.
+    matches!(placed.role, Role::Code | Role::Data)
+        || placed.section.name == ".rodata"
+        || ![SectionType::PROGBITS, SectionType::NOTE].contains(&placed.section.kind)
 }
 
 fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<Finding> {

@@ -49,3 +49,27 @@ fn the_name_outranks_the_attributes_and_budgets_toml_outranks_the_name() {
     assert!(report.region("SPARE")["kind"].is_null());
     assert_eq!(build.check_stating("regions.itcm.kind = 'flash'").region("ITCM")["kind"], "flash");
 }
+
+#[test]
+fn a_read_only_region_named_for_a_stack_or_for_scratch_is_flash() {
+    for name in ["ZIGBEE_STACK", "SCRATCH"] {
+        let build = Firmware::cortex_m()
+            .region(&format!("{name} (rx) : ORIGIN = 0x08040000, LENGTH = 4K"))
+            .region("SCRATCH_X (rwx) : ORIGIN = 0x20040000, LENGTH = 4K")
+            .append(&format!(".blob : {{ LONG(7) }} >{name}"))
+            .build(Linker::Lld);
+        let report = build.check();
+        report.assert_sound();
+        assert_eq!(report.region(name)["kind"], "flash");
+        assert_eq!(report.region("SCRATCH_X")["kind"], "ram");
+    }
+}
+
+#[test]
+fn a_region_for_code_that_adjoins_the_sram_is_ram() {
+    for (origin, kind) in [("0x20010000", "ram"), ("0x28000000", "flash")] {
+        let region = format!("m_fast (rx) : ORIGIN = {origin}, LENGTH = 4K");
+        let build = Firmware::cortex_m().region(&region).build(Linker::Lld);
+        assert_eq!(build.check().region("m_fast")["kind"], kind);
+    }
+}

@@ -237,17 +237,47 @@ fn ram_at_address_zero_is_sound() {
     Firmware::cortex_m().edit("0x20000000", "0").flag("--nmagic").assert_sound();
 }
 
-#[test]
-fn an_image_that_a_loader_spreads_over_rom_and_ram_only_warns() {
-    let firmware = Firmware::for_target(Target::CortexA)
+fn without_a_copy_loop(target: Target) -> Firmware {
+    Firmware::for_target(target)
         .edit(" AT>FLASH", "")
         .line("_sidata", "")
-        .startup_reads("_estack _sbss _ebss table");
-    let has_code_in_ram = Firmware::for_target(Target::CortexA)
-        .with(Section::new(".rwtext", "ax").nops(16))
-        .before(".data", ".rwtext : { *(.rwtext) } >RAM");
-    for build in firmware.builds().chain(has_code_in_ram.builds()) {
-        build.check().only("warning[load-outside-flash]").assert_says("if a loader");
-        build.check_stating(r#"allow = [{ code = "load-outside-flash" }]"#).assert_sound();
+        .startup_reads("_estack _sbss _ebss table")
+}
+
+fn with_code_in_ram(target: Target) -> Firmware {
+    Firmware::for_target(target)
+        .with(Section::new(".rwtext", "ax").fill(16, 0x13))
+        .before(".data", ".rwtext : { *(.rwtext) } >RAM")
+}
+
+#[test]
+fn an_image_that_a_loader_may_spread_over_its_memories_only_warns() {
+    for target in [Target::CortexA, Target::RiscV32] {
+        let in_unnamed_memory = without_a_copy_loop(target).edit("FLASH", "CODE");
+        let behind_a_header = with_code_in_ram(target).edit("0x08000000", "0x42000020");
+        for firmware in [in_unnamed_memory, behind_a_header] {
+            let build = firmware.flag("--nmagic").build(Linker::Lld);
+            build.check().only("warning[load-outside-flash]").assert_says("if a loader");
+            build.check_stating(r#"allow = [{ code = "load-outside-flash" }]"#).assert_sound();
+        }
+    }
+}
+
+#[test]
+fn an_image_that_starts_from_flash_has_no_loader_on_any_processor() {
+    for target in [Target::CortexA, Target::RiscV32] {
+        without_a_copy_loop(target).build(Linker::Lld).stripped().check().only(ERROR);
+        let build = with_code_in_ram(target).build(Linker::Lld);
+        assert_eq!(build.check().only(ERROR).text("section"), ".rwtext");
+        assert_eq!(build.check_elf_alone().only(ERROR).text("section"), ".rwtext");
+    }
+}
+
+#[test]
+fn a_vector_table_in_ram_does_not_make_an_image_for_ram() {
+    for build in Firmware::cortex_m().edit("vector)) } >FLASH", "vector)) } >RAM").builds() {
+        assert_eq!(build.check_elf_alone().only(ERROR).text("section"), ".isr_vector");
+        let tail = format!("vector)) {}", build.check().only(ERROR).fix(">FLASH"));
+        build.relink(|it| it.edit("vector)) } >RAM", &tail)).check().assert_sound();
     }
 }

@@ -177,3 +177,26 @@ fn a_table_is_found_when_the_script_discards_the_attributes() {
     let build = firmware.line("_estack", "_estack = 0x30000000;").build(Linker::Lld);
     build.check().only("error[stack-pointer]");
 }
+
+#[test]
+fn a_collected_table_is_missed_under_other_common_names() {
+    for name in [".intvec", ".isr_vectors", ".fixed_vectors"] {
+        let firmware = with_table(Section::vector_table(name, "_estack", "Reset_Handler"))
+            .edit(KEEP, "*(.isr_vector)")
+            .edit(".isr_vector", name);
+        firmware.build(Linker::Lld).check().assert_sound();
+        firmware.flag("--gc-sections").build(Linker::Lld).check().only(ERROR);
+    }
+}
+
+#[test]
+fn a_table_of_constructors_is_no_image_header() {
+    const SHT_INIT_ARRAY: u32 = 14;
+    const CONSTRUCTORS: &str = ".init_array : { *(.init_array) . = ALIGN(256); } >FLASH";
+    let entry = Section::new(".init_array", "a").of_type(SHT_INIT_ARRAY).address("Reset_Handler");
+    for build in Firmware::cortex_m().with(entry).before(".isr_vector", CONSTRUCTORS).builds() {
+        build.check().only(ERROR).assert_says("move `.isr_vector` ahead of `.init_array`");
+        let moved = build.relink(|it| it.edit(CONSTRUCTORS, "").before(".text", CONSTRUCTORS));
+        moved.check().assert_sound();
+    }
+}
