@@ -111,7 +111,7 @@ pub fn check(
         checked.report.findings = results.findings;
         checked.report.problems.extend(results.problems);
         checked.matched_patterns.extend(results.matched_placements);
-        checked.footprint = Some(Footprint::of(&layout));
+        checked.footprint = Some(Footprint::of(&layout, config));
     }
     Ok(checked)
 }

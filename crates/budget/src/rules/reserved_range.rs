@@ -1,7 +1,7 @@
 //! `reserved-range`: the image touches memory that is kept for something else.
 
 use size_check_analysis::{Layout, Role};
-use size_check_elf::{Address, AddressRange, Size};
+use size_check_elf::{Address, AddressRange, Section, Size};
 
 use crate::config::{ImageConfig, Reserved};
 use crate::{Code, Finding, ImageReport, Outcome, Problem};
@@ -33,7 +33,7 @@ enum Touch {
 }
 
 impl Footprint {
-    pub fn of(layout: &Layout) -> Self {
+    pub fn of(layout: &Layout, config: &ImageConfig) -> Self {
         let mut pieces = Vec::new();
         for placed in layout.placed.iter().filter(|placed| !placed.occupied.is_empty()) {
             let section = placed.section;
@@ -43,6 +43,7 @@ impl Footprint {
             section.load.inspect(|&load| add(load, Touch::Stored));
             if section.is_nobits() && placed.role == Role::Other {
                 add(section.run, Touch::SetAside);
+                straddlers(layout, section, config).for_each(|range| add(range, Touch::Runs));
             } else if section.load != Some(section.run) {
                 add(section.run, Touch::Runs);
             }
@@ -59,7 +60,8 @@ impl Footprint {
         Self {
             pieces,
             flat_binary: (!layout.is_hosted).then(|| layout.elf.flat_binary()),
-            stack_top: layout.vector_table().map(|table| table.initial_sp),
+            stack_top: (layout.vector_table().map(|table| table.initial_sp))
+                .or(layout.stack.as_ref().map(|stack| stack.top)),
         }
     }
 
@@ -71,6 +73,24 @@ impl Footprint {
             .filter(|piece| matches!(piece.touch, Touch::Stored | Touch::Segment));
         AddressRange::joined(flashed.map(|piece| piece.range), Size::ZERO)
     }
+}
+
+/// The variables of `section` that are in RAM, partly inside a reserved range and partly outside.
+/// Those do not name the range, whatever their section does.
+fn straddlers(
+    layout: &Layout,
+    section: &Section,
+    config: &ImageConfig,
+) -> impl Iterator<Item = AddressRange> {
+    let ranges = config.reserved.iter().filter_map(|entry| match entry.value {
+        Reserved::Range { range, .. } => Some(range),
+        Reserved::Image(_) => None,
+    });
+    let inside = ranges.filter(|&range| section.run.covers(range) && layout.is_working_ram(range));
+    inside.flat_map(|reserved| {
+        let variables = layout.elf.symbols_within(section, reserved).map(|symbol| symbol.range());
+        variables.filter(move |&variable| !reserved.covers(variable))
+    })
 }
 
 pub(crate) fn check(

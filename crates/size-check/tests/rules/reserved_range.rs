@@ -1,6 +1,6 @@
-use size_check_testkit::Section;
+use size_check_testkit::{Linker, Section, Target};
 
-use crate::firmware::{Firmware, Report};
+use crate::firmware::{Firmware, Report, placed_variable};
 
 const ERROR: &str = "error[reserved-range]";
 const SETTINGS: &str = r#"reserved = [{ name = "settings", origin = 0x08000800, length = "1K" }]"#;
@@ -102,4 +102,22 @@ fn another_image_that_cannot_be_read_cannot_pass() {
     for build in Firmware::cortex_m().builds() {
         build.check_stating(keys).assert_unchecked("image `boot` could not be read");
     }
+}
+
+#[test]
+fn a_buffer_that_runs_over_a_range_does_not_name_it() {
+    let firmware = Firmware::cortex_m()
+        .with(placed_variable(".frames", "frame").zeros(4096))
+        .append(".frames 0x20001000 (NOLOAD) : { *(.frames) } >RAM");
+    for build in firmware.builds() {
+        let finding = build.check_stating(&reserving(0x2000_1800, 256)).only(ERROR);
+        finding.assert_says("`.frames` takes 256 B");
+        build.check_stating(&reserving(0x2000_1000, 4096)).assert_sound();
+    }
+}
+
+#[test]
+fn the_stack_counts_with_no_vector_table() {
+    let build = Firmware::for_target(Target::RiscV32).build(Linker::Lld);
+    build.check_stating(&reserving(0x2000_ff00, 256)).only(ERROR).assert_says("the stack");
 }
