@@ -1,8 +1,8 @@
 //! `script-mismatch`: this script did not link this ELF.
 
 use size_check_analysis::{Computed, Layout, RegionId};
-use size_check_elf::{Address, Linker};
-use size_check_linker::{ExprKind, MemoryRegion, Script, Target, UnaryOp};
+use size_check_elf::{Address, AddressRange, Linker};
+use size_check_linker::{ExprKind, MemoryRegion, Script, Statement, Target, UnaryOp};
 
 use super::Subject;
 use crate::{Code, Finding};
@@ -15,7 +15,8 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings = (stale.map(|computed| other_value(subject, computed)))
         .chain(memory_inputs(subject))
         .chain(map_regions(subject))
-        .chain(misfiled_sections(subject));
+        .chain(misfiled_sections(subject))
+        .chain(late_start(subject));
     // One stale value brings others with it, and the fix is the same.
     findings.next().map(|finding| finding.help(RELINK)).into_iter().collect()
 }
@@ -145,5 +146,40 @@ fn misfiled_sections<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> 
             subject.region_name(stated)
         );
         (start < origin).then(|| subject.about(placed, Code::ScriptMismatch, message))
+    })
+}
+
+/// The script's first section lies above its region's origin, with nothing to have pushed it there.
+/// It only warns, since the linker's options can do that and leave no trace.
+fn late_start(subject: &Subject) -> Option<Finding> {
+    let (layout, script) = (subject.layout, subject.layout.script);
+    let first = script.statements.iter().find(|statement| match statement {
+        Statement::Assignment(assignment) => assignment.target == Target::Dot,
+        Statement::Section(_) => true,
+    });
+    let Statement::Section(rule) = first? else { return None };
+    let placed = layout.placed.iter().find(|placed| placed.section.name == rule.name.text)?;
+    let region = RegionId(script.region_index(&rule.region.as_ref()?.text)?);
+    let origin = Address::new(layout.elf.truncate(script.regions[region.0].origin));
+    let (name, start) = (&placed.section.name, placed.section.run.start);
+    let gap = AddressRange { start: origin, end: start };
+    // Another script's sections, or an orphan, may come first.
+    let is_filled = (layout.placed.iter().flat_map(|placed| placed.ranges()))
+        .any(|(_, range, _)| gap.contains(range.start));
+    let is_late = layout.has_whole_script()
+        && rule.address.is_none()
+        && rule.align.is_none()
+        && !placed.occupied.is_empty()
+        && !layout.usage[region.0].stack_below_statics
+        && origin < start
+        && gap.size() >= placed.section.alignment
+        && !is_filled;
+    let message = format!(
+        "the script puts `{name}` first in {}, at {origin}, and the ELF has it at {start}",
+        subject.region_name(region)
+    );
+    let note = "if the link moves it with -Ttext or --section-start, `allow` this finding";
+    is_late.then(|| {
+        subject.about(placed, Code::ScriptMismatch, message).warning().note(note.to_owned())
     })
 }

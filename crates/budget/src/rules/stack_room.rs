@@ -1,6 +1,8 @@
 //! `stack-room`: there is less room under the initial stack pointer than the script asks for.
 
+use size_check_analysis::Layout;
 use size_check_elf::Size;
+use size_check_linker::{ExprKind, Target};
 
 use super::Subject;
 use crate::{Code, Finding};
@@ -11,7 +13,8 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let minimums = layout.conventions.names(|row| row.min_stack);
     // Startup files have local constants of the same names, which a script's own value outranks.
     let minimums = minimums.filter_map(|name| {
-        Some((name, Size(layout.elf.absolute_symbol(name)?), subject.symbol_line(name)))
+        let size = layout.elf.absolute_symbol(name).or_else(|| stated_number(layout, name))?;
+        Some((name, Size(size), subject.symbol_line(name)))
     });
     let minimum = minimums.min_by_key(|(_, size, line)| (line.is_none(), *size));
     let Some((name, least, line)) = minimum.filter(|&(_, least, _)| stack.room < least) else {
@@ -41,4 +44,17 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             (least - stack.room).exact()
         ));
     vec![Finding { section: stack.meets.map(|section| section.name.to_string()), ..finding }]
+}
+
+/// For a stripped ELF: the plain number that the script gives `name`.
+fn stated_number(layout: &Layout, name: &str) -> Option<u64> {
+    if !layout.elf.is_stripped() {
+        return None;
+    }
+    let assigns = |target: &Target| matches!(target, Target::Symbol(symbol) if symbol == name);
+    let last = layout.script.assignments().filter(|it| assigns(&it.target)).last()?;
+    match last.value.kind {
+        ExprKind::Number(number) if !last.provided => Some(number),
+        _ => None,
+    }
 }

@@ -225,3 +225,27 @@ fn a_stripped_image_with_a_sound_copy_is_sound() {
         build.stripped().check().assert_sound();
     }
 }
+
+/// Its startup builds the addresses with instructions that size-check does not decode.
+fn with_hidden_operands(target: Target) -> Firmware {
+    Firmware::for_target(target).startup_reads("table")
+}
+
+#[test]
+fn a_wrong_source_is_an_error_where_the_loop_cannot_be_seen() {
+    for target in [Target::CortexA, Target::RiscV32] {
+        let firmware = wrong_source(with_hidden_operands(target));
+        let build = firmware.clone().build(Linker::Lld);
+        let finding = build.check().only(ERROR);
+        let fixed = build.relink(|it| it.edit("_sidata = .;", "").append(finding.fix("LOADADDR")));
+        fixed.check().assert_sound();
+        firmware.append("data_lma = LOADADDR(.data);").build(Linker::Lld).check().assert_sound();
+    }
+}
+
+#[test]
+fn a_stripped_image_whose_loop_cannot_be_seen_is_sound() {
+    for target in [Target::CortexA, Target::RiscV32] {
+        with_hidden_operands(target).build(Linker::Lld).stripped().check().assert_sound();
+    }
+}

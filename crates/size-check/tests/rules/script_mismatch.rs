@@ -133,3 +133,22 @@ fn arithmetic_follows_the_linker_that_made_the_elf() {
         .check()
         .only(ERROR);
 }
+
+#[test]
+fn a_lowered_origin_is_mended_by_linking_again() {
+    for build in Firmware::cortex_m().edit("0x08000000", "0x08010000").builds() {
+        let build = build.without_relinking(|it| it.edit("0x08010000", "0x08000000"));
+        let finding = build.check().only("warning[script-mismatch]");
+        finding.assert_says("at 0x08000000, and the ELF has it at 0x08010000");
+        build.relink(|it| it).check().assert_sound();
+    }
+}
+
+#[test]
+fn a_first_section_that_the_script_moves_up_is_sound() {
+    let firmware = || Firmware::cortex_m().flag("--nmagic");
+    firmware().edit(".isr_vector :", ".isr_vector 0x08010000 :").assert_sound();
+    firmware().before(".isr_vector", ".boot (NOLOAD) : { . += 4K; } >FLASH").assert_sound();
+    let aligned = firmware().edit(".isr_vector :", ".isr_vector : ALIGN(4K)");
+    aligned.edit("0x08000000", "0x08000200").assert_sound();
+}

@@ -78,3 +78,11 @@ fn a_stack_that_is_an_array_has_the_size_of_the_array() {
         build.check().only(ERROR).assert_says("has 2,048 B of room");
     }
 }
+
+#[test]
+fn the_script_gives_the_minimum_of_a_stripped_elf() {
+    for (short, enough) in leaving(4000).builds().zip(leaving(4096).builds()) {
+        short.stripped().check().only(ERROR).assert_says("free 96 B");
+        enough.stripped().check().assert_sound();
+    }
+}

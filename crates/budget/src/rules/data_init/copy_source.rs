@@ -25,7 +25,12 @@ fn reads_wrongly(
     source: Address,
 ) -> Option<Finding> {
     let (placed, right) = startup.first_copied(bounds)?;
-    if !startup.loop_reads(bounds, source) || startup.loop_reads(bounds, right) {
+    // Where the loop cannot be seen, a name that is made for it must do. `_etext` has other uses.
+    let is_the_only_source =
+        || !startup.sees_all_operands() && !symbol.ends_with("etext") && !startup.knows(right);
+    if !(startup.loop_reads(bounds, source) || is_the_only_source())
+        || startup.loop_reads(bounds, right)
+    {
         return None;
     }
     let (subject, name) = (startup.subject, &placed.section.name);

@@ -1,7 +1,6 @@
 //! Initial values are stored in flash, at an address that nothing in the image knows.
 
 use size_check_analysis::{Bounds, Placed};
-use size_check_elf::{Address, SymbolKind};
 
 use super::Startup;
 use super::startup::stored_at;
@@ -12,7 +11,7 @@ pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     // A boot ROM that copies the code copies all the rest; and code can hide an address.
     let entry_is_copied = startup.sources.is_empty()
         && startup.copies.iter().any(|placed| placed.section.run.contains(elf.entry));
-    let is_hidden = !elf.sees_code_references() && elf.is_stripped();
+    let is_hidden = !startup.sees_all_operands() && elf.is_stripped();
     if entry_is_copied || layout.boots_from_ram || is_hidden {
         return Vec::new();
     }
@@ -34,7 +33,7 @@ pub(super) fn check(startup: &Startup) -> Vec<Finding> {
         let runs_on = |(before, bounds): (&Placed, Option<&Bounds>)| {
             is_in_step(before, placed) && bounds.is_none_or(|bounds| !startup.stops_at_end(bounds))
         };
-        let is_copied = is_known(startup, source) || copied.is_some_and(runs_on);
+        let is_copied = startup.knows(source) || copied.is_some_and(runs_on);
         copied = is_copied.then_some((placed, bounds));
         if !is_copied && !placed.section.is_all_zero() {
             findings.push(finding(startup, placed, bounds.zip(out_of_step)));
@@ -47,13 +46,6 @@ pub(super) fn check(startup: &Startup) -> Vec<Finding> {
 fn is_in_step(first: &Placed, later: &Placed) -> bool {
     let start = later.section.run.start;
     first.section.run.start <= start && stored_at(first, start) == stored_at(later, start)
-}
-
-fn is_known(startup: &Startup, address: Address) -> bool {
-    let elf = startup.subject.layout.elf;
-    startup.sources.iter().any(|&(_, source)| source == address)
-        || elf.symbols().any(|it| it.address == address && it.kind != SymbolKind::ThreadLocal)
-        || !elf.references_to(address).is_empty()
 }
 
 fn finding(startup: &Startup, placed: &Placed, out_of_step: Option<(&Bounds, &Placed)>) -> Finding {

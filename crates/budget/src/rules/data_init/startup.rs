@@ -1,7 +1,7 @@
 //! What an image shows of its startup code's copy and clear loops.
 
 use size_check_analysis::{Bounds, Placed};
-use size_check_elf::{Address, Size};
+use size_check_elf::{Address, Architecture, ArmProfile, Size, SymbolKind};
 
 use crate::rules::{Subject, load_outside_flash};
 
@@ -47,6 +47,20 @@ impl<'a> Startup<'a> {
         let start = bounds.start;
         let placed = *self.copies.iter().find(|placed| placed.section.run.contains(start))?;
         (bounds.end != Some(start)).then(|| (placed, stored_at(placed, start)))
+    }
+
+    /// Whether a symbol, a word or an instruction of the image holds `address`.
+    pub fn knows(&self, address: Address) -> bool {
+        let elf = self.subject.layout.elf;
+        self.sources.iter().any(|&(_, source)| source == address)
+            || elf.symbols().any(|it| it.address == address && it.kind != SymbolKind::ThreadLocal)
+            || !elf.references_to(address).is_empty()
+    }
+
+    /// Whether no instruction can hide an address. Those of Arm state are not decoded.
+    pub fn sees_all_operands(&self) -> bool {
+        let elf = self.subject.layout.elf;
+        elf.sees_code_references() && elf.architecture != Architecture::Arm(ArmProfile::Other)
     }
 
     /// Whether the image holds `operand` beside the start of `bounds`, as one loop would.
