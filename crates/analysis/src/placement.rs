@@ -82,6 +82,13 @@ pub(crate) fn place<'a>(
             Footing::Load => rule.load_region.as_ref(),
         });
         let stated = name.and_then(|name| named(regions, script, &name.text));
+        let is_appended = footing == Footing::Load
+            && placed.rule.is_some_and(|rule| rule.load_address.is_some())
+            && placed.trace.as_ref().is_some_and(|trace| !trace.load_is_pinned);
+        // A copy at `AT(_etext)` overflows a region that is exactly full, whatever lies behind that.
+        let follows = before.filter(|&(end, _)| is_appended && end == range.start);
+        let stated =
+            stated.or(follows.and_then(|(_, it): (_, Choice)| it.stated.then_some(it.region)));
         let choice = choose(regions, range, placed.section.alignment, stated, before);
         if !range.is_empty() {
             before = choice.map(|choice| (range.end, choice));

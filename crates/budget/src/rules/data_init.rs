@@ -6,6 +6,7 @@
 mod copy_source;
 mod left_out;
 mod never_copied;
+mod not_stored;
 mod startup;
 
 use super::Subject;
@@ -22,6 +23,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             unaligned.into_iter().chain(never_copied::check(&startup)).collect()
         }
     };
+    findings.extend(not_stored::check(&startup));
     findings.extend(left_out::check(&startup));
     findings
 }

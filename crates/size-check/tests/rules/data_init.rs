@@ -249,3 +249,34 @@ fn a_stripped_image_whose_loop_cannot_be_seen_is_sound() {
         with_hidden_operands(target).build(Linker::Lld).stripped().check().assert_sound();
     }
 }
+
+#[test]
+fn noload_on_data_is_mended_by_storing_it() {
+    for target in [Target::CortexM, Target::X86_64] {
+        let firmware = Firmware::for_target(target).edit(".data :", ".data (NOLOAD) :");
+        for build in firmware.edit(" AT>FLASH", "").builds() {
+            let tail = format!("_edata = .; {}", build.check().only(ERROR).fix("AT>"));
+            let fixed =
+                build.relink(|it| it.edit(" (NOLOAD)", "").edit("_edata = .; } >RAM", &tail));
+            fixed.check().assert_sound();
+        }
+    }
+}
+
+#[test]
+fn noload_on_data_that_holds_nothing_is_sound() {
+    Firmware::cortex_m()
+        .without(".data.settings")
+        .edit(".data :", ".data (NOLOAD) :")
+        .assert_sound();
+}
+
+#[test]
+fn code_that_runs_through_a_second_view_of_flash_needs_no_copy() {
+    let firmware = Firmware::cortex_m()
+        .region("ITCM (rx) : ORIGIN = 0x00200000, LENGTH = 256K")
+        .edit("} >FLASH", "} >ITCM AT>FLASH");
+    for build in firmware.builds() {
+        build.check().assert_sound();
+    }
+}

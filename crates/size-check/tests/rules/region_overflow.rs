@@ -43,3 +43,18 @@ fn a_length_corrected_in_budgets_toml_is_held() {
         assert_eq!(finding.text("section"), ".rodata");
     }
 }
+
+#[test]
+fn a_copy_behind_a_full_region_does_not_move_into_the_next() {
+    let firmware = Firmware::cortex_m()
+        .edit("256K", "1K")
+        .region("CONFIG (r) : ORIGIN = 0x08000400, LENGTH = 1K")
+        .before(".data", ".last : { LONG(1) . = ALIGN(1K); _etext = .; } >FLASH")
+        .edit(" AT>FLASH", "");
+    for build in firmware.clone().edit(".data :", ".data : AT(_etext)").builds() {
+        build.check().only("error[region-overflow]").assert_says("FLASH overflows by 24 B");
+    }
+    for build in firmware.edit(".data :", ".data : AT(ORIGIN(CONFIG))").builds() {
+        build.check().assert_sound();
+    }
+}

@@ -9,7 +9,9 @@ use crate::{Code, Finding};
 pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     let (layout, elf) = (startup.subject.layout, startup.subject.layout.elf);
     // A boot ROM that copies the code copies all the rest; and code can hide an address.
-    let entry_is_copied = startup.sources.is_empty()
+    // If the table moves too, the run addresses may also be a second view of flash.
+    let table_moves = layout.vector_table().is_some_and(|table| table.section.is_relocated());
+    let entry_is_copied = (startup.sources.is_empty() || table_moves)
         && startup.copies.iter().any(|placed| placed.section.run.contains(elf.entry));
     let is_hidden = !startup.sees_all_operands() && elf.is_stripped();
     if entry_is_copied || layout.boots_from_ram || is_hidden {
