@@ -99,6 +99,28 @@ fn stem(linked: &str) -> &str {
     }
 }
 
+/// A veneer, a thunk or a switch table is named after a function: the stem of that one's name, and
+/// what stands on each side of it.
+fn derived(name: &str) -> Option<(&str, &str, &str)> {
+    const TABLE: &str = "switch.table.";
+    const THUNK: &str = "Thunk_";
+    let (start, end) = if name.starts_with(TABLE) {
+        (TABLE.len(), name.len())
+    } else {
+        let rest = name.strip_prefix("__")?;
+        let endings = ["_veneer", "_from_thumb", "_from_arm"];
+        match endings.iter().find_map(|ending| rest.strip_suffix(ending)) {
+            Some(target) => (2, 2 + target.len()),
+            None => (name.find(THUNK)? + THUNK.len(), name.len()),
+        }
+    };
+    Some((&name[..start], stem(&name[start..end]), &name[end..]))
+}
+
+pub(crate) fn is_veneer(linked: &str) -> bool {
+    linked.starts_with("__") && derived(linked).is_some()
+}
+
 /// Without hashes.
 fn rust_name(stem: &str) -> Option<String> {
     const HASH: usize = "17h0123456789abcdefE".len();
@@ -132,6 +154,14 @@ impl StableName {
     /// Also the crate that a Rust symbol starts with.
     pub(crate) fn of(linked: &str) -> (Self, Option<Arc<str>>) {
         let stem = stem(linked);
+        if let Some((before, target, after)) = derived(stem) {
+            let (Self(target), rust_crate) = Self::of_own(target);
+            return (Self(format!("{before}{target}{after}").into()), rust_crate);
+        }
+        Self::of_own(stem)
+    }
+
+    fn of_own(stem: &str) -> (Self, Option<Arc<str>>) {
         let Some(name) = rust_name(stem) else { return (Self(stem.into()), None) };
         let path = name.split_once("::").map(|(before, _)| before);
         let is_word = |character: char| character.is_alphanumeric() || character == '_';
@@ -147,7 +177,11 @@ impl StableName {
 
 impl fmt::Display for StableName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(cpp_name(&self.0, &DemangleOptions::new()).as_deref().unwrap_or(&self.0))
+        let (before, own, after) = derived(&self.0).unwrap_or(("", &self.0, ""));
+        let demangled = cpp_name(own, &DemangleOptions::new());
+        [before, demangled.as_deref().unwrap_or(own), after]
+            .iter()
+            .try_for_each(|it| f.write_str(it))
     }
 }
 
@@ -212,6 +246,14 @@ mod tests {
             ("table.lto_priv.3", "table", None),
             ("parse.llvm.9182736455", "parse", None),
             ("main.count", "main.count", None),
+            ("__erase.lto_priv.0_veneer", "__erase_veneer", None),
+            ("___ZN3dsp3firEPfi_veneer", "__dsp::fir(float*, int)_veneer", None),
+            (
+                "__Thumbv7ABSLongThunk__ZN2nb3ram17h0123456789abcdefE",
+                "__Thumbv7ABSLongThunk_nb::ram",
+                Some("nb"),
+            ),
+            ("switch.table._RNvCs1234_2nb4poll.llvm.7", "switch.table.nb::poll", Some("nb")),
             ("OUTLINED_FUNCTION_12", "OUTLINED_FUNCTION", None),
             ("_ZN3dsp3firEPfi.cold", "dsp::fir(float*, int)", None),
             ("_ZN4core3fmt5write17h0123456789abcdefE.42", "core::fmt::write", Some("core")),

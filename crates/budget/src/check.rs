@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use size_check_analysis::{Breakdown, By, Conventions, Depth, Kind, Layout};
+use size_check_analysis::{Attribution, Breakdown, By, Conventions, Depth, Kind, Layout};
 use size_check_elf::Elf;
 
 use crate::config::{ImageConfig, Member, Place};
@@ -19,7 +19,7 @@ use crate::{
 pub struct Request<'a> {
     pub view: View,
     pub older: Older<'a>,
-    /// Every symbol, for a format that shows them. It goes without if the map or DWARF is unusable.
+    /// Every symbol, for a format that shows them. It does without an unusable map or DWARF.
     pub symbols: Option<Depth>,
     /// All that a baseline keeps.
     pub is_saved: bool,
@@ -158,13 +158,11 @@ fn add_owners(
     let ignores_map =
         matches!(view, View::Diff(_)) && older.build().is_some_and(|old| !old.evidence.map);
     let inputs = &Inputs { map_file: inputs.map_file.filter(|_| !ignores_map), ..*inputs };
-    let attribution = match (inputs.attribute(layout, depth), required) {
-        (Ok(attribution), _) => attribution,
-        (Err(problem), Some(_)) => return Err(problem),
-        (Err(_), None) => return Ok(()),
-    };
+    let (attribution, passed_over) = attribute(layout, inputs, depth, required)?;
     let contents = Arc::new(Breakdown::new(layout, &attribution));
     owners::fill(report, contents.clone(), older, view, wanted.is_some())?;
+    report.caveats.extend(passed_over);
+    report.caveats.extend(groups::caveats(groups, &attribution));
     for group in groups {
         match groups::measure(group, layout, &report.regions, &contents, older.build()) {
             Ok(measured) => {
@@ -175,6 +173,33 @@ fn add_owners(
         }
     }
     Ok(())
+}
+
+/// Does without an unusable map or DWARF where `required` allows it, and then says so.
+fn attribute(
+    layout: &Layout,
+    inputs: &Inputs,
+    depth: Depth,
+    required: Option<Depth>,
+) -> Result<(Attribution, Option<String>), Problem> {
+    let problem = match inputs.attribute(layout, depth) {
+        Ok(attribution) => return Ok((attribution, None)),
+        Err(problem) => problem,
+    };
+    let no_map = &Inputs { map_file: None, ..*inputs };
+    let may_skip_dwarf = depth > required.unwrap_or(Depth::Symbols);
+    let may_skip_map = required.is_none() && inputs.map_file.is_some();
+    let fallbacks = [
+        (may_skip_dwarf, inputs, Depth::Symbols, "the DWARF"),
+        (may_skip_map, no_map, depth, "the map file"),
+        (may_skip_dwarf && may_skip_map, no_map, Depth::Symbols, "the map file and the DWARF"),
+    ];
+    let allowed = fallbacks.into_iter().filter(|&(is_allowed, ..)| is_allowed);
+    let mut usable = allowed.filter_map(|(_, inputs, depth, what)| {
+        let caveat = format!("{what} could not be used; `size-check top --by file` says why");
+        Some((inputs.attribute(layout, depth).ok()?, Some(caveat)))
+    });
+    usable.next().ok_or(problem)
 }
 
 /// The regions of a script, with no ELF.

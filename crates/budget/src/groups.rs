@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use size_check_analysis::{Breakdown, Content, Layout, Owner, Pattern, RegionBytes};
+use size_check_analysis::{Attribution, Breakdown, Content, Layout, Owner, Pattern, RegionBytes};
 use size_check_elf::{Delta, Size, join_source_path};
 
 use crate::config::{GroupConfig, Member, Place, Stated};
@@ -167,6 +167,21 @@ pub(crate) fn measure(
         })
     });
     Ok(Measured { rows: rows.collect(), matched })
+}
+
+/// The bytes that may belong to one of `groups`, and that its patterns cannot find.
+pub(crate) fn caveats(groups: &[GroupConfig], attribution: &Attribution) -> Vec<String> {
+    let members = || groups.iter().flat_map(|group| &group.members).map(|member| &member.value);
+    let files = members().any(|member| matches!(member, Member::File(_))).then(|| {
+        let words = "of symbols have no source path in DWARF, so a group's `files` may miss them";
+        (attribution.without_path(), words)
+    });
+    let libraries = members().any(|member| matches!(member, Member::Library(_))).then_some((
+        attribution.merged_by_lto,
+        "went through LTO, which hides archives, so a group's `libraries` may miss them",
+    ));
+    let hidden = files.into_iter().chain(libraries).filter(|(size, _)| !size.is_zero());
+    hidden.map(|(size, words)| format!("{} {words}", size.exact())).collect()
 }
 
 fn lacking(

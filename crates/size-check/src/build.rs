@@ -88,6 +88,9 @@ fn command(config: &ImageConfig, worktree: Option<&Path>, words: &[String]) -> C
     for name in TOOLCHAIN_VARIABLES {
         command.env_remove(name);
     }
+    // A shell corrects this when it starts, but make's `$(PWD)` is whatever it inherits.
+    #[cfg(unix)]
+    command.envs(std::fs::canonicalize(folder).map(|folder| ("PWD", folder)));
     // Lets a post-build step that runs size-check stand aside.
     command.env("SIZE_CHECK_BUILDING", "1");
     command.envs(config.env.iter().cloned());

@@ -7,6 +7,7 @@
 //! Inlined code counts towards the function that it was inlined into, and code that the linker
 //! folded towards one of its names.
 
+mod marks;
 mod objects;
 mod project;
 mod sources;
@@ -15,19 +16,25 @@ mod units;
 mod unnamed;
 mod unwind;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use size_check_elf::{Address, AddressRange, SectionId};
+use size_check_elf::{Address, AddressRange, DebugInfo, SectionId, Size};
 use size_check_linker::MapFile;
 
 use crate::{Layout, Placed, StableName};
 use objects::{Input, Objects};
 pub use project::Project;
 use sources::Sources;
+pub(crate) use sources::stem;
 use symbols::Claim;
 
 pub struct Attribution {
     pub evidence: Evidence,
+    /// What the map gives to LTO's objects, which no longer tell the archives that they came from.
+    pub merged_by_lto: Size,
+    /// The files that DWARF names.
+    source_files: HashSet<Arc<str>>,
     /// For each of [`Layout::placed`], pieces that tile its run range.
     sections: Vec<(SectionId, Vec<Piece>)>,
 }
@@ -96,8 +103,14 @@ impl Attribution {
         let claims = symbols::claims(layout, objects.as_ref(), depth);
         let reads_dwarf = elf.has_dwarf()
             && (depth == Depth::Files || claims.iter().flatten().any(|claim| claim.renamed_by_lto));
-        let info = reads_dwarf.then(|| elf.debug_info()).transpose();
-        let info = info.map_err(AttributionError::Dwarf)?.unwrap_or_default();
+        let info = match reads_dwarf.then(|| elf.debug_info()) {
+            Some(Ok(info)) => info,
+            Some(Err(error)) if depth == Depth::Files => {
+                return Err(AttributionError::Dwarf(error));
+            }
+            // Symbols need it only to tell namesakes apart.
+            Some(Err(_)) | None => DebugInfo::default(),
+        };
         let sources = Sources::new(elf, &info, project, &claims);
         if let Some(objects) = &mut objects {
             objects.name_files(&sources, &claims);
@@ -110,6 +123,8 @@ impl Attribution {
         });
         let mut attribution = Self {
             sections: sections.collect(),
+            merged_by_lto: objects.as_ref().map_or(Size::ZERO, Objects::merged_by_lto),
+            source_files: sources.files,
             evidence: Evidence {
                 symbols: !elf.is_stripped(),
                 dwarf: !info.units.is_empty(),
@@ -131,6 +146,17 @@ impl Attribution {
         let pieces = self.pieces(section);
         let piece = pieces.get(pieces.partition_point(|piece| piece.range.end <= address))?;
         piece.range.contains(address).then_some(&piece.owner)
+    }
+
+    /// The bytes of symbols with no file; or, beside DWARF's paths, with an object or a bare name.
+    pub fn without_path(&self) -> Size {
+        let has_path = |file| !self.evidence.dwarf || self.source_files.contains(file);
+        let pieces = self.sections.iter().flat_map(|(_, pieces)| pieces);
+        let pathless = pieces.filter(|Piece { owner, .. }| {
+            matches!(owner.content, Content::Symbol(_))
+                && !owner.file.as_ref().is_some_and(has_path)
+        });
+        pathless.map(|piece| piece.range.size()).sum()
     }
 
     fn position(&self, section: SectionId) -> Option<usize> {
@@ -155,10 +181,10 @@ fn pieces(
     let mut pieces = Vec::with_capacity(claims.len() + 1);
     for claim in claims {
         let object = object_of(inputs.and_then(|inputs| objects::at(inputs, claim.range.start)));
-        let defined = sources.definition(claim.start);
+        let defined = sources.definition(claim, object.and_then(|object| object.file.as_deref()));
         let file = (defined.and_then(|defined| defined.file.clone()))
             .or_else(|| object?.file.clone())
-            .or_else(|| sources.unit_at(claim.start))
+            .or_else(|| sources.unit_at(claim.start).cloned())
             .or_else(|| Some(sources.path_of_unit(claim.unit.as_ref()?)));
         let library = (defined.and_then(|defined| defined.rust_crate.clone()))
             .or_else(|| claim.rust_crate.clone())
@@ -174,7 +200,9 @@ fn pieces(
                 Some(object) => {
                     Owner { content, file: object.file.clone(), library: object.library.clone() }
                 }
-                None => Owner { file: sources.unit_at(range.start), ..Owner::nobody(content) },
+                None => {
+                    Owner { file: sources.unit_at(range.start).cloned(), ..Owner::nobody(content) }
+                }
             };
             pieces.push(Piece { range, owner });
         }

@@ -29,6 +29,7 @@ pub(super) struct Object {
     pub library: Option<Arc<str>>,
     /// Not so for what rustc or LTO wrote.
     has_one_source: bool,
+    is_from_lto: bool,
 }
 
 impl<'m> Objects<'m> {
@@ -73,6 +74,11 @@ impl<'m> Objects<'m> {
         &self.objects[index]
     }
 
+    pub fn merged_by_lto(&self) -> Size {
+        let is_merged = |input: &&Input| input.object.is_some_and(|i| self.objects[i].is_from_lto);
+        self.inputs.iter().flatten().filter(is_merged).map(|input| input.range.size()).sum()
+    }
+
     /// Names each object for its source, so that its unnamed bytes join its symbols in one row.
     pub fn name_files(&mut self, sources: &Sources, claims: &[Vec<Claim>]) {
         let mut from_dwarf = vec![false; self.objects.len()];
@@ -85,7 +91,7 @@ impl<'m> Objects<'m> {
                 if !object.has_one_source || from_dwarf[index] {
                     continue;
                 }
-                let source = sources.unit_of_symbol(claim.start);
+                let source = sources.unit_of_symbol(claim, object.file.as_deref()).cloned();
                 from_dwarf[index] = source.is_some();
                 object.file = source.or(object.file.take()).or_else(|| claim.unit.clone());
             }
@@ -109,15 +115,18 @@ impl Object {
         };
         if name.ends_with(".rcgu.o") {
             let own = before_hash(name).filter(|_| crates_are_apart || archive.is_some());
-            return Self { file: None, library: own.or(library), has_one_source: false };
+            let library = own.or(library);
+            return Self { file: None, library, has_one_source: false, is_from_lto: false };
         }
         let is_from_lto = name.contains(".ltrans") || name.contains(".lto.") || name == "lto.tmp";
+        // The temporary folder has an absolute path, where a project's `cc1101rx.o` seldom has.
+        let is_absolute = path.starts_with('/') || path.get(1..3) == Some(":/");
         let file = match &library {
             _ if is_from_lto => None,
             Some(library) => Some(format!("{library}({name})").into()),
-            None => (!is_temporary(name)).then(|| path.as_str().into()),
+            None => (!(is_absolute && is_temporary(name))).then(|| path.as_str().into()),
         };
-        Self { file, library, has_one_source: !is_from_lto }
+        Self { file, library, has_one_source: !is_from_lto, is_from_lto }
     }
 }
 

@@ -1,17 +1,19 @@
 //! The bytes that each symbol owns, with no byte owned twice.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use size_check_elf::{
-    Address, AddressRange, Binding, Linker, SegmentType, Size, Symbol, SymbolKind, SymbolPlace,
+    Address, AddressRange, Binding, SegmentType, Size, Symbol, SymbolKind, SymbolPlace,
 };
 use size_check_linker::Target;
 
+use super::marks::Marks;
 use super::objects::{self, Input, Objects};
 use super::units::{UnitName, Units};
 use super::{Content, Depth};
+use crate::names::is_veneer;
 use crate::{Layout, Placed, StableName};
 
 #[derive(Clone)]
@@ -46,8 +48,7 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -
 
     let mut candidates: Vec<Vec<Candidate>> = layout.placed.iter().map(|_| Vec::new()).collect();
     let mut units = Units::default();
-    // A global has no unit, but the mapping symbol at its address has.
-    let (mut marked, mut last_marked) = (HashMap::new(), None);
+    let mut marks = Marks::default();
     for (mut symbol, unit) in elf.symbols_with_units() {
         let SymbolPlace::Section(id) = symbol.place else { continue };
         let Ok(index) = layout.placed.binary_search_by_key(&id, |placed| placed.section.id) else {
@@ -55,9 +56,8 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -
         };
         if symbol.is_assembler_mark() {
             let name = units.name(unit);
-            last_marked = unit.map(|unit| unit.index);
-            if let (UnitName::File(file), Depth::Files) = (name, depth) {
-                marked.entry((id, symbol.address)).or_insert((last_marked, file));
+            if depth == Depth::Files {
+                marks.add((id, symbol.address), unit, name);
             }
             continue;
         }
@@ -68,24 +68,32 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -
         let only_marks = symbol.size.is_zero()
             && symbol.kind != SymbolKind::Function
             && (assigned.contains(symbol.name_bytes())
+                || is_empty_variable(&symbol)
+                || (symbol.binding == Binding::Local && symbol.name_bytes().ends_with(b"_end"))
                 || (is_boundary(&symbol.name()) && !(is_entry && symbol.is_named("_start"))));
         if !only_marks && layout.placed[index].section.run.contains(symbol.address) {
             candidates[index].push(Candidate { symbol, unit: units.name(unit) });
         }
     }
-    // GNU ld adds mapping symbols of its own, behind those of the last unit.
-    marked.retain(|_, (unit, _)| *unit != last_marked || elf.linker == Linker::Lld);
     let sections = layout.placed.iter().zip(candidates).enumerate();
-    let sections = sections.map(|(index, (placed, candidates))| {
+    let sections = sections.map(|(index, (placed, mut candidates))| {
         let inputs = objects.map_or(&[][..], |objects| objects.inputs(index));
-        let mut claims = innermost(extents(placed, candidates, inputs));
-        for claim in claims.iter_mut().filter(|claim| claim.unit.is_none()) {
-            claim.unit =
-                marked.get(&(placed.section.id, claim.start)).map(|(_, file)| file.clone());
+        for Candidate { symbol, unit } in &mut candidates {
+            if !matches!(unit, UnitName::File(_))
+                && let Some(file) = marks.unit_of(placed.section.id, symbol.range(), elf.linker)
+            {
+                *unit = UnitName::File(file);
+            }
         }
-        claims
+        innermost(extents(placed, candidates, inputs))
     });
     sections.collect()
+}
+
+/// Assembly may leave out a variable's size, but a C++ or Rust compiler that gives 0 means it.
+fn is_empty_variable(symbol: &Symbol) -> bool {
+    symbol.kind != SymbolKind::Untyped
+        && matches!(symbol.name_bytes(), [b'_', b'Z', ..] | [b'_', b'R', b'N', ..])
 }
 
 /// Whether a label is named as linkers and their scripts name the ends of things.
@@ -93,11 +101,24 @@ fn is_boundary(name: &str) -> bool {
     const WORDS: &[&str] =
         &["start", "end", "stop", "begin", "base", "limit", "top", "load", "source", "pointer"];
     const AREAS: &[&str] = &["text", "data", "bss", "rodata", "stack", "heap", "uninit", "zero"];
-    let name = name.to_ascii_lowercase();
-    let bare = name.trim_matches('_');
+    // `objcopy -I binary` and `ld -b binary` give a file's bytes no other name.
+    if name.starts_with("_binary_") && name.ends_with("_start") {
+        return false;
+    }
+    let lower = name.to_ascii_lowercase();
+    // The word stands alone, as in `__HeapBase`, or after an area; `_send` has none.
+    let has_word = |word: &&str| {
+        lower.match_indices(word).any(|(at, _)| {
+            let before = &lower[..at];
+            !before.ends_with(|last: char| last.is_ascii_alphabetic())
+                || name.as_bytes()[at].is_ascii_uppercase()
+                || AREAS.iter().chain(&["ram", "rom", "flash"]).any(|area| before.ends_with(area))
+        })
+    };
+    let bare = lower.trim_matches('_');
     let area = bare.trim_start_matches("si").strip_prefix(['s', 'e']).unwrap_or(bare);
     (name.starts_with('_') || ["end", "etext", "edata"].contains(&bare))
-        && (WORDS.iter().any(|word| bare.contains(word))
+        && (WORDS.iter().any(has_word)
             || AREAS.iter().any(|known| area == *known || bare == *known))
 }
 
@@ -163,8 +184,7 @@ fn claim(candidate: &Candidate, range: AddressRange) -> Claim {
         Content::Unwind
     } else if starts(&[".L.str", ".str."]) {
         Content::Strings
-    } else if starts(&[".L", "anon.", "alloc_"]) && linked.contains('.') || starts(&["__unnamed_"])
-    {
+    } else if starts(&[".L", "anon.", "__unnamed_"]) || is_rust_allocation(&linked) {
         Content::Unnamed
     } else {
         Content::Symbol(name)
@@ -172,11 +192,19 @@ fn claim(candidate: &Candidate, range: AddressRange) -> Claim {
     let has_suffix = || linked.split('@').next().is_some_and(|name| name.contains('.'));
     let (unit, renamed_by_lto) = match &candidate.unit {
         _ if rust_crate.is_some() => (None, false),
+        // GNU ld lists its veneers behind the last unit's symbols.
+        _ if is_veneer(&linked) => (None, false),
         UnitName::File(name) => (Some(name.clone()), false),
         UnitName::Meaningless => (None, false),
         UnitName::Unknown => (None, has_suffix()),
     };
     Claim { range, start: range.start, content, rust_crate, unit, renamed_by_lto }
+}
+
+/// `alloc_` and a hash of the bytes, as against a C function such as `alloc_page.isra.0`.
+fn is_rust_allocation(linked: &str) -> bool {
+    let hash = linked.strip_prefix("alloc_").and_then(|rest| rest.split('.').next());
+    hash.is_some_and(|hash| hash.len() >= 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// Gives each byte to the symbol that starts last before it, as an entry point inside a routine.

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use crate::attribution::stem;
 use crate::{Breakdown, Content};
 
 /// Past this many files that share a name and a symbol, that symbol says nothing.
@@ -50,12 +51,6 @@ fn contents_by_file(build: &Breakdown) -> HashMap<&Arc<str>, HashSet<&Content>> 
         }
     }
     files
-}
-
-/// `uart` of `src/uart.c`, `build/uart.c.obj` and `libhal.a(uart.o)`.
-fn stem(path: &str) -> &str {
-    let name = path.rsplit(['/', '(']).next().unwrap_or(path);
-    name.split('.').next().unwrap_or(name)
 }
 
 fn shared_ending(old: &str, new: &str) -> usize {

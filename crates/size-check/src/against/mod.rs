@@ -1,5 +1,6 @@
 //! `--against REV`: builds the merge base in a temporary worktree, and measures it.
 
+mod environment;
 mod git;
 mod worktree;
 
@@ -32,22 +33,33 @@ pub fn build_merge_base(revision: &str, plan: &Plan) -> Result<Reference, Vec<Pr
     let repository =
         PathBuf::from(git(folder, &[&"rev-parse", &"--show-toplevel"]).map_err(cannot)?);
     let inside = git(folder, &[&"rev-parse", &"--show-prefix"]).map_err(cannot)?;
+    let name = config.file_name().unwrap_or_default();
+    // No base would ever have it, so every image would be new and escape `max-growth`.
+    if git(folder, &[&"check-ignore", &"--quiet", &"--", &name]).is_ok() {
+        let problem =
+            Problem::new(format!("git ignores `{}`, so the base has none", config.display()));
+        return Err(problem.help("commit it, or compare with --baseline").into());
+    }
     let commit = merge_base(&repository, revision)?;
     let title = format!("{revision} at {}", &commit[..commit.len().min(10)]);
 
     // It is declared ahead of the worktree, so a signal takes effect after that is removed.
     let _held = interrupt::hold();
     let worktree = Worktree::add(&repository, &commit).map_err(cannot)?;
-    let config = worktree.path.join(inside).join(config.file_name().unwrap_or_default());
+    let config = worktree.path.join(inside).join(name);
     let in_base = |problems: Vec<Problem>| {
         let reword = |it: Problem| Problem { message: format!("in {title}: {}", it.message), ..it };
         problems.into_iter().map(reword).collect()
     };
     // The change that first adds budgets.toml has only new images.
-    let images = match config.exists() {
+    let mut images = match config.exists() {
         true => config::parse(&config, &files::map(&config)?).map_err(in_base)?,
         false => Vec::new(),
     };
+    let variables = environment::redirected(&repository, &worktree.path);
+    for image in &mut images {
+        image.env.splice(0..0, variables.iter().cloned());
+    }
     let (baseline, failures) = measure(images, config, &worktree.path, plan);
     let failures = failures.into_iter().map(|(name, problems)| (name, in_base(problems))).collect();
     Ok(Reference { title, builds: Builds::Measured { baseline, failures } })

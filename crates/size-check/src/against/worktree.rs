@@ -47,7 +47,7 @@ fn fill_submodules(users_tree: &Path, git_folder: &Path, checkout: &Path) -> Res
         let kept = submodule_name(checkout, path).map(|name| git_folder.join("modules").join(name));
         let source = match kept.filter(|kept| kept.is_dir()) {
             _ if own.join(".git").exists() => {
-                git(&own, &[&"rev-parse", &"--absolute-git-dir"])?.into()
+                own.join(git(&own, &[&"rev-parse", &"--git-common-dir"])?)
             }
             Some(kept) => kept,
             // The user builds without it too.

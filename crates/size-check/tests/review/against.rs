@@ -152,3 +152,45 @@ fn what_git_cannot_answer_is_refused_with_the_way_out() {
     shell(&project, "git -C repo branch -qD main");
     assert_refused(Run::of(&mut gate(&project, "repo/board")), "git knows no revision `main`");
 }
+
+#[test]
+fn the_environment_does_not_lead_the_base_s_build_into_the_user_s_tree() {
+    for variable in ["PWD", "BOARD_SDK"] {
+        let project = repository("");
+        // With no shell in between, as make reads it.
+        let build = format!(
+            "[['awk', 'BEGIN {{ system(\"cp \" ENVIRON[\"{variable}\"] \"/src.elf out.elf\") }}']]"
+        );
+        project.write("repo/board/budgets.toml", CONFIG.replace("['sh', 'build.sh']", &build));
+        shell(
+            &project,
+            "cd repo; cp ../small.elf board/src.elf; git commit -qam base; git branch -f main
+             cp ../large.elf board/src.elf",
+        );
+        let mut gate = gate(&project, "repo/board");
+        let report =
+            Run::of(gate.env(variable, project.path("repo/board"))).expect_status(1).json();
+        assert_eq!(rows(&report["images"][0], "FLASH", "delta"), [("crc", 1000)], "{variable}");
+    }
+}
+
+#[test]
+fn a_config_that_git_ignores_is_refused() {
+    let project = repository("cp src.elf out.elf");
+    shell(&project, "cd repo; cp -r board generated; printf '\\ngenerated' >>.gitignore");
+    assert_refused(Run::of(&mut gate(&project, "repo/generated")), "git ignores `budgets.toml`");
+}
+
+#[test]
+fn a_submodule_may_be_a_linked_worktree_of_another_clone() {
+    let project = repository("");
+    shell(
+        &project,
+        "git init -q -b main sdk; cd sdk; cp ../small.elf src.elf; git add .; git commit -qm a
+         git worktree add -q --detach ../repo/sdk; cd ../repo; git add sdk 2>/dev/null
+         echo 'cp ../sdk/src.elf out.elf' >board/build.sh; git commit -qam sdk; git branch -f main
+         cp ../large.elf sdk/src.elf",
+    );
+    let report = Run::of(&mut gate(&project, "repo/board")).expect_status(1).json();
+    assert_eq!(rows(&report["images"][0], "FLASH", "delta"), [("crc", 1000)]);
+}

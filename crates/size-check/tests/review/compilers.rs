@@ -281,3 +281,72 @@ fn files_and_libraries_are_right_with_discarded_code_at_address_0_and_packed_dwa
         }
     }
 }
+
+/// Two files `util.cpp`, each with a table that DWARF does not locate, and these flags.
+fn namesakes(flags: [&str; 2], keys: &str) -> Project {
+    let project = Project::new(Linker::Gnu);
+    project.write("link.ld", SCRIPT);
+    let gcc = |arguments: String| {
+        let arguments = format!("-mthumb -mcpu=cortex-m4 -Os {arguments}");
+        let words: Vec<_> = arguments.split_whitespace().collect();
+        project.run("arm-none-eabi-gcc", &words).expect_status(0);
+    };
+    for ((name, size), flags) in [("net", 100), ("usb", 200)].into_iter().zip(flags) {
+        let source = format!(
+            "namespace {name} {{ extern const char table[{size}] = {{1, 2}};
+             int get(int at) {{ return table[at]; }} }}"
+        );
+        project.write(&format!("{name}/util.cpp"), source);
+        gcc(format!("-fno-exceptions {flags} -c {name}/util.cpp -o {name}.o"));
+    }
+    let main = "namespace net { int get(int); } namespace usb { int get(int); }
+        extern \"C\" int start(int at) { return net::get(at) + usb::get(at); }";
+    project.write("main.cpp", main);
+    gcc("-g -fno-exceptions -nostdlib -Tlink.ld -Wl,-Map=fw.map main.cpp net.o usb.o -o fw.elf"
+        .into());
+    configure(&project, keys);
+    project
+}
+
+#[test]
+#[ignore = "needs GCC"]
+fn files_of_one_name_keep_their_own_tables() {
+    let group = "groups.net = { files = ['net/**'], max.FLASH = 99 }";
+    let project = namesakes(["-g", "-g"], group);
+    let top = image(&project, "top --by file", 0);
+    assert_eq!(["net/util.cpp", "usb/util.cpp"].map(|it| sizes(&top, "FLASH")[it]), [112, 212]);
+    assert!(list(&image(&project, "", 1)["caveats"]).is_empty());
+}
+
+#[test]
+#[ignore = "needs GCC"]
+fn a_group_says_how_many_bytes_its_patterns_cannot_find() {
+    let project = namesakes(["-g", ""], "groups.drivers.files = ['net/**', 'usb/**']");
+    let gate = image(&project, "", 0);
+    assert_eq!(gate["groups"][0]["used"], 112);
+    assert!(gate["caveats"][0].as_str().unwrap().starts_with("212 B of symbols have no source"));
+
+    let keys = "map = 'fw.map'\ngroups.all = { symbols = ['start'], libraries = ['usb'] }";
+    let gate = image(&namesakes(["-g", "-g -flto"], keys), "", 0);
+    assert!(gate["caveats"][0].as_str().unwrap().starts_with("212 B went through LTO"), "{gate:#}");
+}
+
+#[test]
+#[ignore = "needs GCC"]
+fn the_members_of_an_overlay_keep_their_own_files() {
+    let project = Project::new(Linker::Gnu);
+    let overlay = "OVERLAY : { .one { *(.one) } .two { *(.two) } } >RAM AT>FLASH\n  .data :";
+    project.write("link.ld", SCRIPT.replace(".data :", overlay));
+    for (name, size) in [("one", 100), ("two", 300)] {
+        let source = format!("__attribute__((section(\".{name}\"))) char {name}[{size}] = {{1}};");
+        project.write(&format!("src/{name}.c"), source);
+    }
+    project.write("start.c", "void start(void) {}");
+    let link = "-g -nostdlib -Tlink.ld -Wl,-Map=fw.map src/one.c src/two.c start.c -o fw.elf";
+    project.run("arm-none-eabi-gcc", &link.split(' ').collect::<Vec<_>>()).expect_status(0);
+    for map in ["", "--map fw.map"] {
+        let top = image(&project, &format!("top fw.elf -T link.ld --by file {map}"), 0);
+        assert_eq!(rows(&top, "FLASH", "size")[..2], [("src/two.c", 300), ("src/one.c", 100)]);
+        assert_eq!(rows(&top, "RAM", "size"), [("src/two.c", 300)]);
+    }
+}

@@ -207,3 +207,71 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_name_that_only_resembles_a_boundary_or_a_compiler_s_own_keeps_its_bytes() {
+    let labelled = |name: &str, size| {
+        Section::new(&format!(".rodata.{name}"), "a").symbol(Symbol::label(name)).fill(size, 0x80)
+    };
+    let empty = Symbol::object("_ZN3app5TOKEN17h0123456789abcdefE").sized(0);
+    let sections = [
+        Section::constant("alloc_table.0", 16),
+        Section::new(".rodata.token", "a").symbol(empty).fill(32, 0x80),
+        labelled("__FontsBase", 64),
+        Section::constant("alloc_0123456789abcdef0123456789abcdef", 128),
+        labelled("_binary_logo_bin_start", 256),
+        labelled("_send_order", 512),
+        Section::constant("last", 4),
+    ];
+    for project in Project::per_linker() {
+        link(&project, "fw", &[object("blobs.c", sections.clone())]);
+        let top = image(&project, TOP, 0);
+        let sizes = sizes(&top, "FLASH");
+        let names =
+            ["alloc_table", "[unnamed in .rodata]", "_binary_logo_bin_start", "_send_order"];
+        assert_eq!(names.map(|name| sizes.get(name)), [16, 224, 256, 512].each_ref().map(Some));
+    }
+}
+
+#[test]
+fn an_object_of_the_project_is_not_taken_for_a_compiler_s_temporary_one() {
+    let project = Project::new(Linker::Lld);
+    link(&project, "fw", &[object("radio/cc1101rx.c", [Section::zeroed("fifo", 64)])]);
+    let top = image(&project, &format!("{TOP} --by file --map fw.map"), 0);
+    assert_eq!(sizes(&top, "RAM")["radio/cc1101rx.o"], 64);
+}
+
+#[test]
+fn what_needs_no_dwarf_or_map_does_without_an_unusable_one() {
+    let unusable = Section::new(".debug_info", "").fill(40, 0xee);
+    // Its suffix is a reason to look into DWARF.
+    let sections = [unusable, Section::constant("font.lto_priv.0", 1000)];
+    let project = configured(&[object("a.c", sections)], "");
+    link(&project, "old", &[]);
+    assert_refused(run(&project, "top --by file"), "DWARF");
+    for report in ["", "--report size.html"] {
+        let top = image(&project, &format!("top {report}"), 0);
+        assert_eq!(rows(&top, "FLASH", "size")[0], ("font", 1000));
+
+        let arguments = format!("{report} fw.elf -T link.ld --map old.map --max FLASH=500");
+        let gate = run(&project, &arguments).expect_status(1).stdout;
+        assert!(gate.contains("1,000 B  font") && gate.contains("Note: the map file "), "{gate}");
+    }
+    assert_refused(run(&project, "--save-baseline saved.json"), "DWARF");
+}
+
+#[test]
+#[ignore = "needs GNU ld"]
+fn a_veneer_is_charged_to_no_file_and_an_end_label_owns_nothing() {
+    let far = Section::new(".data.erase", "ax").symbol(Symbol::function("erase")).nops(8);
+    let near = Section::function("update").call("erase").nops(12);
+    let after =
+        Section::new(".rodata.z", "a").symbol(Symbol::label("hooks_end").local()).fill(32, 0x80);
+    let project = Project::new(Linker::Gnu);
+    link(&project, "fw", &[object("flash.c", [far, near, after])]);
+    let top = image(&project, &format!("{TOP} --report size.html"), 0);
+    let veneer =
+        list(&region(&top, "FLASH")["rows"]).iter().find(|row| row["name"] == "__erase_veneer");
+    assert!(veneer.unwrap()["file"].is_null(), "{top:#}");
+    assert_eq!(sizes(&top, "FLASH")["[unnamed in .rodata]"], 32);
+}
