@@ -42,7 +42,9 @@ struct Stored<'a> {
     images: Vec<StoredImage<'a>>,
 }
 
+/// A mistyped `name` must not pass for none: the image would count as new, and escape `max-growth`.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct StoredImage<'a> {
     name: Option<String>,
     bin_size: Size,
@@ -112,6 +114,13 @@ impl Baseline {
             serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
         if stored.images.is_empty() {
             return Err(damaged("it has no image".into()));
+        }
+        let mut names = HashSet::new();
+        if let Some(twice) = stored.images.iter().find(|image| !names.insert(&image.name)) {
+            return Err(damaged(match &twice.name {
+                Some(name) => format!("it lists image `{name}` twice"),
+                None => "more than one of its images has no name".into(),
+            }));
         }
         let images: Result<_, _> = stored.images.into_iter().map(StoredImage::restore).collect();
         Ok(Self { images: images.map_err(damaged)? })

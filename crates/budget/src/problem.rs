@@ -3,6 +3,8 @@
 use serde::Serialize;
 use size_check_linker::Excerpt;
 
+const LONGEST_TYPED_NAME: usize = 200;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
     pub message: String,
@@ -42,8 +44,9 @@ impl From<Problem> for Vec<Problem> {
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     let typed = typed.to_lowercase();
-    let distances =
-        known.iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
+    // A distance takes time in the product of the two lengths.
+    let typable = known.iter().filter(|name| name.len().max(typed.len()) <= LONGEST_TYPED_NAME);
+    let distances = typable.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
     let near = distances.filter(|(distance, name)| *distance <= name.len().div_ceil(3));
     match near.min_by_key(|(distance, _)| *distance) {
         Some((_, name)) => format!("did you mean `{name}`?"),

@@ -1,5 +1,7 @@
 //! The keys of budgets.toml.
 
+use std::collections::HashSet;
+
 use size_check_analysis::{Kind, Pattern};
 use size_check_elf::{Address, AddressRange};
 
@@ -28,6 +30,7 @@ pub(super) fn images(root: Node) -> Option<Vec<ImageConfig>> {
         );
     }
 
+    let names: HashSet<_> = nodes.iter().map(|node| node.key).collect();
     let mut images = Vec::new();
     for &node in &nodes {
         if !node.is_table() {
@@ -44,7 +47,8 @@ pub(super) fn images(root: Node) -> Option<Vec<ImageConfig>> {
             .retain(|entry| !matches!(&entry.value, Reserved::Image(name) if name == node.key));
         for entry in &image.reserved {
             if let Reserved::Image(name) = &entry.value
-                && !nodes.iter().any(|node| node.key == name)
+                && !node.is_full()
+                && !names.contains(name.as_str())
             {
                 let help = did_you_mean(name, nodes.iter().map(|node| node.key));
                 node.report(

@@ -137,6 +137,11 @@ impl<'t> Node<'t> {
         self.reader.report(problem);
     }
 
+    /// Whether further problems would be dropped.
+    pub fn is_full(self) -> bool {
+        self.reader.is_full()
+    }
+
     /// Reports a problem with this value.
     pub fn refuse<T>(self, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
         self.report(Problem::new(message).help(help).at(self.place().excerpt()));

@@ -124,6 +124,9 @@ fn a_baseline_that_cannot_be_used_stops_the_gate() {
         (FORMAT_1.replace("\"format\":1", "\"format\":2"), "has format 2"),
         (FORMAT_1.replace(",600]", ",601]"), "do not add up"),
         (FORMAT_1.replace("\"gap\"", "\"hole\""), "unknown kind `hole`"),
+        (FORMAT_1.replace("\"boot\"", "\"app\""), "lists image `app` twice"),
+        (FORMAT_1.replace("\"boot\"", "null").replace("\"app\"", "null"), "has no name"),
+        (FORMAT_1.replace("\"name\":\"app\"", "\"naje\":\"app\""), "unknown field `naje`"),
         (project.read_text("report.json"), "is a JSON report"),
     ];
     for (text, cause) in cases {
