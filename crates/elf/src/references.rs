@@ -7,49 +7,76 @@
 use memchr::memmem;
 use object::Endian;
 
-use crate::{Address, Architecture, Elf, Section, Size};
+use crate::{Address, AddressRange, Architecture, Elf, Section, Size};
+
+const EVERYWHERE: AddressRange =
+    AddressRange { start: Address::new(0), end: Address::new(u64::MAX) };
+/// Compilers schedule other instructions between a MOVW and its MOVT.
+const PAIR_REACH: usize = 64;
 
 impl Elf<'_> {
-    /// Whether [`Elf::references_to`] also sees the addresses that instructions build.
+    /// Whether [`Elf::refers_to`] also sees the addresses that instructions build.
     pub fn sees_code_references(&self) -> bool {
         !matches!(self.architecture, Architecture::Other(_))
     }
 
-    /// The run addresses of the words and instructions that hold `target`.
-    pub fn references_to(&self, target: Address) -> Vec<Address> {
-        let low_word = target.value() as u32;
-        let mut found = Vec::new();
-        for (section, _) in self.loaded_sections() {
-            let mut add = |offset: usize| found.push(section.run.start + Size(offset as u64));
-            let is_aligned =
-                |&offset: &usize| (section.run.start + Size(offset as u64)).is_aligned(Size(4));
-            let word = self.endian.write_u32(low_word);
-            occurrences(section.contents, word).filter(is_aligned).for_each(&mut add);
-            match self.architecture {
-                Architecture::Arm(_) if section.executable => {
-                    thumb_move_pairs(section.contents, low_word).for_each(add);
-                }
-                Architecture::X86_64 => x86_operands(section, low_word).for_each(add),
-                _ => {}
-            }
-        }
-        found
+    /// Whether a word or an instruction holds `target`.
+    pub fn refers_to(&self, target: Address) -> bool {
+        let mut sections = self.loaded_sections();
+        sections.any(|(section, _)| self.references(section, EVERYWHERE, target).next().is_some())
+    }
+
+    /// Whether `first` and `second` are held within `reach` of one another, in one section.
+    pub fn refers_to_both(&self, first: Address, second: Address, reach: Size) -> bool {
+        self.loaded_sections().any(|(section, _)| {
+            self.references(section, EVERYWHERE, second).any(|at| {
+                let near = AddressRange { start: at.back(reach), end: at + reach + Size(1) };
+                self.references(section, near, first).next().is_some()
+            })
+        })
+    }
+
+    /// The run addresses, among `sites`, of the words and instructions that hold `target`. The
+    /// search is lazy, since most questions are settled by startup code near the section's start.
+    fn references(
+        &self,
+        section: &Section,
+        sites: AddressRange,
+        target: Address,
+    ) -> impl Iterator<Item = Address> {
+        let start = sites.start.max(section.run.start);
+        let end = (sites.end + Size(PAIR_REACH as u64 + 4)).min(section.run.end).max(start);
+        let bytes = section.contents_at(AddressRange { start, end });
+        let address = move |offset: usize| start + Size(offset as u64);
+        let value = target.value() as u32;
+
+        let words = occurrences(bytes, self.endian.write_u32(value));
+        let words = words.map(address).filter(|word| word.is_aligned(Size(4)));
+        let is_thumb = matches!(self.architecture, Architecture::Arm(_)) && section.executable;
+        let pairs = is_thumb.then(|| thumb_move_pairs(bytes, value)).into_iter().flatten();
+        let pairs = pairs.map(address).filter(|pair| pair.is_aligned(Size(2)));
+        let operands = (self.architecture == Architecture::X86_64)
+            .then(|| x86_operands(start, bytes, section.executable, value));
+        let operands = operands.into_iter().flatten().map(address);
+        words.chain(pairs).chain(operands).filter(move |&site| sites.contains(site))
     }
 }
 
 /// Every offset of `needle`, also where one overlaps the next.
 fn occurrences<const N: usize>(bytes: &[u8], needle: [u8; N]) -> impl Iterator<Item = usize> {
     let finder = memmem::Finder::new(&needle).into_owned();
-    let first = finder.find(bytes);
-    std::iter::successors(first, move |&last| Some(last + 1 + finder.find(&bytes[last + 1..])?))
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let found = from + finder.find(&bytes[from..])?;
+        from = found + 1;
+        Some(found)
+    })
 }
 
 /// The offsets of each MOVW of `value`'s low half that a MOVT of its high half completes.
 fn thumb_move_pairs(code: &[u8], value: u32) -> impl Iterator<Item = usize> {
     const MOVW: u16 = 0xf240;
     const MOVT: u16 = 0xf2c0;
-    /// Compilers schedule other instructions between the two.
-    const REACH: usize = 64;
 
     let leading =
         |opcode: u16, immediate: u16| opcode | (immediate >> 12) | ((immediate & 0x800) >> 1);
@@ -62,20 +89,25 @@ fn thumb_move_pairs(code: &[u8], value: u32) -> impl Iterator<Item = usize> {
         matches.then_some((second >> 8) & 0xf)
     };
     let candidates = occurrences(code, leading(MOVW, value as u16).to_le_bytes());
-    candidates.filter(|offset| offset % 2 == 0).filter(move |&offset| {
+    candidates.filter(move |&offset| {
         register(offset, MOVW, value as u16).is_some_and(|written| {
-            let mut later = (offset + 4..offset + REACH).step_by(2);
+            let mut later = (offset + 4..offset + PAIR_REACH).step_by(2);
             later.any(|offset| register(offset, MOVT, (value >> 16) as u16) == Some(written))
         })
     })
 }
 
-fn x86_operands(section: &Section, value: u32) -> impl Iterator<Item = usize> {
-    let start = section.run.start.value() as u32;
-    section.contents.windows(4).enumerate().filter_map(move |(offset, bytes)| {
+fn x86_operands(
+    start: Address,
+    bytes: &[u8],
+    is_code: bool,
+    value: u32,
+) -> impl Iterator<Item = usize> {
+    let start = start.value() as u32;
+    bytes.windows(4).enumerate().filter_map(move |(offset, bytes)| {
         let operand = u32::from_le_bytes(bytes.try_into().ok()?);
         let next_instruction = start.wrapping_add(offset as u32).wrapping_add(4);
-        let relative = section.executable && next_instruction.wrapping_add(operand) == value;
+        let relative = is_code && next_instruction.wrapping_add(operand) == value;
         (operand == value || relative).then_some(offset)
     })
 }

@@ -158,24 +158,32 @@ impl<'file> SymbolTable<'file> {
     /// left out: hashing all their names would take longer than the rest of the check.
     pub(crate) fn labels(&self) -> HashMap<&'file [u8], Symbol<'file>> {
         let mut labels = HashMap::with_capacity(128);
-        let is_label = |symbol: &Symbol| match symbol.place {
-            SymbolPlace::Absolute => true,
-            SymbolPlace::Imported => false,
-            SymbolPlace::Section(_) => {
-                symbol.kind == SymbolKind::Untyped
-                    || (symbol.kind == SymbolKind::Object && symbol.size.is_zero())
-            }
-        };
-        self.iter().filter(is_label).for_each(|symbol| {
+        for symbol in self.labels_among(self.narrow).chain(self.labels_among(self.wide)) {
             let known = labels.entry(symbol.name_bytes()).or_insert(symbol);
             if symbol.binding != Binding::Local {
                 *known = symbol;
             }
-        });
+        }
         labels
     }
 
-    #[inline]
+    /// Every run pays for this scan, so most entries are dropped before they are decoded.
+    fn labels_among(
+        &self,
+        entries: &[impl Sym<Endian = Endianness>],
+    ) -> impl Iterator<Item = Symbol<'file>> {
+        let entries = entries.iter().enumerate().filter(|(_, entry)| match entry.st_type() {
+            elf::STT_NOTYPE => true,
+            elf::STT_OBJECT | elf::STT_COMMON if entry.st_size(self.endian).into() == 0 => true,
+            _ => entry.st_shndx(self.endian) == elf::SHN_ABS,
+        });
+        entries.filter_map(|(index, entry)| {
+            let symbol = self.decode(index, entry)?;
+            (symbol.place != SymbolPlace::Imported && !symbol.is_assembler_mark()).then_some(symbol)
+        })
+    }
+
+    #[inline(always)]
     fn decode(&self, index: usize, entry: &impl Sym<Endian = Endianness>) -> Option<Symbol<'file>> {
         let kind = match entry.st_type() {
             elf::STT_FUNC | elf::STT_GNU_IFUNC => SymbolKind::Function,

@@ -40,7 +40,10 @@ pub struct Arguments {
     pub options: Options,
 }
 
+// Building every command's options would take a tenth of the gate's time. With `defer`, the doc
+// comment of an options struct would replace its command's, so those structs have none.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show the memory regions of a script; needs no ELF
     Regions(Options),
@@ -54,20 +57,7 @@ pub enum Command {
         options: Options,
     },
     /// Show what changed between two builds
-    #[command(mut_arg("elf", |new| {
-        new.value_name("NEW").help("The newer ELF or baseline [default: budgets.toml's images]")
-    }))]
-    Diff {
-        /// The older ELF or baseline
-        old: PathBuf,
-        /// The map file of the older ELF
-        #[arg(long, value_name = "FILE", help_heading = "Link")]
-        old_map: Option<PathBuf>,
-        #[command(flatten)]
-        rows: RowOptions,
-        #[command(flatten)]
-        options: Options,
-    },
+    Diff(DiffOptions),
     /// List the code and data that nothing reaches
     Unused {
         #[command(flatten)]
@@ -97,7 +87,7 @@ pub enum Command {
     Schema,
 }
 
-/// Which images a command is about, and where its report goes.
+// Which images a command is about, and where its report goes.
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = None)]
 pub struct Options {
@@ -160,6 +150,22 @@ pub struct GateOptions {
     /// The margin, as in 2K or 3% of the use [default: 5%]
     #[arg(long, value_name = "SIZE", requires = "ratchet")]
     pub margin: Option<Amount>,
+}
+
+#[derive(Args)]
+#[command(mut_arg("elf", |new| {
+    new.value_name("NEW").help("The newer ELF or baseline [default: budgets.toml's images]")
+}))]
+pub struct DiffOptions {
+    /// The older ELF or baseline
+    pub old: PathBuf,
+    /// The map file of the older ELF
+    #[arg(long, value_name = "FILE", help_heading = "Link")]
+    pub old_map: Option<PathBuf>,
+    #[command(flatten)]
+    pub rows: RowOptions,
+    #[command(flatten)]
+    pub options: Options,
 }
 
 #[derive(Args)]

@@ -34,7 +34,7 @@ use std::process::ExitCode;
 
 use size_check_budget::{Problem, Report, Status, View, config};
 
-use arguments::{Arguments, Command, DEFAULT_ROWS, Options};
+use arguments::{Arguments, Command, DEFAULT_ROWS, DiffOptions, Options};
 use output::Output;
 use plan::Plan;
 
@@ -57,7 +57,7 @@ fn dispatch(Arguments { command, gate, options }: Arguments) -> Status {
         Some(Command::Regions(options)) => show(&options, View::Regions, DEFAULT_ROWS),
         Some(Command::Sections(options)) => show(&options, View::Sections, DEFAULT_ROWS),
         Some(Command::Top { rows, options }) => show(&options, View::Top(rows.by), rows.limit),
-        Some(Command::Diff { old, old_map, rows, options }) => {
+        Some(Command::Diff(DiffOptions { old, old_map, rows, options })) => {
             let diff = || diff::run(&old, old_map.as_deref(), &options, rows.by);
             publish(&options, View::Diff(rows.by), rows.limit, diff)
         }

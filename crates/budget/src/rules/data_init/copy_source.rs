@@ -28,8 +28,8 @@ fn reads_wrongly(
     // Where the loop cannot be seen, a name that is made for it must do. `_etext` has other uses.
     let is_the_only_source =
         || !startup.sees_all_operands() && !symbol.ends_with("etext") && !startup.knows(right);
-    if !(startup.loop_reads(bounds, source) || is_the_only_source())
-        || startup.loop_reads(bounds, right)
+    if startup.loop_reads(bounds, right)
+        || !(startup.loop_reads(bounds, source) || is_the_only_source())
     {
         return None;
     }

@@ -21,7 +21,7 @@ fn partly_copied(startup: &Startup, placed: &Placed) -> Option<Finding> {
     let holds_values = placed.section.contents_at(part).iter().any(|&byte| byte != 0);
     let has_own_copy = || {
         let operands = [stored_at(placed, part.start), part.start];
-        operands.into_iter().all(|address| !elf.references_to(address).is_empty())
+        operands.into_iter().all(|address| elf.refers_to(address))
     };
     (holds_values && !has_own_copy()).then(|| finding(startup, placed, bounds, part, "copy"))?
 }

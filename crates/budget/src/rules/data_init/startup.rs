@@ -54,7 +54,7 @@ impl<'a> Startup<'a> {
         let elf = self.subject.layout.elf;
         self.sources.iter().any(|&(_, source)| source == address)
             || elf.symbols().any(|it| it.address == address && it.kind != SymbolKind::ThreadLocal)
-            || !elf.references_to(address).is_empty()
+            || elf.refers_to(address)
     }
 
     /// Whether no instruction can hide an address. Those of Arm state are not decoded.
@@ -65,7 +65,7 @@ impl<'a> Startup<'a> {
 
     /// Whether the image holds `operand` beside the start of `bounds`, as one loop would.
     pub fn loop_reads(&self, bounds: &Bounds, operand: Address) -> bool {
-        self.holds_together(bounds.start, operand, ONE_LOOP)
+        self.subject.layout.elf.refers_to_both(bounds.start, operand, ONE_LOOP)
     }
 
     /// Whether the loop over `bounds` ends at their end symbol. Nordic's startup defines
@@ -73,20 +73,10 @@ impl<'a> Startup<'a> {
     pub fn stops_at_end(&self, bounds: &Bounds) -> bool {
         let (elf, Some(end)) = (self.subject.layout.elf, bounds.end) else { return false };
         let bytes = (end - bounds.start).0;
-        let is_length = |length| self.holds_together(bounds.start, Address::new(length), ONE_ROW);
+        let is_length = |length| elf.refers_to_both(bounds.start, Address::new(length), ONE_ROW);
         !elf.sees_code_references()
             || self.loop_reads(bounds, end)
             || [bytes, bytes / 4].into_iter().any(is_length)
-    }
-
-    fn holds_together(&self, first: Address, second: Address, reach: Size) -> bool {
-        let elf = self.subject.layout.elf;
-        let mut firsts = elf.references_to(first);
-        firsts.sort_unstable();
-        elf.references_to(second).into_iter().any(|at| {
-            let nearest = firsts.partition_point(|&other| other < at.back(reach));
-            firsts.get(nearest).is_some_and(|&other| other <= at + reach)
-        })
     }
 }
 
