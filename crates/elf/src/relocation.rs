@@ -80,6 +80,17 @@ impl<'file> Elf<'file> {
         symbols.collect()
     }
 
+    /// The functions that the loader calls by DT_INIT and DT_FINI.
+    pub fn loader_hooks(&self) -> impl Iterator<Item = Address> {
+        let width = self.pointer_size().0 as usize;
+        let table = self.tables().of_type(elf::SHT_DYNAMIC).next();
+        let entries = table.into_iter().flat_map(move |it| it.contents.chunks_exact(2 * width));
+        entries.filter_map(move |entry| {
+            let tag = elf::DynamicTag(self.pointer(entry)?.value().cast_signed());
+            self.pointer(&entry[width..]).filter(|_| matches!(tag, elf::DT_INIT | elf::DT_FINI))
+        })
+    }
+
     pub fn dynamic_relocations(&self) -> Vec<DynamicRelocations<'file>> {
         let mut stored: Vec<_> = self.loaded_sections().map(|(section, _)| section).collect();
         stored.sort_by_key(|section| section.run);

@@ -124,6 +124,20 @@ impl Digraph {
         &self.edges[self.starts[node.index()]..self.starts[node.index() + 1]]
     }
 
+    /// For each node, whether a way of edges that `follows` accepts leads to it.
+    pub fn reached(&self, follows: impl Fn(&Edge) -> bool) -> Vec<bool> {
+        let mut reached = vec![false; self.len()];
+        let mut pending = vec![NodeId::ORIGIN];
+        while let Some(node) = pending.pop() {
+            for edge in self.edges_from(node).iter().filter(|edge| follows(edge)) {
+                if !std::mem::replace(&mut reached[edge.to.index()], true) {
+                    pending.push(edge.to);
+                }
+            }
+        }
+        reached
+    }
+
     /// For each node the firmest way to it, or None if there is no way.
     pub fn grips(&self) -> Vec<Option<Grip>> {
         let mut grips = vec![None; self.len()];

@@ -128,3 +128,8 @@ fn is_startup_object(name: &str) -> bool {
 fn holds(name: &[u8], part: &[u8]) -> bool {
     name.windows(part.len()).any(|window| window == part)
 }
+
+/// Whether it is a section in which the toolchain writes about every function, used or not.
+pub(super) fn describes_all_code(section: &str) -> bool {
+    [".debug", ".zdebug", ".stab", ".stack_sizes"].iter().any(|start| section.starts_with(start))
+}

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 use size_check_elf::{Address, Section, SectionId, Size};
 
-use super::digraph::{Grip, NodeId};
+use super::digraph::{Digraph, Grip, NodeId};
 use super::image::{Content, Piece, knows_script};
 use super::toolchain::{is_reserved_in_c, is_toolchain_file};
 use super::{
@@ -22,6 +22,8 @@ pub struct Unused {
     pub flags: FlagCheck,
     /// Only objects have these.
     pub undefined: Vec<UndefinedUse>,
+    /// For each node, whether the linker would keep it with the project's own sections split.
+    stays: Vec<bool>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -41,9 +43,8 @@ pub struct UnusedItem {
     pub reason: Option<Reason>,
     #[serde(skip)]
     pub(super) section_id: SectionId,
-    /// Whether it comes compiled with the toolchain.
     #[serde(skip)]
-    pub(super) is_prebuilt: bool,
+    pub(super) node: NodeId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -83,36 +84,31 @@ impl Unused {
         for &(node, table, size) in graph.overheads.iter().filter(|entry| is_unused(entry.0)) {
             tally.add(&graph.layout.elf.sections[table.0], size, judge.is_freed(node));
         }
-        Self::new(items, tally.savings, flags, Vec::new())
+        Self::new(&graph.digraph, items, tally.savings, flags, Vec::new())
     }
 
     pub(super) fn new(
+        graph: &Digraph,
         mut items: Vec<UnusedItem>,
         savings: Vec<Saving>,
         flags: FlagCheck,
         undefined: Vec<UndefinedUse>,
     ) -> Self {
         items.sort_by_key(|item| Reverse(item.size));
-        Self { items, savings, flags, undefined }
+        let mut is_split_off = vec![false; graph.len()];
+        for item in &items {
+            is_split_off[item.node.index()] = matches!(item.reason, Some(Reason::SharesSection(_)));
+        }
+        let stays =
+            graph.reached(|edge| edge.via.hold() <= Hold::Tied && !is_split_off[edge.to.index()]);
+        Self { items, savings, flags, undefined, stays }
     }
 
     /// The items that the project's own flags and sources decide on.
     pub fn avoidable(&self) -> impl Iterator<Item = &UnusedItem> {
-        let is_own = |item: &UnusedItem| {
-            matches!(item.reason, Some(Reason::SharesSection(_))) && !item.is_prebuilt
-        };
-        // Own stuck code may be all that pulls a library's function in.
-        let has_own = self.items.iter().any(is_own);
-        self.items.iter().filter(move |item| match item.reason {
-            Some(Reason::SharesSection(_)) => is_own(item),
-            Some(Reason::UsedByStuck) => has_own,
-            Some(
-                Reason::SharesGroup(_)
-                | Reason::UnwindTable
-                | Reason::KeptByLinker
-                | Reason::MayBeRetained,
-            ) => false,
-            _ => true,
+        self.items.iter().filter(|item| {
+            !self.stays[item.node.index()]
+                && !matches!(item.reason, Some(Reason::KeptByLinker | Reason::MayBeRetained))
         })
     }
 }
@@ -153,7 +149,7 @@ impl Judge<'_, '_> {
         let others = self.graph.pieces.symbols[piece.symbols.clone()]
             .iter()
             .filter(|other| other.kind == symbol.kind && other.name_bytes() != symbol.name_bytes());
-        let reason = self.reason(node);
+        let reason = self.reason(node, piece);
         Some(UnusedItem {
             name: ExactName(symbol.name().into_owned()),
             symbol: symbol.name().into_owned(),
@@ -168,34 +164,34 @@ impl Judge<'_, '_> {
             section: piece.section.name.to_string(),
             section_id: piece.section.id,
             file: None,
-            is_prebuilt: self.is_prebuilt(piece, reason.as_ref()),
+            node,
             verdict: reason.as_ref().map_or(UnusedVerdict::Removable, Reason::verdict),
             reason,
         })
     }
 
     /// By the map, the DWARF, or else its own name and that of what it is stuck to.
-    fn is_prebuilt(&self, piece: &Piece, reason: Option<&Reason>) -> bool {
+    fn is_prebuilt(&self, piece: &Piece, partner: Option<&str>) -> bool {
         if let Some(input) = self.graph.input_of(piece) {
             return input.is_prebuilt;
         }
-        let partner = match reason {
-            Some(Reason::SharesSection(partner)) => partner.as_ref().map(String::as_bytes),
-            _ => None,
-        };
         match self.graph.compilation_at(piece.range.start) {
             Some(unit) => is_toolchain_file(&unit.source),
-            None => piece.name().into_iter().chain(partner).any(is_reserved_in_c),
+            None => {
+                piece.name().into_iter().chain(partner.map(str::as_bytes)).any(is_reserved_in_c)
+            }
         }
     }
 
-    fn reason(&self, node: NodeId) -> Option<Reason> {
+    fn reason(&self, node: NodeId, piece: &Piece) -> Option<Reason> {
         let graph = self.graph;
         let weak_link = self.grips[node.index()].and_then(|grip| grip.weak_link);
         Some(match (self.hold(node), graph.map.is_some(), self.knows_script) {
-            (Some(Hold::Tied), ..) => Reason::of_tied(&graph.digraph, self.grips, node, |node| {
-                Some(Names::of(&graph.piece(node)?.symbol?).exact())
-            }),
+            (Some(Hold::Tied), ..) => {
+                let name_of = |node| Some(Names::of(&graph.piece(node)?.symbol?).exact());
+                let is_prebuilt = |partner: Option<&str>| self.is_prebuilt(piece, partner);
+                Reason::of_tied(&graph.digraph, self.grips, node, name_of, is_prebuilt)
+            }
             _ if self.is_collected => Reason::KeptByLinker,
             (_, false, false) => Reason::NoMapOrScript,
             (_, false, true) => Reason::NoMap,

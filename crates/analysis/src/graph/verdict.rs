@@ -30,6 +30,7 @@ pub enum Reason {
     NearAddress,
     /// Each with the used symbol that it is tied to, if that has a name.
     SharesSection(Option<String>),
+    SharesPrebuiltSection(Option<String>),
     SharesGroup(Option<String>),
     UsedByStuck,
     UnwindTable,
@@ -39,6 +40,7 @@ impl Reason {
     pub fn verdict(&self) -> UnusedVerdict {
         match self {
             Self::SharesSection(_)
+            | Self::SharesPrebuiltSection(_)
             | Self::SharesGroup(_)
             | Self::UsedByStuck
             | Self::UnwindTable => UnusedVerdict::Stuck,
@@ -46,19 +48,24 @@ impl Reason {
         }
     }
 
-    /// Why the linker keeps `node`, which is tied to something used.
+    /// Why the linker keeps `node`, which is tied to something used. `is_prebuilt` is given the
+    /// name of that.
     pub(super) fn of_tied(
         graph: &Digraph,
         grips: &[Option<Grip>],
         node: NodeId,
         name_of: impl Fn(NodeId) -> Option<String>,
+        is_prebuilt: impl Fn(Option<&str>) -> bool,
     ) -> Self {
         let link = |node: NodeId| grips[node.index()]?.weak_link;
         let is_used =
             |node: NodeId| grips[node.index()].is_some_and(|grip| grip.hold == Hold::Used);
         let ties = graph.edges_from(node).iter().filter(|edge| edge.via.hold() == Hold::Tied);
         match ties.filter_map(|tie| link(tie.to)).find(|link| is_used(link.from)) {
-            Some(link) if link.via == Via::Section => Self::SharesSection(name_of(link.from)),
+            Some(link) if link.via == Via::Section => match name_of(link.from) {
+                name if is_prebuilt(name.as_deref()) => Self::SharesPrebuiltSection(name),
+                name => Self::SharesSection(name),
+            },
             Some(link) if link.via == Via::Group => Self::SharesGroup(name_of(link.from)),
             _ if link(node).is_some_and(|link| link.from == NodeId::ORIGIN) => Self::UnwindTable,
             _ => Self::UsedByStuck,
@@ -69,6 +76,7 @@ impl Reason {
     pub fn in_general(&self) -> Self {
         match self {
             Self::SharesSection(_) => Self::SharesSection(None),
+            Self::SharesPrebuiltSection(_) => Self::SharesPrebuiltSection(None),
             Self::SharesGroup(_) => Self::SharesGroup(None),
             other => other.clone(),
         }
@@ -104,6 +112,14 @@ impl fmt::Display for Reason {
                     f,
                     "it shares an input section with {}; compile its file with \
                      -ffunction-sections -fdata-sections",
+                    with(name)
+                );
+            }
+            Self::SharesPrebuiltSection(name) => {
+                return write!(
+                    f,
+                    "it shares an input section with {}, in a prebuilt file that the project's \
+                     flags do not reach",
                     with(name)
                 );
             }

@@ -4,6 +4,7 @@ mod compiler;
 mod decoders;
 mod differential;
 mod flags;
+mod hidden;
 mod objects;
 mod refusals;
 mod roots;

@@ -61,6 +61,29 @@ fn stuck_code_counts_unless_it_is_the_toolchains() {
 }
 
 #[test]
+fn what_the_toolchains_stuck_code_calls_does_not_count_beside_the_projects() {
+    let stuck_with = |used: &str, callee: &str| {
+        (Section::new(".text", "ax").symbol(Symbol::function(used)))
+            .instructions(returns(THUMB))
+            .symbol(Symbol::function(&format!("beside_{used}")))
+            .call(callee)
+            .instructions(returns(THUMB))
+    };
+    let helper = |name| Section::function(name).nops(100).instructions(returns(THUMB));
+    let main = program(THUMB, [function(THUMB, "main", &["own", "prebuilt"])]);
+    let own = Object::new(THUMB).named("util.o").with(stuck_with("own", "for_own"));
+    let prebuilt = Object::new(THUMB).named("crt0.o").with(stuck_with("prebuilt", "for_prebuilt"));
+    let prebuilt = prebuilt.with(helper("for_own")).with(helper("for_prebuilt"));
+    for project in Project::per_linker() {
+        project.write("link.ld", SCRIPT);
+        project.link(&[&main, &own, &prebuilt], &[]);
+        let report = gate(&project, "map = 'fw.map'\nmax-unused = 0", 1);
+        let largest = &finding(&report, "unused-code")["notes"][0];
+        assert_eq!(largest, "largest: `for_own` (102 B), `beside_own` (6 B)");
+    }
+}
+
+#[test]
 fn a_forbidden_symbol_comes_with_the_chain_that_pulled_it_in() {
     let sections = [
         function(THUMB, "main", &["log"]),

@@ -83,6 +83,12 @@ impl Glob {
     }
 }
 
+/// The names of the output sections that have a KEEP statement.
+pub(super) fn sections_with_keep(script: &Script) -> impl Iterator<Item = &str> {
+    let keeps = |item: &Item| matches!(item, Item::Input(input) if input.keep);
+    script.sections().filter(move |rule| rule.items.iter().any(keeps)).map(|rule| &*rule.name.text)
+}
+
 /// Without a map: the stretches of a section, from one label to the next, that only KEEP fills.
 pub(super) fn kept_stretches(elf: &Elf, placed: &Placed) -> Vec<AddressRange> {
     let mut stretches = Vec::new();

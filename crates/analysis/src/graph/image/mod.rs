@@ -27,6 +27,7 @@ pub(super) use inputs::{Input, Inputs};
 pub(super) use keep::{Keeps, words};
 pub(super) use pieces::{Content, Piece, Pieces};
 pub(super) use roots::knows_script;
+use targets::Bias;
 
 pub struct Graph<'a> {
     pub(super) layout: &'a Layout<'a>,
@@ -93,7 +94,7 @@ impl<'a> Graph<'a> {
             overheads: Vec::new(),
         };
         roots::add(&mut builder, layout, map, &inputs, objects);
-        references::add(&mut builder, layout, instructions, &marks, map.is_some());
+        references::add(&mut builder, layout, instructions, &marks, &inputs, map.is_some());
         builder.add_dynamic_references();
         tables.add_edges(&mut builder, layout);
         groups::add(&mut builder, objects);
@@ -180,18 +181,24 @@ impl<'a> Builder<'_, 'a> {
         }
         for table in self.elf.dynamic_relocations() {
             for relocation in table.relocations {
-                let Some(from) = self.pieces.node_at(relocation.site) else { continue };
+                // The initial values of thread-local variables have no address to trace.
+                let holder = self.pieces.node_at(relocation.site);
+                let from = holder.unwrap_or(NodeId::ORIGIN);
+                let via = holder.map_or(Via::Root(Root::Untraceable), |_| Via::Address);
                 self.overheads.push((from, table.table, table.entry_size));
                 let to = match relocation.target {
                     RelocationTarget::Import(name) => Some(self.import(name)),
                     RelocationTarget::Symbol(address) => self.pieces.node_at(address),
                     RelocationTarget::Address(address) => {
-                        targets::add_end_pointer(self, from, address, None);
+                        if holder.is_some() {
+                            targets::add_end_pointer(self, from, address, None);
+                            targets::add_biased_pointer(self, from, address, Bias::Stored, None);
+                        }
                         self.pieces.node_at(address)
                     }
                     RelocationTarget::InPlace => None,
                 };
-                to.inspect(|&to| self.edges.add(from, to, Via::Address));
+                to.inspect(|&to| self.edges.add(from, to, via));
             }
         }
     }

@@ -134,6 +134,10 @@ impl<'a> Pieces<'a> {
         self.all.iter().enumerate().map(|(index, piece)| (NodeId::of_piece(index), piece))
     }
 
+    pub fn stretches(&self) -> &[AddressRange] {
+        &self.stretches
+    }
+
     /// False for most addresses that lie neither in a piece nor directly behind one.
     pub fn may_hold(&self, address: Address) -> bool {
         self.stretches.iter().any(|stretch| stretch.start <= address && address <= stretch.end)

@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use size_check_elf::{AddressRange, Binding, Linker, SectionType, Size};
 use size_check_linker::MapFile;
 
+use super::targets::can_refer;
 use super::{Builder, Content, Input, Inputs, Keeps, Piece, keep, ranges};
 use crate::Layout;
 use crate::graph::digraph::NodeId;
 use crate::graph::toolchain::{
-    always_kept, is_any_of, is_ordinary_input, kept_symbol, names_ordinary_contents,
+    always_kept, describes_all_code, is_any_of, is_ordinary_input, kept_symbol,
+    names_ordinary_contents,
 };
 use crate::graph::{NamedObject, Root};
 
@@ -26,6 +28,9 @@ pub(super) fn add(
         within.for_each(|(node, _)| builder.edges.add_root(node, root));
     };
     add_range(AddressRange::new(layout.elf.entry, Size(1)), Root::Entry, &|_| true);
+    for function in layout.elf.loader_hooks() {
+        add_range(AddressRange::new(function, Size(1)), Root::Initializer, &|_| true);
+    }
     if let Some(table) = layout.vector_table() {
         let range = AddressRange::new(table.address, table.size.unwrap_or(Size(8)));
         add_range(range, Root::VectorTable, &|_| true);
@@ -51,6 +56,8 @@ pub(super) fn add(
         builder.edges.add_root(NodeId::of_piece(index), Root::Untraceable);
     }
 
+    add_described(builder, layout);
+
     let rules = Rules {
         keeps: Keeps::of(layout.script),
         knows_script: knows_script(layout),
@@ -60,6 +67,23 @@ pub(super) fn add(
     add_sections(builder, &rules, inputs, map.is_some());
     add_symbols(builder, layout, map, objects);
     doubt_unseen_objects(builder, inputs, objects);
+}
+
+/// What a kept section points to that is not loaded, such as a table for a tool on the host.
+fn add_described(builder: &mut Builder, layout: &Layout) {
+    let (elf, pieces) = (builder.elf, builder.pieces);
+    let kept: HashSet<_> = keep::sections_with_keep(layout.script).collect();
+    let sections = elf.sections.iter().filter(|section| {
+        !section.allocated && kept.contains(&*section.name) && !describes_all_code(&section.name)
+    });
+    let words = sections.flat_map(|it| it.contents.chunks_exact(elf.pointer_size().0 as usize));
+    for value in words.filter_map(|word| elf.pointer(word)) {
+        if let Some((node, piece)) = pieces.at(value)
+            && can_refer(builder, piece, value)
+        {
+            builder.edges.add_root(node, Root::Keep);
+        }
+    }
 }
 
 /// Whether the script's KEEP statements are known. A hosted link has the default ones.

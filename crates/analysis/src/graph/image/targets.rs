@@ -31,6 +31,31 @@ pub(super) fn can_refer(builder: &Builder, piece: &Piece, value: Address) -> boo
         || (entry != piece.range.start && builder.pieces.has_symbol_at(piece, entry))
 }
 
+/// Whether `value` is what a pointer to the symbol of `piece` holds.
+pub(super) fn starts_symbol(builder: &Builder, piece: &Piece, value: Address) -> bool {
+    let thumb_bit = !builder.elf.is_64_bit && piece.content == Content::Function;
+    piece.symbol.is_some() && value == piece.range.start + Size(thumb_bit.into())
+}
+
+/// Chips show a memory a second time, uncached or secure, at an address with another top byte.
+/// A compiler folds that distance into a variable's address.
+pub(super) fn add_aliased(builder: &mut Builder, from: NodeId, value: Address, site: Option<u32>) {
+    const LOW_BYTES: u64 = 0xff_ffff;
+    if builder.elf.is_64_bit || value.value() <= LOW_BYTES {
+        return;
+    }
+    let pieces = builder.pieces;
+    for stretch in pieces.stretches() {
+        let address = Address::new(stretch.start.value() & !LOW_BYTES | value.value() & LOW_BYTES);
+        if stretch.contains(address)
+            && let Some((node, piece)) = pieces.at(address)
+            && starts_symbol(builder, piece, address)
+        {
+            builder.edges.add_at(from, node, Via::Nearby, site);
+        }
+    }
+}
+
 /// Adds the edge to the object that ends at `value`, if there is one.
 pub(super) fn add_end_pointer(
     builder: &mut Builder,
@@ -64,32 +89,50 @@ pub(super) fn add_arrays_indexed_from_end(builder: &mut Builder, from: NodeId, c
     }
 }
 
+/// How an address may have come to lie ahead of its object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Bias {
+    /// A compiler folded an offset into a value.
+    Folded,
+    /// The same for a displacement that an index is added to.
+    Indexed,
+    /// A variable was initialised with it, as for an array that is counted from 1.
+    Stored,
+}
+
 /// Adds the edges to the objects that start shortly behind `value`.
 pub(super) fn add_biased_pointer(
     builder: &mut Builder,
     from: NodeId,
     value: Address,
-    is_indexed: bool,
+    bias: Bias,
     site: Option<u32>,
 ) {
     let pieces = builder.pieces;
     let (mut below, above) = pieces.around(value);
     let hit = below.next().map(|(_, piece)| piece).filter(|piece| piece.range.contains(value));
+    if hit.is_some_and(|hit| hit.content == Content::Function && can_refer(builder, hit, value)) {
+        return;
+    }
     let is_explained = hit.is_some_and(|hit| {
         hit.range.start == value
             || hit.content == Content::Text
             // One unnamed piece holds any number of strings, and without a map of constants too.
-|| (hit.content == Content::Unnamed && (hit.input.is_none() || starts_string(hit, value)))
+            || (hit.content == Content::Unnamed
+                && (hit.input.is_none() || starts_string(hit, value)))
             || hit.name().is_some_and(is_cpp_metadata)
     });
+    let is_own = || pieces.node_at(value) == Some(from);
+    let is_small = match bias {
+        Bias::Folded => is_explained,
+        Bias::Indexed => false,
+        Bias::Stored => is_explained || is_own(),
+    };
     let is_near = |piece: &Piece| {
         let distance = piece.range.start - value;
-        match is_explained && !is_indexed {
-            true => distance <= SMALL_BIAS && distance + distance <= piece.range.size(),
-            false => distance <= LARGE_BIAS,
-        }
+        (!is_small && bias != Bias::Stored) || distance + distance <= piece.range.size()
     };
-    let reach = if is_explained && !is_indexed { SMALL_BIAS } else { LARGE_BIAS };
+    let reach = if is_small { SMALL_BIAS } else { LARGE_BIAS };
     let candidates =
         above.take(MOST_NEIGHBOURS).take_while(|(_, p)| p.range.start - value <= reach);
     for (node, _) in candidates.filter(|(_, piece)| can_be_walked(piece) && is_near(piece)) {

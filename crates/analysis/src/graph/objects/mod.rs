@@ -51,7 +51,9 @@ impl Unused {
             tally.add(span.section, span.size(), !is_stuck);
             let Some((symbol, aliases)) = span.symbols.split_first() else { continue };
             let reason = match is_stuck {
-                true => Reason::of_tied(&graph.digraph, &grips, node, name_of),
+                true => Reason::of_tied(&graph.digraph, &grips, node, name_of, |_| {
+                    is_toolchain_file(&objects[span.object].path)
+                }),
                 false => Reason::NotLinked,
             };
             stuck[span.object] =
@@ -68,7 +70,7 @@ impl Unused {
                 address: None,
                 section: span.section.name.to_string(),
                 section_id: span.section.id,
-                is_prebuilt: is_toolchain_file(&objects[span.object].path),
+                node,
                 file: Some(objects[span.object].label()),
                 verdict: reason.verdict(),
                 reason: Some(reason),
@@ -86,7 +88,7 @@ impl Unused {
             })
         });
         let flags = FlagCheck::of_objects(objects, &stuck);
-        Ok(Self::new(items, tally.savings, flags, undefined.collect()))
+        Ok(Self::new(&graph.digraph, items, tally.savings, flags, undefined.collect()))
     }
 }
 

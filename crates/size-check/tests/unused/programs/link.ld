@@ -24,4 +24,5 @@ SECTIONS
   _sidata = LOADADDR(.data);
   .bss (NOLOAD) : ALIGN(8) { _sbss = .; *(.bss .bss.* COMMON) . = ALIGN(8); _ebss = .; } >RAM
   end = _ebss;
+  .for_host 0 (INFO) : { KEEP(*(.for_host)) }
 }

@@ -5,7 +5,9 @@ use size_check_elf::{Address, AddressRange, InstructionSet, RelocationTarget, Se
 use super::{SMALL_NUMBERS_END, Scanner, relocations_in};
 use crate::graph::Via;
 use crate::graph::digraph::NodeId;
-use crate::graph::image::targets::add_end_pointer;
+use crate::graph::image::targets::{
+    Bias, add_aliased, add_biased_pointer, add_end_pointer, starts_symbol,
+};
 use crate::graph::image::{Content, Piece, ranges};
 
 impl Scanner<'_, '_, '_> {
@@ -30,8 +32,7 @@ impl Scanner<'_, '_, '_> {
         let listed = ranges::labels_walked(&self.bounds, lists, false);
         for (index, value) in values().enumerate() {
             let site = start + Size(index as u64 * width.0);
-            if self.builder.pieces.may_hold(value)
-                && listed.iter().all(|&(at, _)| at != value)
+            if listed.iter().all(|&(at, _)| at != value)
                 && (!piece.section.executable
                     || self.literals.binary_search(&site.value()).is_err())
             {
@@ -47,7 +48,13 @@ impl Scanner<'_, '_, '_> {
         let elf = self.builder.elf;
         let bytes = piece.section.contents_at(AddressRange::new(site, elf.pointer_size()));
         let Some(value) = elf.pointer(bytes) else { return };
-        if value == Address::new(0) || !self.builder.pieces.may_hold(value) {
+        if value == Address::new(0) {
+            return;
+        }
+        if !self.builder.pieces.may_hold(value) {
+            if piece.content == Content::Variable {
+                add_aliased(self.builder, from, value, None);
+            }
             return;
         }
         let is_bound = || self.bounds.iter().flat_map(|it| &it.labels).any(|&(at, _)| at == value);
@@ -67,12 +74,15 @@ impl Scanner<'_, '_, '_> {
                 };
                 self.guess(from, value, via, None);
                 add_end_pointer(self.builder, from, value, None);
+                if piece.content == Content::Variable {
+                    add_biased_pointer(self.builder, from, value, Bias::Stored, None);
+                }
             }
         }
     }
 
     /// A packed structure holds pointers at any offset, and code that cannot be decoded holds
-    /// them in 32 bits. So many bytes match by chance that only a symbol's start counts.
+    /// them in 32 bits. So many bytes match by chance that only a symbol's start is more than a doubt.
     pub fn unaligned(&mut self, from: NodeId, section: &Section, range: AddressRange) {
         let (elf, pieces) = (self.builder.elf, self.builder.pieces);
         let is_thumb = self.instructions == InstructionSet::Thumb;
@@ -83,15 +93,13 @@ impl Scanner<'_, '_, '_> {
             let relative = site.wrapping_add(4).wrapping_add_signed((word as i32).into());
             let relative = Some(relative).filter(|_| section.executable && !is_thumb);
             for value in [absolute, relative].into_iter().flatten().map(Address::new) {
-                if pieces.may_hold(value)
-                    && let Some((to, piece)) = pieces.at(value)
-                    && piece.symbol.is_some()
-                    && value
-                        == piece.range.start
-                            + Size((is_thumb && piece.content == Content::Function).into())
-                {
-                    let via = if value < SMALL_NUMBERS_END { Via::Nearby } else { Via::Pointer };
-                    self.builder.edges.add(from, to, via);
+                let hit = pieces.may_hold(value).then(|| pieces.at(value)).flatten();
+                let Some((to, piece)) = hit else { continue };
+                let is_start = starts_symbol(self.builder, piece, value);
+                if is_start && value >= SMALL_NUMBERS_END {
+                    self.builder.edges.add(from, to, Via::Pointer);
+                } else if is_start || piece.content != Content::Function {
+                    self.builder.edges.add(from, to, Via::Nearby);
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! The edges that instructions and words of data give.
 
 mod data;
+mod offsets;
 
 use std::collections::HashMap;
 
@@ -9,8 +10,10 @@ use size_check_elf::{
     RelocationTarget, Size, Usage,
 };
 
-use super::targets::{add_arrays_indexed_from_end, add_biased_pointer, add_end_pointer, can_refer};
-use super::{Builder, Content, Piece, ranges};
+use super::targets::{
+    Bias, add_aliased, add_arrays_indexed_from_end, add_biased_pointer, add_end_pointer, can_refer,
+};
+use super::{Builder, Content, Inputs, Piece, ranges};
 use crate::Layout;
 use crate::graph::Via;
 use crate::graph::digraph::NodeId;
@@ -27,6 +30,7 @@ pub(super) fn add<'a>(
     layout: &Layout<'a>,
     instructions: InstructionSet,
     marks: &[Mark],
+    inputs: &Inputs,
     has_map: bool,
 ) {
     let (elf, pieces) = (builder.elf, builder.pieces);
@@ -37,7 +41,8 @@ pub(super) fn add<'a>(
         bounds: ranges::startup_bounds(layout),
         vectors: vectors
             .map(|table| AddressRange::new(table.address, table.size.unwrap_or(Size(8)))),
-        offset_table: elf.label("_GLOBAL_OFFSET_TABLE_").map(|label| label.address),
+        offset_bases: offsets::got_bases(elf, inputs),
+        relative_tables: Vec::new(),
         clone_table: elf.label("__TMC_END__").map(|label| label.address),
         blocks: anchor_blocks(builder, marks, has_map),
         block_hubs: HashMap::new(),
@@ -59,6 +64,9 @@ pub(super) fn add<'a>(
             data.extend(
                 parts.iter().filter(|part| part.is_data).map(|part| (node, piece, part.range)),
             );
+            if let [Part { is_code: false, is_data: true, range }] = parts[..] {
+                scanner.self_relative(node, piece, range);
+            }
             if parts.iter().any(|part| part.is_code) {
                 let ranges = parts.iter().filter(|part| part.is_code).map(|part| part.range);
                 let bytes = ranges.map(|range| (range.start, section.contents_at(range)));
@@ -75,6 +83,7 @@ pub(super) fn add<'a>(
     }
     scanner.literals.sort_unstable();
     data.into_iter().for_each(|(node, piece, range)| scanner.data(node, piece, range));
+    scanner.follow_relative_tables();
 }
 
 /// A stretch of a piece. It is both code and data where nothing tells which.
@@ -142,7 +151,9 @@ struct Scanner<'s, 'b, 'a> {
     relocations: Vec<Relocation<'a>>,
     bounds: Vec<ranges::StartupBounds<'a>>,
     vectors: Option<AddressRange>,
-    offset_table: Option<Address>,
+    offset_bases: Vec<Address>,
+    /// The addresses that code takes, at which a table of offsets may start.
+    relative_tables: Vec<Address>,
     clone_table: Option<Address>,
     blocks: Vec<std::ops::Range<usize>>,
     /// By a block's first piece.
@@ -160,7 +171,8 @@ impl<'a> Scanner<'_, '_, 'a> {
         let is_veneer = piece.name().is_some_and(is_veneer);
         let is_entry = piece.range.contains(self.builder.elf.entry);
         let takes = |address| {
-            let is_value = |it: &Reference| matches!(it.usage, Usage::Value | Usage::Relative);
+            let is_value =
+                |it: &Reference| matches!(it.usage, Usage::Value | Usage::Relative | Usage::Base);
             code.references.iter().any(|it| it.target == address && is_value(it))
         };
         let walked = ranges::labels_walked(&self.bounds, takes, is_entry);
@@ -173,9 +185,15 @@ impl<'a> Scanner<'_, '_, 'a> {
             {
                 self.literals.push(target.value());
             }
+            if usage == Usage::Relative && self.instructions == InstructionSet::X86_64 {
+                self.relative_tables.push(target);
+            }
+            let is_walked = || walked.iter().any(|&(at, _)| at == target);
             match usage {
                 _ if piece.range.contains(target) || Some(target) == clone_table => {}
                 Usage::Branch => self.exact(from, target, Via::Call, offset),
+                Usage::Base | Usage::Access
+                    if is_walked() && is_only_bound(target, &walked, code) => {}
                 Usage::Literal | Usage::Access => self.exact(from, target, Via::Address, offset),
                 Usage::Relative if names_all_targets => {
                     self.exact(from, target, Via::Address, offset)
@@ -184,7 +202,7 @@ impl<'a> Scanner<'_, '_, 'a> {
                 Usage::Value | Usage::Relative if is_veneer => {
                     self.exact(from, target, Via::Call, offset)
                 }
-                Usage::Value | Usage::Relative if walked.iter().any(|&(at, _)| at == target) => {
+                Usage::Value | Usage::Relative if is_walked() => {
                     if !is_only_bound(target, &walked, code) {
                         self.exact(from, target, Via::Nearby, offset);
                         add_end_pointer(self.builder, from, target, offset);
@@ -232,14 +250,13 @@ impl<'a> Scanner<'_, '_, 'a> {
                 self.builder.edges.add_at(from, to, Via::Nearby, site);
             }
         }
+        if hit.is_none() {
+            add_aliased(self.builder, from, value, site);
+        }
         if usage != Usage::Base {
             add_end_pointer(self.builder, from, value, site);
-            let is_function = |(_, piece): (_, &Piece)| {
-                piece.content == Content::Function && can_refer(self.builder, piece, value)
-            };
-            if !hit.is_some_and(is_function) {
-                add_biased_pointer(self.builder, from, value, usage == Usage::Indexed, site);
-            }
+            let bias = if usage == Usage::Indexed { Bias::Indexed } else { Bias::Folded };
+            add_biased_pointer(self.builder, from, value, bias, site);
         }
     }
 
@@ -267,17 +284,6 @@ impl<'a> Scanner<'_, '_, 'a> {
             let hub = self.block_hubs.entry(block.start);
             let hub = *hub.or_insert_with(|| edges.add_hub(block.map(NodeId::of_piece)));
             edges.add_at(from, hub, Via::Pointer, site);
-        }
-    }
-
-    /// Position-independent code counts from the GOT, to its slots and to variables near it.
-    fn offset_in_table(&mut self, from: NodeId, offset: Address, usage: Usage, site: Option<u32>) {
-        let is_thumb = self.instructions == InstructionSet::Thumb;
-        // On x86-64 only the large code model does, and its offsets are mostly negative.
-        let applies = is_thumb || (usage == Usage::Value && offset.value() > u64::from(u32::MAX));
-        if let Some(table) = self.offset_table.filter(|_| applies) {
-            let value = self.builder.elf.truncate(table.value().wrapping_add(offset.value()));
-            self.guess(from, Address::new(value), Via::Pointer, site);
         }
     }
 
@@ -315,7 +321,8 @@ impl<'a> Scanner<'_, '_, 'a> {
 /// `value` bounds memory that `piece` copies or clears, and may also be the first variable's
 /// address or the last one's end. A use of that variable would load the address once more.
 fn is_only_bound(value: Address, labels: &[(Address, &str)], code: &Code) -> bool {
-    let mut uses = code.references.iter().filter(|reference| reference.target == value);
+    let mut uses =
+        code.references.iter().filter(|it| it.target == value && it.usage != Usage::Access);
     let labels = labels.iter().filter(|&&(address, _)| address == value);
     uses.nth(labels.count()).is_none()
 }
