@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::draft::Build;
 use super::link_command::LinkCommand;
-use super::{ninja, paths};
+use super::ninja::Statement;
+use super::paths;
 
 /// A variable with such a word in its name does not belong in a committed file.
 const SECRET_WORDS: &[&str] = &["PASS", "PSK", "SECRET", "TOKEN", "KEY", "CREDENTIAL"];
@@ -15,6 +16,8 @@ const SECRET_WORDS: &[&str] = &["PASS", "PSK", "SECRET", "TOKEN", "KEY", "CREDEN
 /// An SDK gives such a variable a type, which hides that it was typed; yet without it a fresh
 /// checkout builds for other hardware.
 const HARDWARE_WORDS: &[&str] = &["BOARD", "PLATFORM", "MCU", "CHIP", "DEVICE"];
+
+const MULTI_CONFIG_GENERATORS: &[&str] = &["Ninja Multi-Config", "Visual Studio", "Xcode"];
 
 pub struct CMakeBuild {
     pub folder: String,
@@ -26,6 +29,13 @@ struct CacheEntry {
     name: String,
     kind: String,
     value: String,
+}
+
+/// What makes an ELF.
+struct Target {
+    name: Option<String>,
+    configuration: Option<String>,
+    link: LinkCommand,
 }
 
 impl CMakeBuild {
@@ -62,18 +72,50 @@ impl CMakeBuild {
     }
 
     pub fn link_of(&self, elf: &str) -> Option<LinkCommand> {
-        ninja::link_of(elf, &self.folder).or_else(|| link_in_makefiles(elf, &self.folder))
+        Some(self.target_of(elf)?.link)
     }
 
-    /// It configures first, since a fresh checkout has no build folder.
-    pub fn build(&self) -> Build {
+    /// Empty unless the generator keeps several in one folder.
+    pub fn configurations(&self) -> Vec<&str> {
+        // A project may set the list for a generator that ignores it.
+        let generator = self.value("CMAKE_GENERATOR").unwrap_or_default();
+        let is_multiple = MULTI_CONFIG_GENERATORS.iter().any(|name| generator.starts_with(name));
+        let list = self.value("CMAKE_CONFIGURATION_TYPES").filter(|_| is_multiple);
+        list.map_or(Vec::new(), |list| list.split(';').collect())
+    }
+
+    fn target_of(&self, elf: &str) -> Option<Target> {
+        let in_ninja = |file: &str, configuration: Option<&str>| {
+            let statement = Statement::of(elf, &self.folder, file)?;
+            Some(Target {
+                name: statement.words(&["OBJECT_DIR"]).first().and_then(|it| target_name(it)),
+                configuration: configuration.map(str::to_owned),
+                link: statement.link(&self.folder),
+            })
+        };
+        (self.configurations().into_iter())
+            .find_map(|name| in_ninja(&format!("CMakeFiles/impl-{name}.ninja"), Some(name)))
+            .or_else(|| in_ninja("build.ninja", None))
+            .or_else(|| target_in_makefiles(elf, &self.folder))
+    }
+
+    /// It configures first, since a fresh checkout has no build folder. It names the target and the
+    /// configuration of `elf`, since a build that leaves them out would have an old file checked.
+    pub fn build(&self, elf: Option<&str>) -> Build {
         let mut remarks = Vec::new();
         let configure = match self.preset() {
             Some(preset) if self.source.is_empty() => words(["cmake", "--preset", &preset]),
             Some(preset) => words(["cmake", "-S", &self.source, "--preset", &preset]),
             None => self.configure_from_cache(&mut remarks),
         };
-        let compile = words(["cmake", "--build", paths::or_dot(&self.folder)]);
+        let mut compile = words(["cmake", "--build", paths::or_dot(&self.folder)]);
+        let target = elf.and_then(|elf| self.target_of(elf));
+        let (name, configuration) = target.map_or((None, None), |it| (it.name, it.configuration));
+        let in_path = |name: &&str| elf.is_some_and(|elf| elf.split('/').any(|part| part == *name));
+        let configuration =
+            configuration.or_else(|| Some(self.configurations().into_iter().find(in_path)?.into()));
+        compile.extend(configuration.iter().flat_map(|name| words(["--config", name])));
+        compile.extend(name.iter().flat_map(|name| words(["--target", name])));
         Build { commands: vec![configure, compile], folder: None, remarks }
     }
 
@@ -159,22 +201,29 @@ fn binary_dir<'a>(preset: &'a Value, presets: &'a [Value]) -> Option<&'a str> {
 
 /// The makefile generators keep each target's link in `CMakeFiles/TARGET.dir/link.txt`, below the
 /// folder in which it runs.
-fn link_in_makefiles(elf: &str, folder: &str) -> Option<LinkCommand> {
+fn target_in_makefiles(elf: &str, folder: &str) -> Option<Target> {
     let subfolders = |folder: &str| -> Vec<String> {
         let entries = fs::read_dir(paths::or_dot(folder)).into_iter().flatten().flatten();
         let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         entries.map(|entry| paths::of(&entry.path())).collect()
     };
     let targets = subfolders(&paths::join(folder, "CMakeFiles"));
-    let texts = targets.iter().filter_map(|target| paths::read_text(&format!("{target}/link.txt")));
-    let mut links = texts.flat_map(|text| {
-        text.lines().flat_map(|line| LinkCommand::all_of(line, folder)).collect::<Vec<_>>()
+    let found = targets.iter().find_map(|target| {
+        let text = paths::read_text(&format!("{target}/link.txt"))?;
+        let mut links = text.lines().flat_map(|line| LinkCommand::all_of(line, folder));
+        let link = links.find(|link| link.makes(elf))?;
+        Some(Target { name: target_name(target), configuration: None, link })
     });
-    links.find(|link| link.makes(elf)).or_else(|| {
+    found.or_else(|| {
         let mut inner =
             subfolders(folder).into_iter().filter(|it| paths::file_name(it) != "CMakeFiles");
-        inner.find_map(|inner| link_in_makefiles(elf, &inner))
+        inner.find_map(|inner| target_in_makefiles(elf, &inner))
     })
+}
+
+/// A target's objects lie in `CMakeFiles/NAME.dir`.
+fn target_name(object_folder: &str) -> Option<String> {
+    object_folder.rsplit(['/', '\\']).find_map(|part| Some(part.strip_suffix(".dir")?.to_owned()))
 }
 
 fn words<const N: usize>(words: [&str; N]) -> Vec<String> {

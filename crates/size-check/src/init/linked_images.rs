@@ -8,14 +8,18 @@ use super::cmake::CMakeBuild;
 use super::draft::{Build, Draft};
 use super::link_command::LinkCommand;
 use super::make::Make;
+use super::ninja::Statement;
 use super::survey::{self, Survey};
-use super::{InitOptions, MOST_IMAGES, cannot_choose, make, ninja, paths, scripts, shell, trial};
+use super::{InitOptions, MOST_IMAGES, cannot_choose, make, paths, scripts, shell, trial};
 use crate::output::tell;
 use crate::{files, image};
 
 pub fn find(mut survey: Survey, options: &InitOptions) -> Result<Vec<Draft>, Vec<Problem>> {
-    if let Some(build) = first_build(&survey, options) {
-        trial::build(&build)?;
+    let builds = first_builds(&survey, options)?;
+    for build in &builds {
+        trial::build(build)?;
+    }
+    if !builds.is_empty() {
         survey = Survey::take();
     }
     let mut drafts = match &options.elf[..] {
@@ -37,20 +41,37 @@ pub fn find(mut survey: Survey, options: &InitOptions) -> Result<Vec<Draft>, Vec
 }
 
 /// What must run before there is an ELF to find.
-fn first_build(survey: &Survey, options: &InitOptions) -> Option<Build> {
+fn first_builds(survey: &Survey, options: &InitOptions) -> Result<Vec<Build>, Problem> {
     let lacks_elf = match &options.elf[..] {
         [] => survey.firmware.is_empty(),
         elfs => !elfs.iter().all(|elf| paths::is_file(elf)),
     };
-    match &survey.cmake_builds[..] {
+    let by_cmake = options.elf.iter().map(|elf| paths::join("", elf));
+    let by_cmake: Vec<_> = by_cmake
+        .filter_map(|elf| Some(CMakeBuild::around(paths::folder(&elf))?.build(Some(&elf))))
+        .collect();
+    let build = match &survey.cmake_builds[..] {
         _ if options.no_build => None,
         _ if !options.build.is_empty() => Some(Build::of(options.build.clone())),
         _ if !lacks_elf => None,
+        _ if !by_cmake.is_empty() => return Ok(by_cmake),
         [] => make::would_link_firmware().then(|| Build::of(vec!["make".into()])),
         [first, rest @ ..] => {
             let is_only = rest.iter().all(|inner| Path::new(inner).starts_with(first));
-            Some(CMakeBuild::around(first).filter(|_| is_only)?.build())
+            CMakeBuild::around(first).filter(|_| is_only).map(build_everything).transpose()?
         }
+    };
+    Ok(build.into_iter().collect())
+}
+
+fn build_everything(cmake: CMakeBuild) -> Result<Build, Problem> {
+    match &cmake.configurations()[..] {
+        several @ [_, _, ..] => {
+            let folder = shell::quoted(paths::or_dot(&cmake.folder));
+            let help = format!("run `cmake --build {folder} --config NAME`, then init again");
+            Err(cannot_choose("among these configurations", several, help))
+        }
+        _ => Ok(cmake.build(None)),
     }
 }
 
@@ -101,7 +122,9 @@ fn drafts(elfs: &[String], options: &InitOptions) -> Vec<Draft> {
 fn draft(elf: &str, options: &InitOptions, make: &mut Make) -> Draft {
     let given = (!options.build.is_empty()).then(|| Build::of(options.build.clone()));
     let (build, link) = match (CMakeBuild::around(paths::folder(elf)), given) {
-        (Some(cmake), given) => (given.or_else(|| Some(cmake.build())), cmake.link_of(elf)),
+        (Some(cmake), given) => {
+            (given.or_else(|| Some(cmake.build(Some(elf)))), cmake.link_of(elf))
+        }
         (None, Some(given)) => {
             (Some(given), make.link_of(elf, &options.build, "").or_else(|| by_ninja(elf).unzip().1))
         }
@@ -121,9 +144,10 @@ fn draft(elf: &str, options: &InitOptions, make: &mut Make) -> Draft {
 
 fn by_ninja(elf: &str) -> Option<(Build, LinkCommand)> {
     paths::upwards(paths::folder(elf)).find_map(|folder| {
-        let command = ["ninja", "-C", paths::or_dot(folder)].map(String::from);
+        let statement = Statement::of(elf, folder, "build.ninja")?;
+        let command = ["ninja", "-C", paths::or_dot(folder), &statement.output].map(String::from);
         let remarks = vec!["For a fresh checkout, add the command that writes build.ninja.".into()];
-        Some((Build { remarks, ..Build::of(command.into()) }, ninja::link_of(elf, folder)?))
+        Some((Build { remarks, ..Build::of(command.into()) }, statement.link(folder)))
     })
 }
 

@@ -7,16 +7,34 @@ use super::{paths, shell};
 const LINK_VARIABLES: &[&str] =
     &["FLAGS", "LINK_FLAGS", "LINK_PATH", "LINK_LIBRARIES", "LINK_ARGS"];
 
-pub fn link_of(elf: &str, build_folder: &str) -> Option<LinkCommand> {
-    let text = paths::read_text(&paths::join(build_folder, "build.ninja"))?;
-    let text = text.replace("$\r\n", "").replace("$\n", "");
-    let mut lines = text.lines();
-    lines
-        .find(|line| first_output(line).is_some_and(|it| paths::join(build_folder, &it) == elf))?;
-    let variables = lines.map_while(|line| line.strip_prefix(' ')?.split_once('='));
-    let options = variables.filter(|(name, _)| LINK_VARIABLES.contains(&name.trim()));
-    let words = options.flat_map(|(_, value)| shell::commands(&unescaped(value, &[])).concat());
-    Some(LinkCommand::of(&words.collect::<Vec<_>>(), build_folder))
+/// A `build` statement.
+pub struct Statement {
+    /// As ninja takes it for a target.
+    pub output: String,
+    variables: Vec<(String, String)>,
+}
+
+impl Statement {
+    /// The one in `file` that makes `elf`.
+    pub fn of(elf: &str, build_folder: &str, file: &str) -> Option<Self> {
+        let text = paths::read_text(&paths::join(build_folder, file))?;
+        let text = text.replace("$\r\n", "").replace("$\n", "");
+        let mut lines = text.lines();
+        let makes_elf = |output: &String| paths::join(build_folder, output) == elf;
+        let output = lines.find_map(|line| first_output(line).filter(makes_elf))?;
+        let variables = lines.map_while(|line| line.strip_prefix(' ')?.split_once('='));
+        let variables = variables.map(|(name, value)| (name.trim().into(), unescaped(value, &[])));
+        Some(Self { output, variables: variables.collect() })
+    }
+
+    pub fn words(&self, names: &[&str]) -> Vec<String> {
+        let variables = self.variables.iter().filter(|(name, _)| names.contains(&name.as_str()));
+        variables.flat_map(|(_, value)| shell::commands(value).concat()).collect()
+    }
+
+    pub fn link(&self, build_folder: &str) -> LinkCommand {
+        LinkCommand::of(&self.words(LINK_VARIABLES), build_folder)
+    }
 }
 
 fn first_output(line: &str) -> Option<String> {

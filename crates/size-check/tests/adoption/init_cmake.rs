@@ -74,6 +74,30 @@ fn the_preset_of_the_build_folder_is_used() {
 }
 
 #[test]
+#[ignore = "needs cmake, ninja, make and arm-none-eabi-gcc"]
+fn the_build_makes_the_elf_whatever_its_configuration_and_the_default_target() {
+    let cases = [
+        ("-GNinja", "build/src/app"),
+        ("-GUnix Makefiles", "build/src/app"),
+        ("-GNinja Multi-Config", "build/src/Release/app"),
+    ];
+    for (generator, elf) in cases {
+        let project = cmake_project();
+        project
+            .write("src/CMakeLists.txt", TARGET.replace("app main", "app EXCLUDE_FROM_ALL main"));
+        let options = ["-Bbuild", generator, "-DCMAKE_TOOLCHAIN_FILE=arm.cmake"];
+        project.run("cmake", &options).expect_status(0);
+        if elf.contains("Release") {
+            assert_has(&refused_init(&project, &[]), &["`Debug`, `Release`"]);
+        }
+        assert_has(&init(&project, &[elf]), &[r#""--target", "app"]"#, "my board/link.ld"]);
+
+        fs::remove_dir_all(project.path("build")).unwrap();
+        assert_eq!(passing_images(&project).len(), 1);
+    }
+}
+
+#[test]
 fn a_ninja_file_is_read_with_its_escapes() {
     let project = linked(4);
     move_file(&project, "fw.elf", "out/my fw.elf");
@@ -84,7 +108,7 @@ fn a_ninja_file_is_read_with_its_escapes() {
     project.write("out/CACHEDIR.TAG", "# Meson has one.");
     project.write("out/build.ninja", rules.replace('\n', "\r\n"));
     let budgets = init(&project, &["--no-build"]);
-    assert_has(&budgets, &[r#"["ninja", "-C", "out"]"#, r#""my board/real.ld""#]);
+    assert_has(&budgets, &[r#"["ninja", "-C", "out", "my fw.elf"]"#, r#""my board/real.ld""#]);
 }
 
 #[test]
