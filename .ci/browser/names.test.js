@@ -15,7 +15,9 @@ const NAMES = [
   "`a` ${b} \\u003c operator|",
   "__proto__",
 ];
-const shown = NAMES.map((name) => name.replace("\n", "\\n"));
+const shown = NAMES.map((name) =>
+  name.replace("\n", "\\n").replace("\u2028", "\\u{2028}").replace("\u2029", "\\u{2029}"),
+);
 
 const project = new Project(SCRIPT.replaceAll("FLASH", '"<u>FLASH"'));
 const constants = NAMES.map((_, index) => `const char odd${index}[${2000 - index}] = {1};`);

@@ -44,7 +44,12 @@ pub(crate) fn fill(
         let mut matches: Vec<_> = (matching(elf, request.symbol).into_iter())
             .map(|symbol| (explainer.retained(&symbol), symbol))
             .collect();
-        matches.sort_by_key(|(retained, symbol)| Reverse((*retained, symbol.size)));
+        matches.sort_by_cached_key(|(retained, symbol)| {
+            let names = Names::of(symbol);
+            // `f.part.0` answers to `f` as well.
+            let is_clone = names.shown() != names.exact();
+            (is_clone && !request.symbol.contains(['*', '?']), Reverse((*retained, symbol.size)))
+        });
         let Some(((retained, symbol), others)) = matches.split_first() else {
             return WhyReport::default();
         };
@@ -69,6 +74,8 @@ pub(crate) fn fill(
             other_matches: others.iter().map(other).collect(),
         }
     })?;
+    // A chain is the same with and without regions.
+    report.estimated = None;
     let is_found = why.symbol.is_some();
     report.why = Some(why);
     if is_found { Ok(()) } else { Err(not_found(elf, inputs, request.symbol)) }

@@ -99,10 +99,10 @@ fn summary_within(markdown: &str, room: usize) -> String {
 
 /// Prints clap's help, version or complaint.
 pub fn usage(error: &clap::Error, words: &[OsString]) -> Status {
-    error.print().ok();
     if !error.use_stderr() {
-        return Status::Passed;
+        return answer(Ok(error.to_string()));
     }
+    error.print().ok();
     // clap gives nothing of a command line that it refuses, yet old reports must not survive.
     let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
     let named = words.iter().enumerate().filter_map(|(index, word)| {

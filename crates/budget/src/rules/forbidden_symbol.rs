@@ -58,9 +58,14 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
             }
             Some(_) => format!("`size-check why {linked}` shows what would go with it"),
         };
+        let rule = if entry.value.text == name {
+            "budgets.toml".into()
+        } else {
+            format!("`{}`", entry.value.text)
+        };
         let finding = Finding::new(
             Code::ForbiddenSymbol,
-            format!("`{name}` ({size}) is linked in, and `{}` forbids it", entry.value.text),
+            format!("`{name}` ({size}) is linked in, and {rule} forbids it"),
         )
         .symbol(name)
         .at(entry.excerpt())

@@ -31,8 +31,11 @@ fn a_report_that_cannot_be_written_fails_the_run() {
 fn a_full_disk_is_an_error_and_leaves_the_old_file_whole() {
     let constants = (0..99).map(|number| Section::constant(&format!("table_{number}"), 4));
     let project = configured(&[object("a.c", constants)], "");
-    let full = std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
-    assert_refused(Run::of(project.command(SIZE_CHECK).stdout(full)), "cannot write to stdout");
+    for arguments in [&[][..], &["--help"]] {
+        let full = std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
+        let run = Run::of(project.command(SIZE_CHECK).args(arguments).stdout(full));
+        assert_refused(run, "cannot write to stdout");
+    }
 
     project.write("saved/base.json", "the old baseline");
     let limited = "trap '' XFSZ; ulimit -f 1; exec \"$0\" --save-baseline saved/base.json";
