@@ -26,12 +26,17 @@ impl Elf<'_> {
         sections.any(|(section, _)| self.references(section, EVERYWHERE, target).next().is_some())
     }
 
-    /// Whether `first` and `second` are held within `reach` of one another, in one section.
-    pub fn refers_to_both(&self, first: Address, second: Address, reach: Size) -> bool {
-        self.loaded_sections().any(|(section, _)| {
-            self.references(section, EVERYWHERE, second).any(|at| {
+    /// The distances, of at most `reach`, at which one section holds both `first` and `second`.
+    pub fn distances_between_references(
+        &self,
+        first: Address,
+        second: Address,
+        reach: Size,
+    ) -> impl Iterator<Item = Size> {
+        self.loaded_sections().flat_map(move |(section, _)| {
+            self.references(section, EVERYWHERE, second).flat_map(move |at| {
                 let near = AddressRange { start: at.back(reach), end: at + reach + Size(1) };
-                self.references(section, near, first).next().is_some()
+                self.references(section, near, first).map(move |site| site.max(at) - site.min(at))
             })
         })
     }

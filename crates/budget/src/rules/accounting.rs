@@ -72,14 +72,15 @@ fn full_without_script(subject: &Subject, region: RegionId) -> Option<String> {
     let layout = subject.layout;
     let (bounds, used) = (layout.region(region).range, layout.usage[region.0].used);
     let inside = layout.placed.iter().filter(|placed| placed.run_region == Some(region));
-    let largest = inside.max_by_key(|placed| placed.occupied.size())?;
+    let last = inside.filter(|it| !it.occupied.is_empty()).max_by_key(|it| it.occupied.end)?;
     let is_close = |less: Size| less <= bounds.size() && bounds.size() - less < Size(64);
-    let fills_it = is_close(used) || is_close(largest.occupied.end - bounds.start);
-    (fills_it && bounds.size() >= Size::kib(1) && largest.rule.is_none()).then(|| {
+    let fills_it = is_close(used) || is_close(last.occupied.end - bounds.start);
+    let is_blank = last.section.is_all_zero();
+    (fills_it && is_blank && bounds.size() >= Size::kib(1) && last.rule.is_none()).then(|| {
         format!(
             "counts all of `{}` as used: only the script's SECTIONS can tell whether it takes \
              whatever is left",
-            largest.section.name,
+            last.section.name,
         )
     })
 }

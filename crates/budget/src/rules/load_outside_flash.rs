@@ -133,9 +133,9 @@ fn fix(subject: &Subject, placed: &Placed) -> String {
     if section.is_all_zero() && !is_copied {
         return format!("it holds only zeros; {}", subject.no_load_fix(placed));
     }
-    let is_note = section.kind == SectionType::NOTE;
+    let is_only_read = section.kind == SectionType::NOTE || section.kind.is_function_array();
     let tail = match placed.rule {
-        _ if is_note => format!(">{flash}"),
+        _ if is_only_read => format!(">{flash}"),
         Some(rule) if rule.region.is_none() => format!("AT>{flash}"),
         _ => format!(">{ram} AT>{flash}"),
     };
@@ -146,8 +146,8 @@ fn fix(subject: &Subject, placed: &Placed) -> String {
         Some(_) => format!("end it with `}} {tail}`"),
         None => format!("{} `{name} : {{ *({name}) }} {tail}`", subject.declare(placed)),
     };
-    if is_note {
-        return format!("a note needs no RAM; {line}, after the code");
+    if is_only_read {
+        return format!("it needs no RAM; {line}, after the code");
     }
     format!(
         "its initial values must be stored in flash: {line}, and have startup copy them from \

@@ -1,6 +1,6 @@
 //! `sparse-image`: contents for a distant non-volatile memory make the flat binary mostly filler.
 
-use size_check_analysis::{Kind, Placed};
+use size_check_analysis::{Kind, Placed, Role};
 use size_check_elf::{AddressRange, Size};
 
 use super::fixes::objcopy_without;
@@ -11,8 +11,11 @@ const LARGEST_HARMLESS: Size = Size::mib(1);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let layout = subject.layout;
-    if layout.boots_from_ram || layout.elf.flat_binary().size() <= LARGEST_HARMLESS {
+    if layout.elf.flat_binary().size() <= LARGEST_HARMLESS {
         return Vec::new();
+    }
+    if layout.boots_from_ram {
+        return distant_zeros(subject).into_iter().collect();
     }
     // Sections that other rules report would be counted twice.
     let is_in_order = |placed: &Placed| {
@@ -53,6 +56,25 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         Some(finding.note(how_far(subject, placed, load)).help(&help))
     });
     findings.collect()
+}
+
+/// A debugger loads an image for RAM by its segments, so contents in another bank are in order.
+/// A section that is PROGBITS by mistake is not.
+fn distant_zeros(subject: &Subject) -> Option<Finding> {
+    let layout = subject.layout;
+    let is_mistake = |&(placed, load): &(&Placed, AddressRange)| {
+        !layout.boot_block.covers(load) && placed.role != Role::Data && placed.section.is_all_zero()
+    };
+    let (mistakes, rest): (Vec<_>, Vec<_>) = layout.loaded().partition(is_mistake);
+    let &(placed, load) = mistakes.first().filter(|_| !layout.is_hosted)?;
+    let with = layout.elf.flat_binary().size();
+    let without = AddressRange::hull(rest.iter().map(|&(_, load)| load))?.size();
+    let message =
+        format!("`{}` makes the flat binary {with} instead of {without}", placed.section.name);
+    let finding = (subject.about(placed, Code::SparseImage, message))
+        .note(how_far(subject, placed, load))
+        .help(format!("it holds only zeros; {}", subject.no_load_fix(placed)));
+    (without + without < with).then_some(finding)
 }
 
 fn how_far(subject: &Subject, placed: &Placed, load: AddressRange) -> String {

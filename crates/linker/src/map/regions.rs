@@ -32,13 +32,16 @@ pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
     let text = "\n".repeat(lines_before) + &decode(&bytes[start..end]);
 
     let mut script = Script::default();
+    let mut follows_default = false;
     for (start, line) in rows(&text) {
         let span = Span { file: FileId(0), start, end: start + line.len() };
         let refuse = |error: Error| error.at(Excerpt::new(path, &text, span.start..span.end));
         let region = parse_row(line, span).ok_or_else(|| {
             refuse(Error::new("expected a region's name, origin and length on this line"))
         })?;
-        if region.name == DEFAULT_REGION {
+        follows_default |= region.name == DEFAULT_REGION;
+        // A name that MEMORY never declares gets a row like the default one.
+        if follows_default && is_like_default(&region) {
             continue;
         }
         if is_unlimited(&region) {
@@ -106,10 +109,19 @@ fn parse_row(line: &str, span: Span) -> Option<MemoryRegion> {
     })
 }
 
+fn is_like_default(region: &MemoryRegion) -> bool {
+    let is_plain = region.attributes == Attributes::default();
+    region.name == DEFAULT_REGION || (is_plain && region.origin == 0 && has_no_end(region))
+}
+
+fn has_no_end(region: &MemoryRegion) -> bool {
+    [u32::MAX.into(), u64::MAX].contains(&region.length)
+}
+
 /// All ones is what GNU ld leaves when it cannot evaluate a length. From origin 0 it is also how a
 /// script says "the whole address space".
 fn is_unlimited(region: &MemoryRegion) -> bool {
-    region.origin != 0 && [u32::MAX.into(), u64::MAX].contains(&region.length)
+    region.origin != 0 && has_no_end(region)
 }
 
 pub(super) fn no_table(path: &Path, bytes: &[u8]) -> Error {

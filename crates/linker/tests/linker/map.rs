@@ -87,3 +87,10 @@ fn what_is_not_a_whole_table_is_refused() {
         assert!(error.starts_with(message), "{error}");
     }
 }
+
+#[test]
+fn a_name_that_memory_never_declared_is_no_region() {
+    let default = "*default*        0x00000000         0xffffffff\n";
+    let undeclared = default.replace("*default*", "DTCM     ");
+    check_regions(MAP.replace(default, &format!("{default}{undeclared}")));
+}

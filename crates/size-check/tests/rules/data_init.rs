@@ -103,6 +103,28 @@ fn an_etext_that_bounds_another_copy_is_sound() {
 }
 
 #[test]
+fn the_right_address_beside_the_loop_for_another_table_hides_no_wrong_source() {
+    let firmware = wrong_source(Firmware::cortex_m()).before(".data", "table_end = .;");
+    for build in firmware.startup_reads("_sidata _sdata _edata table_end").builds() {
+        assert_eq!(build.check().only(ERROR).text("symbol"), "_sidata");
+    }
+}
+
+#[test]
+fn a_source_in_an_image_that_a_boot_rom_has_copied_is_sound() {
+    let copied = |source: &str| {
+        (Firmware::cortex_m().region("m_text (rx) : ORIGIN = 0x00080000, LENGTH = 256K"))
+            .edit("} >FLASH", "} >m_text AT>FLASH")
+            .edit(RIGHT_SOURCE, &format!("_sidata = ADDR(.rodata) + {source};"))
+            .flag("--nmagic")
+    };
+    copied("SIZEOF(.rodata)").assert_sound();
+    for build in copied("SIZEOF(.rodata) - 4").builds() {
+        build.check().only(ERROR);
+    }
+}
+
+#[test]
 fn an_unaligned_source_is_mended_by_aligning_the_section_before() {
     let odd_end = "*(.rodata .rodata.*) BYTE(1)";
     let firmware = Firmware::cortex_m()

@@ -281,3 +281,15 @@ fn a_vector_table_in_ram_does_not_make_an_image_for_ram() {
         build.relink(|it| it.edit("vector)) } >RAM", &tail)).check().assert_sound();
     }
 }
+
+#[test]
+fn an_array_of_constructors_in_ram_is_mended_by_moving_it_to_flash() {
+    const SHT_INIT_ARRAY: u32 = 14;
+    let array = Section::new(".init_array", "aw").of_type(SHT_INIT_ARRAY).address("Reset_Handler");
+    let rule = ".init_array : { KEEP(*(.init_array)) } >CCM";
+    for build in Firmware::cortex_m().region(CCM).with(array).append(rule).builds() {
+        let finding = build.check().only(ERROR);
+        finding.assert_says("it needs no RAM");
+        build.relink(|it| it.edit("} >CCM", finding.fix(">FLASH"))).check().assert_sound();
+    }
+}

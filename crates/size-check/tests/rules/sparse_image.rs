@@ -43,3 +43,20 @@ fn a_page_at_the_end_of_one_large_flash_is_sound() {
         build.check().assert_sound();
     }
 }
+
+#[test]
+fn zeros_in_another_bank_of_an_image_for_ram_are_mended_by_noload() {
+    let for_ram = |contents: Section| {
+        (Firmware::cortex_m().edit(" AT>FLASH", "").edit(">FLASH", ">RAM"))
+            .region("DTCM (rw) : ORIGIN = 0x24000000, LENGTH = 64K")
+            .with(contents)
+            .append(".pool : { *(.pool) } >DTCM")
+            .flag("--nmagic")
+    };
+    for_ram(Section::new(".pool", "aw").word(0x22)).assert_sound();
+    for build in for_ram(Section::new(".pool", "aw").zeros(512)).builds() {
+        let finding = build.check().only(WARNING);
+        finding.assert_says("makes the flat binary 64.0 MiB");
+        build.relink(|it| it.edit(".pool :", finding.fix("NOLOAD"))).check().assert_sound();
+    }
+}

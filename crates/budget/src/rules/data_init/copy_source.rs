@@ -11,7 +11,9 @@ const WORD: Size = Size(4);
 pub(super) fn wrong(startup: &Startup) -> Option<Finding> {
     let is_right = |source: Address| {
         let mut copies = startup.data.iter().filter_map(|bounds| startup.first_copied(bounds));
-        copies.any(|(_, right)| right == source)
+        copies.any(|(_, right)| {
+            right == source || startup.as_moved_with_the_code(right) == Some(source)
+        })
     };
     let suspects = startup.sources.iter().filter(|&&(_, source)| !is_right(source));
     let mut pairs = suspects.flat_map(|suspect| startup.data.iter().map(move |b| (suspect, b)));
@@ -28,9 +30,16 @@ fn reads_wrongly(
     // Where the loop cannot be seen, a name that is made for it must do. `_etext` has other uses.
     let is_the_only_source =
         || !startup.sees_all_operands() && !symbol.ends_with("etext") && !startup.knows(right);
-    if startup.loop_reads(bounds, right)
-        || !(startup.loop_reads(bounds, source) || is_the_only_source())
-    {
+    // The address may be there for another table that starts or ends at it, such as an empty
+    // `.init_array`. With no source symbol to vouch for it, it must be the nearer of the two.
+    let reads_right = || match startup.sources.iter().any(|&(_, value)| value == right) {
+        true => startup.loop_reads(bounds, right),
+        false => match [right, source].map(|it| startup.distances(bounds, it).min()) {
+            [Some(right), wrong] => wrong.is_none_or(|wrong| right <= wrong),
+            [None, _] => false,
+        },
+    };
+    if reads_right() || !(startup.loop_reads(bounds, source) || is_the_only_source()) {
         return None;
     }
     let (subject, name) = (startup.subject, &placed.section.name);

@@ -35,7 +35,9 @@ pub(super) fn check(startup: &Startup) -> Vec<Finding> {
         let runs_on = |(before, bounds): (&Placed, Option<&Bounds>)| {
             is_in_step(before, placed) && bounds.is_none_or(|bounds| !startup.stops_at_end(bounds))
         };
-        let is_copied = startup.knows(source) || copied.is_some_and(runs_on);
+        let is_copied = startup.knows(source)
+            || startup.as_moved_with_the_code(source).is_some_and(|moved| startup.knows(moved))
+            || copied.is_some_and(runs_on);
         copied = is_copied.then_some((placed, bounds));
         if !is_copied && !placed.section.is_all_zero() {
             findings.push(finding(startup, placed, bounds.zip(out_of_step)));

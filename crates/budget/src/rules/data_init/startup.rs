@@ -65,7 +65,21 @@ impl<'a> Startup<'a> {
 
     /// Whether the image holds `operand` beside the start of `bounds`, as one loop would.
     pub fn loop_reads(&self, bounds: &Bounds, operand: Address) -> bool {
-        self.subject.layout.elf.refers_to_both(bounds.start, operand, ONE_LOOP)
+        self.distances(bounds, operand).next().is_some()
+    }
+
+    /// How far from the start of `bounds` the image holds `operand`, wherever that is one loop.
+    pub fn distances(&self, bounds: &Bounds, operand: Address) -> impl Iterator<Item = Size> {
+        self.subject.layout.elf.distances_between_references(bounds.start, operand, ONE_LOOP)
+    }
+
+    /// Where the running program finds the bytes that are stored at `address`, if that differs: a
+    /// boot ROM may copy the whole image, and flash may have a second view.
+    pub fn as_moved_with_the_code(&self, address: Address) -> Option<Address> {
+        let elf = self.subject.layout.elf;
+        let code = elf.loaded_section_at(elf.entry).filter(|code| code.is_relocated())?;
+        let stored = code.load?.start;
+        (stored <= address).then(|| code.run.start + (address - stored))
     }
 
     /// Whether the loop over `bounds` ends at their end symbol. Nordic's startup defines
@@ -73,7 +87,10 @@ impl<'a> Startup<'a> {
     pub fn stops_at_end(&self, bounds: &Bounds) -> bool {
         let (elf, Some(end)) = (self.subject.layout.elf, bounds.end) else { return false };
         let bytes = (end - bounds.start).0;
-        let is_length = |length| elf.refers_to_both(bounds.start, Address::new(length), ONE_ROW);
+        let is_length = |length| {
+            let length = Address::new(length);
+            elf.distances_between_references(bounds.start, length, ONE_ROW).next().is_some()
+        };
         !elf.sees_code_references()
             || self.loop_reads(bounds, end)
             || [bytes, bytes / 4].into_iter().any(is_length)
