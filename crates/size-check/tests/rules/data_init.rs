@@ -104,7 +104,8 @@ fn an_etext_that_bounds_another_copy_is_sound() {
 
 #[test]
 fn the_right_address_beside_the_loop_for_another_table_hides_no_wrong_source() {
-    let firmware = wrong_source(Firmware::cortex_m()).before(".data", "table_end = .;");
+    let labels = "table_end = .; _etext = .;";
+    let firmware = wrong_source(Firmware::cortex_m()).before(".data", labels);
     for build in firmware.startup_reads("_sidata _sdata _edata table_end").builds() {
         assert_eq!(build.check().only(ERROR).text("symbol"), "_sidata");
     }

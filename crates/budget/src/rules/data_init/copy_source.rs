@@ -27,12 +27,15 @@ fn reads_wrongly(
     source: Address,
 ) -> Option<Finding> {
     let (placed, right) = startup.first_copied(bounds)?;
-    // Where the loop cannot be seen, a name that is made for it must do. `_etext` has other uses.
+    // Where the loop cannot be seen, a name that is made for it must do.
     let is_the_only_source =
-        || !startup.sees_all_operands() && !symbol.ends_with("etext") && !startup.knows(right);
+        || !startup.sees_all_operands() && !has_other_uses(symbol) && !startup.knows(right);
     // The address may be there for another table that starts or ends at it, such as an empty
     // `.init_array`. With no source symbol to vouch for it, it must be the nearer of the two.
-    let reads_right = || match startup.sources.iter().any(|&(_, value)| value == right) {
+    let vouches = |&(name, value): &(&str, Address)| {
+        value == right && (!has_other_uses(name) || has_other_uses(symbol))
+    };
+    let reads_right = || match startup.sources.iter().any(vouches) {
         true => startup.loop_reads(bounds, right),
         false => match [right, source].map(|it| startup.distances(bounds, it).min()) {
             [Some(right), wrong] => wrong.is_none_or(|wrong| right <= wrong),
@@ -60,6 +63,10 @@ fn reads_wrongly(
         .note(format!("it reads from `{symbol}`, so variables start out as {found}"))
         .help(format!("write `{symbol} = LOADADDR({name}){offset};`, outside any section"));
     Some(finding)
+}
+
+fn has_other_uses(source_symbol: &str) -> bool {
+    source_symbol.ends_with("etext")
 }
 
 pub(super) fn unaligned(startup: &Startup) -> Option<Finding> {
