@@ -68,6 +68,16 @@ fn a_packed_pointer_to_a_member() {
 }
 
 #[test]
+#[ignore = "needs arm-none-eabi-gcc, newlib and clang-19"]
+fn an_unaligned_pointer_behind_a_call() {
+    let source = r#"int shim(int n) { return n * 9; } void helper(void) {}
+        __attribute__((naked, aligned(4))) int main(void) {
+            __asm__("bl helper\n.byte 1, 0xdf\n.word shim\nbx lr");
+        }"#;
+    assert_kept(&[CORTEX_M4], source, &[], "shim");
+}
+
+#[test]
 #[ignore = "needs gcc and clang-19"]
 fn a_table_of_offsets_from_its_start() {
     let source = r#"static const char idle[] = "idle", run[] = "run", stop[] = "stop", bad[] = "bad";

@@ -39,9 +39,21 @@ impl Scanner<'_, '_, '_> {
                 self.pointer_at(from, piece, site);
             }
         }
-        if matches!(piece.content, Content::Variable | Content::Unnamed) {
+        let is_packed = match piece.content {
+            Content::Variable | Content::Unnamed => true,
+            // Assembly may put a pointer behind a call, for the callee to read.
+            Content::Function => !self.is_literal_pool(range),
+            _ => false,
+        };
+        if is_packed {
             self.unaligned(from, piece.section, range);
         }
+    }
+
+    /// Whether `range` has no room for a pointer beside the words that instructions load.
+    fn is_literal_pool(&self, range: AddressRange) -> bool {
+        let below = |end: Address| self.literals.partition_point(|&site| site < end.value());
+        range.size().0 / 4 <= (below(range.end) - below(range.start)) as u64
     }
 
     fn pointer_at(&mut self, from: NodeId, piece: &Piece, site: Address) {

@@ -82,6 +82,7 @@ pub(super) fn add<'a>(
         }
     }
     scanner.literals.sort_unstable();
+    scanner.literals.dedup();
     data.into_iter().for_each(|(node, piece, range)| scanner.data(node, piece, range));
     scanner.follow_relative_tables();
 }
