@@ -69,7 +69,8 @@ impl Elf<'_> {
 
 /// Every offset of `needle`, also where one overlaps the next.
 fn occurrences<const N: usize>(bytes: &[u8], needle: [u8; N]) -> impl Iterator<Item = usize> {
-    let finder = memmem::Finder::new(&needle).into_owned();
+    // A finder is large and highly aligned, and nested iterators copy it around on the stack.
+    let finder = Box::new(memmem::Finder::new(&needle).into_owned());
     let mut from = 0;
     std::iter::from_fn(move || {
         let found = from + finder.find(&bytes[from..])?;
