@@ -76,15 +76,6 @@ fn stand_ins(layout: &Layout, attribution: &Attribution) -> Vec<RegionBytes> {
 }
 
 fn region(layout: &Layout, attribution: &Attribution, id: RegionId) -> RegionBytes {
-    let mut occupants: Vec<_> = (layout.placed.iter())
-        .flat_map(|placed| placed.ranges().map(move |range| (placed.section, range)))
-        .filter_map(|(section, (_, range, region))| {
-            (region == Some(id)).then_some((range, section))
-        })
-        .collect();
-    // The members of an overlay share their addresses, so the largest takes them.
-    occupants.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
-
     let counted = &layout.usage[id.0].counted;
     let counted_in = |range: AddressRange| {
         let ahead = &counted[counted.partition_point(|part| part.end <= range.start)..];
@@ -92,7 +83,8 @@ fn region(layout: &Layout, attribution: &Attribution, id: RegionId) -> RegionByt
     };
     let mut all = Vec::new();
     let mut reached = layout.region(id).range.start;
-    for (range, section) in occupants {
+    for (placed, _, range) in layout.occupants(id) {
+        let section = placed.section;
         let gap = AddressRange { start: reached, end: range.start };
         let is_padding = gap.size() < section.alignment.max(Size(16));
         all.extend(counted_in(gap).map(|part| Entry {

@@ -1,12 +1,14 @@
 //! An image in its memory regions.
 
+use std::cmp::Reverse;
+
 use size_check_elf::{Address, AddressRange, Elf, Section, Size};
 use size_check_linker::Script;
 
 use crate::kind::{cortex_m_sram, infer_from_cortex_m_sram, infer_from_image};
 use crate::{
-    Computed, Conventions, Kind, Placed, Region, RegionId, Role, Stack, Usage, VectorTable,
-    Vectors, placement, region, replay, stack, usage, vectors,
+    Computed, Conventions, Footing, Kind, Placed, Region, RegionId, Role, Stack, Usage,
+    VectorTable, Vectors, placement, region, replay, stack, usage, vectors,
 };
 
 /// Loaded sections further apart than this are taken to be in different memories.
@@ -118,6 +120,18 @@ impl<'a> Layout<'a> {
     /// The sections that have stored contents, each with its load range.
     pub fn loaded(&self) -> impl Iterator<Item = (&Placed<'a>, AddressRange)> {
         self.placed.iter().filter_map(|placed| Some((placed, placed.section.load?)))
+    }
+
+    /// What takes up `region`, lowest first. The members of an overlay share their addresses, so
+    /// the largest comes first and takes them.
+    pub fn occupants(&self, region: RegionId) -> Vec<(&Placed<'a>, Footing, AddressRange)> {
+        let ranges = self.placed.iter().flat_map(|placed| {
+            let inside = placed.ranges().filter(move |&(.., id)| id == Some(region));
+            inside.map(move |(footing, range, _)| (placed, footing, range))
+        });
+        let mut occupants: Vec<_> = ranges.collect();
+        occupants.sort_by_key(|(.., range)| (range.start, Reverse(range.end)));
+        occupants
     }
 
     /// The stretches of memory that the loaded sections form, lowest first.

@@ -1,6 +1,6 @@
 //! What a section is for, as far as its name and its input patterns tell.
 
-use size_check_linker::{InputSections, Item, OutputSection};
+use size_check_linker::{InputSections, OutputSection};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -16,11 +16,8 @@ pub enum Role {
 
 impl Role {
     pub(crate) fn of(name: &str, rule: Option<&OutputSection>) -> Self {
-        let items = rule.iter().flat_map(|rule| &rule.items);
-        let collected = items.filter_map(|item| match item {
-            Item::Input(input) => Self::collected_by(input),
-            _ => None,
-        });
+        let collected =
+            rule.into_iter().flat_map(OutputSection::inputs).filter_map(Self::collected_by);
         // `.data` may collect some `.text` too, for code that runs from RAM.
         let collected = collected.min_by_key(|&role| role != Self::Data);
         match name.trim_start_matches('.') {

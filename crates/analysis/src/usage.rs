@@ -125,7 +125,7 @@ fn is_pinned(occupant: &Occupant, gap: AddressRange) -> bool {
         (Some(trace), Footing::Run) => trace.run_is_pinned,
         (Some(trace), Footing::Load) => trace.load_is_pinned,
         (None, _) => {
-            let natural_alignment = Size(1 << gap.end.value().trailing_zeros().min(63));
+            let natural_alignment = gap.end.natural_alignment();
             gap.size()
                 >= natural_alignment.min(LARGEST_PADDING).max(occupant.placed.section.alignment)
         }

@@ -7,7 +7,7 @@
 use size_check_elf::{
     Address, AddressRange, Architecture, ArmProfile, Elf, Section, Size, SymbolKind, SymbolPlace,
 };
-use size_check_linker::{InputSections, Item, OutputSection, Script, SectionType};
+use size_check_linker::{InputSections, OutputSection, Script, SectionType};
 
 use crate::Conventions;
 
@@ -34,6 +34,11 @@ pub struct VectorTable<'a> {
 impl VectorTable<'_> {
     /// VTOR ignores at least the low seven bits of an address.
     pub const LEAST_ALIGNMENT: Size = Size(128);
+
+    /// Of a table whose size is not known, the first two words.
+    pub fn range(&self) -> AddressRange {
+        AddressRange::new(self.address, self.size.unwrap_or(Size(8)))
+    }
 
     pub fn load_address(&self) -> Address {
         let start = self.section.load.unwrap_or(self.section.run).start;
@@ -63,7 +68,7 @@ pub(crate) fn find<'a>(
     for (section, _) in elf.loaded_sections() {
         let request = requests.iter().find(|(rule, _)| rule.name.text == section.name);
         let is_own = is_vector_section(&section.name)
-            || request.is_some_and(|(rule, _)| inputs(rule).count() == 1);
+            || request.is_some_and(|(rule, _)| rule.inputs().count() == 1);
         let at_start = finder.table(section, section.run.start, is_own && !profile_is_unstated);
         let table =
             at_start.or_else(|| (is_own || request.is_some()).then(|| finder.search(section))?);
@@ -83,7 +88,7 @@ pub(crate) fn find<'a>(
 
     let table = tables.into_iter().min_by_key(|table| (table.load_address(), table.size.is_none()));
     let holds_something = |&(rule, _): &(&OutputSection, _)| {
-        inputs(rule).count() == 1 && elf.section_named(&rule.name.text).is_some_and(has_data)
+        rule.inputs().count() == 1 && elf.section_named(&rule.name.text).is_some_and(has_data)
     };
     match (table, requests.first()) {
         (Some(table), _) => Vectors::Found(table),
@@ -96,13 +101,6 @@ pub(crate) fn find<'a>(
     }
 }
 
-fn inputs(rule: &OutputSection) -> impl Iterator<Item = &InputSections> {
-    rule.items.iter().filter_map(|item| match item {
-        Item::Input(input) => Some(input),
-        _ => None,
-    })
-}
-
 /// The statements that store a table's input section.
 fn requests<'a>(
     script: &'a Script,
@@ -113,7 +111,7 @@ fn requests<'a>(
             && !matches!(rule.kind, Some((SectionType::NoLoad | SectionType::NotAllocated, _)))
     });
     let asks = |input: &&InputSections| input.patterns.iter().any(|p| is_vector_section(&p.text));
-    stored.filter_map(|rule| Some((rule, inputs(rule).find(asks)?))).collect()
+    stored.filter_map(|rule| Some((rule, rule.inputs().find(asks)?))).collect()
 }
 
 /// Whether `section` stores more than filler.

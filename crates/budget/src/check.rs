@@ -102,7 +102,6 @@ pub fn check(
             config,
             budgets: &budgets,
             report: &checked.report,
-            map: inputs.map,
             inputs,
             graph: request.graph,
         };

@@ -63,7 +63,7 @@ impl<'a> GraphRequest<'a> {
         for (path, bytes) in self.objects {
             let path = path.display().to_string();
             let members = ObjectFile::parse_all((**bytes).as_ref())
-                .map_err(|error| Problem::new(format!("`{path}` {error}")).help(error.help()))?;
+                .map_err(|error| Problem::in_file(&path, &error))?;
             objects.extend(
                 members.into_iter().map(|object| NamedObject { path: path.clone(), object }),
             );
@@ -95,7 +95,7 @@ fn refusal(error: GraphError, inputs: &Inputs) -> Problem {
             Problem::new(format!("references cannot be followed: `{elf}` has no symbol table"))
                 .help(STRIPPED_HELP)
         }
-        GraphError::Damaged(error) => Problem::new(format!("`{elf}` {error}")).help(error.help()),
+        GraphError::Damaged(error) => Problem::in_file(&elf, &error),
         GraphError::OtherLink(section) => inputs.other_link(&section),
     }
 }

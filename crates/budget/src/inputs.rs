@@ -29,9 +29,7 @@ impl Inputs<'_> {
         let map = self.parse_map()?;
         let elf = self.elf_path.display();
         Attribution::new(layout, map.as_ref(), self.project, depth).map_err(|error| match error {
-            AttributionError::Dwarf(error) => {
-                Problem::new(format!("`{elf}` {error}")).help(error.help())
-            }
+            AttributionError::Dwarf(error) => Problem::in_file(&elf, &error),
             AttributionError::OtherLink(section) => self.other_link(&section),
         })
     }

@@ -1,7 +1,5 @@
 //! Each region from its origin to its end, for a format that draws it.
 
-use std::cmp::Reverse;
-
 use serde::Serialize;
 use size_check_analysis::{Estimates, Footing, Layout, Placed, RegionId, Role};
 use size_check_elf::{AddressRange, Size};
@@ -87,16 +85,9 @@ pub(crate) fn fill(rows: &mut [RegionRow], layout: &Layout) {
 
 fn of_region(layout: &Layout, id: RegionId) -> Vec<Stretch> {
     let (bounds, usage) = (layout.region(id).range, &layout.usage[id.0]);
-    let mut occupants: Vec<_> = (layout.placed.iter())
-        .flat_map(|placed| placed.ranges().map(move |range| (placed, range)))
-        .filter(|(_, (.., region))| *region == Some(id))
-        .collect();
-    // The members of an overlay share their addresses, so the largest takes them.
-    occupants.sort_by_key(|(_, (_, range, _))| (range.start, Reverse(range.end)));
-
     let mut stretches = Vec::new();
     let mut reached = bounds.start;
-    for (placed, (footing, range, _)) in occupants {
+    for (placed, footing, range) in layout.occupants(id) {
         let own = AddressRange { start: reached.max(range.start), ..range };
         let counted = usage.counted.iter().filter_map(|part| part.overlap(own));
         stretches.extend(counted.map(|part| Stretch::of_section(placed, footing, part)));

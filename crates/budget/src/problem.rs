@@ -1,5 +1,7 @@
 //! A reason why something could not be checked.
 
+use std::fmt::Display;
+
 use serde::Serialize;
 use size_check_linker::Excerpt;
 
@@ -16,6 +18,11 @@ pub struct Problem {
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), excerpt: None, help: None }
+    }
+
+    /// What is wrong with the ELF or the object at `path`.
+    pub fn in_file(path: impl Display, error: &size_check_elf::Error) -> Self {
+        Self::new(format!("`{path}` {error}")).help(error.help())
     }
 
     /// Points at `excerpt`, unless it has a place already.

@@ -171,11 +171,11 @@ fn with_budget(row: RegionRow, stated: &RegionConfig) -> RegionRow {
 pub(crate) fn with_max(row: RegionRow, max: Option<Size>) -> RegionRow {
     let up_to_min_free = row.length.zip(row.min_free).map(|(length, free)| length - free);
     let budget = max.into_iter().chain(up_to_min_free).min();
-    let limit = budget.into_iter().chain(row.length).min();
+    let row = RegionRow { max, budget, ..row };
     let used = row.used.unwrap_or_default();
-    let (left, over) = margin(used, limit);
+    let (left, over) = margin(used, row.limit());
     let share = row.length.or(budget).and_then(|whole| used.share_of(whole));
-    RegionRow { max, budget, left, over, share, ..row }
+    RegionRow { left, over, share, ..row }
 }
 
 /// What is left under `limit`, or else how far `used` is over it.

@@ -66,7 +66,7 @@ impl Elf<'_> {
                 0x8000_0000.. => Unwinding::Inline,
                 _ => Unwinding::Table(prel31(start + Size(4), how)),
             };
-            let code = Address::new(prel31(start, code).value() & !1);
+            let code = prel31(start, code).without_thumb_bit();
             IndexEntry { range: AddressRange::new(start, Size(8)), code, unwinding }
         });
         entries.collect()

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::files::Store;
 use crate::{Assignment, Error, Excerpt, Item, Link, Name, OutputSection, SourceFile, Span};
-use crate::{Statement, memory, parser};
+use crate::{Statement, Target, memory, parser};
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -84,6 +84,12 @@ impl Script {
             Statement::Section(section) => Some(section),
             Statement::Assignment(_) => None,
         })
+    }
+
+    /// The assignments to `symbol`, in order.
+    pub fn assignments_to(&self, symbol: &str) -> impl Iterator<Item = &Assignment> {
+        self.assignments()
+            .filter(move |it| matches!(&it.target, Target::Symbol(name) if name == symbol))
     }
 
     /// All assignments in order, those inside output sections too.

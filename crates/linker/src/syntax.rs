@@ -58,6 +58,15 @@ pub struct OutputSection {
     pub span: Span,
 }
 
+impl OutputSection {
+    pub fn inputs(&self) -> impl Iterator<Item = &InputSections> {
+        self.items.iter().filter_map(|item| match item {
+            Item::Input(input) => Some(input),
+            _ => None,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SectionType {
     NoLoad,

@@ -211,6 +211,10 @@ impl Arguments {
 }
 
 impl Options {
+    pub fn names_config(&self) -> bool {
+        self.config.is_some() || !self.image.is_empty()
+    }
+
     pub fn formats(&self) -> impl Iterator<Item = Format> {
         self.report.iter().map(|file| file.format).chain([self.format])
     }

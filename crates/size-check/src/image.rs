@@ -77,8 +77,7 @@ fn try_check(
 }
 
 pub fn parse<'a>(path: &Path, bytes: &'a [u8]) -> Result<Elf<'a>, Problem> {
-    Elf::parse(bytes)
-        .map_err(|error| Problem::new(format!("`{}` {error}", path.display())).help(error.help()))
+    Elf::parse(bytes).map_err(|error| Problem::in_file(path.display(), &error))
 }
 
 /// An older ELF is measured into `measured`.

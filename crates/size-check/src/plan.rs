@@ -37,10 +37,9 @@ pub struct Plan {
 impl Plan {
     pub fn new(options: &Options, view: View) -> Result<Self, Vec<Problem>> {
         let link_input = options.script.first().or(options.map.as_ref());
-        let names_config = options.config.is_some() || !options.image.is_empty();
         let mut plan = match (&options.elf, link_input) {
             (None, None) => Self::of_config(options, view)?,
-            _ if names_config => Self::of_config(options, view)?,
+            _ if options.names_config() => Self::of_config(options, view)?,
             (None, Some(input)) if view != View::Regions => {
                 let message = format!("there is no ELF to check against `{}`", input.display());
                 let help = "give the ELF as well; `size-check regions` reads a script alone";

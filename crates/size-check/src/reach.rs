@@ -27,8 +27,8 @@ pub fn unused(options: &Options, more_files: &[PathBuf]) -> Result<Report, Vec<P
         let message = format!("neither `{first}` nor `{second}` is an object or a static library");
         return Err(Problem::new(message).help("give one linked ELF at a time").into());
     }
-    let names_config = options.config.is_some() || !options.image.is_empty();
-    let first_object = objects.first().filter(|_| !names_config).map(|(path, _)| path.clone());
+    let first_object =
+        objects.first().filter(|_| !options.names_config()).map(|(path, _)| path.clone());
     let options = Options { elf: linked.pop().or(first_object), ..options.clone() };
     Ok(schedule::check_all(&Plan { objects, ..Plan::new(&options, View::Unused)? }))
 }

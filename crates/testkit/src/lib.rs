@@ -36,4 +36,4 @@ pub use section::Section;
 pub use startup::SCRIPT;
 pub use symbol::Symbol;
 pub use target::Target;
-pub use toolchain::Linker;
+pub use toolchain::{Linker, RUST_TOOLS};

@@ -13,7 +13,7 @@ pub enum Linker {
 }
 
 /// The folder of rust-lld and rust-objcopy.
-static RUST_TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static RUST_TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
     let output = Command::new("rustc").args(["--print", "target-libdir"]).output();
     let folder = String::from_utf8(output.expect("rustc runs").stdout).expect("the path is UTF-8");
     Path::new(folder.trim()).with_file_name("bin")

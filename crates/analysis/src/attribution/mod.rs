@@ -23,6 +23,7 @@ use size_check_elf::{Address, AddressRange, DebugInfo, SectionId, Size};
 use size_check_linker::MapFile;
 
 use crate::{Layout, Placed, StableName};
+pub(crate) use objects::file_name;
 use objects::{Input, Objects};
 pub use project::Project;
 use sources::Sources;

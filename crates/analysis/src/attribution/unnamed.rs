@@ -51,7 +51,7 @@ fn is_padding(placed: &Placed, range: AddressRange, bytes: &[u8]) -> bool {
     /// Scripts end their sections with `. = ALIGN(n)`, which the section's header does not show.
     const USUAL_ALIGNMENT: Size = Size(16);
     let section = placed.section;
-    let natural = Size(1 << range.end.value().trailing_zeros().min(63));
+    let natural = range.end.natural_alignment();
     let alignment = natural.min(section.alignment.max(USUAL_ALIGNMENT));
     // Code is padded with instructions that do nothing, of which x86 has many.
     range.size() < alignment && range != section.run && (section.executable || is_filler(bytes))

@@ -3,7 +3,7 @@
 //! Each entry of `.ARM.exidx` is two words: a function's address, and its unwind instructions or
 //! their address in `.ARM.extab`. Both addresses are 31-bit offsets from the word itself.
 
-use size_check_elf::{Address, AddressRange, Architecture, Elf, Size};
+use size_check_elf::{Address, AddressRange, Architecture, Elf, Size, prel31};
 
 use super::{Attribution, Content, Owner, Piece};
 
@@ -28,11 +28,11 @@ pub(super) fn charge_to_functions(elf: &Elf, attribution: &mut Attribution) {
         let words: Vec<_> = elf.words(index.contents).collect();
         for (number, &[function, instructions]) in words.as_chunks().0.iter().enumerate() {
             let entry = index.run.start + Size(number as u64 * ENTRY.0);
-            let owner = owner_at(target(entry, function)).cloned();
+            let owner = owner_at(prel31(entry, function)).cloned();
             let owner = owner.unwrap_or(Owner::nobody(Content::Unwind));
             let owner = Owner { content: Content::Unwind, ..owner };
             if instructions != CANNOT_UNWIND && instructions >> 31 == 0 {
-                starts.push((target(entry + Size(4), instructions), owner.clone()));
+                starts.push((prel31(entry + Size(4), instructions), owner.clone()));
             }
             starts.push((entry, owner));
         }
@@ -42,11 +42,6 @@ pub(super) fn charge_to_functions(elf: &Elf, attribution: &mut Attribution) {
     for (_, pieces) in &mut attribution.sections {
         *pieces = pieces.drain(..).flat_map(|piece| split(piece, &starts)).collect();
     }
-}
-
-fn target(word_address: Address, word: u32) -> Address {
-    let offset = (word << 1) as i32 >> 1;
-    Address::new((word_address.value() as u32).wrapping_add_signed(offset).into())
 }
 
 /// An ownerless piece of unwind tables, cut at each function's entry.

@@ -28,7 +28,7 @@ mod vector_table;
 mod zeros_in_flash;
 
 use size_check_analysis::{Layout, Placed, RegionId};
-use size_check_linker::{Excerpt, Script, Target};
+use size_check_linker::Excerpt;
 
 use crate::config::{ImageConfig, Place, RegionConfig};
 use crate::{Code, Finding, GraphRequest, ImageReport, Inputs, Problem};
@@ -43,8 +43,6 @@ pub(crate) struct Subject<'a> {
     /// One for each of the report's regions.
     pub budgets: &'a [RegionConfig],
     pub report: &'a ImageReport,
-    /// A map file given beside the scripts.
-    pub map: Option<&'a Script>,
     pub inputs: &'a Inputs<'a>,
     pub graph: GraphRequest<'a>,
 }
@@ -120,9 +118,7 @@ impl Subject<'_> {
     /// The line of the script that assigns `symbol`.
     fn symbol_line(&self, symbol: &str) -> Option<Excerpt> {
         let script = self.layout.script;
-        let assignments = script
-            .assignments()
-            .filter(|a| matches!(&a.target, Target::Symbol(name) if name == symbol));
+        let assignments = script.assignments_to(symbol);
         Some(script.excerpt(assignments.max_by_key(|assignment| !assignment.provided)?.span))
     }
 }

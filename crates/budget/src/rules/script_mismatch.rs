@@ -67,11 +67,7 @@ fn disagrees(subject: &Subject, computed: &Computed) -> bool {
 /// GNU ld ties a symbol made from ORIGIN to a section, so an absolute one came from `--defsym`.
 fn is_set_by_defsym(layout: &Layout, name: &str) -> bool {
     let (mut has_origin, mut is_forced) = (false, false);
-    for assignment in layout
-        .script
-        .assignments()
-        .filter(|a| matches!(&a.target, Target::Symbol(target) if target == name))
-    {
+    for assignment in layout.script.assignments_to(name) {
         assignment.value.walk(&mut |expr| {
             has_origin |= matches!(expr.kind, ExprKind::Origin(_));
             is_forced |= matches!(expr.kind, ExprKind::Unary(UnaryOp::Absolute, _));
@@ -114,7 +110,7 @@ fn map_regions<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> + 'a {
     let regions = layout.script.regions.iter().enumerate();
     let regions = regions.filter(|(index, _)| !layout.usage[*index].stack_below_statics);
     regions.filter_map(move |(_, region)| {
-        let map: &Script = subject.map?;
+        let map: &Script = subject.inputs.map?;
         let in_map = match map.regions.iter().find(|other| other.name == region.name) {
             Some(other) if bounds(other) == bounds(region) => return None,
             Some(other) => format!("gives it {}", describe(other)),

@@ -2,7 +2,7 @@
 
 use size_check_analysis::Layout;
 use size_check_elf::Size;
-use size_check_linker::{ExprKind, Target};
+use size_check_linker::ExprKind;
 
 use super::Subject;
 use crate::{Code, Finding};
@@ -51,8 +51,7 @@ fn stated_number(layout: &Layout, name: &str) -> Option<u64> {
     if !layout.elf.is_stripped() {
         return None;
     }
-    let assigns = |target: &Target| matches!(target, Target::Symbol(symbol) if symbol == name);
-    let last = layout.script.assignments().filter(|it| assigns(&it.target)).last()?;
+    let last = layout.script.assignments_to(name).last()?;
     match last.value.kind {
         ExprKind::Number(number) if !last.provided => Some(number),
         _ => None,

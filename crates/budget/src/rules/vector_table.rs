@@ -1,7 +1,7 @@
 //! `vector-table`: a Cortex-M core would not find its table, or could not start from it.
 
 use size_check_analysis::{Placed, Role, VectorTable, Vectors};
-use size_check_elf::{Address, SectionType, Size};
+use size_check_elf::{SectionType, Size};
 use size_check_linker::{InputSections, OutputSection};
 
 use super::Subject;
@@ -64,7 +64,7 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
     let (first, load) =
         beside.min_by_key(|(_, load)| load.start).filter(|(_, load)| load.start < table.address)?;
     let name = &first.section.name;
-    let reset = Address::new(table.reset.value() & !1);
+    let reset = table.reset.without_thumb_bit();
     let help = if first.rule.is_none()
         && (layout.has_whole_script() || first.section.kind == SectionType::NOTE)
     {
@@ -134,9 +134,9 @@ fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option
 
 fn bad_reset(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<Finding> {
     let (elf, reset) = (subject.layout.elf, table.reset);
-    let target = Address::new(reset.value() & !1);
+    let target = reset.without_thumb_bit();
     // Hand-written startup code may sit in a section that lacks the executable flag.
-    let is_entry = target.value() == elf.entry.value() & !1;
+    let is_entry = target == elf.entry.without_thumb_bit();
     let holder = elf.loaded_section_at(target);
     let is_code =
         holder.is_some_and(|section| section.executable || is_entry) && target != table.address;

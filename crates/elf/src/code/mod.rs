@@ -51,8 +51,6 @@ pub struct Code {
     pub reach: [Size; 2],
     /// Whether the processor can run past the last instruction.
     pub falls_through: bool,
-    /// Whether any instruction is more than padding.
-    pub does_something: bool,
     /// Whether some bytes were no instruction, so that references may be missing.
     pub is_garbled: bool,
 }

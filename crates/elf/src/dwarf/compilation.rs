@@ -100,7 +100,7 @@ impl Elf<'_> {
         found
     }
 
-    fn thumb_bit(&self) -> u64 {
+    pub(super) fn thumb_bit(&self) -> u64 {
         matches!(self.architecture, crate::Architecture::Arm(_)).into()
     }
 

@@ -11,7 +11,7 @@ use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitHeader, UnitOffset, Unit
 use super::ranges::live_ranges;
 use super::sections::Reader;
 use super::{DebugInfo, Definition, Unit};
-use crate::{Address, Architecture, Elf, SymbolPlace, join_source_path};
+use crate::{Address, Elf, SymbolPlace, join_source_path};
 
 /// Definition, abstract instance, declaration; and as much again after LTO.
 const LONGEST_CHAIN: usize = 8;
@@ -29,11 +29,8 @@ struct Found<'a> {
 }
 
 pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo> {
-    let mut walk = Walk {
-        thumb_bit: matches!(elf.architecture, Architecture::Arm(_)).into(),
-        at_zero: names_at_zero(elf),
-        ..Walk::default()
-    };
+    let mut walk =
+        Walk { thumb_bit: elf.thumb_bit(), at_zero: names_at_zero(elf), ..Walk::default() };
     let mut headers = Vec::new();
     let mut unread = dwarf.units();
     while let Some(header) = unread.next()? {

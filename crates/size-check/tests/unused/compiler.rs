@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use size_check_testkit::{Linker, Project, Run};
+use size_check_testkit::{Linker, Project, RUST_TOOLS, Run};
 
 pub const SECTION_FLAGS: [&str; 2] = ["-ffunction-sections", "-fdata-sections"];
 
@@ -91,8 +91,7 @@ impl Platform {
         driver.args(self.flags()).args(inputs).arg("-lm");
         driver.args(["-o".into(), format!("{name}.elf"), format!("-Wl,-Map={name}.map")]);
         if linker == Linker::Lld {
-            let rustc = Run::of(Command::new("rustc").args(["--print", "target-libdir"]));
-            let folder = Path::new(rustc.stdout.trim()).with_file_name("bin/gcc-ld");
+            let folder = RUST_TOOLS.join("gcc-ld");
             driver.args(["-fuse-ld=lld", "-Wl,--threads=1,-z,nostart-stop-gc", "-B"]).arg(folder);
         }
         if let Self::CortexM(_, flash) = self {

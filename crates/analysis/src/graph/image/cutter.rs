@@ -143,7 +143,7 @@ impl<'a> Cutter<'_, 'a> {
 
     fn is_padding(&self, piece: &Piece) -> bool {
         let size = piece.range.size();
-        let alignment = Size(1 << piece.range.end.value().trailing_zeros().min(63));
+        let alignment = piece.range.end.natural_alignment();
         let is_between_inputs = self.unread_inputs.is_some() && piece.input.is_none();
         let largest = if is_between_inputs { self.section.alignment } else { Size::ZERO };
         if size >= alignment || size > largest.max(LARGEST_PADDING) {

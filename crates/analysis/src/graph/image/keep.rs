@@ -27,10 +27,7 @@ struct Glob {
 
 impl Keeps {
     pub fn of(script: &Script) -> Self {
-        let inputs = script.sections().flat_map(|rule| &rule.items).filter_map(|item| match item {
-            Item::Input(input) if input.keep => Some(input),
-            _ => None,
-        });
+        let inputs = script.sections().flat_map(|rule| rule.inputs()).filter(|input| input.keep);
         let keeps = inputs.flat_map(|input| {
             let (archive, file) = match input.file.rsplit_once(':') {
                 Some((archive, "")) => (Some(archive), "*"),
@@ -85,8 +82,8 @@ impl Glob {
 
 /// The names of the output sections that have a KEEP statement.
 pub(super) fn sections_with_keep(script: &Script) -> impl Iterator<Item = &str> {
-    let keeps = |item: &Item| matches!(item, Item::Input(input) if input.keep);
-    script.sections().filter(move |rule| rule.items.iter().any(keeps)).map(|rule| &*rule.name.text)
+    let rules = script.sections().filter(|rule| rule.inputs().any(|input| input.keep));
+    rules.map(|rule| &*rule.name.text)
 }
 
 /// Without a map: the stretches of a section, from one label to the next, that only KEEP fills.

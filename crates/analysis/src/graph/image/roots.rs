@@ -32,8 +32,7 @@ pub(super) fn add(
         add_range(AddressRange::new(function, Size(1)), Root::Initializer, &|_| true);
     }
     if let Some(table) = layout.vector_table() {
-        let range = AddressRange::new(table.address, table.size.unwrap_or(Size(8)));
-        add_range(range, Root::VectorTable, &|_| true);
+        add_range(table.range(), Root::VectorTable, &|_| true);
     }
     let tables = ranges::tables(layout.elf);
     let joined = |is_automatic| {

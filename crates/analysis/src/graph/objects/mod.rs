@@ -16,6 +16,7 @@ use super::digraph::NodeId;
 use super::toolchain::{is_any_of, is_toolchain_file};
 use super::unused::Tally;
 use super::{FlagCheck, Hold, ItemKind, Reason, Unused, UnusedItem};
+use crate::attribution::file_name;
 use crate::{ExactName, Names};
 use graph::ObjectGraph;
 
@@ -96,25 +97,25 @@ impl NamedObject<'_> {
     /// `main.o` or `libboard.a(uart.o)`
     pub(super) fn label(&self) -> String {
         match &self.object.member {
-            Some(member) => format!("{}({member})", last_part(&self.path)),
+            Some(member) => format!("{}({member})", file_name(&self.path)),
             None => self.path.clone(),
         }
     }
 
     pub(super) fn label_of(file: &InputFile) -> String {
         match file.archive() {
-            Some(archive) => format!("{}({})", last_part(archive), file.object()),
+            Some(archive) => format!("{}({})", file_name(archive), file.object()),
             None => file.object().to_owned(),
         }
     }
 
     /// Without folders, which the link and the user may spell differently.
     pub(super) fn file_name(&self) -> &str {
-        last_part(&self.path)
+        file_name(&self.path)
     }
 
     pub(super) fn file_name_of<'f>(file: &'f InputFile) -> &'f str {
-        last_part(file.archive().unwrap_or(file.object()))
+        file_name(file.archive().unwrap_or(file.object()))
     }
 
     /// The retained sections that can be told by their names.
@@ -176,8 +177,4 @@ fn is_unwind_index(section: &str) -> bool {
 
 fn shown(name: &[u8]) -> String {
     Names::new(String::from_utf8_lossy(name)).exact()
-}
-
-fn last_part(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

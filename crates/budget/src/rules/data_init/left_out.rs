@@ -2,7 +2,6 @@
 
 use size_check_analysis::{Bounds, Names, Placed, Role};
 use size_check_elf::AddressRange;
-use size_check_linker::Item;
 
 use super::Startup;
 use super::startup::stored_at;
@@ -39,10 +38,9 @@ fn partly_cleared(startup: &Startup, placed: &Placed) -> Option<Finding> {
         }
         _ => outside(&startup.bss, placed)?,
     };
-    let keeps_some = placed.rule.iter().flat_map(|rule| &rule.items).any(|item| match item {
-        Item::Input(input) => input.patterns.iter().any(|pattern| is_meant_to_stay(&pattern.text)),
-        _ => false,
-    });
+    let mut patterns =
+        placed.rule.iter().flat_map(|rule| rule.inputs()).flat_map(|it| &it.patterns);
+    let keeps_some = patterns.any(|pattern| is_meant_to_stay(&pattern.text));
     let has_variable =
         layout.elf.symbols_within(section, part).any(|symbol| !is_meant_to_stay(&symbol.name()));
     (has_variable && !keeps_some).then(|| finding(startup, placed, bounds, part, "clear"))?

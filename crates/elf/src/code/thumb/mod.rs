@@ -158,7 +158,6 @@ impl Walk<'_> {
         }
         let is_conditional = self.conditional > 0;
         self.conditional = self.conditional.saturating_sub(1);
-        self.code.does_something = true;
         // A call that ends a function is one that does not return.
         self.code.falls_through = is_conditional
             || !matches!(

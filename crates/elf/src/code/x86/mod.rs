@@ -20,7 +20,6 @@ pub(super) fn decode(start: Address, bytes: &[u8], code: &mut Code) {
             continue;
         };
         if !is_padding(&instruction, &bytes[offset..]) {
-            code.does_something = true;
             code.falls_through = !ends_flow(&instruction);
             refer(site, &instruction, code);
         }

@@ -34,14 +34,12 @@ pub(super) fn add<'a>(
     has_map: bool,
 ) {
     let (elf, pieces) = (builder.elf, builder.pieces);
-    let vectors = layout.vector_table();
     let mut scanner = Scanner {
         instructions,
         relocations: elf.emitted_relocations(),
         bounds: ranges::startup_bounds(layout),
-        vectors: vectors
-            .map(|table| AddressRange::new(table.address, table.size.unwrap_or(Size(8)))),
-        offset_bases: offsets::got_bases(elf, inputs),
+        vectors: layout.vector_table().map(|table| table.range()),
+        offset_bases: offsets::got_bases(elf, instructions, inputs),
         relative_tables: Vec::new(),
         clone_table: elf.label("__TMC_END__").map(|label| label.address),
         blocks: anchor_blocks(builder, marks, has_map),

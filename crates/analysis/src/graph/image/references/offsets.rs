@@ -13,11 +13,11 @@ use crate::graph::image::{Content, Inputs, Piece};
 const OFFSET: Size = Size(4);
 
 /// The addresses that position-independent code may count from.
-pub(super) fn got_bases(elf: &Elf, inputs: &Inputs) -> Vec<Address> {
+pub(super) fn got_bases(elf: &Elf, instructions: InstructionSet, inputs: &Inputs) -> Vec<Address> {
     let Some(label) = elf.label("_GLOBAL_OFFSET_TABLE_") else { return Vec::new() };
     let mut bases = vec![label.address];
     // On Arm, GNU ld counts from the start of the output section that `.got` went into.
-    if elf.linker == Linker::Gnu && elf.instruction_set() == Some(InstructionSet::Thumb) {
+    if elf.linker == Linker::Gnu && instructions == InstructionSet::Thumb {
         let by_map = inputs.all.iter().find(|input| input.name == ".got");
         let by_label = || match label.place {
             SymbolPlace::Section(id) => elf.sections.get(id.0),
