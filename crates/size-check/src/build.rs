@@ -11,7 +11,6 @@ use size_check_budget::config::ImageConfig;
 
 use crate::against::REPOSITORY_VARIABLES;
 use crate::cargo::{self, CargoBuild};
-use crate::plan::Plan;
 use crate::progress::Progress;
 use crate::{files, interrupt};
 
@@ -26,11 +25,11 @@ const TARGET_VARIABLES: &[&str] =
 /// Returns what the last cargo build among the commands reported, if there was one.
 pub fn build(
     config: &ImageConfig,
-    plan: &Plan,
+    worktree: Option<&Path>,
     progress: &Progress,
 ) -> Result<Option<CargoBuild>, Problem> {
     let mut last_cargo_build = None;
-    let command = |words: &[String]| command(config, plan.worktree.as_deref(), words);
+    let command = |words: &[String]| command(config, worktree, words);
     if !config.build.is_empty() {
         progress.next_image();
     }
@@ -44,7 +43,7 @@ pub fn build(
             ))
             .at(step.excerpt())
         };
-        let base = if plan.worktree.is_some() { "the base of " } else { "" };
+        let base = if worktree.is_some() { "the base of " } else { "" };
         progress.building(&format!("{base}{}", config.name), words);
         let with_messages = cargo::with_json_messages(words);
         let mut messages = CargoBuild::default();

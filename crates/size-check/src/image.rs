@@ -30,7 +30,8 @@ fn try_check(
     progress: &Progress,
     elf_path: &mut Option<PathBuf>,
 ) -> Result<Checked, Vec<Problem>> {
-    let cargo = if plan.runs_builds { build(config, plan, progress)? } else { None };
+    let cargo =
+        if plan.runs_builds { build(config, plan.worktree.as_deref(), progress)? } else { None };
     *elf_path = match (&config.elf, &cargo) {
         (Some(elf), _) => Some(elf.value.clone()),
         (None, Some(cargo)) => Some(cargo.executable(config)?.path.clone()),

@@ -75,8 +75,8 @@ fn full_without_script(subject: &Subject, region: RegionId) -> Option<String> {
     let last = inside.filter(|it| !it.occupied.is_empty()).max_by_key(|it| it.occupied.end)?;
     let is_close = |less: Size| less <= bounds.size() && bounds.size() - less < Size(64);
     let fills_it = is_close(used) || is_close(last.occupied.end - bounds.start);
-    let is_blank = last.section.is_all_zero();
-    (fills_it && is_blank && bounds.size() >= Size::kib(1) && last.rule.is_none()).then(|| {
+    let may_take_the_rest = fills_it && bounds.size() >= Size::kib(1) && last.rule.is_none();
+    (may_take_the_rest && last.section.is_all_zero()).then(|| {
         format!(
             "counts all of `{}` as used: only the script's SECTIONS can tell whether it takes \
              whatever is left",

@@ -46,14 +46,17 @@ fn first_builds(survey: &Survey, options: &InitOptions) -> Result<Vec<Build>, Pr
         [] => survey.firmware.is_empty(),
         elfs => !elfs.iter().all(|elf| paths::is_file(elf)),
     };
+    if options.no_build || (options.build.is_empty() && !lacks_elf) {
+        return Ok(Vec::new());
+    }
+    if !options.build.is_empty() {
+        return Ok(vec![Build::of(options.build.clone())]);
+    }
     let by_cmake = options.elf.iter().map(|elf| paths::join("", elf));
     let by_cmake: Vec<_> = by_cmake
         .filter_map(|elf| Some(CMakeBuild::around(paths::folder(&elf))?.build(Some(&elf))))
         .collect();
     let build = match &survey.cmake_builds[..] {
-        _ if options.no_build => None,
-        _ if !options.build.is_empty() => Some(Build::of(options.build.clone())),
-        _ if !lacks_elf => None,
         _ if !by_cmake.is_empty() => return Ok(by_cmake),
         [] => make::would_link_firmware().then(|| Build::of(vec!["make".into()])),
         [first, rest @ ..] => {

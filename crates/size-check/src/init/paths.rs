@@ -10,14 +10,14 @@ use crate::files;
 /// the git checkout stays absolute, since no relative path to it would hold on another machine.
 pub fn join(folder: &str, path: &str) -> String {
     let joined = join_source_path(&[folder, path]);
+    if !Path::new(&joined).has_root() {
+        return joined;
+    }
     let here = here();
     let depth = files::depth_in_checkout(&here).unwrap_or(0);
     let inside = |path: &Path| from_ancestor(&here, depth, path);
     // A build may know the project by a path through a symbolic link.
     let resolved = || inside(&canonical(Path::new(&joined))?);
-    if !Path::new(&joined).has_root() {
-        return joined;
-    }
     inside(Path::new(&joined)).or_else(resolved).unwrap_or(joined)
 }
 

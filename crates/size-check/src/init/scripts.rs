@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use size_check_budget::{Code, ImageReport, Problem};
+use size_check_budget::{Code, Problem};
 use size_check_elf::Elf;
 use size_check_linker::MapFile;
 
@@ -26,14 +26,12 @@ pub fn complete(draft: &mut Draft, candidates: &[String]) -> Result<(), Problem>
     if !draft.link.scripts.is_empty() {
         return Ok(());
     }
-    let has_regions = |image: ImageReport| image.regions.iter().any(|row| row.length.is_some());
-    let map_suffices = trial::check_one(draft).is_some_and(has_regions);
     match &likeliest(fitting(draft, candidates), &elf)[..] {
         [script] => {
             draft.link.scripts = vec![script.clone()];
             draft.regions_from = RegionSource::FittingScript;
         }
-        _ if map_suffices => draft.regions_from = RegionSource::Map,
+        _ if has_regions(draft) => draft.regions_from = RegionSource::Map,
         [] if survey::is_hosted(&elf) == Some(true) => {}
         [] => {
             let help =
@@ -51,6 +49,10 @@ pub fn complete(draft: &mut Draft, candidates: &[String]) -> Result<(), Problem>
     Ok(())
 }
 
+fn has_regions(draft: &Draft) -> bool {
+    trial::check_one(draft).is_some_and(|it| it.regions.iter().any(|row| row.length.is_some()))
+}
+
 /// The scripts that have regions and that the ELF does not contradict, less those that another of
 /// them includes.
 fn fitting(draft: &Draft, candidates: &[String]) -> Vec<String> {
@@ -62,8 +64,7 @@ fn fitting(draft: &Draft, candidates: &[String]) -> Vec<String> {
         let is_contradicted = image.findings.iter().any(|finding| misfits.contains(&finding.code));
         // With a map, the gate would take its regions for those of a script that has none.
         draft.link.map = None;
-        let has_regions = trial::check_one(&draft)?.regions.iter().any(|row| row.length.is_some());
-        (has_regions && !is_contradicted).then(|| (script.clone(), image.scripts))
+        (!is_contradicted && has_regions(&draft)).then(|| (script.clone(), image.scripts))
     };
     let fitting: Vec<_> = candidates.iter().filter_map(fits).collect();
     let included: Vec<_> =

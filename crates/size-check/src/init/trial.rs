@@ -33,7 +33,7 @@ pub fn build(build: &Build) -> Result<Option<CargoBuild>, Problem> {
         build_dir: build.folder.clone().map(PathBuf::from),
         ..ImageConfig::default()
     };
-    crate::build::build(&config, &Plan::of_images(Vec::new(), None, View::Gate), &Progress::new(1))
+    crate::build::build(&config, None, &Progress::new(1))
 }
 
 /// Refuses figures that are missing, or that were held against the wrong memory.
