@@ -24,11 +24,30 @@ impl Margin {
         let step = [1024, 256].into_iter().find(|&step| step <= room.0).unwrap_or(1);
         Size((used + room).0.checked_next_multiple_of(step).unwrap_or(u64::MAX))
     }
+
+    /// The same in a region. A budget at its `length` could never fail before the link does, so
+    /// where the margin reaches that far, the budget allows half of what is free.
+    pub fn budget_within(self, used: Size, length: Option<Size>) -> Size {
+        let budget = self.budget_for(used);
+        let Some(length) = length.filter(|&length| budget >= length) else { return budget };
+        let room = length.0.saturating_sub(used.0) / 2;
+        let step = [1024, 256].into_iter().find(|&step| step * 4 <= room).unwrap_or(1);
+        Size((used.0 + room) / step * step).min(length)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_budget_is_below_the_length_of_a_region_that_is_not_full() {
+        let within = |used| Margin(None).budget_within(Size(used), Some(Size(256 << 10))).0;
+        assert_eq!([100_000, 254_000, 256 << 10].map(within), [103 << 10, 258_048, 256 << 10]);
+        for used in 240_000..256 << 10 {
+            assert!((used..256 << 10).contains(&within(used)), "{used}");
+        }
+    }
 
     #[test]
     fn budgets_above_a_use() {

@@ -1,7 +1,10 @@
 //! What cargo's JSON messages say about a link: the ELF and the linker's search path.
 
 mod link_order;
+pub mod out_dir;
+mod search_path;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -9,14 +12,16 @@ use size_check_budget::config::ImageConfig;
 use size_check_budget::{Problem, did_you_mean};
 
 use link_order::Package;
+pub use search_path::SearchPath;
 
 #[derive(Default)]
 pub struct CargoBuild {
     /// Where cargo runs the linker.
     pub workspace_root: PathBuf,
     executables: Vec<Executable>,
-    /// Those that add to the search path.
     build_scripts: Vec<BuildScript>,
+    /// Of every package that was built.
+    manifests: HashMap<Package, PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -38,6 +43,8 @@ pub struct Executable {
 enum Message {
     CompilerArtifact {
         package_id: String,
+        #[serde(default)]
+        manifest_path: PathBuf,
         target: Target,
         executable: Option<PathBuf>,
     },
@@ -49,6 +56,8 @@ enum Message {
 #[derive(Deserialize)]
 struct Target {
     name: String,
+    #[serde(default)]
+    kind: Vec<String>,
 }
 
 /// The position of the subcommand, if `words` is a cargo command that links.
@@ -92,16 +101,18 @@ impl CargoBuild {
     /// Returns whether `line` was one of cargo's messages.
     pub fn read_message(&mut self, line: &str) -> bool {
         match serde_json::from_str(line) {
-            Ok(Message::CompilerArtifact { package_id, target, executable: Some(path) }) => {
-                self.executables.push(Executable {
+            Ok(Message::CompilerArtifact { package_id, manifest_path, target, executable }) => {
+                // A procedural macro runs on the host, so nothing below it reaches the link.
+                if !target.kind.iter().any(|kind| kind == "proc-macro" || kind == "custom-build") {
+                    self.manifests.insert(Package::of_id(&package_id), manifest_path);
+                }
+                self.executables.extend(executable.map(|path| Executable {
                     path: shortened(&path),
                     name: target.name,
                     package: package_id,
-                });
+                }));
             }
-            Ok(Message::BuildScriptExecuted(script)) if !script.linked_paths.is_empty() => {
-                self.build_scripts.push(script)
-            }
+            Ok(Message::BuildScriptExecuted(script)) => self.build_scripts.push(script),
             Ok(_) => {}
             Err(_) => return false,
         }
@@ -141,39 +152,24 @@ impl CargoBuild {
         Err(problem.at(config.place.excerpt()))
     }
 
-    /// The `-L` folders of the link that made `elf`, in cargo's order: by package, but with every
-    /// folder in a build script's own OUT_DIR ahead of the others.
-    pub fn search_dirs(&self, elf: Option<&Path>) -> Vec<PathBuf> {
+    pub fn programs(&self) -> impl Iterator<Item = PathBuf> {
+        self.executables.iter().map(|executable| executable.path.clone())
+    }
+
+    /// That of the link which made `elf`. None if cargo linked nothing.
+    pub fn search_path(&self, elf: Option<&Path>) -> Option<SearchPath<'_>> {
+        let file = |path: &Path| std::fs::canonicalize(path).ok();
         let linked = self.executables.iter().min_by_key(|it| {
             let is_namesake = it.path.file_name() == elf.and_then(Path::file_name);
-            (Some(&*it.path) != elf, !is_namesake, &it.path)
+            (file(&it.path) != elf.and_then(file), !is_namesake, &it.path)
         });
-        let order = linked.map_or_else(Vec::new, |linked| {
-            let lock = std::fs::read_to_string(self.workspace_root.join("Cargo.lock"));
-            link_order::from(Package::of_id(&linked.package), &lock.unwrap_or_default())
-        });
-        let profile_folder = linked.and_then(|linked| {
-            linked.path.ancestors().skip(1).find(|folder| !folder.ends_with("examples"))
-        });
+        linked.map(|program| SearchPath::of(self, program))
+    }
+}
 
-        let mut dirs = Vec::new();
-        for script in &self.build_scripts {
-            let package = Package::of_id(&script.package_id);
-            let position = order.iter().position(|it| *it == package);
-            // Scripts also run for the host's tools and for other programs. Those come last.
-            let is_for_host = profile_folder
-                .is_some_and(|folder| !shortened(&script.out_dir).starts_with(folder));
-            for path in &script.linked_paths {
-                let kinds = ["native=", "dependency=", "crate=", "framework=", "all="];
-                let path = kinds.iter().find_map(|kind| path.strip_prefix(kind)).unwrap_or(path);
-                let is_external = !Path::new(path).starts_with(&script.out_dir);
-                let rank =
-                    (is_for_host, position.is_none(), is_external, position, package.clone());
-                dirs.push((rank, shortened(&self.workspace_root.join(path))));
-            }
-        }
-        dirs.sort_by(|a, b| a.0.cmp(&b.0));
-        dirs.into_iter().map(|(_, dir)| dir).collect()
+impl Executable {
+    pub fn package_name(&self) -> String {
+        Package::of_id(&self.package).name
     }
 }
 
@@ -214,19 +210,19 @@ mod tests {
     }
 
     #[test]
-    fn what_was_built_for_the_host_is_searched_last() {
+    fn what_was_built_for_the_host_is_not_searched() {
         let mut build = CargoBuild::default();
         let program = r#"{"reason": "compiler-artifact", "package_id": "path+file:///fw#0.1.0",
             "target": {"name": "fw"}, "executable": "/t/thumb/debug/examples/fw"}"#;
         assert!(build.read_message(program));
-        let [host, target] = ["/t/debug/build/hal/out", "/t/thumb/debug/build/hal/out"];
+        let [host, target] = ["/cache/debug/build/hal/out", "/cache/thumb/debug/build/hal/out"];
         for folder in [host, target] {
             assert!(build.read_message(&format!(
                 r#"{{"reason": "build-script-executed", "package_id": "path+file:///hal#0.1.0",
                     "linked_paths": ["native={folder}"], "out_dir": "{folder}"}}"#
             )));
         }
-        assert_eq!(build.search_dirs(None), [target, host].map(Path::new));
+        assert_eq!(build.search_path(None).unwrap().dirs(), [Path::new(target)]);
     }
 
     #[test]

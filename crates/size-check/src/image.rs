@@ -32,6 +32,9 @@ fn try_check(
 ) -> Result<Checked, Vec<Problem>> {
     let cargo =
         if plan.runs_builds { build(config, plan.worktree.as_deref(), progress)? } else { None };
+    if plan.runs_builds {
+        crate::stale::refuse_leftover(config, cargo.as_ref())?;
+    }
     *elf_path = match (&config.elf, &cargo) {
         (Some(elf), _) => Some(elf.value.clone()),
         (None, Some(cargo)) => Some(cargo.executable(config)?.path.clone()),

@@ -28,6 +28,7 @@ mod ratchet;
 mod reach;
 mod reference;
 mod schedule;
+mod stale;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,6 +1,6 @@
 //! Reads the scripts and the map file of an image's link.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 use size_check_analysis::Project;
@@ -9,7 +9,8 @@ use size_check_budget::{Inputs, Problem, View};
 use size_check_elf::{Elf, Linker};
 use size_check_linker::{Dialect, Link, MapFile, Script, regions_from_map};
 
-use crate::cargo::CargoBuild;
+use crate::cargo::out_dir::{self, Generated};
+use crate::cargo::{CargoBuild, SearchPath};
 use crate::files;
 
 pub struct LinkFiles<'a> {
@@ -77,10 +78,16 @@ fn read_scripts(
     else {
         return Ok(None);
     };
-    let mut search_dirs = config.search_dirs.clone();
-    search_dirs.extend(cargo.iter().flat_map(|cargo| cargo.search_dirs(elf_path)));
+    let at_key = |problem: Problem| problem.at(scripts.excerpt());
+    let by_cargo = cargo.and_then(|cargo| cargo.search_path(elf_path));
     let link_dir = config.link_dir.as_ref().or(cargo.map(|cargo| &cargo.workspace_root));
     let link_dir = link_dir.unwrap_or(&config.folder);
+    let current = |paths: &[PathBuf], from: &Path| -> Result<Vec<_>, _> {
+        paths.iter().map(|path| current(path, from, by_cargo.as_ref()).map_err(at_key)).collect()
+    };
+    let script_paths = current(&scripts.value, link_dir)?;
+    let mut search_dirs = current(&config.search_dirs, Path::new(""))?;
+    search_dirs.extend(by_cargo.iter().flat_map(SearchPath::dirs));
     if *link_dir != config.folder {
         // Paths in budgets.toml start from its folder, wherever the link runs.
         search_dirs.push(config.folder.clone());
@@ -88,7 +95,7 @@ fn read_scripts(
     let load = |dialect| {
         Script::load(&Link {
             dialect,
-            scripts: &scripts.value,
+            scripts: &script_paths,
             link_dir,
             search_dirs: &search_dirs,
             defsyms: &config.defsyms,
@@ -101,7 +108,41 @@ fn read_scripts(
         Some(Linker::Gnu) => load(Dialect::Gnu),
         None => load(Dialect::Gnu).or_else(|error| load(Dialect::Lld).map_err(|_| error)),
     };
-    script.map(Some).map_err(|error| Problem::from(error).at(scripts.excerpt()))
+    let script = script.map_err(|error| at_key(error.into()))?;
+    for file in &script.files {
+        match &by_cargo {
+            Some(by_cargo) => by_cargo.require_certain(&file.path),
+            None if scripts.excerpt().is_none() => Ok(()),
+            None if !scripts.value.iter().any(|it| Generated::of(it).is_some()) => Ok(()),
+            None => require_latest(&file.path),
+        }
+        .map_err(at_key)?;
+    }
+    Ok(Some(script))
+}
+
+/// `path`, or if it lies in a build script's OUT_DIR, the way `from` a folder to today's.
+fn current(path: &Path, from: &Path, cargo: Option<&SearchPath>) -> Result<PathBuf, Problem> {
+    match (Generated::of(path), cargo) {
+        (Some(generated), Some(cargo)) => {
+            let path = cargo.locate(&generated)?;
+            let below = path.strip_prefix(from).map(Path::to_owned);
+            Ok(below.or_else(|_| std::path::absolute(&path)).unwrap_or(path))
+        }
+        _ if Generated::of_variable(path).is_some() => {
+            let message = format!("only a cargo build tells where `{}` is", path.display());
+            Err(Problem::new(message).help("give `cargo build` in `build`, and drop --no-build"))
+        }
+        _ => Ok(path.to_owned()),
+    }
+}
+
+fn require_latest(script: &Path) -> Result<(), Problem> {
+    let Some(later) = out_dir::later_version(script) else { return Ok(()) };
+    let [script, later] = [script, &later].map(Path::display);
+    let message =
+        format!("`{script}` may be left from an earlier build: `{later}` is newer, and differs");
+    Err(Problem::new(message).help("write `$OUT_DIR/FILE`, with `cargo build` in `build`"))
 }
 
 fn no_regions(config: &ImageConfig) -> Problem {

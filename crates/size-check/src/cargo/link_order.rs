@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Package {
-    name: String,
+    pub name: String,
     version: String,
 }
 
@@ -30,21 +30,48 @@ impl Package {
     }
 }
 
-/// `root` and all that it depends on, depth first, and by name among siblings. The lock file does
-/// not tell build and dev dependencies from the others, so those are followed too.
-pub fn from(root: Package, lock: &str) -> Vec<Package> {
-    let graph = dependencies(lock).unwrap_or_default();
-    let (mut order, mut seen, mut waiting) = (Vec::new(), HashSet::new(), vec![&root]);
-    while let Some(named) = waiting.pop() {
-        // An empty version sorts first, so this finds a package by its name alone as well.
-        let listed = graph.range(named..).next().filter(|(it, _)| it.name == named.name);
-        let package = listed.map_or(named, |(package, _)| package);
-        if seen.insert(package) {
-            order.push(package.clone());
-            waiting.extend(listed.into_iter().flat_map(|(_, needed)| needed.iter().rev()));
+/// `root` and all that is linked into it, depth first, and by name among siblings. `follow` picks
+/// those of a package's dependencies that are linked. None if the lock file does not list `root`.
+pub fn from(
+    root: &Package,
+    lock: &str,
+    follow: &dyn Fn(&Package, Vec<Package>) -> Vec<Package>,
+) -> Option<Vec<Package>> {
+    let graph = dependencies(lock).filter(|graph| graph.contains_key(root))?;
+    // An empty version sorts first, so this finds a package by its name alone as well.
+    let in_full = |named: &Package| Some(graph.range(named..).next()?.0.clone());
+    let (mut order, mut seen, mut waiting) = (Vec::new(), HashSet::new(), vec![root.clone()]);
+    while let Some(package) = waiting.pop() {
+        if seen.insert(package.clone()) {
+            let needed = graph[&package].iter().rev().filter_map(in_full);
+            waiting.extend(follow(&package, needed.collect()));
+            order.push(package);
         }
     }
-    order
+    Some(order)
+}
+
+/// `needed`, less what `manifest` names only for its build script or its tests. The lock file does
+/// not tell those apart. An example `takes_dev` dependencies too.
+pub fn linked(manifest: &str, mut needed: Vec<Package>, takes_dev: bool) -> Vec<Package> {
+    let Ok(root) = DeTable::parse(manifest.trim_start_matches('\u{feff}')) else { return needed };
+    let root = DeValue::Table(root.into_inner());
+    let platforms = root.get("target").and_then(|it| it.get_ref().as_table());
+    let platforms = platforms.into_iter().flat_map(|it| it.values()).map(|it| it.get_ref());
+    let scopes: Vec<_> = platforms.chain([&root]).collect();
+    let lists = |kind: &str, name: &str| {
+        let tables = scopes.iter().filter_map(|scope| scope.get(kind)?.get_ref().as_table());
+        tables.flatten().any(|(key, entry)| {
+            let renamed = entry.get_ref().get("package").and_then(|it| it.get_ref().as_str());
+            renamed.unwrap_or(key.get_ref()) == name
+        })
+    };
+    needed.retain(|Package { name, .. }| match lists("dev-dependencies", name) {
+        _ if lists("dependencies", name) => true,
+        true => takes_dev,
+        false => !lists("build-dependencies", name),
+    });
+    needed
 }
 
 fn dependencies(lock: &str) -> Option<BTreeMap<Package, Vec<Package>>> {
@@ -85,7 +112,20 @@ mod tests {
             { name = 'hal', version = '2' },
         ]";
         let order = ["fw 1", "board 1", "hal 2", "hal 1"].map(Package::of_words);
-        assert_eq!(from(order[0].clone(), lock), order);
-        assert_eq!(from(order[0].clone(), "not TOML"), order[..1]);
+        assert_eq!(from(&order[0], lock, &|_, all| all).unwrap(), order);
+        assert_eq!(from(&order[0], "not TOML", &|_, all| all), None);
+    }
+
+    #[test]
+    fn what_only_the_build_script_or_the_tests_need_is_not_linked() {
+        let manifest = "dependencies.both = '1'\ndev-dependencies.test = '1'
+            build-dependencies = { both = '1', alias = { package = 'tool' } }
+            target.'cfg(unix)'.build-dependencies.cc = '1'";
+        let needed = ["both", "cc", "test", "tool"].map(Package::of_words);
+        assert_eq!(linked(manifest, needed.to_vec(), false), needed[..1]);
+        assert_eq!(
+            linked(manifest, needed.to_vec(), true),
+            ["both", "test"].map(Package::of_words)
+        );
     }
 }

@@ -16,6 +16,7 @@ use super::link_command::LinkCommand;
 use super::survey::{self, Survey};
 use super::{InitOptions, MOST_IMAGES, cannot_choose, make, paths, shell, trial};
 use crate::cargo;
+use crate::cargo::out_dir::{self, Generated};
 
 #[derive(Deserialize)]
 pub struct Workspace {
@@ -216,23 +217,45 @@ fn probe_link(build: &Build) -> Result<(String, LinkInputs), Problem> {
             )
         })?;
     let probed = probed.unwrap_or_default();
-    let name = probed.executable(&<_>::default()).map_err(|_| {
+    let program = probed.executable(&<_>::default()).map_err(|_| {
         Problem::new("the cargo command links no program").help("pick one with --bin or --example")
     })?;
-    let name = name.name.clone();
 
     let root = paths::of(&probed.workspace_root);
     let words = shell::commands(&paths::read_text(&record).unwrap_or_default()).concat();
     let mut link = LinkCommand::of(&words, &root).inputs;
-    // The names of cargo's own folders hold hashes that change, and it reports them anyway.
-    let is_generated = |path: &str| paths::upwards(path).any(survey::is_cargo_target);
-    for script in link.scripts.iter_mut().filter(|script| Path::new(script).has_root()) {
-        let path = paths::join("", script);
-        let is_searched = link.search_dirs.iter().any(|dir| dir == paths::folder(&path));
-        *script = if is_searched { paths::file_name(&path).to_owned() } else { path };
+    // The names of cargo's own folders hold hashes that change.
+    let in_out_dir =
+        |path: &str| Some(Generated::of(Path::new(path))?.spelled(&program.package_name()));
+    for script in &mut link.scripts {
+        *script = in_out_dir(script).unwrap_or_else(|| portable(script, &root, &link.search_dirs));
     }
-    link.search_dirs.retain(|dir| *dir != root && !is_generated(dir) && !Path::new(dir).has_root());
-    link.map = link.map.filter(|map| !map.contains("/build/") || !is_generated(map));
+    let reported = probed.search_path(None).map(|it| it.dirs()).unwrap_or_default();
+    let reported: Vec<_> = reported.iter().map(|dir| paths::join("", &paths::of(dir))).collect();
+    let is_cargo_s =
+        |dir: &str| out_dir::has_hash(dir) || paths::upwards(dir).any(survey::is_cargo_target);
+    let dirs = link.search_dirs.iter().filter(|dir| **dir != root && !reported.contains(dir));
+    let dirs = dirs.filter_map(|dir| {
+        in_out_dir(dir).or((!is_cargo_s(dir) && !Path::new(dir).has_root()).then(|| dir.clone()))
+    });
+    link.search_dirs = dirs.collect();
+    link.map = link.map.filter(|map| !out_dir::has_hash(map));
     link.folder = None;
-    Ok((name, link))
+    Ok((program.name.clone(), link))
+}
+
+/// A name for `script` that holds on another machine, and by which the gate finds no other file.
+fn portable(script: &str, root: &str, search_dirs: &[String]) -> String {
+    if !Path::new(script).has_root() {
+        return script.to_owned();
+    }
+    let path = paths::join("", script);
+    let finds_it = |name: &&str| {
+        let folders = [root].into_iter().chain(search_dirs.iter().map(String::as_str)).chain([""]);
+        let mut tried = folders.map(|folder| paths::join(folder, name));
+        tried.find(|it| paths::is_file(it)).is_some_and(|found| found == path)
+    };
+    let tails = script.rmatch_indices('/').map(|(at, _)| &script[at + 1..]);
+    let mut names = [paths::file_name(&path), &path].into_iter().chain(tails);
+    names.find(finds_it).unwrap_or(script).to_owned()
 }

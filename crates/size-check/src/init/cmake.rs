@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
-
+use super::cmake_defaults::{Defaults, is_same};
 use super::draft::Build;
 use super::link_command::LinkCommand;
 use super::ninja::Statement;
 use super::paths;
+use super::presets::{self, Preset};
 
 /// A variable with such a word in its name does not belong in a committed file.
 const SECRET_WORDS: &[&str] = &["PASS", "PSK", "SECRET", "TOKEN", "KEY", "CREDENTIAL"];
@@ -29,6 +29,8 @@ struct CacheEntry {
     name: String,
     kind: String,
     value: String,
+    /// It still has the help text that CMake gives to what a command line or a preset defines.
+    is_typed: bool,
 }
 
 /// What makes an ELF.
@@ -48,12 +50,14 @@ impl CMakeBuild {
 
     fn read(folder: &str) -> Option<Self> {
         let text = paths::read_text(&paths::join(folder, "CMakeCache.txt"))?;
-        let entries =
-            text.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(|line| {
-                let (key, value) = line.split_once('=')?;
-                let (name, kind) = key.rsplit_once(':')?;
-                Some(CacheEntry { name: name.into(), kind: kind.into(), value: value.into() })
-            });
+        let lines: Vec<_> = [""].into_iter().chain(text.lines()).collect();
+        let entries = lines.windows(2).filter(|pair| !pair[1].starts_with(['#', '/']));
+        let entries = entries.filter_map(|pair| {
+            let (key, value) = pair[1].split_once('=')?;
+            let (name, kind) = key.rsplit_once(':')?;
+            let is_typed = kind == "UNINITIALIZED" || pair[0].contains("on the command line");
+            Some(CacheEntry { name: name.into(), kind: kind.into(), value: value.into(), is_typed })
+        });
         let build = Self { folder: folder.into(), source: String::new(), cache: entries.collect() };
         Some(Self { source: paths::join("", build.value("CMAKE_HOME_DIRECTORY")?), ..build })
     }
@@ -103,11 +107,26 @@ impl CMakeBuild {
     /// configuration of `elf`, since a build that leaves them out would have an old file checked.
     pub fn build(&self, elf: Option<&str>) -> Build {
         let mut remarks = Vec::new();
-        let configure = match self.preset() {
-            Some(preset) if self.source.is_empty() => words(["cmake", "--preset", &preset]),
-            Some(preset) => words(["cmake", "-S", &self.source, "--preset", &preset]),
-            None => self.configure_from_cache(&mut remarks),
+        let preset = self.preset();
+        let (source, folder) = (paths::or_dot(&self.source), paths::or_dot(&self.folder));
+        let mut configure = match &preset {
+            Some(preset) if self.source.is_empty() => words(["cmake", "--preset", &preset.name]),
+            Some(preset) => words(["cmake", "-S", source, "--preset", &preset.name]),
+            None => {
+                remarks.push(
+                    "The options are from CMakeCache.txt; add any other that you configure with."
+                        .into(),
+                );
+                let generator = self.value("CMAKE_GENERATOR").map(|name| format!("-G{name}"));
+                let command = words(["cmake", "-S", source, "-B", folder, "--no-warn-unused-cli"]);
+                command.into_iter().chain(generator).collect()
+            }
         };
+        let options = self.options(preset.as_ref(), &mut remarks);
+        if preset.is_some() && !options.is_empty() {
+            remarks.push("Each -D is where CMakeCache.txt departs from the preset.".into());
+        }
+        configure.extend(options);
         let mut compile = words(["cmake", "--build", paths::or_dot(&self.folder)]);
         let target = elf.and_then(|elf| self.target_of(elf));
         let (name, configuration) = target.map_or((None, None), |it| (it.name, it.configuration));
@@ -119,40 +138,36 @@ impl CMakeBuild {
         Build { commands: vec![configure, compile], folder: None, remarks }
     }
 
-    fn configure_from_cache(&self, remarks: &mut Vec<String>) -> Vec<String> {
-        let (source, folder) = (paths::or_dot(&self.source), paths::or_dot(&self.folder));
-        let mut command = words(["cmake", "-S", source, "-B", folder, "--no-warn-unused-cli"]);
-        command.extend(self.value("CMAKE_GENERATOR").map(|generator| format!("-G{generator}")));
-        remarks.push(
-            "The options are from CMakeCache.txt; add any other that you configure with.".into(),
-        );
-        for CacheEntry { name, kind, value } in &self.cache {
-            let is_compiler = name.starts_with("CMAKE_") && name.ends_with("_COMPILER");
-            let names_hardware =
-                name.rsplit('_').next().is_some_and(|last| HARDWARE_WORDS.contains(&last));
-            let value = match (name.as_str(), kind.as_str()) {
-                _ if value.is_empty() => continue,
-                ("CMAKE_TOOLCHAIN_FILE", _) => match self.inside_source(value) {
-                    Some(file) => file,
-                    None => {
-                        remarks
-                            .push(format!("Left out, as a path of this machine: -D{name}={value}"));
-                        continue;
-                    }
-                },
-                // CMake gives no type to what only the command line defined, and FILEPATH to a
-                // compiler that it found itself.
-                ("CMAKE_BUILD_TYPE", _) | (_, "UNINITIALIZED") => value.clone(),
-                (_, "STRING") if is_compiler || names_hardware => value.clone(),
-                _ => continue,
+    /// The `-D` options that a fresh folder needs, beside `preset`, to come out as this one.
+    fn options(&self, preset: Option<&Preset>, remarks: &mut Vec<String>) -> Vec<String> {
+        let defaults = Defaults::read(&self.folder, self.value("CMAKE_ROOT"));
+        let mut options = Vec::new();
+        for entry @ CacheEntry { name, kind, value, .. } in &self.cache {
+            let is_needed = match preset.map(|preset| preset.variables.get(name)) {
+                _ if value.is_empty() || kind == "INTERNAL" || kind == "STATIC" => false,
+                Some(Some(stated)) => stated.as_ref().is_some_and(|it| entry.departs_from(it)),
+                Some(None) if kind.ends_with("PATH") || name == "CMAKE_TOOLCHAIN_FILE" => false,
+                Some(None) => entry.is_typed || defaults.is_changed(name, value) == Some(true),
+                None => entry.may_be_typed(&defaults),
             };
-            if SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word)) {
-                remarks.push(format!("Left out, as it may be a secret: -D{name}"));
-            } else {
-                command.push(format!("-D{name}={value}"));
+            let value = match name.as_str() {
+                _ if !is_needed => continue,
+                "CMAKE_TOOLCHAIN_FILE" => self.inside_source(value),
+                _ => {
+                    (!kind.ends_with("PATH") || !Path::new(value).has_root()).then(|| value.clone())
+                }
+            };
+            let is_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
+            match value {
+                _ if is_secret && kind != "BOOL" => {
+                    remarks.push(format!("Left out, as it may be a secret: -D{name}"));
+                }
+                Some(value) => options.push(format!("-D{name}={value}")),
+                None => remarks
+                    .push(format!("Left out, as a path of this machine: -D{name}={}", entry.value)),
             }
         }
-        command
+        options
     }
 
     /// `file` from the source folder, which is where CMake looks for a toolchain file.
@@ -165,38 +180,49 @@ impl CMakeBuild {
         (!Path::new(&file).has_root()).then(|| paths::join(&"../".repeat(levels), &file))
     }
 
-    /// The one configure preset that builds in this folder.
-    fn preset(&self) -> Option<String> {
-        let file = paths::read_text(&paths::join(&self.source, "CMakePresets.json"))?;
-        let file: Value = serde_json::from_str(&file).ok()?;
-        let presets = file["configurePresets"].as_array()?;
-        let mut names =
-            presets.iter().filter(|preset| preset["hidden"] != true).filter_map(|preset| {
-                let name = preset["name"].as_str()?;
-                let folder = binary_dir(preset, presets)?.replace("${presetName}", name);
-                (paths::join(&self.source, &folder.replace("${sourceDir}", ".")) == self.folder)
-                    .then_some(name)
-            });
-        names.next().filter(|_| names.next().is_none()).map(str::to_owned)
+    /// Of the presets that build in this folder, the one that agrees best with the cache.
+    fn preset(&self) -> Option<Preset> {
+        let misfit = |preset: &Preset| {
+            let departs = |(name, stated): (&String, &Option<String>)| {
+                let entry = self.cache.iter().find(|entry| entry.name == *name);
+                entry.is_none_or(|entry| stated.as_ref().is_some_and(|it| entry.departs_from(it)))
+            };
+            let count = preset.variables.iter().filter(|&variable| departs(variable)).count();
+            (count, std::cmp::Reverse(preset.variables.len()))
+        };
+        let mut presets = presets::all(&self.source);
+        presets.retain(|preset| preset.folder == self.folder);
+        presets.sort_by_key(misfit);
+        let is_tie = matches!(&presets[..], [best, next, ..] if misfit(best) == misfit(next));
+        presets.into_iter().next().filter(|_| !is_tie)
     }
 }
 
-/// The preset's own, or else the first that it inherits.
-fn binary_dir<'a>(preset: &'a Value, presets: &'a [Value]) -> Option<&'a str> {
-    let (mut pending, mut seen) = (vec![preset], Vec::new());
-    while let Some(preset) = pending.pop() {
-        if let Some(folder) = preset["binaryDir"].as_str() {
-            return Some(folder);
-        }
-        if !seen.contains(&preset) {
-            seen.push(preset);
-            let inherits = &preset["inherits"];
-            let parents = inherits.as_array().map_or(std::slice::from_ref(inherits), Vec::as_slice);
-            let named = |name: &Value| presets.iter().find(|other| other["name"] == *name);
-            pending.extend(parents.iter().rev().filter_map(named));
+impl CacheEntry {
+    /// CMake makes a path absolute, and puts a compiler's folder ahead of its name.
+    fn departs_from(&self, stated: &str) -> bool {
+        let is_completed = Path::new(&self.value).ends_with(paths::file_name(stated));
+        !is_same(&self.value, stated) && !(Path::new(&self.value).has_root() && is_completed)
+    }
+
+    fn may_be_typed(&self, defaults: &Defaults) -> bool {
+        let Self { name, kind, value, is_typed } = self;
+        let ends_in =
+            |words: &[&str]| name.rsplit('_').next().is_some_and(|it| words.contains(&it));
+        match (name.strip_prefix("CMAKE_"), kind.as_str()) {
+            _ if *is_typed => true,
+            (Some("TOOLCHAIN_FILE" | "BUILD_TYPE"), _) => true,
+            // A compiler that CMake found itself is a FILEPATH.
+            (Some(_), "STRING") if ends_in(&["COMPILER"]) => true,
+            (Some("C_FLAGS" | "CXX_FLAGS" | "ASM_FLAGS" | "EXE_LINKER_FLAGS"), _) => {
+                !defaults.initializes(name)
+            }
+            (_, "STRING") if ends_in(HARDWARE_WORDS) => true,
+            (None, "BOOL") => defaults.is_changed(name, value) != Some(false),
+            (None, "STRING") => defaults.is_changed(name, value) == Some(true),
+            _ => false,
         }
     }
-    None
 }
 
 /// The makefile generators keep each target's link in `CMakeFiles/TARGET.dir/link.txt`, below the

@@ -36,31 +36,37 @@ impl LinkCommand {
             Self { program: words.first().cloned().unwrap_or_default(), ..Self::default() };
         let inputs = &mut command.inputs;
         inputs.folder = (!folder.is_empty()).then(|| folder.to_owned());
-        let passed_on = words.iter().filter(|word| *word != "-Xlinker").flat_map(|word| {
-            word.strip_prefix("-Wl,").map_or(vec![word.as_str()], |list| list.split(',').collect())
-        });
-        let words = &mut passed_on.into_iter();
+        let words = with_response_files(passed_on(words), folder);
+        let words = &mut words.iter().map(String::as_str);
+        let (mut has_script, mut default_script, mut map, mut output) = (false, None, None, None);
         while let Some(word) = words.next() {
             let mut value_of = |short, long| option_value(word, short, long, words);
-            if let Some(script) = value_of(Some("-T"), &["script", "dT", "default-script"]) {
+            if let Some(script) = value_of(Some("-T"), &["script"]) {
                 if !ADDRESS_OPTIONS.contains(&script.split('=').next().unwrap_or(script)) {
                     inputs.scripts.push(script.to_owned());
+                    has_script = true;
                 }
+            } else if let Some(script) = value_of(None, &["dT", "default-script"]) {
+                default_script = Some(script.to_owned());
             } else if let Some(dir) = value_of(Some("-L"), &["library-path"]) {
                 inputs.search_dirs.push(paths::join(folder, dir));
-            } else if let Some(map) = value_of(None, &["Map"]) {
-                inputs.map = Some(paths::join(folder, map));
+            } else if let Some(name) = value_of(None, &["Map"]) {
+                map = Some(name);
             } else if let Some((name, value)) =
                 value_of(None, &["defsym"]).and_then(|it| it.split_once('='))
             {
                 inputs.define(name.trim(), value);
-            } else if let Some(output) = value_of(Some("-o"), &["output"]) {
-                command.output = Some(paths::join(folder, output));
+            } else if let Some(name) = value_of(Some("-o"), &["output"]) {
+                output = Some(name);
             } else if !word.starts_with('-') && word.ends_with(".ld") && word != command.program {
                 // The linker reads an input that is no object as a script.
                 inputs.scripts.push(word.to_owned());
             }
         }
+        // The linker reads the last default script, and only if there is no -T.
+        inputs.scripts.splice(0..0, default_script.filter(|_| !has_script));
+        inputs.map = map.and_then(|map| map_path(map, output.unwrap_or("a.out"), folder));
+        command.output = output.map(|output| paths::join(folder, output));
         command
     }
 
@@ -83,6 +89,39 @@ impl LinkCommand {
         }
         self.inputs
     }
+}
+
+/// `words` as the linker gets them from a compiler.
+fn passed_on(words: &[String]) -> Vec<String> {
+    let words = words.iter().filter(|word| *word != "-Xlinker").flat_map(|word| {
+        word.strip_prefix("-Wl,").map_or(vec![word.as_str()], |list| list.split(',').collect())
+    });
+    words.map(str::to_owned).collect()
+}
+
+/// Puts the options in FILE in the place of `@FILE`.
+fn with_response_files(words: Vec<String>, folder: &str) -> Vec<String> {
+    let expanded = words.into_iter().flat_map(|word| {
+        let text = word.strip_prefix('@').and_then(|it| paths::read_text(&paths::join(folder, it)));
+        text.map_or(vec![word], |text| passed_on(&shell::commands(&text).concat()))
+    });
+    expanded.collect()
+}
+
+/// The file that `-Map=map` writes. GNU ld puts the output's path for `%`, and names the file after
+/// the output if it is given a folder. lld takes `%` as it stands.
+fn map_path(map: &str, output: &str, folder: &str) -> Option<String> {
+    let plain = paths::join(folder, map);
+    Some(match map.split_once('%') {
+        _ if map == "-" || map.starts_with("/dev/") => return None,
+        _ if paths::is_file(&plain) => plain,
+        Some((before, "")) => paths::join(folder, &format!("{before}{output}.map")),
+        Some((before, after)) => paths::join(folder, &format!("{before}{output}{after}")),
+        None if Path::new(paths::or_dot(&plain)).is_dir() => {
+            paths::join(&plain, &format!("{}.map", paths::file_name(output)))
+        }
+        None => plain,
+    })
 }
 
 /// The value of `word` if it is this option: joined to it, or else the next of `rest`. ld takes a
@@ -123,6 +162,33 @@ mod tests {
         ];
         for spelling in spellings {
             assert_eq!(only(&format!("cc {spelling} a.o")).inputs.scripts, ["a.ld"], "{spelling}");
+        }
+    }
+
+    #[test]
+    fn a_default_script_counts_only_without_another() {
+        let cases: [(_, &[_]); 4] = [
+            ("-Wl,--default-script=sdk.ld -T a.ld", &["a.ld"]),
+            ("-Ta.ld -Wl,-dT,sdk.ld", &["a.ld"]),
+            ("-Wl,-dT,old.ld,-dT,sdk.ld -Ttext=0", &["sdk.ld"]),
+            ("rom.ld -Wl,-dT,sdk.ld", &["sdk.ld", "rom.ld"]),
+        ];
+        for (options, scripts) in cases {
+            assert_eq!(only(&format!("cc {options}")).inputs.scripts, scripts, "{options}");
+        }
+    }
+
+    #[test]
+    fn a_map_may_be_named_after_the_output() {
+        let cases = [
+            ("%", Some("build/o/fw.elf.map")),
+            ("%.txt", Some("build/o/fw.elf.txt")),
+            ("..", Some("fw.elf.map")),
+            ("-", None),
+            ("/dev/null", None),
+        ];
+        for (map, path) in cases {
+            assert_eq!(only(&format!("cc -Wl,-Map={map} -o o/fw.elf")).inputs.map.as_deref(), path);
         }
     }
 

@@ -1,11 +1,11 @@
 //! Asks make how it links an ELF, with dry runs that build nothing.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::process::{Command, Stdio};
 
 use super::draft::Build;
 use super::link_command::LinkCommand;
-use super::paths;
+use super::{paths, shell};
 
 const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 const HOST_COMPILERS: &[&str] = &["cc", "c++", "gcc", "g++", "ld"];
@@ -16,7 +16,7 @@ pub fn has_makefile(folder: &str) -> bool {
 
 /// Whether `make` alone would now link something by a script.
 pub fn would_link_firmware() -> bool {
-    let links = || links(&dry_run(&["make".into()], "", &[]), "");
+    let links = || Rehearsal::of(&[], &["make".into()], "", &[]).map_or(vec![], |it| it.links());
     has_makefile("") && links().iter().any(|link| !link.inputs.scripts.is_empty())
 }
 
@@ -32,16 +32,19 @@ impl<'a> Make<'a> {
         Self { elfs, links: HashMap::new() }
     }
 
-    /// How the nearest makefile that knows `elf` builds and links it.
+    /// How a makefile above `elf` builds and links it. The outermost default goal comes first, since
+    /// it may pass variables to the makefiles below it.
     pub fn find(&mut self, elf: &str, is_hosted: bool) -> Option<(Build, LinkCommand)> {
         let folders = paths::upwards(paths::folder(elf)).filter(|folder| has_makefile(folder));
-        let mut attempts = folders.flat_map(|folder| {
+        let folders: Vec<_> = folders.collect();
+        let by_name = folders.iter().filter_map(|&folder| {
             let target = elf[folder.len()..].trim_start_matches('/');
             // make would take anything else for an option or a variable.
             let is_goal = !target.starts_with('-') && !target.contains('=');
-            let by_name = is_goal.then(|| vec!["make".to_owned(), target.to_owned()]);
-            [vec!["make".to_owned()]].into_iter().chain(by_name).map(move |words| (folder, words))
+            is_goal.then(|| (folder, vec!["make".to_owned(), target.to_owned()]))
         });
+        let by_default = folders.iter().rev().map(|&folder| (folder, vec!["make".to_owned()]));
+        let mut attempts = by_default.chain(by_name);
         attempts.find_map(|(folder, command)| {
             let link = self.link_of(elf, &command, folder)?;
             // Without its variables, such as CROSS=1, a makefile may build this file for the host.
@@ -54,51 +57,119 @@ impl<'a> Make<'a> {
 
     /// The link that `command`, if it is a make, would run for `elf`.
     pub fn link_of(&mut self, elf: &str, command: &[String], folder: &str) -> Option<LinkCommand> {
-        if !["make", "gmake", "mingw32-make"].contains(&paths::stem(command.first()?)) {
-            return None;
-        }
         let links = self.links.entry((command.to_vec(), folder.to_owned()));
-        let links = links.or_insert_with(|| relinks(self.elfs, command, folder));
+        let links = links.or_insert_with(|| {
+            Rehearsal::of(self.elfs, command, folder, &[]).map_or(vec![], |it| it.links())
+        });
         links.iter().rfind(|link| link.makes(elf)).cloned()
     }
 }
 
-/// The links that make would run if a prerequisite of each ELF were new. `--always-make` would
-/// print them too, but it really remakes every included makefile.
-fn relinks(elfs: &[String], command: &[String], folder: &str) -> Vec<LinkCommand> {
-    let database = dry_run(command, folder, &["--print-data-base".into()]);
-    let is_elf = |target| elfs.iter().any(|elf| paths::file_name(elf) == paths::file_name(target));
-    let rules = database.lines().filter_map(|line| line.split_once(": "));
-    let as_if_new: Vec<_> = (rules.filter(|(target, _)| is_elf(target)))
-        .filter_map(|(_, prerequisites)| prerequisites.split_whitespace().next())
-        .map(|first| format!("--what-if={first}"))
-        .collect();
-    if as_if_new.is_empty() {
-        return Vec::new();
-    }
-    links(&dry_run(command, folder, &as_if_new), folder)
+/// What a make would do if a prerequisite of each ELF were new. `--always-make` would tell that too,
+/// but it really remakes every included makefile.
+pub struct Rehearsal {
+    /// The commands, and the database that each make prints as it ends.
+    transcript: String,
+    folder: String,
+    pub has_succeeded: bool,
 }
 
-/// What make printed, even if it then failed.
-fn dry_run(command: &[String], folder: &str, options: &[String]) -> String {
-    let mut make = Command::new(&command[0]);
-    make.args(["--dry-run", "--print-directory"]).args(options).args(&command[1..]);
-    make.current_dir(paths::or_dot(folder)).env("LC_ALL", "C").stdin(Stdio::null());
-    make.output().map_or(String::new(), |output| String::from_utf8_lossy(&output.stdout).into())
-}
-
-fn links(transcript: &str, start: &str) -> Vec<LinkCommand> {
-    let mut folders = Vec::new();
-    let mut links = Vec::new();
-    for line in transcript.replace("\\\r\n", " ").replace("\\\n", " ").lines() {
-        if let Some((_, folder)) = line.split_once(": Entering directory ") {
-            folders.push(paths::join("", folder.trim_matches(['\'', '`'])));
-        } else if line.contains(": Leaving directory ") {
-            folders.pop();
-        } else {
-            links.extend(LinkCommand::all_of(line, folders.last().map_or(start, String::as_str)));
+impl Rehearsal {
+    /// None if `command` is no make.
+    pub fn of(
+        elfs: &[String],
+        command: &[String],
+        folder: &str,
+        env: &[(String, String)],
+    ) -> Option<Self> {
+        /// A rule that is now out of date may start one more make, whose rules were not seen yet.
+        const MOST_LEVELS: usize = 5;
+        let (program, arguments) = command.split_first()?;
+        if !["make", "gmake", "mingw32-make"].contains(&paths::stem(program)) {
+            return None;
+        }
+        let (mut as_if_new, mut level) = (BTreeSet::<String>::new(), 0);
+        loop {
+            let mut make = Command::new(program);
+            make.args(["--dry-run", "--print-directory", "--print-data-base", "--debug=basic"]);
+            if !as_if_new.is_empty() {
+                // make does not pass --what-if on to the makes that it starts.
+                let words = [program].into_iter().chain(&as_if_new).map(|it| shell::quoted(it));
+                let inner = words.collect::<Vec<_>>().join(" ").replace('$', "$$");
+                make.args(&as_if_new).arg(format!("MAKE={inner}"));
+            }
+            make.args(arguments).current_dir(paths::or_dot(folder)).stdin(Stdio::null());
+            make.envs(paths::canonical(paths::or_dot(folder).as_ref()).map(|it| ("PWD", it)));
+            make.envs(env.iter().cloned()).envs([("LC_ALL", "C"), ("SIZE_CHECK_BUILDING", "1")]);
+            let output = make.output().ok()?;
+            let transcript = String::from_utf8_lossy(&output.stdout);
+            let rehearsal = Self {
+                transcript: transcript.replace("\\\r\n", " ").replace("\\\n", " "),
+                folder: folder.to_owned(),
+                has_succeeded: output.status.success(),
+            };
+            let known = as_if_new.len();
+            as_if_new.extend(rehearsal.prerequisites(elfs).map(|it| format!("--what-if={it}")));
+            level += 1;
+            if as_if_new.len() == known || level > MOST_LEVELS {
+                return Some(rehearsal);
+            }
         }
     }
-    links.retain(|link| link.output.is_some() && link.program != "echo");
-    links
+
+    /// The commands that it would run, and the names of the targets that they are for.
+    pub fn commands(&self) -> String {
+        self.parts().map(|(commands, _)| commands).collect()
+    }
+
+    /// Each database, with what was printed ahead of it.
+    fn parts(&self) -> impl Iterator<Item = (&str, &str)> {
+        let parts = self.transcript.split("\n# Finished Make data base");
+        parts.map(|part| part.split_once("\n# Make data base").unwrap_or((part, "")))
+    }
+
+    /// The first of each rule for one of `elfs`, or for a flat image whose recipe may link it too.
+    fn prerequisites(&self, elfs: &[String]) -> impl Iterator<Item = &str> {
+        let is_for_elf = |target: &str| {
+            let is_image = [".bin", ".hex", ".uf2"].iter().any(|end| target.ends_with(end));
+            elfs.iter().any(|elf| {
+                paths::file_name(elf) == paths::file_name(target)
+                    || (is_image && paths::stem(elf) == paths::stem(target))
+            })
+        };
+        let lines = self.parts().flat_map(|(_, database)| database.lines());
+        let rules = lines
+            .filter(|line| !line.starts_with(['#', '\t']))
+            .filter_map(|line| line.split_once(": "));
+        (rules.filter(move |(target, _)| is_for_elf(target.trim_end_matches(':'))))
+            .filter_map(|(_, prerequisites)| prerequisites.split_whitespace().next())
+    }
+
+    /// The likeliest come last.
+    fn links(&self) -> Vec<LinkCommand> {
+        let (mut folders, mut links) = (vec![self.folder.clone()], Vec::new());
+        for (commands, database) in self.parts() {
+            // Under --no-print-directory, only its database tells where a make ran.
+            let ran_in = database.lines().find_map(|line| line.strip_prefix("CURDIR := "));
+            let ran_in = ran_in.map(|folder| paths::join("", folder));
+            for line in commands.lines() {
+                if let Some((_, folder)) = line.split_once(": Entering directory ") {
+                    folders.push(paths::join("", folder.trim_matches(['\'', '`'])));
+                } else if line.contains(": Leaving directory ") {
+                    folders.truncate(folders.len().max(2) - 1);
+                } else {
+                    let folder = &folders[folders.len() - 1];
+                    let other = ran_in.iter().filter(|it| *it != folder);
+                    links
+                        .extend(LinkCommand::all_of(line, folder).into_iter().map(|it| (true, it)));
+                    links.extend(
+                        other.flat_map(|it| LinkCommand::all_of(line, it)).map(|it| (false, it)),
+                    );
+                }
+            }
+        }
+        links.sort_by_key(|(is_announced, _)| *is_announced);
+        let links = links.into_iter().map(|(_, link)| link);
+        links.filter(|link| link.output.is_some() && link.program != "echo").collect()
+    }
 }

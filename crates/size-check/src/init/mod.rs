@@ -7,6 +7,7 @@
 mod cargo_config;
 mod cargo_images;
 mod cmake;
+mod cmake_defaults;
 mod draft;
 mod link_command;
 mod linked_images;
@@ -14,6 +15,7 @@ mod make;
 mod ninja;
 mod options;
 mod paths;
+mod presets;
 mod scripts;
 mod shell;
 mod survey;
@@ -31,6 +33,7 @@ use crate::files;
 use crate::output::{self, Output, tell};
 use crate::plan::CONFIG_NAME;
 use draft::Draft;
+pub use make::Rehearsal;
 pub use options::InitOptions;
 use survey::Survey;
 use xtask::Xtask;
@@ -90,11 +93,11 @@ fn write_budgets(options: &InitOptions) -> Result<Status, Vec<Problem>> {
     files::create_atomically(Path::new(CONFIG_NAME), text.as_bytes())?;
 
     let status = Output::new(&Options::default(), DEFAULT_ROWS).publish(&report);
-    sum_up(&drafts, &report);
+    sum_up(&drafts, &report, Margin(options.margin));
     Ok(status)
 }
 
-fn sum_up(drafts: &[Draft], report: &Report) {
+fn sum_up(drafts: &[Draft], report: &Report, margin: Margin) {
     tell("");
     tell(&format!("wrote {CONFIG_NAME}; commit it, and run `size-check` to check against it"));
     for draft in drafts.iter().filter(|draft| draft.build.commands.is_empty()) {
@@ -102,6 +105,13 @@ fn sum_up(drafts: &[Draft], report: &Report) {
             "note: no command is known to build `{}`; set `build` for --against",
             draft.name
         ));
+    }
+    for image in &report.images {
+        for row in &image.regions {
+            if let Some(tightness) = template::tightness(row, margin) {
+                tell(&format!("note: {} of `{}` is {tightness}", row.name, image.name));
+            }
+        }
     }
     if report.status() == Status::Failed {
         tell(&format!(

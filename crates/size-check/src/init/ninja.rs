@@ -33,7 +33,8 @@ impl Statement {
     }
 
     pub fn link(&self, build_folder: &str) -> LinkCommand {
-        LinkCommand::of(&self.words(LINK_VARIABLES), build_folder)
+        let output = vec!["-o".to_owned(), self.output.clone()];
+        LinkCommand::of(&[self.words(LINK_VARIABLES), output].concat(), build_folder)
     }
 }
 

@@ -125,12 +125,26 @@ fn allow(report: &ImageReport) -> Vec<String> {
 
 fn budget(row: &RegionRow, margin: Margin) -> String {
     let (name, used) = (key(&row.name), row.used.unwrap_or_default());
-    let max = margin.budget_for(used).min(row.length.unwrap_or(Size(u64::MAX)));
+    let max = margin.budget_within(used, row.length);
     let max = match max.0 {
         bytes @ 1.. if bytes % 1024 == 0 => format!(r#""{}K""#, bytes / 1024),
         bytes => bytes.to_string(),
     };
     let of_length = row.length.map(|length| format!(" of {length}")).unwrap_or_default();
     let used = used.exact();
-    format!("{name} = {{ max = {max} }}  # {used}{of_length} when this file was made")
+    let tightness = tightness(row, margin).map(|it| format!("; {it}")).unwrap_or_default();
+    format!("{name} = {{ max = {max} }}  # {used}{of_length} when this file was made{tightness}")
+}
+
+/// For a region that has no room for the margin.
+pub fn tightness(row: &RegionRow, margin: Margin) -> Option<String> {
+    let (used, length) = (row.used?, row.length.filter(|length| !length.is_zero())?);
+    let max = margin.budget_within(used, row.length);
+    if used >= length {
+        return Some("full, so no budget can fail before the link does".into());
+    }
+    (max < margin.budget_for(used)).then(|| {
+        let (room, free) = ((max - used).exact(), (length - used).exact());
+        format!("tight: `max` allows {room} more, of the {free} that are free")
+    })
 }

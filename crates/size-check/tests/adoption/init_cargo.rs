@@ -118,3 +118,84 @@ fn the_firmware_still_builds_beside_its_new_xtask() {
     Run::of(project.command("cargo").args(["build", "--release", "--workspace"])).expect_status(0);
     assert!(project.read_text(".cargo/config.toml").starts_with(CONFIG));
 }
+
+fn rom_length(project: &Project) -> u64 {
+    passing_images(project)[0]["regions"][0]["length"].as_u64().unwrap()
+}
+
+#[test]
+fn a_script_in_out_dir_is_followed_when_the_hash_changes() {
+    let project = firmware_in(".");
+    project.write(".cargo/config.toml", CONFIG.replace(r#", "-C", "link-arg=-Tlink.x""#, ""));
+    // `link.x` in the package's folder is only the template.
+    project.write("link.x", SCRIPT.replace("INCLUDE memory.x", "MEMORY { ROM : o = 1M, l = 1M }"));
+    let generate = |length: &str| {
+        let script = format!(
+            r#"fn main() {{
+                let out = std::env::var("OUT_DIR").unwrap();
+                let script = include_str!("link.x").replace("l = 1M", "l = {length}");
+                std::fs::write(format!("{{out}}/link.x"), script).unwrap();
+                println!("cargo::rustc-link-arg=-T{{out}}/link.x");
+                println!("cargo::rustc-link-arg=-Wl,-Map={{out}}/fw.map");
+            }}"#
+        );
+        project.write("build.rs", script);
+    };
+    generate("48K");
+    let budgets = init(&project, &[]);
+    assert_has(&budgets, &[r#"linker-script = "$OUT_DIR/link.x""#]);
+    assert!(!budgets.contains("target/"), "{budgets}");
+    let image = &passing_images(&project)[0];
+    let [hashed, elf] = [&image["scripts"][0], &image["elf"]].map(|it| it.as_str().unwrap());
+
+    generate("32K");
+    project.write("Cargo.toml", project.read_text("Cargo.toml") + "version = '0.1.1'\n");
+    assert_eq!(rom_length(&project), 32 << 10);
+    project.write("budgets.toml", budgets.replace("$OUT_DIR/link.x", hashed));
+    assert_eq!(rom_length(&project), 32 << 10);
+    let unbuilt = size_check(&project, &["--image", "blink", elf], 2);
+    assert_has(&unbuilt.stderr, &["is newer, and differs"]);
+}
+
+#[test]
+fn a_build_dependency_s_script_is_not_taken_for_the_program_s() {
+    let project = firmware_in(".");
+    let manifest = "[package]\nname = 'board'\nedition = '2024'\n[features]\nsmall = []";
+    project.write("board/Cargo.toml", manifest);
+    project.write("board/src/lib.rs", "#![no_std]");
+    let by_feature =
+        r#"memory.replace("48K", if cfg!(feature = "small") { "16K" } else { "1M" }))"#;
+    project.write("board/build.rs", BUILD_SCRIPT.replace("memory)", by_feature));
+    project.write("build.rs", "fn main() {}");
+    let dependencies = "[dependencies]\nboard = { path = 'board', features = ['small'] }\n\
+        [build-dependencies]\nboard.path = 'board'\n[profile.dev]\npanic = 'abort'";
+    project.write("Cargo.toml", project.read_text("Cargo.toml") + dependencies);
+    project.write(".cargo/config.toml", CONFIG.replace("[build]", "[build]\nbuild-dir = 'cache'"));
+    init(&project, &[]);
+    for _ in 0..4 {
+        assert_eq!(rom_length(&project), 16 << 10);
+    }
+
+    // With no target, both runs of the build script lie in one folder.
+    project.write(".cargo/config.toml", "");
+    let flags = r#""rustc", "--", "-Clink-args=-Tlink.x -nostartfiles -static -no-pie""#;
+    let budgets = project.read_text("budgets.toml").replace(r#""build", "--release""#, flags);
+    project.write("budgets.toml", budgets);
+    assert_has(&size_check(&project, &[], 2).stderr, &["memory.x`, which differ", "`--target`"]);
+}
+
+#[test]
+fn the_elf_of_a_renamed_program_is_refused() {
+    let project = firmware_in(".");
+    let budgets = init(&project, &[]);
+    let elf = format!("[image.blink]\nelf = {}", passing_images(&project)[0]["elf"]);
+    project.write("budgets.toml", budgets.replace("[image.blink]", &elf));
+    size_check(&project, &[], 0);
+    add_crate(
+        &project,
+        ".",
+        "flash",
+        &MAIN.replacen("loop {}", "loop { core::hint::spin_loop() }", 1),
+    );
+    assert_has(&size_check(&project, &[], 2).stderr, &["release/blink` is left", "release/flash`"]);
+}

@@ -135,3 +135,72 @@ fn the_post_build_recipe_fails_the_build_until_the_budget_holds() {
     assert_has(&size_check(&project, &[], 1).stdout, &["error[over-budget]"]);
     build_with("8K", 0);
 }
+
+const OPTIONS: &str = r#"
+option(WITH_KEYPAD "A keypad (4x4)" OFF)
+option(WITH_LOG "A log" ON)
+option(UNTOUCHED "As it was" ON)
+set(LEVEL "low" CACHE STRING "How much")
+"#;
+
+#[test]
+#[ignore = "needs cmake, ninja and arm-none-eabi-gcc"]
+fn an_included_preset_is_told_from_another_of_the_same_folder_by_its_variables() {
+    let project = cmake_project();
+    project.write("src/CMakeLists.txt", format!("{OPTIONS}{TARGET}"));
+    project.write("CMakePresets.json", r#"{ "version": 4, "include": ["cmake/boards.json"] }"#);
+    let boards = r#"{ "version": 4, "include": ["base.json"], "configurePresets": [
+        { "name": "plain", "inherits": "base", "cacheVariables": { "WITH_KEYPAD": false } },
+        { "name": "keypad", "inherits": "base",
+          "cacheVariables": { "WITH_KEYPAD": { "type": "BOOL", "value": "ON" } } } ] }"#;
+    let base = r#"{ "version": 4, "configurePresets": [
+        { "name": "base", "hidden": true, "generator": "Ninja", "toolchainFile": "arm.cmake",
+          "environment": { "OUT": "out" }, "binaryDir": "${sourceDir}/$env{OUT}/${generator}" } ] }"#;
+    project.write("cmake/boards.json", boards);
+    project.write("cmake/base.json", base);
+    project.run("cmake", &["--preset", "keypad", "-DWITH_LOG=OFF"]).expect_status(0);
+    assert_has(&init(&project, &[]), &[r#"["cmake", "--preset", "keypad", "-DWITH_LOG=OFF"]"#]);
+}
+
+#[test]
+#[ignore = "needs cmake, ninja, make and arm-none-eabi-gcc"]
+fn options_are_kept_where_they_are_not_the_default() {
+    for generator in ["-GNinja", "-GUnix Makefiles"] {
+        let project = cmake_project();
+        project.write("src/CMakeLists.txt", format!("{OPTIONS}{TARGET}"));
+        let typed = [
+            "-DWITH_KEYPAD=ON",
+            "-DWITH_LOG=OFF",
+            "-DLEVEL=high",
+            "-DCMAKE_EXE_LINKER_FLAGS=-Wl,-O1",
+        ];
+        let options = ["-Bbuild", generator, "--toolchain=arm.cmake", "-DUNDECLARED:BOOL=ON"];
+        project.run("cmake", &[options, typed].concat()).expect_status(0);
+        let budgets = init(&project, &[]);
+        assert_has(&budgets, &[&typed[..], &["-DUNDECLARED=ON"]].concat());
+        assert_eq!(
+            budgets.matches("\"-D").count(),
+            7,
+            "with the toolchain and the board:\n{budgets}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs cmake, ninja, make and arm-none-eabi-gcc"]
+fn the_elf_of_a_renamed_output_is_refused() {
+    for generator in ["-GNinja", "-GUnix Makefiles"] {
+        let project = cmake_project();
+        let named = |name: &str| {
+            format!("{TARGET}set_target_properties(app PROPERTIES OUTPUT_NAME {name})\n")
+        };
+        project.write("src/CMakeLists.txt", named("old.elf"));
+        project.run("cmake", &["-Bbuild", generator, "--toolchain=arm.cmake"]).expect_status(0);
+        init(&project, &[]);
+        project.write(
+            "src/CMakeLists.txt",
+            named("new.elf") + "target_compile_options(app PRIVATE -O1)",
+        );
+        assert_has(&size_check(&project, &[], 2).stderr, &["makes `build/src/new.elf` instead"]);
+    }
+}

@@ -22,9 +22,12 @@ fn the_file_passes_with_headroom_and_fails_past_it() {
 }
 
 #[test]
-fn a_budget_is_never_more_than_its_region() {
-    let project = linked(255 * 1024);
-    assert_has(&init(&project, &[]), &[r#"FLASH = { max = "256K" }"#]);
+fn a_budget_in_a_tight_region_fails_before_the_link_does() {
+    let project = linked(248 * 1024);
+    assert_has(&size_check(&project, &["init"], 0).stderr, &["note: FLASH of `fw` is tight"]);
+    assert_has(&project.read_text("budgets.toml"), &[r#"FLASH = { max = "252K" }"#, "; tight: "]);
+    link(&project, 253 * 1024, &[]);
+    assert_has(&size_check(&project, &[], 1).stdout, &["error[over-budget]"]);
 }
 
 #[test]

@@ -68,3 +68,34 @@ fn asking_make_remakes_nothing() {
     assert_has(&run.stderr, &["left out `vendor/radio.elf`"]);
     assert_eq!(project.read_text("made.mk"), "#\n");
 }
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn a_link_in_an_up_to_date_recursive_make_is_found_with_its_parent_s_variables() {
+    let parents = [
+        "all:\n\t$(MAKE) -C app\n",
+        "all:\n\t@$(MAKE) -s --no-print-directory -C app\n",
+        "app/build/app.elf: src/main.c\n\tcd app && $(MAKE)\n",
+    ];
+    for parent in parents {
+        let project = make_project(&format!("export BOARD = large\n{parent}"));
+        let inner = MAKEFILE.replace("src/", "../src/").replace("ld -Tlink", "../ld -T$(BOARD)");
+        project.write("app/Makefile", format!("BOARD ?= link\n{inner}"));
+        project.run("make", &[]).expect_status(0);
+        let keys =
+            "build = [\"make\"]\nelf = \"app/build/app.elf\"\nlinker-script = \"ld/large.ld\"\n";
+        assert_has(&init(&project, &[]), &[keys]);
+    }
+}
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn the_script_and_the_map_are_those_that_ld_chose() {
+    for map in ["%.map", "%", "build"] {
+        let project =
+            make_project(&MAKEFILE.replace("-Tlink.ld", "@options").replace("build/$*.map", map));
+        project.write("options", "-Wl,--default-script=ld/large.ld\n-T link.ld\n");
+        let keys = "linker-script = \"ld/link.ld\"\nmap = \"build/app.elf.map\"\n";
+        assert_has(&init(&project, &[]), &[keys]);
+    }
+}

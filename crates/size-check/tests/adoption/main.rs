@@ -10,4 +10,5 @@ mod init_make;
 mod init_xtask;
 mod ratchet;
 mod schema;
+mod stale_elf;
 mod support;

@@ -1,0 +1,67 @@
+//! The defaults that a CMake project gives its cache variables. The cache does not record which
+//! values were typed, but one that is not the default was.
+
+use super::{paths, shell};
+
+pub struct Defaults {
+    /// Of every file that the configuration read, but CMake's own modules.
+    text: String,
+}
+
+impl Defaults {
+    pub fn read(build_folder: &str, cmake_root: Option<&str>) -> Self {
+        let read = |name: &str| paths::read_text(&paths::join(build_folder, name));
+        // Both generators list those files, so as to configure again when one changes.
+        let ninja = read("build.ninja").unwrap_or_default();
+        let rerun = ninja.lines().filter(|line| line.contains(": RERUN_CMAKE "));
+        let mut listed = rerun.collect::<String>().replace("$ ", "\\ ").replace("$:", ":");
+        let makefile = read("CMakeFiles/Makefile.cmake").unwrap_or_default();
+        listed.extend(makefile.lines().filter(|line| line.trim_start().starts_with('"')));
+        let files = shell::commands(&listed).concat().into_iter().filter(|file| {
+            (file.ends_with("CMakeLists.txt") || file.ends_with(".cmake"))
+                && cmake_root.is_none_or(|root| !file.starts_with(root))
+        });
+        Self { text: files.filter_map(|file| read(&file)).collect::<Vec<_>>().join("\n") }
+    }
+
+    /// Whether `value` is not what `option` or `set(… CACHE …)` gives `name`. None if they do not
+    /// declare it, or compute its default.
+    pub fn is_changed(&self, name: &str, value: &str) -> Option<bool> {
+        let defaults = self.of(name);
+        let is_known = !defaults.is_empty() && defaults.iter().all(|it| !it.contains('$'));
+        is_known.then(|| defaults.iter().all(|default| !is_same(default, value)))
+    }
+
+    /// Whether the project or its toolchain file gives `name` a first value.
+    pub fn initializes(&self, name: &str) -> bool {
+        self.text.contains(&format!("{name}_INIT")) || !self.of(name).is_empty()
+    }
+
+    fn of(&self, name: &str) -> Vec<String> {
+        let declared = self.text.match_indices(name).filter_map(|(at, _)| {
+            let before = self.text[..at].trim_end().strip_suffix('(')?.trim_end();
+            let command = before.rsplit(char::is_whitespace).next()?.to_lowercase();
+            let mut is_quoted = false;
+            let (arguments, _) = self.text[at..].split_once(|character| {
+                is_quoted ^= character == '"';
+                character == ')' && !is_quoted
+            })?;
+            match (command.as_str(), &shell::commands(arguments).concat()[..]) {
+                (_, [first, ..]) if first != name => None,
+                ("option", [_, _]) => Some("OFF".to_owned()),
+                ("option", [_, _, default]) => Some(default.clone()),
+                ("set", [_, default, cache, ..]) if cache == "CACHE" => Some(default.clone()),
+                _ => None,
+            }
+        });
+        declared.collect()
+    }
+}
+
+/// CMake has several spellings of true and of false.
+pub fn is_same(a: &str, b: &str) -> bool {
+    let are_among = |words: &[&str]| [a, b].iter().all(|it| words.contains(&&*it.to_uppercase()));
+    a == b
+        || are_among(&["1", "ON", "YES", "TRUE", "Y"])
+        || are_among(&["0", "OFF", "NO", "FALSE", "N"])
+}

@@ -1,0 +1,95 @@
+//! An `elf` that the build no longer makes. The builds here copy `fw.elf` in place of a link.
+#![cfg(unix)]
+
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use size_check_testkit::Project;
+
+use crate::support::*;
+
+/// It has passed once, an hour ago.
+fn built_by(command: &str, file: &str, recipe: &str) -> Project {
+    let project = linked(4);
+    let image = "[image.app]\nelf = 'out/app.elf'\nlinker-script = 'link.ld'";
+    project.write("budgets.toml", format!("{image}\nbuild = {command}"));
+    project.write(file, recipe);
+    project.write("out/.keep", "");
+    size_check(&project, &[], 0);
+    let earlier = SystemTime::now() - Duration::from_secs(3600);
+    for file in ["fw.elf", "out/app.elf"] {
+        File::open(project.path(file)).unwrap().set_modified(earlier).unwrap();
+    }
+    project
+}
+
+#[test]
+fn a_script_that_writes_another_name_leaves_a_stale_elf() {
+    let script = "cp f?.elf out/app.elf";
+    let project = built_by("['sh', 'build.sh']", "build.sh", script);
+    project.write("build.sh", script.replace("app.elf", "my-app.elf"));
+    // The two are still the same, so the verdict holds.
+    size_check(&project, &[], 0);
+    link(&project, 4000, &[]);
+    let complaint = size_check(&project, &[], 2).stderr;
+    assert_has(&complaint, &["`out/app.elf` is left from", "`out/my-app.elf`", "budgets.toml:2"]);
+    size_check(&project, &["--no-build"], 0);
+}
+
+#[test]
+fn a_build_that_goes_by_content_may_leave_its_elf_older_than_all_else() {
+    let scripts = [
+        "O=out; cmp -s fw.elf $O/app.elf || cp fw.elf $O/app.elf; cp variant.elf out/b.elf",
+        "for n in app; do cmp -s fw.elf out/$n.elf || cp fw.elf out/$n.elf; done; cp variant.elf out/b.elf",
+    ];
+    for script in scripts {
+        let project = built_by("['sh', 'build.sh']", "build.sh", &format!("{script}; true"));
+        link(&project, 4000, &["-o", "variant.elf"]);
+        size_check(&project, &[], 0);
+        link(&project, 4, &[]);
+        size_check(&project, &[], 0);
+    }
+}
+
+const MAKEFILE: &str = "all: out/app.elf\nout/app.elf: data\n\tmkdir -p $(@D); cat f?.elf >$@\n\
+                        data: $(wildcard *.o)\n\ttouch $@\nclean:\n\trm -f *.o\n";
+
+#[test]
+#[ignore = "needs make"]
+fn a_makefile_whose_output_is_renamed_or_moved_leaves_a_stale_elf() {
+    for (file, new) in
+        [("Makefile", "out/v2.elf"), ("Makefile", "new/app.elf"), ("inner.mk", "out/app.axf")]
+    {
+        let recursive = "all:\n\t$(MAKE) -f inner.mk\n";
+        let command =
+            if file == "Makefile" { "['make', '-s']" } else { "['make', '-f', 'top.mk']" };
+        let project = built_by("['make', '-s']", "Makefile", MAKEFILE);
+        project.write("top.mk", recursive);
+        project.write(
+            "budgets.toml",
+            project.read_text("budgets.toml").replace("['make', '-s']", command),
+        );
+        project.write(file, MAKEFILE.replace("out/app.elf", new).replace("*.o\n", "out/app.elf\n"));
+        link(&project, 4000, &[]);
+        for _ in 0..2 {
+            assert_has(&size_check(&project, &[], 2).stderr, &[&format!("makes `{new}` instead")]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs make"]
+fn make_may_leave_its_elf_older_than_a_variant_and_than_the_makefile() {
+    let variant = "all: out/b.elf\nout/b.elf: variant.o\n\tcat varia*.elf >$@\nvariant.o:\n";
+    let rules = [
+        "all: out/app.elf\nout/app.elf: fw.elf\n\tcp $< $@\n",
+        "all: out/app.elf\nout/app.elf: fw.elf\n\tn=app; cat f?.elf >out/$$n.elf\n",
+        "all: app.bin\napp.bin: 0.c\n\tcat f?.elf >out/app.elf; touch $@\n0.c:\n\ttouch $@\n",
+    ];
+    for rule in rules {
+        let project = built_by("['make']", "Makefile", rule);
+        link(&project, 4000, &["-o", "variant.elf"]);
+        project.write("Makefile", format!("{rule}{variant}"));
+        size_check(&project, &[], 0);
+    }
+}
