@@ -20,8 +20,8 @@ pub struct CargoBuild {
     pub workspace_root: PathBuf,
     executables: Vec<Executable>,
     build_scripts: Vec<BuildScript>,
-    /// Of every package that was built.
-    manifests: HashMap<Package, PathBuf>,
+    /// The manifest and the features of every package that was built.
+    built: HashMap<Package, (PathBuf, Vec<String>)>,
 }
 
 #[derive(Deserialize)]
@@ -45,6 +45,8 @@ enum Message {
         package_id: String,
         #[serde(default)]
         manifest_path: PathBuf,
+        #[serde(default)]
+        features: Vec<String>,
         target: Target,
         executable: Option<PathBuf>,
     },
@@ -101,10 +103,17 @@ impl CargoBuild {
     /// Returns whether `line` was one of cargo's messages.
     pub fn read_message(&mut self, line: &str) -> bool {
         match serde_json::from_str(line) {
-            Ok(Message::CompilerArtifact { package_id, manifest_path, target, executable }) => {
+            Ok(Message::CompilerArtifact {
+                package_id,
+                manifest_path,
+                features,
+                target,
+                executable,
+            }) => {
                 // A procedural macro runs on the host, so nothing below it reaches the link.
                 if !target.kind.iter().any(|kind| kind == "proc-macro" || kind == "custom-build") {
-                    self.manifests.insert(Package::of_id(&package_id), manifest_path);
+                    let built = self.built.entry(Package::of_id(&package_id));
+                    built.or_insert((manifest_path, Vec::new())).1.extend(features);
                 }
                 self.executables.extend(executable.map(|path| Executable {
                     path: shortened(&path),

@@ -3,11 +3,12 @@
 //! A date alone proves nothing: a tool that goes by content leaves a current ELF older than its
 //! sources. So the ELF is refused only if the build's own account of its work names a newer,
 //! different link of the same program, and nowhere names this one. A build that gives no account,
-//! such as a script that computes its names, is believed.
+//! such as a script that computes its names, is believed. The other evidence is make's having no
+//! rule for the ELF that it is asked to make.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use size_check_budget::Problem;
@@ -24,14 +25,40 @@ const MOST_ENTRIES: usize = 10_000;
 /// To be called after the build of `config` has run.
 pub fn refuse_leftover(config: &ImageConfig, cargo: Option<&CargoBuild>) -> Result<(), Problem> {
     let Some(elf) = config.elf.as_ref().filter(|_| !config.build.is_empty()) else { return Ok(()) };
-    let Some(successor) = successor(&elf.value, config, cargo) else { return Ok(()) };
-    let [old, new] = [&elf.value, &successor].map(|path| path.display());
-    let message = format!("`{old}` is left from an earlier build: today's makes `{new}` instead");
+    let folder = files::or_here(config.build_dir.as_ref().unwrap_or(&config.folder));
+    let near = files_near(&elf.value, folder);
+    let cause = match successor(&elf.value, config, cargo, folder, &near) {
+        Some(successor) => format!("today's makes `{}` instead", successor.display()),
+        None if is_goal_without_rule(&elf.value, config, folder, &near) => {
+            "make has no rule for it".into()
+        }
+        None => return Ok(()),
+    };
+    let message = format!("`{}` is left from an earlier build: {cause}", elf.value.display());
     let help = "set `elf` to the file that the build makes, or add the command that makes this one to `build`";
     Err(Problem::new(message).at(elf.excerpt()).help(help))
 }
 
-fn successor(path: &Path, config: &ImageConfig, cargo: Option<&CargoBuild>) -> Option<PathBuf> {
+/// `make app.elf` succeeds as long as the file exists, and then builds nothing at all.
+fn is_goal_without_rule(elf: &Path, config: &ImageConfig, folder: &Path, near: &[PathBuf]) -> bool {
+    let [step] = &config.build[..] else { return false };
+    let is_makefile = |path: &&PathBuf| {
+        let name = path.to_string_lossy().to_lowercase();
+        name.ends_with("makefile") || name.ends_with(".mk")
+    };
+    let Some(goal) = step.value.iter().find(|word| names(word, elf)) else { return false };
+    near.iter().filter(is_makefile).any(|makefile| date(makefile) > date(elf))
+        && Rehearsal::of(&[], &step.value, &folder.to_string_lossy(), &config.env)
+            .is_some_and(|make| make.has_no_rule_for(goal))
+}
+
+fn successor(
+    path: &Path,
+    config: &ImageConfig,
+    cargo: Option<&CargoBuild>,
+    folder: &Path,
+    near: &[PathBuf],
+) -> Option<PathBuf> {
     let bytes = files::map(path).ok()?;
     let elf = Elf::parse(&bytes).ok()?;
     let is_copy = |other: &PathBuf| holds(other, |other| contents(other).eq(contents(&elf)));
@@ -46,9 +73,8 @@ fn successor(path: &Path, config: &ImageConfig, cargo: Option<&CargoBuild>) -> O
             .min_by_key(|it| (it.file_name() != path.file_name(), it.clone()));
     }
 
-    let folder = files::or_here(config.build_dir.as_ref().unwrap_or(&config.folder));
     let is_newer = |other: &PathBuf| date(other) > date(path);
-    let mut others = files_near(path, folder);
+    let mut others = near.to_vec();
     let is_relative = |other: &PathBuf| holds(other, |other| is_same_program(&elf, other));
     others.iter().find(|other| is_newer(other) && is_relative(other))?;
 
@@ -64,7 +90,7 @@ fn successor(path: &Path, config: &ImageConfig, cargo: Option<&CargoBuild>) -> O
     others.into_iter().next().filter(|_| is_outdated)
 }
 
-/// The files that may be ELFs, the nearest to `elf` first.
+/// The files that may be ELFs or makefiles, the nearest to `elf` first.
 fn files_near(elf: &Path, build_folder: &Path) -> Vec<PathBuf> {
     let own_folder = files::or_here(elf.parent().unwrap_or(elf));
     let mut folders = VecDeque::from([own_folder.to_owned(), build_folder.to_owned()]);
@@ -76,14 +102,14 @@ fn files_near(elf: &Path, build_folder: &Path) -> Vec<PathBuf> {
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(left) {
             left -= 1;
             let path = folder.strip_prefix(".").unwrap_or(&folder).join(entry.file_name());
-            let has_elf_name = path.extension() == elf.extension()
+            let is_wanted = path.extension() == elf.extension()
                 || path
                     .extension()
-                    .is_none_or(|it| ["elf", "axf", "out"].iter().any(|known| it == *known));
+                    .is_none_or(|it| ["elf", "axf", "out", "mk"].iter().any(|known| it == *known));
             match entry.file_type() {
                 _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
                 Ok(kind) if kind.is_dir() => folders.push_back(path),
-                Ok(kind) if kind.is_file() && has_elf_name => found.push(path),
+                Ok(kind) if kind.is_file() && is_wanted => found.push(path),
                 _ => {}
             }
         }
@@ -119,23 +145,24 @@ fn account(config: &ImageConfig, folder: &Path, elf: &Path, others: &[PathBuf]) 
 
 /// Whether a word of `text` can be a path to `file`, from whichever folder.
 fn names(text: &str, file: &Path) -> bool {
-    let spellings = [std::path::absolute(file), fs::canonicalize(file)];
-    spellings.iter().flatten().any(|file| {
+    let is_in_name = |c: char| c.is_alphanumeric() || "_-.+".contains(c);
+    [std::path::absolute(file), fs::canonicalize(file)].iter().flatten().any(|file| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let is_in_name = |c: char| c.is_alphanumeric() || "_-.+".contains(c);
         text.match_indices(&*name).any(|(at, _)| {
-            let before = &text[..at];
-            let start = before.trim_end_matches(|c| is_in_name(c) || c == '/').len();
-            let word = Path::new(&text[start..at + name.len()]);
-            // A word that goes on from a variable, a space or an option has an unknown first part.
-            let is_cut = word.has_root()
-                || before[start..].starts_with('-')
-                || before[..start].ends_with('$');
-            let parts = word.components().rev().take_while(|it| matches!(it, Component::Normal(_)));
-            let known = parts.count().saturating_sub((is_cut && !word.has_root()).into()).max(1);
-            !text[at + name.len()..].starts_with(is_in_name)
-                && (word.iter().rev().take(known).eq(file.iter().rev().take(known))
-                    || fs::canonicalize(word).is_ok_and(|it| word.has_root() && it == *file))
+            let (before, after) = (&text[..at], &text[at + name.len()..]);
+            let ahead = before.trim_end_matches(|c| is_in_name(c) || c == '/');
+            let folder = before[ahead.len()..].trim_start_matches("-o");
+            let is_whole = !after.starts_with(is_in_name) && !folder.ends_with(is_in_name);
+            // Only what follows a variable or a `..` is known.
+            let known =
+                if ahead.ends_with('$') { folder.trim_start_matches(is_in_name) } else { folder };
+            let known = known.rsplit("./").next().unwrap_or(known).replace("//", "/");
+            let resolves =
+                || fs::canonicalize(format!("{folder}{name}")).is_ok_and(|it| it == *file);
+            let file = file.to_string_lossy().replace('\\', "/");
+            is_whole
+                && (file.ends_with(&format!("{known}{name}"))
+                    || (folder.starts_with('/') && resolves()))
         })
     })
 }

@@ -51,26 +51,41 @@ pub fn from(
     Some(order)
 }
 
-/// `needed`, less what `manifest` names only for its build script or its tests. The lock file does
-/// not tell those apart. An example `takes_dev` dependencies too.
-pub fn linked(manifest: &str, mut needed: Vec<Package>, takes_dev: bool) -> Vec<Package> {
+/// `needed`, less what `manifest` names only for its build script, its tests, or features other than
+/// `features`. The lock file does not tell those apart. An example `takes_dev` dependencies too.
+pub fn linked(
+    manifest: &str,
+    features: &[String],
+    mut needed: Vec<Package>,
+    takes_dev: bool,
+) -> Vec<Package> {
     let Ok(root) = DeTable::parse(manifest.trim_start_matches('\u{feff}')) else { return needed };
     let root = DeValue::Table(root.into_inner());
     let platforms = root.get("target").and_then(|it| it.get_ref().as_table());
     let platforms = platforms.into_iter().flat_map(|it| it.values()).map(|it| it.get_ref());
     let scopes: Vec<_> = platforms.chain([&root]).collect();
-    let lists = |kind: &str, name: &str| {
+    let implied = features
+        .iter()
+        .filter_map(|it| root.get("features")?.get_ref().get(&**it)?.get_ref().as_array());
+    let implied = implied.flatten().filter_map(|it| it.get_ref().as_str());
+    // Both `dep:hal` and `hal/uart` turn on an optional `hal`.
+    let implied = implied.filter_map(|it| it.trim_start_matches("dep:").split('/').next());
+    let enabled: Vec<_> = implied.chain(features.iter().map(String::as_str)).collect();
+    let mut is_linked = BTreeMap::new();
+    for (kind, counts) in
+        [("dependencies", true), ("dev-dependencies", takes_dev), ("build-dependencies", false)]
+    {
         let tables = scopes.iter().filter_map(|scope| scope.get(kind)?.get_ref().as_table());
-        tables.flatten().any(|(key, entry)| {
-            let renamed = entry.get_ref().get("package").and_then(|it| it.get_ref().as_str());
-            renamed.unwrap_or(key.get_ref()) == name
-        })
-    };
-    needed.retain(|Package { name, .. }| match lists("dev-dependencies", name) {
-        _ if lists("dependencies", name) => true,
-        true => takes_dev,
-        false => !lists("build-dependencies", name),
-    });
+        for (key, entry) in tables.flatten() {
+            let (key, field) =
+                (&**key.get_ref(), |name| Some(entry.get_ref().get(name)?.get_ref()));
+            let is_on = field("optional").and_then(DeValue::as_bool) != Some(true)
+                || enabled.contains(&key);
+            let name = field("package").and_then(DeValue::as_str).unwrap_or(key);
+            *is_linked.entry(name).or_default() |= counts && is_on;
+        }
+    }
+    needed.retain(|package| is_linked.get(&*package.name) != Some(&false));
     needed
 }
 
@@ -117,15 +132,15 @@ mod tests {
     }
 
     #[test]
-    fn what_only_the_build_script_or_the_tests_need_is_not_linked() {
-        let manifest = "dependencies.both = '1'\ndev-dependencies.test = '1'
+    fn what_only_the_build_script_the_tests_or_another_feature_need_is_not_linked() {
+        let manifest = "dependencies = { both = '1', hal.optional = true }
+            features.board = ['dep:hal']
+            dev-dependencies.test = '1'
             build-dependencies = { both = '1', alias = { package = 'tool' } }
             target.'cfg(unix)'.build-dependencies.cc = '1'";
-        let needed = ["both", "cc", "test", "tool"].map(Package::of_words);
-        assert_eq!(linked(manifest, needed.to_vec(), false), needed[..1]);
-        assert_eq!(
-            linked(manifest, needed.to_vec(), true),
-            ["both", "test"].map(Package::of_words)
-        );
+        let needed = ["both", "cc", "hal", "test", "tool"].map(Package::of_words);
+        assert_eq!(linked(manifest, &[], needed.to_vec(), false), needed[..1]);
+        let of_example = linked(manifest, &["board".into()], needed.to_vec(), true);
+        assert_eq!(of_example, ["both", "hal", "test"].map(Package::of_words));
     }
 }

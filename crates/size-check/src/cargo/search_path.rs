@@ -25,10 +25,10 @@ impl<'a> SearchPath<'a> {
         let lock = std::fs::read_to_string(build.workspace_root.join("Cargo.lock"));
         let order = link_order::from(&own_package, &lock.unwrap_or_default(), &|from, to| {
             let takes_dev = is_example && *from == own_package;
-            let manifest =
-                build.manifests.get(from).and_then(|it| std::fs::read_to_string(it).ok());
-            let mut linked = link_order::linked(&manifest.unwrap_or_default(), to, takes_dev);
-            linked.retain(|it| build.manifests.contains_key(it));
+            let (manifest, features) = build.built.get(from).cloned().unwrap_or_default();
+            let manifest = std::fs::read_to_string(manifest).unwrap_or_default();
+            let mut linked = link_order::linked(&manifest, &features, to, takes_dev);
+            linked.retain(|it| build.built.contains_key(it));
             linked
         });
 

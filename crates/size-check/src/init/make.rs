@@ -122,6 +122,14 @@ impl Rehearsal {
         self.parts().map(|(commands, _)| commands).collect()
     }
 
+    /// Whether make takes `goal` for a source file, and does no other work.
+    pub fn has_no_rule_for(&self, goal: &str) -> bool {
+        let entry = format!("# Not a target:\n{}:\n", goal.trim_start_matches("./"));
+        let mut entries = self.parts().flat_map(|(_, database)| database.split("\n\n"));
+        entries.any(|it| it.starts_with(&entry) && !it.contains(" to execute"))
+            && !self.commands().contains("Must remake target")
+    }
+
     /// Each database, with what was printed ahead of it.
     fn parts(&self) -> impl Iterator<Item = (&str, &str)> {
         let parts = self.transcript.split("\n# Finished Make data base");

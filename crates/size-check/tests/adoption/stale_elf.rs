@@ -93,3 +93,15 @@ fn make_may_leave_its_elf_older_than_a_variant_and_than_the_makefile() {
         size_check(&project, &[], 0);
     }
 }
+
+#[test]
+#[ignore = "needs make"]
+fn a_goal_that_has_lost_its_rule_is_a_stale_elf() {
+    let rule = "out/app.elf: fw.elf\n\tcp $< $@\n";
+    let project = built_by("['make', '-s', 'out/app.elf']", "Makefile", rule);
+    size_check(&project, &[], 0);
+    project.write("Makefile", rule.replace("app.elf", "%.elf"));
+    size_check(&project, &[], 0);
+    project.write("Makefile", rule.replace("app.elf", "v2.elf"));
+    assert_has(&size_check(&project, &[], 2).stderr, &["make has no rule for it"]);
+}
