@@ -152,6 +152,13 @@ impl CMakeBuild {
             };
             let value = match name.as_str() {
                 _ if !is_needed => continue,
+                "CMAKE_TOOLCHAIN_FILE"
+                    if !entry.is_typed && defaults.may_choose_toolchain(value) =>
+                {
+                    let file = paths::file_name(value);
+                    remarks.push(format!("Left out, as the project sets it: -D{name} ({file})"));
+                    continue;
+                }
                 "CMAKE_TOOLCHAIN_FILE" => self.inside_source(value),
                 _ => {
                     (!kind.ends_with("PATH") || !Path::new(value).has_root()).then(|| value.clone())
@@ -213,7 +220,7 @@ impl CacheEntry {
             _ if *is_typed => true,
             (Some("TOOLCHAIN_FILE" | "BUILD_TYPE"), _) => true,
             // A compiler that CMake found itself is a FILEPATH.
-            (Some(_), "STRING") if ends_in(&["COMPILER"]) => true,
+            (Some(_), "STRING") if ends_in(&["COMPILER"]) => !defaults.initializes(name),
             (Some("C_FLAGS" | "CXX_FLAGS" | "ASM_FLAGS" | "EXE_LINKER_FLAGS"), _) => {
                 !defaults.initializes(name)
             }

@@ -34,7 +34,21 @@ impl Defaults {
 
     /// Whether the project or its toolchain file gives `name` a first value.
     pub fn initializes(&self, name: &str) -> bool {
-        self.text.contains(&format!("{name}_INIT")) || !self.of(name).is_empty()
+        // A loop over the languages writes `CMAKE_${LANG}_FLAGS_INIT`.
+        let in_loop = format!("}}_{}_INIT", name.splitn(3, '_').last().unwrap_or(name));
+        [format!("{name}_INIT"), in_loop].iter().any(|it| self.text.contains(it))
+            || !self.of(name).is_empty()
+    }
+
+    /// Whether the project may have chosen the toolchain `file` itself, as the Pico SDK does.
+    pub fn may_choose_toolchain(&self, file: &str) -> bool {
+        let settings = self.text.split("(CMAKE_TOOLCHAIN_FILE ").skip(1);
+        settings
+            .filter_map(|rest| shell::commands(rest.split(')').next()?).concat().into_iter().next())
+            .any(|value| {
+                let name = paths::file_name(&value);
+                name.contains('$') || name == paths::file_name(file)
+            })
     }
 
     fn of(&self, name: &str) -> Vec<String> {

@@ -8,6 +8,9 @@ use super::link_command::LinkCommand;
 use super::{paths, shell};
 
 const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
+const MAKES: &[&str] = &["make", "gmake", "mingw32-make"];
+/// Programs that only start the command that follows them.
+const LAUNCHERS: &[&str] = &["env", "nice", "ionice", "time", "timeout"];
 const HOST_COMPILERS: &[&str] = &["cc", "c++", "gcc", "g++", "ld"];
 
 pub fn has_makefile(folder: &str) -> bool {
@@ -84,17 +87,20 @@ impl Rehearsal {
     ) -> Option<Self> {
         /// A rule that is now out of date may start one more make, whose rules were not seen yet.
         const MOST_LEVELS: usize = 5;
-        let (program, arguments) = command.split_first()?;
-        if !["make", "gmake", "mingw32-make"].contains(&paths::stem(program)) {
+        let is_among = |names: &[&str], word: &String| names.contains(&paths::stem(word));
+        let at = command.iter().position(|word| is_among(MAKES, word))?;
+        let (start, arguments) = command.split_at(at + 1);
+        if at > 0 && !is_among(LAUNCHERS, &start[0]) {
             return None;
         }
         let (mut as_if_new, mut level) = (BTreeSet::<String>::new(), 0);
         loop {
-            let mut make = Command::new(program);
+            let mut make = Command::new(&start[0]);
+            make.args(&start[1..]);
             make.args(["--dry-run", "--print-directory", "--print-data-base", "--debug=basic"]);
             if !as_if_new.is_empty() {
                 // make does not pass --what-if on to the makes that it starts.
-                let words = [program].into_iter().chain(&as_if_new).map(|it| shell::quoted(it));
+                let words = [&start[at]].into_iter().chain(&as_if_new).map(|it| shell::quoted(it));
                 let inner = words.collect::<Vec<_>>().join(" ").replace('$', "$$");
                 make.args(&as_if_new).arg(format!("MAKE={inner}"));
             }
@@ -149,8 +155,14 @@ impl Rehearsal {
         let rules = lines
             .filter(|line| !line.starts_with(['#', '\t']))
             .filter_map(|line| line.split_once(": "));
-        (rules.filter(move |(target, _)| is_for_elf(target.trim_end_matches(':'))))
-            .filter_map(|(_, prerequisites)| prerequisites.split_whitespace().next())
+        let rules = rules.filter_map(|(target, prerequisites)| {
+            let target = Some(target.trim_end_matches(':')).filter(|it| is_for_elf(it))?;
+            Some((target, prerequisites.split_whitespace().next()?))
+        });
+        let (targets, mut firsts): (Vec<_>, Vec<_>) = rules.unzip();
+        // make would not link an ELF that it takes for new.
+        firsts.retain(|first| !targets.contains(first));
+        firsts.into_iter()
     }
 
     /// The likeliest come last.

@@ -204,3 +204,18 @@ fn the_elf_of_a_renamed_output_is_refused() {
         assert_has(&size_check(&project, &[], 2).stderr, &["makes `build/src/new.elf` instead"]);
     }
 }
+
+#[test]
+#[ignore = "needs cmake, ninja and arm-none-eabi-gcc"]
+fn what_the_project_chooses_itself_is_not_pinned() {
+    let project = cmake_project();
+    let chosen =
+        "set(file ${CMAKE_SOURCE_DIR}/arm.cmake)\nset(CMAKE_TOOLCHAIN_FILE \"${file}\")\nproject(";
+    project
+        .write("CMakeLists.txt", project.read_text("CMakeLists.txt").replace("project(", chosen));
+    let in_loop = format!("set(LANG C){}", TOOLCHAIN.replace("_C_FLAGS", "_${LANG}_FLAGS"));
+    project.write("arm.cmake", in_loop);
+    project.run("cmake", &["-Bbuild", "-GNinja"]).expect_status(0);
+    let budgets = init(&project, &[]);
+    assert!(!budgets.contains("\"-DCMAKE_"), "{budgets}");
+}

@@ -7,7 +7,9 @@ use crate::support::*;
 const MAKEFILE: &str = "\
 CC = arm-none-eabi-gcc
 CFLAGS = -mcpu=cortex-m4 -mthumb -Os -g -ffreestanding
-all: build/app.elf
+all: build/app.bin
+%.bin: %.elf
+\tarm-none-eabi-objcopy -O binary $< $@
 build/%.o: src/%.c
 \t@mkdir -p build
 \t$(CC) $(CFLAGS) -c $< -o $@

@@ -62,7 +62,7 @@ fn a_makefile_whose_output_is_renamed_or_moved_leaves_a_stale_elf() {
     {
         let recursive = "all:\n\t$(MAKE) -f inner.mk\n";
         let command =
-            if file == "Makefile" { "['make', '-s']" } else { "['make', '-f', 'top.mk']" };
+            if file == "Makefile" { "['make', '-s']" } else { "['nice', 'make', '-f', 'top.mk']" };
         let project = built_by("['make', '-s']", "Makefile", MAKEFILE);
         project.write("top.mk", recursive);
         project.write(
