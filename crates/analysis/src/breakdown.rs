@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use size_check_elf::{AddressRange, Section, Size};
+use size_check_elf::{Address, AddressRange, Section, Size};
 
 use crate::{Attribution, Content, Estimates, Evidence, Layout, Owner, RegionId};
 
@@ -20,6 +20,8 @@ pub struct Breakdown {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RegionBytes {
     pub name: String,
+    /// None for a stand-in, and in a saved baseline.
+    pub origin: Option<Address>,
     /// They add up to the region's `used`.
     pub entries: Vec<Entry>,
 }
@@ -70,7 +72,7 @@ fn stand_ins(layout: &Layout, attribution: &Attribution) -> Vec<RegionBytes> {
     let regions = Estimates::NAMES.into_iter().zip(takes).map(|(name, takes)| {
         let sections = layout.elf.sections.iter().filter(|section| takes(section));
         let entries = sections.flat_map(|section| entries(attribution, section, section.run));
-        RegionBytes { name: name.to_owned(), entries: entries.collect() }
+        RegionBytes { name: name.to_owned(), origin: None, entries: entries.collect() }
     });
     regions.collect()
 }
@@ -98,7 +100,8 @@ fn region(layout: &Layout, attribution: &Attribution, id: RegionId) -> RegionByt
         }
         reached = reached.max(range.end);
     }
-    RegionBytes { name: layout.region(id).name.clone(), entries: all }
+    let region = layout.region(id);
+    RegionBytes { name: region.name.clone(), origin: Some(region.range.start), entries: all }
 }
 
 /// The owners of `range`, which is a part of the section's run range.

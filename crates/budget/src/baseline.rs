@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use size_check_analysis::{Breakdown, Content, Entry, Evidence, Owner, RegionBytes, StableName};
 use size_check_elf::Size;
 
@@ -17,6 +18,10 @@ use crate::Problem;
 const FORMAT: u64 = 1;
 const KIND: &str = "size-check baseline";
 const MAX_FILE_SIZE: Size = Size::mib(256);
+/// An entry takes far more memory than the 30 bytes in which it can be written.
+const MAX_ENTRIES: usize = 1_500_000;
+/// A region counts as this many entries, which bounds the regions too.
+const REGION_WEIGHT: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Baseline {
@@ -61,8 +66,24 @@ struct StoredImage<'a> {
 struct StoredRegion<'a> {
     name: String,
     used: Size,
-    #[serde(borrow)]
-    entries: Vec<StoredEntry<'a>>,
+    #[serde(borrow, serialize_with = "write_entries", deserialize_with = "read_entries")]
+    entries: Cow<'a, [Entry]>,
+}
+
+/// Reads only how many entries there are.
+#[derive(Deserialize)]
+struct Counted {
+    images: Vec<CountedImage>,
+}
+
+#[derive(Deserialize)]
+struct CountedImage {
+    regions: Vec<CountedRegion>,
+}
+
+#[derive(Deserialize)]
+struct CountedRegion {
+    entries: Vec<IgnoredAny>,
 }
 
 /// Section, content, symbol, file, library and size.
@@ -88,6 +109,28 @@ const CONTENTS: [(&str, Content); 7] = [
 ];
 
 impl Baseline {
+    /// Whether `bytes` were saved as a baseline, even if they are damaged since.
+    pub fn is_meant(bytes: &[u8]) -> bool {
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(256)]);
+        start.contains(&format!("\"{KIND}\""))
+    }
+
+    /// With `newer`'s images in place of their namesakes. None if an image with no name would drop
+    /// several that have one.
+    pub fn updated_with(mut self, newer: Self) -> Option<Self> {
+        if newer.images.iter().any(|image| image.name.is_none()) {
+            return (self.images.len() == 1).then_some(newer);
+        }
+        self.images.retain(|image| image.name.is_some());
+        for image in newer.images {
+            match self.images.iter_mut().find(|old| old.name == image.name) {
+                Some(old) => *old = image,
+                None => self.images.push(image),
+            }
+        }
+        Some(self)
+    }
+
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Problem> {
         let refuse = |cause: &str| {
             Problem::new(format!("`{}` {cause}", path.display()))
@@ -110,6 +153,11 @@ impl Baseline {
             let cause = format!("has format {}; this size-check reads {FORMAT}", header.format);
             return Err(refuse(&cause).help("upgrade size-check"));
         }
+        let counted: Counted =
+            serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
+        let regions = counted.images.iter().flat_map(|image| &image.regions);
+        within_limit(regions.map(|region| region.entries.len() + REGION_WEIGHT).sum())
+            .map_err(damaged)?;
         let stored: Stored =
             serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
         if stored.images.is_empty() {
@@ -127,7 +175,10 @@ impl Baseline {
     }
 
     /// Sorted, with one entry to a line, so that a checked-in baseline has small diffs.
-    pub fn to_bytes(&self) -> Vec<u8> {
+    /// It fails where the file would pass a limit, and so could not be read again.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, String> {
+        let regions = self.images.iter().flat_map(|image| &image.contents.regions);
+        within_limit(regions.map(|region| region.entries.len() + REGION_WEIGHT).sum())?;
         let json = |image| serde_json::to_string(&StoredImage::of(image)).expect("plain data");
         let images: Vec<_> = self.images.iter().map(json).collect();
         let text =
@@ -144,7 +195,10 @@ impl Baseline {
             lines.push(byte);
         }
         lines.push(b'\n');
-        lines
+        match Size(lines.len() as u64) > MAX_FILE_SIZE {
+            true => Err(format!("it is larger than the limit of {MAX_FILE_SIZE}")),
+            false => Ok(lines),
+        }
     }
 
     /// The older build of the image `name`. Where either has no name, a lone image is the one.
@@ -194,45 +248,90 @@ impl<'a> StoredImage<'a> {
 
 impl<'a> StoredRegion<'a> {
     fn of(region: &'a RegionBytes) -> Self {
-        let mut entries: Vec<_> = region.entries.iter().collect();
-        entries.sort_unstable();
-        let alike = entries.chunk_by(|a, b| (&a.section, &a.owner) == (&b.section, &b.owner));
-        let entries = alike.map(|alike| {
-            let Entry { section, owner, .. } = alike[0];
-            let text = |text: &'a Option<Arc<str>>| text.as_deref().map(Cow::Borrowed);
-            let known = CONTENTS.iter().find(|(_, content)| *content == owner.content);
-            let symbol = match &owner.content {
-                Content::Symbol(StableName(name)) => Some(Cow::Borrowed(&**name)),
-                _ => None,
-            };
-            StoredEntry(
-                text(section),
-                known.map_or(SYMBOL, |(name, _)| name).into(),
-                symbol,
-                text(&owner.file),
-                text(&owner.library),
-                alike.iter().map(|entry| entry.size).sum(),
-            )
-        });
-        Self { name: region.name.clone(), used: region.used(), entries: entries.collect() }
+        Self { name: region.name.clone(), used: region.used(), entries: (&region.entries).into() }
     }
 
     fn restore(self) -> Result<RegionBytes, String> {
-        let sum: u128 = self.entries.iter().map(|entry| u128::from(entry.5.0)).sum();
+        let sum: u128 = self.entries.iter().map(|entry| u128::from(entry.size.0)).sum();
         if sum != self.used.0.into() {
             return Err(format!("the entries of `{}` do not add up to its `used`", self.name));
         }
-        let entries = self.entries.into_iter().map(|entry| {
-            let StoredEntry(section, content, symbol, file, library, size) = entry;
-            let content = match (CONTENTS.iter().find(|(name, _)| *name == content), symbol) {
-                (Some((_, known)), None) => known.clone(),
-                (None, Some(name)) if content == SYMBOL => Content::Symbol(StableName(name.into())),
-                _ => return Err(format!("it has an entry of the unknown kind `{content}`")),
-            };
-            let owner =
-                Owner { content, file: file.map(Arc::from), library: library.map(Arc::from) };
-            Ok(Entry { section: section.map(Arc::from), owner, size })
-        });
-        Ok(RegionBytes { name: self.name, entries: entries.collect::<Result<_, _>>()? })
+        Ok(RegionBytes { name: self.name, origin: None, entries: self.entries.into_owned() })
     }
+}
+
+fn within_limit(entries: usize) -> Result<(), String> {
+    match entries > MAX_ENTRIES {
+        true => Err(format!("it has more entries than the limit of {MAX_ENTRIES}")),
+        false => Ok(()),
+    }
+}
+
+/// Sorted, and with those of one owner added up.
+fn write_entries<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
+    fn text(text: &Option<Arc<str>>) -> Option<Cow<'_, str>> {
+        text.as_deref().map(Cow::Borrowed)
+    }
+    let mut entries: Vec<_> = entries.iter().collect();
+    entries.sort_unstable();
+    let alike = entries.chunk_by(|a, b| (&a.section, &a.owner) == (&b.section, &b.owner));
+    serializer.collect_seq(alike.map(|alike| {
+        let Entry { section, owner, .. } = alike[0];
+        let known = CONTENTS.iter().find(|(_, content)| *content == owner.content);
+        let symbol = match &owner.content {
+            Content::Symbol(StableName(name)) => Some(Cow::Borrowed(&**name)),
+            _ => None,
+        };
+        StoredEntry(
+            text(section),
+            known.map_or(SYMBOL, |(name, _)| name).into(),
+            symbol,
+            text(&owner.file),
+            text(&owner.library),
+            alike.iter().map(|entry| entry.size).sum(),
+        )
+    }))
+}
+
+/// Converts each entry as it is read, and keeps one copy of each section's and file's name.
+fn read_entries<'de, D: Deserializer<'de>>(source: D) -> Result<Cow<'de, [Entry]>, D::Error> {
+    struct Entries;
+
+    impl<'de> Visitor<'de> for Entries {
+        type Value = Vec<Entry>;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("a list of entries")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<Entry>, A::Error> {
+            let (mut entries, mut names) = (Vec::new(), HashSet::<Arc<str>>::new());
+            let mut shared = |name: Option<Cow<str>>| {
+                let name = name?;
+                let known = names.get(&*name).cloned().unwrap_or_else(|| name.into());
+                names.insert(known.clone());
+                Some(known)
+            };
+            while let Some(StoredEntry(section, kind, symbol, file, library, size)) =
+                list.next_element()?
+            {
+                let content = match (CONTENTS.iter().find(|(name, _)| *name == kind), symbol) {
+                    (Some((_, known)), None) => known.clone(),
+                    (None, Some(name)) if kind == SYMBOL => {
+                        Content::Symbol(StableName(name.into()))
+                    }
+                    _ => {
+                        return Err(de::Error::custom(format!(
+                            "it has an entry of the unknown kind `{kind}`"
+                        )));
+                    }
+                };
+                let owner = Owner { content, file: shared(file), library: shared(library) };
+                entries.push(Entry { section: shared(section), owner, size });
+            }
+            entries.shrink_to_fit();
+            Ok(entries)
+        }
+    }
+    source.deserialize_seq(Entries).map(Cow::Owned)
 }

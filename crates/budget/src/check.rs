@@ -104,6 +104,7 @@ pub fn check(
             report: &checked.report,
             inputs,
             graph: request.graph,
+            older: request.older,
         };
         let mut results = rules::run(&subject);
         results.problems.extend(missing_symbols(elf, &config.symbols));
@@ -162,8 +163,10 @@ fn add_owners(
     owners::fill(report, contents.clone(), older, view, wanted.is_some())?;
     report.caveats.extend(passed_over);
     report.caveats.extend(groups::caveats(groups, &attribution));
+    let older = older.build().filter(|_| !groups.is_empty());
+    let older = older.map(|old| owners::with_todays_names(old, &contents, report));
     for group in groups {
-        match groups::measure(group, layout, &report.regions, &contents, older.build()) {
+        match groups::measure(group, layout, &report.regions, &contents, older.as_deref()) {
             Ok(measured) => {
                 report.groups.extend(measured.rows);
                 checked.matched_patterns.extend(measured.matched);

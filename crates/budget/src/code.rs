@@ -48,6 +48,7 @@ codes! {
     OverGrowth "over-growth" Error,
     NearBudget "near-budget" Warning,
     NotChecked "not-checked" Warning,
+    NoBudget "no-budget" Warning,
     HeadersLoaded "headers-loaded" Warning,
     ZerosInFlash "zeros-in-flash" Warning,
     SparseImage "sparse-image" Warning,

@@ -12,6 +12,7 @@ mod forbidden;
 mod graph;
 mod groups;
 mod inputs;
+mod lineage;
 mod listing;
 mod margin;
 mod memory_map;

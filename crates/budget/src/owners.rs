@@ -1,10 +1,12 @@
 //! Puts the owners of an image's bytes, and what changed since an older build, into its report.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use size_check_analysis::{Breakdown, By, Comparison, Row};
 use size_check_elf::{Delta, Size};
 
+use crate::lineage::renamed_regions;
 use crate::{Baseline, BaselineImage, Change, ImageReport, OwnerRow, Problem, RegionRow, Status};
 use crate::{Report, View};
 
@@ -15,12 +17,18 @@ pub enum Older<'a> {
     NoBaseline,
     /// The baseline does not have this image.
     Absent,
-    Build(&'a Arc<Breakdown>),
+    Build {
+        contents: &'a Breakdown,
+        /// What the baseline calls the image, if it was renamed.
+        previous_name: Option<&'a str>,
+        /// How much larger it may be for no other reason than the folder that it was built in.
+        surplus: Size,
+    },
 }
 
 impl<'a> Older<'a> {
-    pub fn in_baseline(baseline: &'a Baseline, name: Option<&str>) -> Self {
-        baseline.find(name).map_or(Self::Absent, |image| Self::Build(&image.contents))
+    pub fn of(contents: &'a Breakdown) -> Self {
+        Self::Build { contents, previous_name: None, surplus: Size::ZERO }
     }
 
     pub(crate) fn change(self) -> Option<Change> {
@@ -29,10 +37,28 @@ impl<'a> Older<'a> {
 
     pub(crate) fn build(self) -> Option<&'a Breakdown> {
         match self {
-            Self::Build(build) => Some(build),
+            Self::Build { contents, .. } => Some(contents),
             Self::NoBaseline | Self::Absent => None,
         }
     }
+}
+
+/// `old`, with today's name for each region that was renamed. `report` learns their old names.
+pub(crate) fn with_todays_names<'a>(
+    old: &'a Breakdown,
+    new: &Breakdown,
+    report: &mut ImageReport,
+) -> Cow<'a, Breakdown> {
+    let mut old = Cow::Borrowed(old);
+    for (name, previous) in renamed_regions(&old, new) {
+        for region in old.to_mut().regions.iter_mut().filter(|region| region.name == previous) {
+            region.name = name.clone();
+        }
+        if let Some(row) = report.regions.iter_mut().find(|row| row.name == name) {
+            row.previous_name = Some(previous);
+        }
+    }
+    old
 }
 
 /// `report.regions` must be those of `contents`. Regions that are gone are added after them.
@@ -43,7 +69,11 @@ pub(crate) fn fill(
     view: View,
     every_symbol: bool,
 ) -> Result<(), Problem> {
-    let old = older.build();
+    let old = older.build().map(|old| with_todays_names(old, &contents, report));
+    let old = old.as_deref();
+    if let Older::Build { previous_name, .. } = older {
+        report.previous_name = previous_name.map(str::to_owned);
+    }
     if let Some(old) = old.filter(|old| old.estimated != contents.estimated) {
         let which = if old.estimated { "older" } else { "newer" };
         return Err(Problem::new(format!(
@@ -97,6 +127,14 @@ pub(crate) fn fill(
 
 /// The diff of two builds that are measured already.
 pub fn diff_saved(old: &Baseline, new: &Baseline, by: By, every_symbol: bool) -> Report {
+    let names = || new.images.iter().map(|image| image.name.as_deref());
+    let orphans = new.images.iter().filter(|image| old.find(image.name.as_deref()).is_none());
+    let orphans: Vec<_> =
+        orphans.filter_map(|it| Some((it.name.as_deref()?, &*it.contents))).collect();
+    let renamed = old.recognise(&gone_images(old, names()), &orphans);
+    let previous_name = |name: Option<&str>| {
+        renamed.iter().find(|(new, _)| Some(&**new) == name).map(|(_, old)| &**old)
+    };
     let image = |BaselineImage { name, contents }: &BaselineImage| {
         let regions = contents.regions.iter().map(|region| RegionRow {
             name: region.name.clone(),
@@ -109,7 +147,12 @@ pub fn diff_saved(old: &Baseline, new: &Baseline, by: By, every_symbol: bool) ->
             regions: regions.collect(),
             ..ImageReport::default()
         };
-        let older = Older::in_baseline(old, name.as_deref());
+        let older = {
+            let previous_name = previous_name(name.as_deref());
+            old.find(previous_name.or(name.as_deref())).map_or(Older::Absent, |found| {
+                Older::Build { contents: &found.contents, previous_name, surplus: Size::ZERO }
+            })
+        };
         report.change = older.change();
         match fill(&mut report, contents.clone(), older, View::Diff(by), every_symbol) {
             Ok(()) => report.status = Status::Passed,
@@ -119,7 +162,7 @@ pub fn diff_saved(old: &Baseline, new: &Baseline, by: By, every_symbol: bool) ->
     };
     Report {
         images: new.images.iter().map(image).collect(),
-        gone: gone_images(old, new.images.iter().map(|image| image.name.as_deref())),
+        gone: gone_images(old, names().map(|name| previous_name(name).or(name))),
         ..Report::of_problems(View::Diff(by), Vec::new())
     }
 }

@@ -49,6 +49,8 @@ pub struct ImageReport {
     pub name: String,
     pub status: Status,
     pub change: Option<Change>,
+    /// What the baseline calls it, if it was renamed.
+    pub previous_name: Option<String>,
     pub elf: Option<String>,
     pub architecture: Option<String>,
     pub linker: Option<String>,
@@ -111,6 +113,8 @@ pub struct RegionRow {
     pub share: Option<u64>,
     /// The room between the last variable and the initial stack pointer.
     pub stack_and_heap: Option<Size>,
+    /// What the older build calls it, if it was renamed.
+    pub previous_name: Option<String>,
     /// `used` in the older build.
     pub previous: Option<Size>,
     pub delta: Option<Delta>,

@@ -178,6 +178,11 @@ impl<'file> Elf<'file> {
     }
 
     /// Whether no function or variable is named.
+    /// The source files that the symbol table names, mostly without their folders.
+    pub fn unit_names(&self) -> impl Iterator<Item = std::borrow::Cow<'file, str>> {
+        self.symbols.unit_names()
+    }
+
     pub fn is_stripped(&self) -> bool {
         !self.symbols().any(|symbol| matches!(symbol.place, SymbolPlace::Section(_)))
     }

@@ -133,6 +133,14 @@ impl<'file> SymbolTable<'file> {
         symbols.filter(|symbol| !symbol.is_assembler_mark())
     }
 
+    pub(crate) fn unit_names(&self) -> impl Iterator<Item = Cow<'file, str>> {
+        let narrow = self.narrow.iter().map(|it| (it.st_type(), it.st_name(self.endian)));
+        let wide = self.wide.iter().map(|it| (it.st_type(), it.st_name(self.endian)));
+        let files = narrow.chain(wide).filter(|&(kind, _)| kind == elf::STT_FILE);
+        let names = files.filter_map(|(_, name)| self.strings.get(name as usize..));
+        names.map(|onward| String::from_utf8_lossy(until_nul(onward)))
+    }
+
     pub(crate) fn with_assembler_marks(
         &self,
     ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {

@@ -73,11 +73,12 @@ pub(crate) fn tally(report: &Report) -> String {
             .map(|(number, level)| count(*number, &level.to_string())),
     );
     let denied = report.status() == Status::Failed && report.count(Level::Error) == 0;
-    let mut findings = report.images.iter().flat_map(|image| &image.findings);
-    let skipped = findings.any(|it| it.code == Code::NotChecked && it.level != Level::Note);
+    let findings = || report.images.iter().flat_map(|image| &image.findings);
+    let has = |code| findings().any(|it| it.code == code && it.level != Level::Note);
     parts.join(", ")
         + if denied { " (--deny-warnings)" } else { "" }
-        + if skipped { "; growth not checked" } else { "" }
+        + if has(Code::NotChecked) { "; growth not checked" } else { "" }
+        + if has(Code::NoBudget) { "; budgets.toml not applied" } else { "" }
 }
 
 /// `Cortex-M (Armv7E-M), lld`

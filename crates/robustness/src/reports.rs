@@ -60,8 +60,8 @@ pub fn baseline_of(report: &Report) -> Option<Baseline> {
 
 /// Saves `baseline` and reads it back. Saving that again must give the same file.
 pub fn round_trip(baseline: &Baseline) -> Baseline {
-    let saved = baseline.to_bytes();
+    let saved = baseline.to_bytes().expect("it is within the limits");
     let read = Baseline::parse(Path::new("saved.json"), &saved).expect("what is saved can be read");
-    assert!(read.to_bytes() == saved, "a baseline changes when it is saved again");
+    assert!(read.to_bytes() == Ok(saved), "a baseline changes when it is saved again");
     read
 }

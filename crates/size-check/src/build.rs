@@ -1,18 +1,19 @@
 //! Runs an image's build commands.
 
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use size_check_budget::Problem;
 use size_check_budget::config::ImageConfig;
 
-use crate::against::REPOSITORY_VARIABLES;
 use crate::cargo::{self, CargoBuild};
+use crate::files;
+use crate::process::run;
 use crate::progress::Progress;
-use crate::{files, interrupt};
+
+/// A git hook sets these for its own repository, and they would aim other commands at its index.
+pub const REPOSITORY_VARIABLES: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 /// What rustup and `cargo run` set for the xtask. Left in place, they would override the
 /// firmware's own rust-toolchain file.
@@ -22,14 +23,21 @@ const TOOLCHAIN_VARIABLES: &[&str] =
 const TARGET_VARIABLES: &[&str] =
     &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 
+/// Where a build of the merge base runs, and how its environment differs from ours.
+pub struct BaseBuild {
+    pub worktree: PathBuf,
+    /// None unsets one.
+    pub variables: Vec<(String, Option<String>)>,
+}
+
 /// Returns what the last cargo build among the commands reported, if there was one.
 pub fn build(
     config: &ImageConfig,
-    worktree: Option<&Path>,
+    base: Option<&BaseBuild>,
     progress: &Progress,
 ) -> Result<Option<CargoBuild>, Problem> {
     let mut last_cargo_build = None;
-    let command = |words: &[String]| command(config, worktree, words);
+    let command = |words: &[String]| command(config, base, words);
     if !config.build.is_empty() {
         progress.next_image();
     }
@@ -43,8 +51,8 @@ pub fn build(
             ))
             .at(step.excerpt())
         };
-        let base = if worktree.is_some() { "the base of " } else { "" };
-        progress.building(&format!("{base}{}", config.name), words);
+        let whose = if base.is_some() { "the base of " } else { "" };
+        progress.building(&format!("{whose}{}", config.name), words);
         let with_messages = cargo::with_json_messages(words);
         let mut messages = CargoBuild::default();
         let mut on_line = |line: &str| {
@@ -76,7 +84,7 @@ fn folder(config: &ImageConfig) -> &Path {
     files::or_here(config.build_dir.as_ref().unwrap_or(&config.folder))
 }
 
-fn command(config: &ImageConfig, worktree: Option<&Path>, words: &[String]) -> Command {
+fn command(config: &ImageConfig, base: Option<&BaseBuild>, words: &[String]) -> Command {
     let (program, folder) = (Path::new(&words[0]), folder(config));
     // Platforms differ on whether `./build.sh` is found from the old folder or the new one.
     let from_folder = (program.components().count() > 1)
@@ -84,6 +92,12 @@ fn command(config: &ImageConfig, worktree: Option<&Path>, words: &[String]) -> C
         .flatten();
     let mut command = Command::new(from_folder.as_deref().unwrap_or(program));
     command.args(&words[1..]).current_dir(folder).stdin(Stdio::null());
+    for (name, value) in base.iter().flat_map(|base| &base.variables) {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
     for name in TOOLCHAIN_VARIABLES {
         command.env_remove(name);
     }
@@ -93,8 +107,8 @@ fn command(config: &ImageConfig, worktree: Option<&Path>, words: &[String]) -> C
     // Lets a post-build step that runs size-check stand aside.
     command.env("SIZE_CHECK_BUILDING", "1");
     command.envs(config.env.iter().cloned());
-    if let Some(worktree) = worktree {
-        keep_inside(worktree, config, &mut command);
+    if let Some(base) = base {
+        keep_inside(&base.worktree, config, &mut command);
     }
     command
 }
@@ -119,47 +133,4 @@ fn keep_inside(worktree: &Path, config: &ImageConfig, command: &mut Command) {
             None => command.env_remove(name),
         };
     }
-}
-
-enum Line {
-    Stdout(String),
-    Stderr(String),
-}
-
-/// Passes each line of the command's stdout to `on_line`. Its stderr goes to ours.
-fn run(
-    mut command: Command,
-    progress: &Progress,
-    on_line: &mut dyn FnMut(&str),
-) -> io::Result<ExitStatus> {
-    /// How long the output may rest before the command is asked whether it has ended.
-    const PATIENCE: Duration = Duration::from_millis(100);
-    if interrupt::is_pending() {
-        return Err(io::ErrorKind::Interrupted.into());
-    }
-    let stderr = if progress.is_shown() { Stdio::piped() } else { Stdio::inherit() };
-    let mut child = command.stdout(Stdio::piped()).stderr(stderr).spawn()?;
-    let (sender, lines) = mpsc::channel();
-    forward(child.stdout.take(), Line::Stdout, sender.clone());
-    forward(child.stderr.take(), Line::Stderr, sender);
-    let mut has_ended = false;
-    loop {
-        match lines.recv_timeout(PATIENCE) {
-            _ if interrupt::is_pending() => break child.kill()?,
-            Ok(Line::Stdout(line)) => on_line(&line),
-            Ok(Line::Stderr(line)) => progress.print(&line),
-            // A daemon that the build started, such as a compiler cache, may keep the pipes open.
-            Err(RecvTimeoutError::Timeout) if !has_ended => has_ended = child.try_wait()?.is_some(),
-            Err(_) => break,
-        }
-    }
-    child.wait()
-}
-
-fn forward(stream: Option<impl Read + Send + 'static>, wrap: fn(String) -> Line, to: Sender<Line>) {
-    let Some(stream) = stream else { return };
-    std::thread::spawn(move || {
-        let mut lines = BufReader::new(stream).split(b'\n').map_while(Result::ok);
-        lines.try_for_each(|line| to.send(wrap(String::from_utf8_lossy(&line).into_owned())))
-    });
 }

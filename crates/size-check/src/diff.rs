@@ -18,13 +18,15 @@ pub fn run(
 ) -> Result<Report, Vec<Problem>> {
     let reference = Reference::read(old, old_map)?;
     let Some(new) = saved_baseline(options)? else {
-        let mut plan = Plan::new(options, View::Diff(by))?;
-        plan.reference = Some(reference.fitted_to(&plan)?);
-        return Ok(schedule::check_all(&plan));
+        let plan = Plan::new(options, View::Diff(by))?;
+        let mut reference = reference.fitted_to(&plan)?;
+        let loaded = schedule::load_all(&plan);
+        reference.recognise(&plan, &plan.reported(&loaded));
+        return Ok(schedule::check_loaded(&plan, &loaded, Some(&reference)));
     };
 
     let older = match reference.builds {
-        Builds::Measured { baseline, .. } => baseline,
+        Builds::Measured(older) => older.baseline,
         Builds::Elf { .. } => {
             let map = old_map.map(Path::to_owned);
             let options = Options { elf: Some(old.to_owned()), map, ..options.clone() };

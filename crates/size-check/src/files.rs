@@ -2,10 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::Context;
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapMut};
 use size_check_budget::Problem;
 use size_check_elf::Size;
 use tempfile::{NamedTempFile, PersistError};
@@ -88,4 +88,29 @@ pub fn depth_in_checkout(folder: &Path) -> Option<usize> {
 /// `folder`, in which the empty path is the working directory.
 pub fn or_here(folder: &Path) -> &Path {
     if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
+}
+
+/// A copy of `file` that no later write to it can change.
+pub fn detach(file: &Mmap) -> Result<Mmap, Problem> {
+    let copy = MmapMut::map_anon(file.len()).and_then(|mut copy| {
+        copy.copy_from_slice(file);
+        copy.make_read_only()
+    });
+    copy.map_err(|cause| Problem::new(format!("cannot keep a build's output in memory: {cause}")))
+}
+
+/// `path` made absolute and with its links followed, as far as it exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(or_here(path)).unwrap_or(path.to_owned()).components() {
+        match part {
+            Component::ParentDir => drop(real.pop()),
+            _ => real.push(part),
+        }
+        // A link to what is not built yet cannot be made canonical.
+        if let Ok(target) = fs::read_link(&real) {
+            real = fs::canonicalize(&real).unwrap_or_else(|_| real.with_file_name(target));
+        }
+    }
+    fs::canonicalize(&real).unwrap_or(real)
 }

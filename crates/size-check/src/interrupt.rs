@@ -25,23 +25,24 @@ static ENDS_AT_ONCE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     ends_at_once
 });
 
-/// When it is dropped, a signal that came in the meantime ends the process.
-pub struct Held(());
-
-pub fn hold() -> Held {
-    ENDS_AT_ONCE.store(false, SeqCst);
-    Held(())
+/// When the outermost one is dropped, a signal that came in the meantime ends the process.
+pub struct Held {
+    is_outermost: bool,
 }
 
-pub fn is_pending() -> bool {
-    PENDING.load(SeqCst) != 0
+pub fn hold() -> Held {
+    Held { is_outermost: ENDS_AT_ONCE.swap(false, SeqCst) }
+}
+
+pub fn pending() -> Option<c_int> {
+    Some(PENDING.load(SeqCst) as c_int).filter(|&signal| signal != 0)
 }
 
 impl Drop for Held {
     fn drop(&mut self) {
-        ENDS_AT_ONCE.store(true, SeqCst);
-        if is_pending() {
-            low_level::emulate_default_handler(PENDING.load(SeqCst) as c_int).ok();
+        if self.is_outermost {
+            ENDS_AT_ONCE.store(true, SeqCst);
+            pending().map(low_level::emulate_default_handler);
         }
     }
 }

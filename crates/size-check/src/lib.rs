@@ -13,6 +13,7 @@ mod arguments;
 mod build;
 mod cargo;
 mod completions;
+mod destinations;
 mod diff;
 mod explain;
 mod files;
@@ -23,6 +24,7 @@ mod interrupt;
 mod link;
 mod output;
 mod plan;
+mod process;
 mod progress;
 mod ratchet;
 mod reach;
@@ -36,7 +38,7 @@ use std::process::ExitCode;
 use size_check_budget::{Problem, Report, Status, View, config};
 
 use arguments::{Arguments, Command, DEFAULT_ROWS, DiffOptions, Options};
-use output::Output;
+use output::{Files, Output};
 use plan::Plan;
 
 /// Runs the command line `arguments`, given without the program's name.
@@ -54,19 +56,32 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
 
 fn dispatch(Arguments { command, gate, options }: Arguments) -> Status {
     match command {
-        None => publish(&options, View::Gate, DEFAULT_ROWS, || gate::run(&options, &gate)),
+        None => {
+            let inputs: Vec<_> = gate.baseline.iter().collect();
+            let files = Files { inputs: &inputs, saved: gate.save_baseline.as_deref() };
+            publish(&options, files, View::Gate, DEFAULT_ROWS, || gate::run(&options, &gate))
+        }
         Some(Command::Regions(options)) => show(&options, View::Regions, DEFAULT_ROWS),
         Some(Command::Sections(options)) => show(&options, View::Sections, DEFAULT_ROWS),
         Some(Command::Top { rows, options }) => show(&options, View::Top(rows.by), rows.limit),
         Some(Command::Diff(DiffOptions { old, old_map, rows, options })) => {
             let diff = || diff::run(&old, old_map.as_deref(), &options, rows.by);
-            publish(&options, View::Diff(rows.by), rows.limit, diff)
+            let inputs: Vec<_> = old_map.iter().chain([&old]).collect();
+            publish(
+                &options,
+                Files { inputs: &inputs, saved: None },
+                View::Diff(rows.by),
+                rows.limit,
+                diff,
+            )
         }
         Some(Command::Unused { options, objects, limit }) => {
-            publish(&options, View::Unused, limit, || reach::unused(&options, &objects))
+            let files = Files { inputs: &objects.iter().collect::<Vec<_>>(), saved: None };
+            publish(&options, files, View::Unused, limit, || reach::unused(&options, &objects))
         }
         Some(Command::Why { symbol, options }) => {
-            publish(&options, View::Why, DEFAULT_ROWS, || reach::why(&options, &symbol))
+            let why = || reach::why(&options, &symbol);
+            publish(&options, Files::default(), View::Why, DEFAULT_ROWS, why)
         }
         Some(Command::Explain { code }) => explain::run(code.as_deref()),
         Some(Command::Init(options)) => init::run(&options),
@@ -77,16 +92,22 @@ fn dispatch(Arguments { command, gate, options }: Arguments) -> Status {
 
 /// For a command that only looks at the images.
 fn show(options: &Options, view: View, rows: usize) -> Status {
-    publish(options, view, rows, || Ok(schedule::check_all(&Plan::new(options, view)?)))
+    publish(options, Files::default(), view, rows, || {
+        Ok(schedule::check_all(&Plan::new(options, view)?))
+    })
 }
 
 fn publish(
     options: &Options,
+    files: Files,
     view: View,
     rows: usize,
     command: impl FnOnce() -> Result<Report, Vec<Problem>>,
 ) -> Status {
-    let output = Output::new(options, rows);
+    let mut output = Output::new(options, rows);
+    if let Err(problems) = output.claim_files(files) {
+        return output.publish(&Report::of_problems(view, problems));
+    }
     output.withdraw(view);
     output.publish(&command().unwrap_or_else(|problems| Report::of_problems(view, problems)))
 }

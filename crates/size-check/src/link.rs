@@ -57,6 +57,10 @@ impl<'a> LinkFiles<'a> {
         Ok(Self { has_regions: has_regions(&script), script, map_regions, map })
     }
 
+    pub fn detach(&mut self) -> Result<(), Problem> {
+        self.map.iter_mut().try_for_each(|(_, bytes)| files::detach(bytes).map(|it| *bytes = it))
+    }
+
     pub fn inputs(&'a self, elf_path: &'a Path, project: &'a Project) -> Inputs<'a> {
         Inputs {
             elf_path,

@@ -3,20 +3,31 @@
 use std::ffi::OsString;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use size_check_budget::{Problem, Report, Status, View};
+use size_check_budget::{Problem, Report, Status, View, config};
 use size_check_report::{Format, Page, render, render_problem};
 
-use crate::arguments::{Options, report_file};
+use crate::arguments::{Options, ReportFile, report_file};
+use crate::destinations::Claimed;
 use crate::files;
+use crate::plan::nearest_config;
 
 /// GitHub drops the whole of a step's summary that is larger.
 const SUMMARY_LIMIT: u64 = 1 << 20;
 
 pub struct Output<'a> {
     options: &'a Options,
+    reports: Vec<&'a ReportFile>,
     page: Page,
+}
+
+/// A command's files, beyond those of the options that all commands share.
+#[derive(Clone, Copy, Default)]
+pub struct Files<'a> {
+    pub inputs: &'a [&'a PathBuf],
+    /// The baseline to save.
+    pub saved: Option<&'a Path>,
 }
 
 impl<'a> Output<'a> {
@@ -32,7 +43,29 @@ impl<'a> Output<'a> {
                 .flatten()
                 .unwrap_or_default(),
         };
-        Self { options, page }
+        Self { options, reports: options.report.iter().collect(), page }
+    }
+
+    /// Refuses a run that would write over one of its inputs, or write one file twice. After that,
+    /// only the reports of an earlier run are still written, so that no green one is left.
+    pub fn claim_files(&mut self, files: Files) -> Result<(), Vec<Problem>> {
+        if self.reports.is_empty() && files.saved.is_none() {
+            return Ok(());
+        }
+        let (options, mut claimed) = (self.options, Claimed::default());
+        let config = options.config.clone().or_else(|| nearest_config().ok());
+        let images = config.as_ref().and_then(|it| config::parse(it, &files::map(it).ok()?).ok());
+        images.iter().flatten().for_each(|image| claimed.add_image(image));
+        claimed.add(config, "the budgets file");
+        claimed.add(options.elf.iter().chain(&options.script).chain(&options.map), "an input");
+        let mut problems = Vec::new();
+        problems.extend(files.saved.and_then(|path| claimed.take_for_baseline(path).err()));
+        claimed.add(files.inputs, "an input");
+        self.reports.retain(|file| {
+            claimed.take_for_report(&file.path).map_err(|it| problems.push(it)).is_ok()
+        });
+        self.reports.retain(|file| problems.is_empty() || file.path.exists());
+        if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 
     /// Overwrites the last run's files, so that a green one does not outlive a run that is killed.
@@ -58,7 +91,7 @@ impl<'a> Output<'a> {
     }
 
     fn write_files(&self, report: &Report) -> Vec<Problem> {
-        let results = self.options.report.iter().map(|file| {
+        let results = self.reports.iter().map(|file| {
             files::write_atomically(&file.path, render(report, file.format, &self.page).as_bytes())
         });
         results.filter_map(Result::err).collect()
@@ -111,14 +144,16 @@ pub fn usage(error: &clap::Error, words: &[OsString]) -> Status {
             joined => joined.strip_prefix('='),
         }
     });
-    let report = named.filter_map(|name| report_file(name).ok()).collect();
+    // A file that stands twice may be an input too.
+    let is_named_once = |name: &&str| words.iter().filter(|word| word.ends_with(name)).count() == 1;
+    let report = named.filter(is_named_once).filter_map(|name| report_file(name).ok()).collect();
     let options = Options { report, ..Options::default() };
     let complaint = error.to_string();
     let problem =
         Problem::new(complaint.lines().next().unwrap_or_default().trim_start_matches("error: "));
-    complain(
-        &Output::new(&options, 0).write_files(&Report::of_problems(View::Gate, vec![problem])),
-    );
+    let mut output = Output::new(&options, 0);
+    output.claim_files(Files::default()).ok();
+    complain(&output.write_files(&Report::of_problems(View::Gate, vec![problem])));
     Status::Unchecked
 }
 

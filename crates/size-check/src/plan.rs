@@ -8,8 +8,9 @@ use size_check_budget::{Baseline, BaselineImage, FileBytes, Problem, Report, Vie
 use size_check_report::Format;
 
 use crate::arguments::Options;
+use crate::build::BaseBuild;
 use crate::files::{self, cannot_read};
-use crate::reference::Reference;
+use crate::image::Loaded;
 
 pub const CONFIG_NAME: &str = "budgets.toml";
 
@@ -22,12 +23,11 @@ pub struct Plan {
     pub project: Project,
     pub view: View,
     pub runs_builds: bool,
-    /// The temporary checkout that the builds must keep to.
-    pub worktree: Option<PathBuf>,
+    /// Set where the images are those of the merge base.
+    pub base: Option<BaseBuild>,
     pub symbols: Option<Depth>,
     pub is_saved: bool,
     pub deny_warnings: bool,
-    pub reference: Option<Reference>,
     /// What `why` asks about.
     pub symbol: String,
     /// What `unused` is given beside the ELF.
@@ -99,11 +99,10 @@ impl Plan {
             project,
             view,
             runs_builds: true,
-            worktree: None,
+            base: None,
             symbols: None,
             is_saved: false,
             deny_warnings: false,
-            reference: None,
             symbol: String::new(),
             objects: Vec::new(),
         }
@@ -132,6 +131,11 @@ impl Plan {
         let mut neighbours = self.selected().flat_map(ImageConfig::neighbours);
         self.selects(image)
             || (self.view == View::Gate && neighbours.any(|name| name == image.name))
+    }
+
+    /// The images of `loaded` to report on.
+    pub fn reported<'l, 'a>(&self, loaded: &'l [Option<Loaded<'a>>]) -> Vec<&'l Loaded<'a>> {
+        loaded.iter().flatten().filter(|loaded| self.selects(loaded.config)).collect()
     }
 
     /// What `report`, which this plan made with `is_saved`, has measured.
@@ -170,7 +174,7 @@ fn replace_files(plan: &mut Plan, options: &Options) -> Result<(), Problem> {
 }
 
 /// As a relative path, so that reports do not name the machine's folders.
-fn nearest_config() -> Result<PathBuf, Problem> {
+pub fn nearest_config() -> Result<PathBuf, Problem> {
     let here = std::env::current_dir().map_err(|cause| cannot_read(Path::new("."), &cause))?;
     let levels = here.ancestors().position(|folder| folder.join(CONFIG_NAME).exists());
     let levels = levels.ok_or_else(|| {

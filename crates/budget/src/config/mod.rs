@@ -94,6 +94,8 @@ pub struct ImageConfig {
     pub allow: Vec<Stated<Allow>>,
     /// The last entry for a code holds; no level turns the code off.
     pub levels: Vec<(Code, Option<Level>)>,
+    /// For an ELF that is checked alone: the image of budgets.toml that it belongs to.
+    pub passed_over: Option<Stated<String>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -180,6 +182,17 @@ impl ImageConfig {
     /// None for an ELF on the command line, whose name is only its path.
     pub fn stated_name(&self) -> Option<&str> {
         self.place.offset().map(|_| self.name.as_str())
+    }
+
+    pub fn limits_growth(&self) -> bool {
+        self.regions.iter().any(|region| region.max_growth.is_some())
+    }
+
+    /// Whether it states anything that a check of its ELF alone would not hold it to.
+    pub fn has_budgets(&self) -> bool {
+        let counts = [self.regions.len(), self.groups.len(), self.forbid.len()];
+        let counts = counts.into_iter().chain([self.reserved.len(), self.placements.len()]);
+        counts.sum::<usize>() > 0 || self.max_bin.is_some() || self.max_unused.is_some()
     }
 
     /// The other images that this one must not overlap.

@@ -11,6 +11,7 @@ mod headers_loaded;
 mod load_outside_flash;
 mod misplaced;
 mod near_budget;
+mod no_budget;
 mod not_checked;
 mod orphan_section;
 mod outside_regions;
@@ -45,6 +46,7 @@ pub(crate) struct Subject<'a> {
     pub report: &'a ImageReport,
     pub inputs: &'a Inputs<'a>,
     pub graph: GraphRequest<'a>,
+    pub older: crate::Older<'a>,
 }
 
 #[derive(Default)]
@@ -58,7 +60,7 @@ pub(crate) struct Results {
 pub(crate) fn run(subject: &Subject) -> Results {
     let budget_rules = [
         over_budget::check,
-        over_growth::check,
+        no_budget::check,
         near_budget::check,
         not_checked::check,
         script_mismatch::check,
@@ -80,6 +82,7 @@ pub(crate) fn run(subject: &Subject) -> Results {
     let device_rules = if subject.layout.is_hosted { &[][..] } else { &device_rules };
     let findings = budget_rules.iter().chain(device_rules).flat_map(|rule| rule(subject));
     let mut results = Results { findings: findings.collect(), ..Results::default() };
+    over_growth::check(subject, &mut results);
     misplaced::check(subject, &mut results);
     forbidden_symbol::check(subject, &mut results);
     unused_code::check(subject, &mut results);

@@ -47,7 +47,7 @@ pub fn baseline() -> Seeds {
     let named =
         |name: &str| BaselineImage { name: Some(name.into()), ..BASELINE.images[0].clone() };
     let two_images = Baseline { images: vec![named("boot"), named("app")] };
-    let inputs = vec![BASELINE.to_bytes(), two_images.to_bytes()];
+    let inputs = [BASELINE.to_bytes(), two_images.to_bytes()].into_iter().flatten().collect();
     Seeds { inputs, words: words::with_common(words::BASELINE) }
 }
 

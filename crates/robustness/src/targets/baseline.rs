@@ -30,7 +30,7 @@ pub fn run(input: &[u8]) -> bool {
 
     let elf = examples::parse(CORTEX_M4_ELF);
     let (script, config) = (example_script(&elf, CORTEX_M4_SCRIPT), ImageConfig::default());
-    let older = Older::Build(&baseline.images[0].contents);
+    let older = Older::of(&baseline.images[0].contents);
     verify(&Image { older, ..Image::new(&elf, &script, &config) }.report(View::Gate));
     true
 }

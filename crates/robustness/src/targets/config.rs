@@ -22,7 +22,7 @@ pub fn run(input: &[u8]) -> bool {
     assert!(!configs.is_empty(), "a config with no image would pass");
 
     let elfs = [HEAP_STACK_ELF, CORTEX_M4_ELF].map(examples::parse);
-    let older = Older::in_baseline(&examples::BASELINE, None);
+    let older = Older::of(&examples::BASELINE.images[0].contents);
     let mut outcomes: Vec<_> =
         configs.iter().map(|config| Outcome { config, checked: None, reported: false }).collect();
     for (outcome, elf) in outcomes.iter_mut().zip(elfs.iter().cycle()).take(MAX_IMAGES) {

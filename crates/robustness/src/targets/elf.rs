@@ -61,7 +61,7 @@ pub fn run(input: &[u8]) -> bool {
 
 fn run_with_script(image: Image) {
     views().for_each(|view| verify(&image.report(view)));
-    let compared = Image { older: Older::in_baseline(&BASELINE, None), ..image };
+    let compared = Image { older: Older::of(&BASELINE.images[0].contents), ..image };
     EVERY_KIND.map(View::Diff).into_iter().for_each(|view| verify(&compared.report(view)));
     let gate = compared.report(View::Gate);
     verify(&gate);

@@ -1,134 +1,219 @@
 //! `--against REV`: builds the merge base in a temporary worktree, and measures it.
+//!
+//! The two builds must not touch each other. The user's is built and read first. The base's gets
+//! its own copy of each path that can be seen ([`redirect`]). Then two checks look at what really
+//! happened: [`damage`] for what it wrote, and [`provenance`] for what it read.
 
-mod environment;
+mod base_images;
+mod cargo_env;
+mod damage;
 mod git;
+mod paths_in_text;
+mod provenance;
+mod redirect;
+mod trees;
 mod worktree;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use size_check_budget::config::{self, ImageConfig};
+use size_check_budget::config::ImageConfig;
 use size_check_budget::{Baseline, BaselineImage, Problem, View};
-use size_check_elf::join_source_path;
+use size_check_elf::{Elf, Size};
 
+use crate::build::BaseBuild;
+use crate::files::{self, resolved};
+use crate::image::Loaded;
 use crate::plan::Plan;
-use crate::reference::{Builds, Reference};
-use crate::{files, interrupt, schedule};
-pub use git::REPOSITORY_VARIABLES;
+use crate::reference::{Builds, Measured, Reference};
+use crate::{interrupt, schedule};
+use base_images::BaseConfig;
+use damage::{Outputs, objects_of_project};
 use git::git;
+use provenance::{Traces, named_sources};
+use redirect::Redirect;
+use trees::{Trees, is_source};
 use worktree::Worktree;
 
-const FULL_HISTORY: &str = "fetch the whole history: `fetch-depth: 0` for actions/checkout, `GIT_DEPTH: 0` on GitLab, or \
-     `git fetch --unshallow`";
-
-pub fn build_merge_base(revision: &str, plan: &Plan) -> Result<Reference, Vec<Problem>> {
-    let Some(config) = &plan.config_path else {
-        let problem = Problem::new("--against needs a budgets.toml, to know how to build the base");
-        return Err(problem.help("for one ELF, give the older one with --baseline").into());
-    };
-    let cannot = |error: anyhow::Error| {
-        Problem::new(format!("cannot check out the merge base with `{revision}`: {error:#}"))
-    };
-    let folder = files::or_here(config.parent().unwrap_or(Path::new("")));
-    let repository =
-        PathBuf::from(git(folder, &[&"rev-parse", &"--show-toplevel"]).map_err(cannot)?);
-    let inside = git(folder, &[&"rev-parse", &"--show-prefix"]).map_err(cannot)?;
-    let name = config.file_name().unwrap_or_default();
-    // No base would ever have it, so every image would be new and escape `max-growth`.
-    if git(folder, &[&"check-ignore", &"--quiet", &"--", &name]).is_ok() {
-        let problem =
-            Problem::new(format!("git ignores `{}`, so the base has none", config.display()));
-        return Err(problem.help("commit it, or compare with --baseline").into());
-    }
-    let commit = merge_base(&repository, revision)?;
-    let title = format!("{revision} at {}", &commit[..commit.len().min(10)]);
-
-    // It is declared ahead of the worktree, so a signal takes effect after that is removed.
-    let _held = interrupt::hold();
-    let worktree = Worktree::add(&repository, &commit).map_err(cannot)?;
-    let config = worktree.path.join(inside).join(name);
-    let in_base = |problems: Vec<Problem>| {
-        let reword = |it: Problem| Problem { message: format!("in {title}: {}", it.message), ..it };
-        problems.into_iter().map(reword).collect()
-    };
-    // The change that first adds budgets.toml has only new images.
-    let mut images = match config.exists() {
-        true => config::parse(&config, &files::map(&config)?).map_err(in_base)?,
-        false => Vec::new(),
-    };
-    let variables = environment::redirected(&repository, &worktree.path);
-    for image in &mut images {
-        image.env.splice(0..0, variables.iter().cloned());
-    }
-    let (baseline, failures) = measure(images, config, &worktree.path, plan);
-    let failures = failures.into_iter().map(|(name, problems)| (name, in_base(problems))).collect();
-    Ok(Reference { title, builds: Builds::Measured { baseline, failures } })
-}
-
-fn merge_base(repository: &Path, revision: &str) -> Result<String, Problem> {
-    let git = |arguments: &[&dyn AsRef<_>]| git(repository, arguments).ok();
-    if git(&[&"rev-parse", &"--is-shallow-repository"]).is_some_and(|answer| answer == "true") {
-        let message = "this is a shallow clone, in which the merge base cannot be found";
-        return Err(Problem::new(message).help(FULL_HISTORY));
-    }
-    let name = format!("{revision}^{{commit}}");
-    let commit =
-        git(&[&"rev-parse", &"--verify", &"--end-of-options", &name]).ok_or_else(|| {
-            Problem::new(format!("git knows no revision `{revision}`"))
-                .help("fetch it first; in CI, a branch is usually there only as `origin/NAME`")
-        })?;
-    git(&[&"merge-base", &"HEAD", &commit])
-        .ok_or_else(|| Problem::new(format!("HEAD and `{revision}` have no commit in common")))
-}
-
-/// Builds those of the base's images that today's plan reports on.
-fn measure(
-    images: Vec<ImageConfig>,
+pub struct MergeBase {
+    /// Canonical.
+    checkout: PathBuf,
+    /// Today's budgets.toml, from the top of the checkout.
     config: PathBuf,
-    worktree: &Path,
-    today: &Plan,
-) -> (Baseline, HashMap<String, Vec<Problem>>) {
-    let is_named = |image: &ImageConfig, name: &str| image.name == name;
-    let gone = images.iter().filter(|old| !today.images.iter().any(|new| is_named(new, &old.name)));
-    let gone =
-        gone.map(|old| BaselineImage { name: Some(old.name.clone()), contents: <_>::default() });
-    let gone: Vec<_> = gone.collect();
-
-    let mut failures = HashMap::new();
-    let wanted = |old: &ImageConfig| today.selected().any(|new| is_named(new, &old.name));
-    let mut kept = Vec::new();
-    for image in images.into_iter().filter(wanted) {
-        match escapes(&image, worktree) {
-            Some(problem) => drop(failures.insert(image.name, vec![problem])),
-            None => kept.push(image),
-        }
-    }
-    let plan = Plan {
-        worktree: Some(worktree.to_owned()),
-        is_saved: true,
-        ..Plan::of_images(kept, Some(config), View::Sections)
-    };
-    let report = schedule::check_all(&plan);
-    let mut baseline = plan.baseline_of(&report);
-    baseline.images.extend(gone);
-    for (config, image) in plan.images.iter().zip(report.images) {
-        let mut problems = image.problems;
-        if config.build.is_empty() && config.elf.as_ref().is_some_and(|elf| !elf.value.exists()) {
-            problems = vec![Problem::new(format!("image `{}` has no `build`", image.name)).help(
-                "--against builds the base by its own budgets.toml; until that has `build`, \
-                 compare with --baseline",
-            )];
-        }
-        failures.extend((!problems.is_empty()).then_some((image.name, problems)));
-    }
-    (baseline, failures)
+    commit: String,
+    title: String,
 }
 
-/// Refuses an image whose build would write over the user's own.
-fn escapes(image: &ImageConfig, worktree: &Path) -> Option<Problem> {
-    let resolved = |path: &Path| PathBuf::from(join_source_path(&[&path.to_string_lossy()]));
+impl MergeBase {
+    pub fn find(revision: &str, plan: &Plan) -> Result<Self, Problem> {
+        let Some(config) = &plan.config_path else {
+            return Err(Problem::new(
+                "--against needs a budgets.toml, to know how to build the base",
+            )
+            .help("for one ELF, give the older one with --baseline"));
+        };
+        let folder = files::or_here(config.parent().unwrap_or(Path::new("")));
+        let ask = |what: &str| {
+            git(folder, &[&"rev-parse", &what]).map(PathBuf::from).map_err(|error| {
+                Problem::new(format!("cannot find the merge base with `{revision}`: {error:#}"))
+            })
+        };
+        let checkout = resolved(&ask("--show-toplevel")?);
+        let name = config.file_name().unwrap_or_default();
+        // A generated file may name generated ones, of which no base has a copy.
+        if git(folder, &[&"check-ignore", &"--quiet", &"--", &name]).is_ok() {
+            let message = format!("git ignores `{}`, so the base has none", config.display());
+            return Err(Problem::new(message).help("commit it, or compare with --baseline"));
+        }
+        let commit = git::merge_base(&checkout, revision)?;
+        let title = format!("{revision} at {}", &commit[..commit.len().min(10)]);
+        Ok(Self { config: ask("--show-prefix")?.join(name), checkout, commit, title })
+    }
+
+    /// Builds the older form of each of `today`, which are the user's selected images.
+    pub fn build(self, plan: &Plan, today: &[&Loaded]) -> Result<Reference, Vec<Problem>> {
+        let in_base = |problems: Vec<Problem>| {
+            let reword = |it: Problem| Problem {
+                message: format!("in {}: {}", self.title, it.message),
+                ..it
+            };
+            problems.into_iter().map(reword).collect::<Vec<_>>()
+        };
+        // It is declared ahead of the worktree, so a signal takes effect after that is removed.
+        let _held = interrupt::hold();
+        let worktree = Worktree::add(&self.checkout, &self.commit)
+            .map_err(|error| Problem::new(format!("cannot check out {}: {error:#}", self.title)))?;
+        let mut trees = Trees::new(&self.checkout, &worktree.path);
+        let config = BaseConfig::find(&trees, &self.config).map_err(in_base)?;
+        let mut measured = measure(&config, &mut trees, plan, today)?;
+        measured.failures.values_mut().for_each(|it| *it = in_base(std::mem::take(it)));
+        Ok(Reference { title: self.title, builds: Builds::Measured(measured) })
+    }
+}
+
+fn measure(
+    config: &BaseConfig,
+    trees: &mut Trees,
+    plan: &Plan,
+    today: &[&Loaded],
+) -> Result<Measured, Problem> {
+    let cannot = |cause| Problem::new(format!("cannot prepare the base's files: {cause}"));
+    trees.backdate().map_err(cannot)?;
+    let elf_paths: Vec<_> =
+        today.iter().filter_map(|it| it.elf_path.as_deref()).map(resolved).collect();
+    let mut measured = Measured::default();
+    let mut images = to_build(config, plan, today, &mut measured);
+    let mut redirect = Redirect { trees, elf_paths: &elf_paths, shared: BTreeSet::new() };
+    redirect.links(&images).map_err(cannot)?;
+    images.retain_mut(|image| {
+        redirect.image(image);
+        let refusal = cannot_be_built(image, trees.worktree);
+        refusal.map(|problem| measured.failures.insert(image.name.clone(), vec![problem])).is_none()
+    });
+    let base = BaseBuild { worktree: trees.worktree.to_owned(), variables: redirect.variables() };
+    let base_plan = Plan {
+        base: Some(base),
+        is_saved: true,
+        ..Plan::of_images(images, Some(config.path.clone()), View::Sections)
+    };
+
+    let outputs = Outputs::before_the_base(&elf_paths, trees);
+    let loaded = schedule::load_all(&base_plan);
+    let traces = Traces::take(trees);
+    let mentioned = traces.mentions.iter().map(|(_, path)| path);
+    let shared = objects_of_project(redirect.shared.iter().chain(mentioned), trees);
+    let reachable =
+        [objects_of_project([&trees.checkout.to_owned()], trees), shared.clone()].concat();
+    if let Some(problem) = outputs.undo_damage(&reachable, trees, &traces) {
+        return Err(problem);
+    }
+
+    let report = schedule::check_loaded(&base_plan, &loaded, None);
+    measured.baseline.images.extend(base_plan.baseline_of(&report).images);
+    for (loaded, mut image) in loaded.iter().flatten().zip(report.images) {
+        if let Some(elf) = loaded.elf().filter(|_| !loaded.config.build.is_empty()) {
+            image.problems.extend(traces.check(&elf, &shared).err());
+            measured.path_surplus.insert(image.name.clone(), path_surplus(&elf, trees));
+        }
+        measured
+            .failures
+            .extend((!image.problems.is_empty()).then_some((image.name, image.problems)));
+    }
+    if config.is_borrowed {
+        forgive_what_is_new(&mut measured.failures, trees, today);
+    }
+    Ok(measured)
+}
+
+/// The base's images that today's may continue. The others go into `measured` as empty, by name.
+fn to_build(
+    config: &BaseConfig,
+    plan: &Plan,
+    today: &[&Loaded],
+    measured: &mut Measured,
+) -> Vec<ImageConfig> {
+    let mut has_orphan = false;
+    for new in today.iter().map(|loaded| loaded.config) {
+        if config.images.iter().all(|old| old.name != new.name) {
+            match config.with_output_of(new, &plan.images) {
+                Some(old) => drop(measured.renamed.insert(new.name.clone(), old.name.clone())),
+                None => has_orphan = true,
+            }
+        }
+    }
+    let (wanted, others): (Vec<_>, Vec<_>) = config.images.iter().cloned().partition(|old| {
+        today.iter().any(|new| new.config.name == old.name)
+            || measured.renamed.values().any(|name| *name == old.name)
+            // Its contents may yet show that it is the orphan's older form.
+            || (has_orphan && plan.images.iter().all(|new| new.name != old.name))
+    });
+    let empty = |old: ImageConfig| BaselineImage { name: Some(old.name), contents: <_>::default() };
+    measured.baseline = Baseline { images: others.into_iter().map(empty).collect() };
+    wanted
+}
+
+fn cannot_be_built(image: &ImageConfig, worktree: &Path) -> Option<Problem> {
     let mut paths = image.elf.iter().map(|elf| &elf.value).chain(&image.build_dir);
-    let outside = paths.find(|path| !resolved(path).starts_with(resolved(worktree)))?;
-    let message = format!("`{}` lies outside the repository", outside.display());
-    Some(Problem::new(message).help("for --against, `elf` and `build-dir` must lie inside it"))
+    if let Some(outside) = paths.find(|path| !resolved(path).starts_with(worktree)) {
+        let message = format!("`{}` lies outside the repository", outside.display());
+        let help = "for --against, `elf` and `build-dir` must lie inside it";
+        return Some(Problem::new(message).help(help));
+    }
+    (image.build.is_empty() && image.elf.as_ref().is_some_and(|elf| !elf.value.exists())).then(
+        || {
+            Problem::new(format!("image `{}` has no `build`", image.name)).help(
+            "--against builds the base by its own budgets.toml; until that has `build`, compare \
+             with --baseline",
+        )
+        },
+    )
+}
+
+/// A base that has no budgets.toml may not have the firmware either. Its failure to build then
+/// stops the gate only where growth has a limit, and the base has some of the image's sources.
+fn forgive_what_is_new(
+    failures: &mut HashMap<String, Vec<Problem>>,
+    trees: &Trees,
+    today: &[&Loaded],
+) {
+    for loaded in today {
+        let named = loaded.elf().map(|elf| named_sources(&elf)).unwrap_or_default();
+        let is_named = |file: &PathBuf| {
+            named.is_empty() || named.iter().any(|it| it.file_name() == file.file_name())
+        };
+        let had_sources = trees.files.iter().any(|file| is_source(file) && is_named(file));
+        if !had_sources || !loaded.config.limits_growth() {
+            failures.remove(&loaded.config.name);
+        }
+    }
+}
+
+/// The most that the base can be larger for holding its own, longer path, as `__FILE__` makes it.
+fn path_surplus(elf: &Elf, trees: &Trees) -> Size {
+    const WORST_PADDING: usize = 7;
+    let [own, users] = [trees.worktree, trees.checkout].map(|it| it.as_os_str().as_encoded_bytes());
+    let sections = elf.loaded_sections().map(|(section, _)| section.contents_at(section.run));
+    let count: usize = sections.map(|bytes| memchr::memmem::find_iter(bytes, own).count()).sum();
+    let longer = own.len().saturating_sub(users.len());
+    Size(if longer == 0 { 0 } else { (count * (longer + WORST_PADDING)) as u64 })
 }

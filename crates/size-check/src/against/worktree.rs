@@ -1,79 +1,159 @@
 //! A temporary checkout of one commit, with its submodules.
 
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::git::git;
+use super::git::{self, git};
+
+/// In git's record of a worktree of ours. It names the temporary folder, and is locked for as long
+/// as the run lives.
+const MARKER: &str = "size-check";
 
 pub struct Worktree {
-    repository: PathBuf,
     pub path: PathBuf,
+    /// Git's record of it, under `.git/worktrees`.
+    record: PathBuf,
+    marker: Option<File>,
     /// Outside the repository, whose `.cargo/config.toml` would apply to a build below it.
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Worktree {
-    pub fn add(repository: &Path, commit: &str) -> Result<Self> {
-        let folder =
-            TempDir::with_prefix("size-check-").context("cannot make a temporary folder")?;
-        let name = repository.file_name().unwrap_or("base".as_ref());
-        let path = std::fs::canonicalize(folder.path())?.join(name);
-        let worktree = Self { repository: repository.to_owned(), path, _folder: folder };
-        git(repository, &[&"worktree", &"add", &"--quiet", &"--detach", &worktree.path, &commit])?;
-        let git_folder = repository.join(git(repository, &[&"rev-parse", &"--git-common-dir"])?);
-        fill_submodules(repository, &git_folder, &worktree.path)?;
+    /// `checkout` is canonical.
+    pub fn add(checkout: &Path, commit: &str) -> Result<Self> {
+        let git_folder = checkout.join(git(checkout, &[&"rev-parse", &"--git-common-dir"])?);
+        clear_abandoned(&git_folder);
+        let folder = temporary_parent(checkout).context("cannot make a temporary folder")?;
+        let path = folder.path().join(checkout.file_name().unwrap_or("base".as_ref()));
+        git(
+            checkout,
+            &[&"worktree", &"add", &"-q", &"--no-checkout", &"--detach", &path, &commit],
+        )?;
+        let record = PathBuf::from(git(&path, &[&"rev-parse", &"--absolute-git-dir"])?);
+        let mut worktree = Self { path, record, marker: None, folder };
+
+        let marker = worktree.marker.insert(lock(&worktree.record.join(MARKER))?);
+        marker.write_all(worktree.folder.path().as_os_str().as_encoded_bytes())?;
+        check_out(&worktree.record, &worktree.record.join("index"), &worktree.path, commit)?;
+        fill_submodules(checkout, &git_folder, &worktree.path)?;
         Ok(worktree)
     }
 }
 
 impl Drop for Worktree {
     fn drop(&mut self) {
-        // With the folder gone first, git does not balk at the submodules in it.
-        std::fs::remove_dir_all(&self.path).ok();
-        git(&self.repository, &[&"worktree", &"remove", &"--force", &self.path]).ok();
+        fs::remove_dir_all(self.folder.path()).ok();
+        self.marker = None;
+        remove_record(&self.record);
     }
 }
 
-/// Clones each submodule of `checkout` from the objects that the user already has.
-fn fill_submodules(users_tree: &Path, git_folder: &Path, checkout: &Path) -> Result<()> {
-    let entries = git(checkout, &[&"ls-files", &"--stage", &"-z"])?;
+fn remove_record(record: &Path) {
+    fs::remove_dir_all(record).ok();
+    // As git does; this fails while other worktrees exist.
+    record.parent().map(fs::remove_dir);
+}
+
+/// Where the checkout's own path is long enough, the base's gets the same length. Paths that end up
+/// in the firmware, as by `__FILE__`, then cost both builds the same.
+fn temporary_parent(checkout: &Path) -> io::Result<TempDir> {
+    let temporary = fs::canonicalize(std::env::temp_dir())?;
+    let length = |path: &Path| path.as_os_str().len();
+    let room = checkout.parent().map_or(0, length).saturating_sub(length(&temporary) + 1);
+    let room = if (2..=255).contains(&room) { room } else { 17 };
+    let random = room.min(6);
+    let prefix: String = "size-check-".chars().cycle().take(room - random).collect();
+    tempfile::Builder::new().prefix(&prefix).rand_bytes(random).tempdir_in(temporary)
+}
+
+/// Removes the worktrees of runs that were killed.
+fn clear_abandoned(git_folder: &Path) {
+    for record in fs::read_dir(git_folder.join("worktrees")).into_iter().flatten().flatten() {
+        let (record, marker) = (record.path(), record.path().join(MARKER));
+        let Ok(folder) = fs::read_to_string(&marker).map(PathBuf::from) else { continue };
+        let link = fs::read_to_string(record.join("gitdir")).unwrap_or_default();
+        let worktree = fs::canonicalize(record.join(link.trim_end()));
+        // An empty marker is about to be locked. A worktree that the user has moved is theirs.
+        let is_ours = folder.is_absolute() && worktree.iter().all(|it| it.starts_with(&folder));
+        if is_ours && lock(&marker).is_ok() {
+            worktree.and_then(|_| fs::remove_dir_all(folder)).ok();
+            remove_record(&record);
+        }
+    }
+}
+
+/// Fails while another process holds the file. The system lets go of it when its holder dies.
+fn lock(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0);
+    let file = options.append(true).create(true).open(path)?;
+    #[cfg(unix)]
+    rustix::fs::flock(&file, rustix::fs::FlockOperation::NonBlockingLockExclusive)?;
+    Ok(file)
+}
+
+/// Writes the files of `commit` through the user's own repository, which has their filters, and
+/// fetches what a partial clone lacks.
+fn check_out(git_folder: &Path, index: &Path, target: &Path, commit: &str) -> Result<()> {
+    // With `ignoreStat`, git in the base's build takes the files for clean although their dates are
+    // changed, and does not read them to find out.
+    let settings = ["-c", "core.ignoreStat=true", "-c", "core.splitIndex=false"];
+    let mut command = git::command(target, &[&"--git-dir", &git_folder, &"--work-tree", &target]);
+    command.args(settings).args(["read-tree", "-u", "--reset", "--no-recurse-submodules", commit]);
+    git::run(command.env("GIT_INDEX_FILE", index), "").map(drop)
+}
+
+/// Makes each submodule of `worktree` a repository that borrows the user's objects. A linked
+/// worktree would not do: `git submodule update` in the build would rewrite the user's settings.
+fn fill_submodules(users_tree: &Path, git_folder: &Path, worktree: &Path) -> Result<()> {
+    let entries = git(worktree, &[&"ls-files", &"--stage", &"-z"])?;
     let links = entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 "));
     for (details, path) in links.filter_map(|link| link.split_once('\t')) {
         let commit = details.split(' ').next().unwrap_or(details);
-        let own = users_tree.join(path);
-        // Git keeps the objects of a submodule that has since been moved or removed, by its name.
-        let kept = submodule_name(checkout, path).map(|name| git_folder.join("modules").join(name));
-        let source = match kept.filter(|kept| kept.is_dir()) {
-            _ if own.join(".git").exists() => {
-                own.join(git(&own, &[&"rev-parse", &"--git-common-dir"])?)
-            }
-            Some(kept) => kept,
-            // The user builds without it too.
-            None => continue,
+        let (own, target) = (users_tree.join(path), worktree.join(path));
+        let source = match own.join(".git").exists() {
+            true => own.join(git(&own, &[&"rev-parse", &"--git-common-dir"])?),
+            // Git keeps the objects of a submodule that has since been moved or removed, by name.
+            false => match submodule_name(worktree, path) {
+                Some(name) => git_folder.join("modules").join(name),
+                None => continue,
+            },
         };
-        let target = checkout.join(path);
-        git(checkout, &[&"init", &"--quiet", &target])?;
-        // Unlike `clone --shared`, this also works where the submodule is a shallow clone.
+        if !source.is_dir() {
+            // The user builds without it too.
+            continue;
+        }
+        let format = if commit.len() == 64 { "sha256" } else { "sha1" };
+        git(worktree, &[&"init", &"-q", &format!("--object-format={format}"), &target])?;
         let objects = source.join("objects").to_string_lossy().into_owned();
-        std::fs::write(target.join(".git/objects/info/alternates"), objects)?;
-        std::fs::copy(source.join("shallow"), target.join(".git/shallow")).ok();
-        git(&target, &[&"checkout", &"--quiet", &"--detach", &commit]).map_err(|_| {
-            anyhow::anyhow!(
+        fs::write(target.join(".git/objects/info/alternates"), objects)?;
+        fs::copy(source.join("shallow"), target.join(".git/shallow")).ok();
+        check_out(&source, &target.join(".git/index"), &target, commit).with_context(|| {
+            format!(
                 "submodule `{path}` lacks the base's commit; fetch it with \
                  `git fetch origin {commit}` in that folder"
             )
         })?;
+        // `git describe` in the build needs the tags.
+        let mut list = git::command(&target, &[&"--git-dir", &source, &"--work-tree", &target]);
+        list.args(["for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags"]);
+        let updates = format!("update HEAD {commit}\n{}", git::run(&mut list, "")?);
+        let mut update = git::command(&target, &[&"update-ref", &"--no-deref", &"--stdin"]);
+        git::run(&mut update, &(updates.trim_end().to_owned() + "\n"))?;
         fill_submodules(&own, &source, &target)?;
     }
     Ok(())
 }
 
-fn submodule_name(checkout: &Path, path: &str) -> Option<String> {
+fn submodule_name(worktree: &Path, path: &str) -> Option<String> {
     let pattern = r"^submodule\..*\.path$";
     let paths =
-        git(checkout, &[&"config", &"-z", &"-f", &".gitmodules", &"--get-regexp", &pattern]);
+        git(worktree, &[&"config", &"-z", &"-f", &".gitmodules", &"--get-regexp", &pattern]);
     let paths = paths.ok()?;
     let (key, _) =
         paths.split('\0').filter_map(|it| it.split_once('\n')).find(|it| it.1 == path)?;

@@ -20,6 +20,46 @@ fn a_green_report_never_survives_a_run_that_could_not_check() {
 }
 
 #[test]
+fn no_output_overwrites_an_input_or_another_output() {
+    let project = configured(&[], "map = 'fw.map'");
+    project.write("memory.x", project.read("link.ld"));
+    project.write("link.ld", "INCLUDE memory.x");
+    project.write("budgets.json", project.read("budgets.toml"));
+    run(&project, "--save-baseline base.json").expect_status(0);
+    let inputs =
+        ["fw.elf", "fw.map", "link.ld", "memory.x", "budgets.toml", "budgets.json", "base.json"];
+    let before = inputs.map(|name| project.read(name));
+    let saves = inputs[..5].iter().map(|name| format!("--save-baseline {name}"));
+    let others = [
+        "--report base.json",
+        "--report base.json --no-such-option",
+        "diff base.json --report out/../base.json",
+        "--config budgets.json --report budgets.json",
+        "--config budgets.json --save-baseline budgets.json",
+        "--save-baseline new.json --report new.json",
+        "--report new.json --report ./new.json",
+    ];
+    for arguments in saves.chain(others.map(String::from)) {
+        run(&project, &arguments).expect_status(2);
+        assert!(inputs.map(|name| project.read(name)) == before, "{arguments}");
+        assert!(!project.path("new.json").exists(), "{arguments}");
+    }
+}
+
+#[test]
+fn an_elf_alone_says_that_its_budgets_were_not_applied() {
+    let project = configured(&[], "regions.FLASH.max = 1");
+    let alone = run(&project, "./fw.elf").expect_status(0).stdout;
+    assert!(
+        alone.contains("budgets.toml not applied") && alone.contains("`--image app`"),
+        "{alone}"
+    );
+    run(&project, "./fw.elf --image app").expect_status(1);
+    project.write("other.elf", project.read("fw.elf"));
+    run(&project, "other.elf --deny-warnings").expect_status(0);
+}
+
+#[test]
 fn a_report_that_cannot_be_written_fails_the_run() {
     let project = configured(&[], "");
     assert_refused(run(&project, "--report fw.elf/report.md"), "cannot write `fw.elf/report.md`");

@@ -50,18 +50,69 @@ fn over_budget_lists_what_grew_or_else_what_is_largest() {
 }
 
 #[test]
-fn new_and_removed_images_and_regions_are_reported_and_pass() {
-    let project = grown_by_1000("regions.ROM.max-growth = 0");
-    project.write("link.ld", SCRIPT.replace("FLASH", "ROM"));
-    let app = image(&project, "--baseline base.json --deny-warnings", 0);
-    assert_eq!([&region(&app, "ROM")["change"], &region(&app, "FLASH")["change"]], ["new", "gone"]);
-    assert_adds_up(&app, "delta");
+fn a_renamed_region_or_image_is_still_held_to_its_growth() {
+    let project = grown_by_1000("regions.ROM.max-growth = 999");
+    project.write("link.ld", SCRIPT.replace("FLASH", "ROM").replace("RAM", "SRAM"));
+    project.write("budgets.toml", project.read_text("budgets.toml").replace("app", "main"));
+    let report = run(&project, "--baseline base.json --format json").expect_status(1).json();
+    let (main, rom) = (&report["images"][0], region(&report["images"][0], "ROM"));
+    assert_eq!([&main["previous_name"], &rom["previous_name"]], ["app", "FLASH"]);
+    assert_eq!([&rom["delta"], &region(main, "SRAM")["delta"]], [1000, 0]);
+    assert_eq!((list(&main["regions"]).len(), list(&report["gone"]).len()), (2, 0));
+}
 
-    project.write("budgets.toml", project.read_text("budgets.toml").replace("app", "boot"));
-    let report = run(&project, "--baseline base.json --deny-warnings --format json");
-    let report = report.expect_status(0).json();
-    assert_eq!([&report["images"][0]["change"], &report["gone"][0]], ["new", "app"]);
-    assert_eq!(codes(&report["images"][0]), ["note[not-checked]"]);
+#[test]
+fn a_new_region_is_welcome_but_what_moves_into_it_may_not_grow_unseen() {
+    let project = grown_by_1000("regions.EXT.max-growth = 999");
+    let script = SCRIPT.replacen("\n}\n", "\n  EXT (r) : ORIGIN = 0x08080000, LENGTH = 4K\n}\n", 1);
+    let rodata = script.lines().find(|line| line.trim().starts_with(".rodata")).unwrap();
+    let relink = |script: String| {
+        project.write("link.ld", script);
+        link(&project, "fw", &[object("crc.c", [Section::constant("crc", 1000)])]);
+    };
+    relink(script.replace(rodata, &format!(".assets : {{ *(.rodata.crc) }} >EXT\n{rodata}")));
+    let app = image(&project, "--baseline base.json", 0);
+    assert_eq!(region(&app, "EXT")["change"], "new");
+    assert_adds_up(&app, "delta");
+    relink(script.replace(rodata, &rodata.replace("FLASH", "EXT")));
+    assert!(
+        codes(&image(&project, "--baseline base.json", 1)).contains(&"error[over-growth]".into())
+    );
+}
+
+#[test]
+fn a_new_image_is_welcome_and_another_project_s_baseline_is_refused() {
+    let project = grown_by_1000(
+        "[image.new]\nelf = 'fw.elf'\nlinker-script = 'link.ld'\nregions.FLASH.max-growth = 0",
+    );
+    let new = image(&project, "--baseline base.json --deny-warnings --image new", 0);
+    assert_eq!((&new["change"], codes(&new)), (&"new".into(), vec!["note[not-checked]".into()]));
+
+    project.write("other.json", FORMAT_1.replace("\"app\"", "\"other\""));
+    assert_refused(run(&project, "--baseline other.json"), "`other.json` has none of these images");
+}
+
+#[test]
+fn a_failing_run_keeps_the_baseline_that_it_failed_against() {
+    let project = grown_by_1000("regions.FLASH.max-growth = 999");
+    for _ in 0..2 {
+        run(&project, "--baseline base.json --save-baseline ./base.json").expect_status(1);
+    }
+    run(&project, "--save-baseline base.json").expect_status(0);
+    run(&project, "--baseline base.json").expect_status(0);
+}
+
+#[test]
+fn saving_some_images_keeps_the_file_s_others() {
+    let project = configured(&[], "[image.boot]\nelf = 'fw.elf'\nlinker-script = 'link.ld'");
+    run(&project, "--save-baseline base.json").expect_status(0);
+    link(&project, "fw", &[object("crc.c", [Section::constant("crc", 1000)])]);
+    run(&project, "--image boot --save-baseline base.json").expect_status(0);
+    let deltas = ["app", "boot"].map(|name| {
+        image(&project, &format!("--image {name} --baseline base.json"), 0)["bin_delta"].take()
+    });
+    assert_eq!(deltas, [1000, 0]);
+    assert_refused(run(&project, "fw.elf --save-baseline base.json"), "it has several images");
 }
 
 #[test]
@@ -87,10 +138,8 @@ fn a_baseline_is_read_before_it_is_saved_over_and_not_saved_from_an_unchecked_ru
 #[test]
 fn format_1_opens_whole() {
     let project = configured(&[], "");
-    project.write(
-        "empty.json",
-        FORMAT_1.replace("\"app\"", "\"other\"").replace("\"boot\"", "\"another\""),
-    );
+    run(&project, "--save-baseline empty.json").expect_status(0);
+    project.write("empty.json", project.read_text("empty.json").replace("\"app\"", "\"other\""));
     for text in [FORMAT_1.to_owned(), format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))] {
         project.write("base.json", text);
         let [symbols, files, libraries] = ["symbol", "file", "library"]
@@ -127,6 +176,14 @@ fn a_baseline_that_cannot_be_used_stops_the_gate() {
         (FORMAT_1.replace("\"boot\"", "\"app\""), "lists image `app` twice"),
         (FORMAT_1.replace("\"boot\"", "null").replace("\"app\"", "null"), "has no name"),
         (FORMAT_1.replace("\"name\":\"app\"", "\"naje\":\"app\""), "unknown field `naje`"),
+        (
+            FORMAT_1.replacen(
+                "\"entries\":[",
+                &format!("\"entries\":[{}", "0,".repeat(1_500_000)),
+                1,
+            ),
+            "more entries than the limit",
+        ),
         (project.read_text("report.json"), "is a JSON report"),
     ];
     for (text, cause) in cases {

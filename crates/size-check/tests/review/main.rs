@@ -1,5 +1,6 @@
 //! `top`, `diff`, baselines, groups and the formats for a review, on real links.
 
+#[cfg(unix)]
 mod against;
 mod baseline;
 mod compilers;
@@ -8,5 +9,9 @@ mod dwarf;
 mod elf_numbering;
 mod formats;
 mod groups;
+#[cfg(unix)]
+mod isolation;
+#[cfg(unix)]
+mod repository;
 mod support;
 mod top;

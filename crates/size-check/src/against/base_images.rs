@@ -1,0 +1,85 @@
+//! Finds the base's budgets.toml, and in it the older form of each of today's images.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use size_check_budget::Problem;
+use size_check_budget::config::{self, ImageConfig};
+
+use super::git::git;
+use super::trees::Trees;
+use crate::files;
+
+pub struct BaseConfig {
+    /// Where the file is in the base's tree, or would be.
+    pub path: PathBuf,
+    pub images: Vec<ImageConfig>,
+    /// Whether the base has none, so that these are today's images.
+    pub is_borrowed: bool,
+}
+
+impl BaseConfig {
+    /// `own` is today's file, from the top of the checkout.
+    pub fn find(trees: &Trees, own: &Path) -> Result<Self, Vec<Problem>> {
+        let (folder, name) = (own.parent().unwrap_or(Path::new("")), own.file_name());
+        let older = match trees.worktree.join(own).exists() {
+            true => None,
+            false => older_folder(trees, folder),
+        };
+        let path = trees.worktree.join(older.as_deref().unwrap_or(folder));
+        let (is_new, path) = (!path.is_dir(), path.join(name.unwrap_or_default()));
+        let is_borrowed = !path.exists();
+        let source = if is_borrowed { trees.checkout.join(own) } else { path.clone() };
+        let images = if is_new { Vec::new() } else { config::parse(&path, &files::map(&source)?)? };
+        Ok(Self { path, images, is_borrowed })
+    }
+
+    /// The base's image that writes the same file as `today`, or is built by the same command.
+    pub fn with_output_of(
+        &self,
+        today: &ImageConfig,
+        known: &[ImageConfig],
+    ) -> Option<&ImageConfig> {
+        let elf = |image: &ImageConfig| {
+            Some(image.elf.as_ref()?.value.strip_prefix(&image.folder).ok()?.to_owned())
+        };
+        let build = |image: &ImageConfig| {
+            let words: Vec<_> = image.build.iter().map(|command| command.value.clone()).collect();
+            (words, image.env.clone(), image.bin.as_ref().map(|bin| bin.value.clone()))
+        };
+        let is_gone = |old: &&ImageConfig| known.iter().all(|new| new.name != old.name);
+        let gone: Vec<_> = self.images.iter().filter(is_gone).collect();
+        // Boards may share an output path, and one command may build several images.
+        let tests: [&dyn Fn(&ImageConfig, &ImageConfig) -> bool; 3] = [
+            &|old, new| elf(old) == elf(new) && build(old) == build(new),
+            &|old, new| elf(old).is_some() && elf(old) == elf(new),
+            &|_, _| self.images.len() == 1,
+        ];
+        tests.iter().find_map(|is_same| {
+            let mut matches = gone.iter().filter(|old| is_same(old, today));
+            let old = *matches.next().filter(|_| matches.next().is_none())?;
+            (known.iter().filter(|new| is_same(old, new)).count() == 1).then_some(old)
+        })
+    }
+}
+
+/// Where the files of today's `folder` lay in the base, if they have moved since.
+fn older_folder(trees: &Trees, folder: &Path) -> Option<PathBuf> {
+    let listed = git(&trees.checkout.join(folder), &[&"ls-files", &"-zco", &"--exclude-standard"]);
+    let listed = listed.ok()?;
+    let mut todays: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for file in listed.split('\0').map(Path::new) {
+        todays.entry(file.file_name()).or_default().push(file);
+    }
+    let mut votes: BTreeMap<&Path, usize> = BTreeMap::new();
+    for old in &trees.files {
+        let has_left = !trees.checkout.join(old).exists();
+        for new in todays.get(&old.file_name()).into_iter().flatten().filter(|it| old.ends_with(it))
+        {
+            let top = old.ancestors().nth(new.components().count())?;
+            *votes.entry(top).or_default() += usize::from(has_left || top == folder);
+        }
+    }
+    let most = votes.into_iter().max_by_key(|&(top, count)| (count, top == folder));
+    most.filter(|&(_, count)| count > 0).map(|(top, _)| top.to_owned())
+}

@@ -1,0 +1,70 @@
+//! The `[env]` table of `.cargo/config.toml`. Cargo sets it for an xtask, from which every build
+//! inherits it, so the base would be built with the variables of the user's checkout.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use toml::de::{DeTable, DeValue};
+
+use super::trees::Trees;
+
+struct Variable {
+    value: String,
+    /// Whether it overrides a variable that is set already.
+    is_forced: bool,
+}
+
+/// The changes to our environment that give the one which the base's own xtask would have.
+pub fn of_base(trees: &Trees) -> Vec<(String, Option<String>)> {
+    let here = std::env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
+    let Some(inside) = trees.in_checkout(&here).filter(|_| std::env::var_os("CARGO").is_some())
+    else {
+        return Vec::new();
+    };
+    let [users, bases] = [trees.checkout, trees.worktree].map(|top| {
+        let mut variables = BTreeMap::new();
+        for folder in inside.ancestors() {
+            let names =
+                ["config", "config.toml"].map(|it| top.join(folder).join(".cargo").join(it));
+            names.iter().find(|path| path.exists()).map(|path| read(path, &mut variables, 0));
+        }
+        variables
+    });
+    let is_from_cargo = |name: &String| {
+        let value = std::env::var(name).ok();
+        users.get(name).is_some_and(|stated| Some(&stated.value) == value.as_ref())
+    };
+    let unset = users.keys().filter(|name| is_from_cargo(name) && !bases.contains_key(*name));
+    let set = bases.iter().filter(|(name, variable)| {
+        variable.is_forced || is_from_cargo(name) || std::env::var_os(name).is_none()
+    });
+    let set = set.map(|(name, variable)| (name.clone(), Some(variable.value.clone())));
+    unset.map(|name| (name.clone(), None)).chain(set).collect()
+}
+
+/// Adds the variables of one file, and of those that it includes. The first value for a name holds.
+fn read(path: &Path, variables: &mut BTreeMap<String, Variable>, depth: usize) -> Option<()> {
+    const DEEPEST_INCLUDE: usize = 8;
+    let text = fs::read_to_string(path).ok().filter(|_| depth <= DEEPEST_INCLUDE)?;
+    let root = DeTable::parse(text.trim_start_matches('\u{feff}')).ok()?.into_inner();
+    // Each is a string, or a table that has it under `key`.
+    let string = |item: &DeValue, key: &str| {
+        item.get(key).map_or(item, |inner| inner.get_ref()).as_str().map(str::to_owned)
+    };
+    for (name, item) in root.get("env").and_then(|it| it.get_ref().as_table()).into_iter().flatten()
+    {
+        let item = item.get_ref();
+        let is_set = |key: &str| item.get(key).and_then(|it| it.get_ref().as_bool()) == Some(true);
+        let Some(mut value) = string(item, "value") else { continue };
+        if is_set("relative") {
+            value = path.parent()?.parent()?.join(value).display().to_string();
+        }
+        let variable = Variable { value, is_forced: is_set("force") };
+        variables.entry(name.get_ref().to_string()).or_insert(variable);
+    }
+    for included in root.get("include")?.get_ref().as_array()?.iter().rev() {
+        read(&path.with_file_name(string(included.get_ref(), "path")?), variables, depth + 1);
+    }
+    Some(())
+}

@@ -1,0 +1,88 @@
+//! Notices where the base's build wrote over the user's build, and sees that it is not used.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use size_check_budget::Problem;
+
+use super::provenance::Traces;
+use super::trees::{Trees, backdate, is_source, objects_in, stem};
+
+/// The user's ELF files and all that is named after them, such as maps and flat binaries.
+pub struct Outputs {
+    files: Vec<(PathBuf, Option<SystemTime>)>,
+    /// By the file system's clock, which may lag behind ours.
+    start: Option<SystemTime>,
+}
+
+impl Outputs {
+    pub fn before_the_base(elf_paths: &[PathBuf], trees: &Trees) -> Self {
+        let named_after = |elf: &PathBuf| {
+            let beside = elf.parent().and_then(|folder| fs::read_dir(folder).ok());
+            let beside = beside.into_iter().flatten().flatten().map(|entry| entry.path());
+            let is_product = |path: &PathBuf| {
+                path == elf || super::trees::has_extension(path, &["map", "bin", "hex", "uf2"])
+            };
+            beside.filter(|path| stem(path) == stem(elf) && is_product(path)).collect::<Vec<_>>()
+        };
+        let files = elf_paths.iter().flat_map(named_after).map(|it| (it.clone(), modified(&it)));
+        Self { files: files.collect(), start: modified(&trees.worktree.join(".git")) }
+    }
+
+    /// Removes the outputs that now hold the base's code, and backdates such objects, so that the
+    /// user's next build makes them again. `objects` are those that both builds can reach.
+    pub fn undo_damage(
+        self,
+        objects: &[PathBuf],
+        trees: &Trees,
+        traces: &Traces,
+    ) -> Option<Problem> {
+        let outputs = self.files.iter().filter(|(path, before)| modified(path) != *before);
+        let outputs: Vec<_> = outputs.map(|(path, _)| path).collect();
+        let compiled = trees.files.iter().filter(|it| is_source(it));
+        let compiled = compiled.filter(|source| traces.was_read(source) != Some(false));
+        let compiled: BTreeSet<_> = compiled.map(|source| stem(source)).collect();
+        let is_rewritten =
+            |it: &&PathBuf| compiled.contains(&stem(it)) && modified(it) > self.start;
+        let objects: Vec<_> = objects.iter().filter(is_rewritten).collect();
+
+        let (first, others) =
+            (outputs.first().or(objects.first())?, outputs.len() + objects.len() - 1);
+        outputs.iter().for_each(|output| drop(fs::remove_file(output)));
+        objects.iter().for_each(|object| drop(backdate(object)));
+        let others = if others == 0 { String::new() } else { format!(" and {others} more") };
+        let message = format!(
+            "the base's build wrote over your `{}`{others}; they are withdrawn, so build again",
+            first.display()
+        );
+        Some(Problem::new(message).help(
+            "keep the build's outputs inside the repository, and name them by relative paths; or \
+             compare with --baseline",
+        ))
+    }
+}
+
+/// The objects below `folders` that are named after the base's sources, and are not the base's own.
+pub fn objects_of_project<'p>(
+    folders: impl IntoIterator<Item = &'p PathBuf>,
+    trees: &Trees,
+) -> Vec<PathBuf> {
+    const SYSTEM: &[&str] = &["/usr", "/bin", "/lib", "/etc", "/dev", "/proc", "/sys", "/nix"];
+    // What holds a whole tree, as `/tmp` or a home folder does, holds other projects' builds too.
+    let is_too_wide = |folder: &Path| {
+        trees.worktree.starts_with(folder)
+            || trees.checkout.parent().is_some_and(|parent| parent.starts_with(folder))
+            || SYSTEM.iter().any(|system| folder.starts_with(system))
+    };
+    let folders: BTreeSet<_> = folders.into_iter().filter(|it| !is_too_wide(it)).collect();
+    let is_nested =
+        |folder: &Path| folders.iter().any(|it| *it != folder && folder.starts_with(it));
+    let objects = folders.iter().filter(|it| !is_nested(it)).flat_map(|it| objects_in(it));
+    objects.filter(|it| !it.starts_with(trees.worktree) && trees.has_source_of(it)).collect()
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
+}

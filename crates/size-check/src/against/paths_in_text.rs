@@ -1,0 +1,52 @@
+//! Finds the absolute paths in a variable, a command's word or a build file.
+
+use std::ops::Range;
+use std::path::Path;
+
+/// `folder` may hold spaces and other characters that would end a path.
+pub fn absolute_paths(text: &str, folder: &str) -> Vec<Range<usize>> {
+    let ends_a_path = |c: char| c.is_whitespace() || "\"'`;:,=()<>|".contains(c);
+    let mut found = Vec::new();
+    let mut start = 0;
+    while start < text.len() {
+        let word = &text[start..];
+        let length = word.find(ends_a_path).unwrap_or(word.len());
+        // As in `-I/sdk` and `-isystem/sdk`.
+        let option =
+            word[..length].strip_prefix('-').map(|it| it.trim_start_matches(char::is_alphabetic));
+        let path = &word[option.map_or(0, |rest| length - rest.len())..];
+        // `$(SDK)/include` is not a path of its own.
+        if Path::new(path).is_absolute() && !text[..start].ends_with(')') {
+            // Two characters are always part of it, for the sake of a drive's colon.
+            let known = if path.starts_with(folder) { folder.len() } else { 2 };
+            let mut ends = path.match_indices(ends_a_path).map(|(at, _)| at);
+            let length = ends.find(|&at| at >= known).filter(|_| !Path::new(path).exists());
+            start = text.len() - path.len();
+            found.push(start..start + length.unwrap_or(path.len()));
+            start += length.unwrap_or(path.len());
+        } else {
+            start += length + word[length..].chars().next().map_or(0, char::len_utf8);
+        }
+    }
+    found
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    #[test]
+    fn paths_are_found_in_lists_options_and_assignments() {
+        let cases: [(&str, &[&str]); 7] = [
+            ("/fw/src:/fw/lib", &["/fw/src", "/fw/lib"]),
+            ("O=/out/é", &["/out/é"]),
+            ("-Os -I/fw/inc -isystem/sdk -Iinc/x", &["/fw/inc", "/sdk"]),
+            ("-Wl,-T,/fw/link.ld", &["/fw/link.ld"]),
+            ("-I'/my fw/inc' -g", &["/my fw/inc"]),
+            ("$(SDK)/include ${SDK}/lib src/main.c", &[]),
+            ("", &[]),
+        ];
+        for (text, expected) in cases {
+            let found = super::absolute_paths(text, "/my fw");
+            assert_eq!(found.into_iter().map(|it| &text[it]).collect::<Vec<_>>(), expected);
+        }
+    }
+}

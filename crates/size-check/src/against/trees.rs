@@ -1,0 +1,124 @@
+//! The base's files beside the user's: which differ, and which the base's build has read.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::fs::{self, File, FileTimes};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+/// Both folders are canonical.
+pub struct Trees<'a> {
+    pub checkout: &'a Path,
+    pub worktree: &'a Path,
+    /// The base's regular files, from the top of its tree.
+    pub files: BTreeSet<PathBuf>,
+    /// Its symbolic links, likewise.
+    pub links: Vec<PathBuf>,
+    /// The names of its source files, without their extensions.
+    source_stems: HashSet<String>,
+    /// Not so on a file system that is mounted with `noatime`.
+    pub records_reads: bool,
+}
+
+/// A date before any build. It is in 2000, since zip files can hold none before 1980.
+pub fn long_ago() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(946_684_800)
+}
+
+impl<'a> Trees<'a> {
+    pub fn new(checkout: &'a Path, worktree: &'a Path) -> Self {
+        let (mut files, mut links) = (BTreeSet::new(), Vec::new());
+        for (path, kind) in walk(worktree) {
+            let path = path.strip_prefix(worktree).unwrap_or(&path).to_owned();
+            if kind.is_symlink() {
+                links.push(path);
+            } else {
+                files.insert(path);
+            }
+        }
+        let source_stems = files.iter().filter(|file| is_source(file)).map(|it| stem(it)).collect();
+        Self { checkout, worktree, files, links, source_stems, records_reads: false }
+    }
+
+    /// Dates every file of the base long ago. Should the two builds share objects, make then leaves
+    /// the user's alone; and a later access time shows that the build has read the file.
+    pub fn backdate(&mut self) -> io::Result<()> {
+        if let Some(probe) = self.files.iter().find(|file| self.has_contents(file)).cloned() {
+            backdate(&self.worktree.join(&probe))?;
+            fs::read(self.worktree.join(&probe))?;
+            self.records_reads = self.was_read(&probe);
+        }
+        self.files.iter().try_for_each(|file| backdate(&self.worktree.join(file)))
+    }
+
+    fn has_contents(&self, file: &Path) -> bool {
+        fs::metadata(self.worktree.join(file)).is_ok_and(|it| it.len() > 0)
+    }
+
+    /// Reading an empty file leaves no trace, and a file that is gone was used by the build.
+    pub fn was_read(&self, file: &Path) -> bool {
+        let accessed = fs::metadata(self.worktree.join(file)).and_then(|it| it.accessed());
+        accessed.is_ok_and(|time| time > long_ago()) || !self.has_contents(file)
+    }
+
+    /// Whether the user's copy differs from the base's. It reads both, and so leaves a trace.
+    pub fn is_changed(&self, file: &Path) -> bool {
+        fs::read(self.checkout.join(file)).ok() != fs::read(self.worktree.join(file)).ok()
+    }
+
+    /// `path` from the top of the user's checkout, if it lies there.
+    pub fn in_checkout<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        path.strip_prefix(self.checkout).ok().filter(|_| !path.starts_with(self.worktree))
+    }
+
+    /// Whether `object` is named after one of the base's source files.
+    pub fn has_source_of(&self, object: &Path) -> bool {
+        self.source_stems.contains(&stem(object))
+    }
+}
+
+pub fn backdate(path: &Path) -> io::Result<()> {
+    let times = FileTimes::new().set_accessed(long_ago()).set_modified(long_ago());
+    File::options().read(true).write(cfg!(windows)).open(path)?.set_times(times)
+}
+
+/// The files and links below `top`, but for git's own and those in caches, such as cargo's.
+pub fn walk(top: &Path) -> Vec<(PathBuf, fs::FileType)> {
+    let (mut found, mut folders) = (Vec::new(), vec![top.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        let entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+        if entries.iter().any(|entry| entry.file_name() == "CACHEDIR.TAG") {
+            continue;
+        }
+        for entry in entries.iter().filter(|entry| entry.file_name() != ".git") {
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() => folders.push(entry.path()),
+                Ok(kind) => found.push((entry.path(), kind)),
+                Err(_) => {}
+            }
+        }
+    }
+    found
+}
+
+/// The object files below `top`.
+pub fn objects_in(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    walk(top).into_iter().map(|(path, _)| path).filter(|path| has_extension(path, &["o", "obj"]))
+}
+
+/// Whether a compiler or an assembler is run on it, which is not so for a header.
+pub fn is_source(path: &Path) -> bool {
+    has_extension(path, &["c", "cc", "cpp", "cxx", "s", "asm", "rs"])
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let own = path.extension().unwrap_or_default();
+    extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension))
+}
+
+/// What `uart.c`, `uart.o` and `uart.c.obj` have in common.
+pub fn stem(path: &Path) -> String {
+    let name = path.file_name().map(OsStr::to_string_lossy).unwrap_or_default();
+    name.split('.').next().unwrap_or_default().to_owned()
+}
