@@ -20,7 +20,7 @@ mod usage;
 mod vectors;
 
 pub use attribution::{
-    Attribution, AttributionError, Content, Depth, Evidence, Owner, Piece, Project,
+    Attribution, AttributionError, Content, Depth, Evidence, Owner, Piece, Project, Stripped,
 };
 pub use breakdown::{Breakdown, Entry, RegionBytes};
 pub use conventions::{Bounds, Convention, Conventions};

@@ -177,12 +177,12 @@ impl<'file> Elf<'file> {
         self.symbols.with_assembler_marks()
     }
 
-    /// Whether no function or variable is named.
     /// The source files that the symbol table names, mostly without their folders.
     pub fn unit_names(&self) -> impl Iterator<Item = std::borrow::Cow<'file, str>> {
         self.symbols.unit_names()
     }
 
+    /// Whether no function or variable is named.
     pub fn is_stripped(&self) -> bool {
         !self.symbols().any(|symbol| matches!(symbol.place, SymbolPlace::Section(_)))
     }

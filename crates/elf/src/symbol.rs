@@ -18,6 +18,8 @@ pub struct Symbol<'file> {
     pub kind: SymbolKind,
     pub place: SymbolPlace,
     pub binding: Binding,
+    /// A global of hidden visibility, which a linker may list as local.
+    pub is_hidden: bool,
 }
 
 /// The STT_FILE entry that a local symbol follows. Two files of one name are two units.
@@ -218,6 +220,7 @@ impl<'file> SymbolTable<'file> {
             size: Size(entry.st_size(self.endian).into()),
             kind,
             place,
+            is_hidden: entry.st_visibility() == elf::STV_HIDDEN,
             binding: match entry.st_bind() {
                 elf::STB_LOCAL => Binding::Local,
                 elf::STB_WEAK => Binding::Weak,

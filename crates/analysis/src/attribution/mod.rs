@@ -11,6 +11,7 @@ mod marks;
 mod objects;
 mod project;
 mod sources;
+mod stripped;
 mod symbols;
 mod units;
 mod unnamed;
@@ -19,15 +20,17 @@ mod unwind;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use size_check_elf::{Address, AddressRange, DebugInfo, SectionId, Size};
+use size_check_elf::{Address, AddressRange, DebugInfo, SectionId, Size, Symbol, SymbolPlace};
 use size_check_linker::MapFile;
 
+use crate::graph::is_toolchain_file;
 use crate::{Layout, Placed, StableName};
 pub(crate) use objects::file_name;
 use objects::{Input, Objects};
 pub use project::Project;
 use sources::Sources;
 pub(crate) use sources::stem;
+pub use stripped::Stripped;
 use symbols::Claim;
 
 pub struct Attribution {
@@ -147,6 +150,32 @@ impl Attribution {
         let pieces = self.pieces(section);
         let piece = pieces.get(pieces.partition_point(|piece| piece.range.end <= address))?;
         piece.range.contains(address).then_some(&piece.owner)
+    }
+
+    /// Whether `symbol` is the project's own, and not the toolchain's or a dependency's.
+    pub fn is_own(&self, symbol: &Symbol) -> bool {
+        let SymbolPlace::Section(section) = symbol.place else { return false };
+        let Some(owner) = self.owner_at(section, symbol.address) else { return false };
+        let is_foreign_library = |name: &str| {
+            ["core", "alloc", "std", "compiler_builtins"].contains(&name) || is_toolchain_file(name)
+        };
+        // A crate from a registry has its version in its folder's name.
+        let is_released = |file: &str| {
+            let version = file.split_once('/').and_then(|(folder, _)| folder.rsplit_once('-'));
+            version.is_some_and(|(_, it)| {
+                it.split('.').filter_map(|n| n.parse::<u32>().ok()).count() == 3
+            })
+        };
+        !owner.library.as_deref().is_some_and(is_foreign_library)
+            && match owner.file.as_deref() {
+                Some(file) => !is_toolchain_file(file) && !is_released(file),
+                None if owner.library.is_some() => true,
+                None => {
+                    let is_reserved =
+                        symbol.name_starts_with("_") && !symbol.name_starts_with("_Z");
+                    !self.evidence.dwarf && !is_reserved
+                }
+            }
     }
 
     /// The bytes of symbols with no file; or, beside DWARF's paths, with an object or a bare name.

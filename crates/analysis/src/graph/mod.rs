@@ -28,7 +28,7 @@ pub use objects::{NamedObject, UndefinedUse};
 pub use toolchain::is_toolchain_file;
 pub use unused::{ItemKind, Saving, Unused, UnusedItem};
 pub use verdict::{Reason, UnusedVerdict};
-pub use why::{Chain, Explainer, Step, StepKind};
+pub use why::{Chain, Explainer, Referrer, Step, StepKind};
 
 /// How one piece keeps another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

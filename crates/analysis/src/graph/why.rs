@@ -1,6 +1,7 @@
 //! The chain from a root to a symbol, and what would go with the symbol.
 
 use std::cell::OnceCell;
+use std::collections::{HashSet, VecDeque};
 use std::fmt;
 
 use serde::Serialize;
@@ -42,6 +43,17 @@ pub struct Step {
     /// The line of that instruction.
     pub referenced_at: Option<String>,
     pub defined_at: Option<String>,
+}
+
+/// A reference through which a function or a variable keeps a symbol.
+#[derive(Clone, Debug)]
+pub struct Referrer {
+    pub name: String,
+    pub address: Address,
+    /// The symbol itself, or the first on the way to it.
+    pub target: String,
+    pub site: Option<Address>,
+    pub referenced_at: Option<String>,
 }
 
 /// How the step before keeps this one.
@@ -92,6 +104,45 @@ impl<'e, 'a> Explainer<'e, 'a> {
             step.name = Names::of(symbol).exact();
         }
         Chain { steps, omitted }
+    }
+
+    /// Goes back from `symbols` until it meets those that `accepts`. The nearest come first.
+    pub fn referrers(
+        &self,
+        symbols: &[Symbol],
+        accepts: &dyn Fn(&Symbol) -> bool,
+    ) -> Vec<Referrer> {
+        let (graph, arrivals) = (self.graph, &self.arrivals);
+        let live = arrivals.iter().flatten().flat_map(|it| graph.digraph.edges_from(it.edge.to));
+        let mut edges: Vec<_> = live.filter(|edge| edge.via.hold() == Hold::Used).collect();
+        edges.sort_by_key(|edge| edge.to);
+
+        let starts = symbols.iter().filter_map(|&symbol| Some((self.node(&symbol)?, symbol)));
+        let mut pending: VecDeque<_> = starts.collect();
+        let mut seen = HashSet::new();
+        pending.retain(|&(node, _)| seen.insert(node));
+        let mut found = Vec::new();
+        while let Some((node, target)) = pending.pop_front() {
+            let ahead = &edges[edges.partition_point(|edge| edge.to < node)..];
+            for edge in ahead.iter().take_while(|edge| edge.to == node) {
+                let piece = graph.piece(edge.from).filter(|piece| is_shown(piece));
+                match piece.and_then(|piece| Some((piece, piece.symbol?))) {
+                    _ if seen.contains(&edge.from) => {}
+                    Some((piece, symbol)) if accepts(&symbol) => found.push(Referrer {
+                        name: name_of(piece),
+                        address: piece.range.start,
+                        target: Names::of(&target).exact(),
+                        site: edge.site.map(|site| piece.range.start + Size(site.into())),
+                        referenced_at: None,
+                    }),
+                    between => {
+                        seen.insert(edge.from);
+                        pending.push_back((edge.from, between.map_or(target, |(_, it)| it)));
+                    }
+                }
+            }
+        }
+        found
     }
 
     /// The bytes that only `symbol` keeps, with its own. None if nothing reaches it.

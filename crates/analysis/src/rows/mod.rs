@@ -3,6 +3,7 @@
 //! Every entry goes into exactly one row, so sizes add up to `used` and deltas to its change.
 
 mod moved_files;
+mod remangled;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -54,14 +55,17 @@ pub struct Comparison {
     is_coarse: bool,
     /// The new name of each old file that is the same file elsewhere.
     moved: HashMap<Arc<str>, Arc<str>>,
+    remangled: remangled::Remangled,
 }
 
 impl Comparison {
     pub fn new(old: Option<&Breakdown>, new: &Breakdown) -> Self {
+        let remangled = old.map(|old| remangled::pair(old, new)).unwrap_or_default();
         Self {
             evidence: new.evidence,
             is_coarse: old.is_some_and(|old| old.evidence.map != new.evidence.map),
             moved: old.map(|old| moved_files::pair(old, new)).unwrap_or_default(),
+            remangled,
         }
     }
 
@@ -113,14 +117,17 @@ impl Comparison {
         let moved = owner.file.as_ref().filter(|_| is_old).and_then(|file| self.moved.get(file));
         let file = moved.or(owner.file.as_ref());
         let plain = |name: Option<&Arc<str>>| name.cloned().map(RowName::Plain);
-        let has_owner = matches!(owner.content, Content::Symbol(_));
+        let symbol = self.symbol_of(entry);
+        let has_owner = symbol.is_some();
+        let library = symbol.and_then(|name| self.remangled.crates.get(name)).filter(|_| is_old);
+        let library = library.or(owner.library.as_ref());
         let name = match by {
             By::Symbol => None,
             By::Section => plain(entry.section.as_ref()),
             By::File => {
                 plain(file).or(has_owner.then_some(RowName::Bracketed("unknown file", None)))
             }
-            By::Library => plain(owner.library.as_ref()).or_else(|| {
+            By::Library => plain(library).or_else(|| {
                 let words = if self.evidence.map { "in no library" } else { "unknown library" };
                 (has_owner || file.is_some()).then_some(RowName::Bracketed(words, None))
             }),
@@ -131,17 +138,22 @@ impl Comparison {
             name: name.unwrap_or_else(|| self.content_name(entry)),
             section: entry.section.clone(),
             file: file.cloned(),
-            library: owner.library.clone(),
+            library: library.cloned(),
             size,
             previous,
             has_namesake: false,
         }
     }
 
+    fn symbol_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a StableName> {
+        let Content::Symbol(name) = &entry.owner.content else { return None };
+        Some(self.remangled.names.get(name).unwrap_or(name))
+    }
+
     fn content_name(&self, entry: &Entry) -> RowName {
         let section = || entry.section.clone();
         match &entry.owner.content {
-            Content::Symbol(name) => RowName::Symbol(name.clone()),
+            Content::Symbol(name) => RowName::Symbol(self.symbol_of(entry).unwrap_or(name).clone()),
             _ if self.is_coarse && entry.section.is_some() => {
                 RowName::Bracketed("unnamed", section())
             }

@@ -19,6 +19,8 @@ pub struct DebugInfo {
     pub units: Vec<Unit>,
     /// What the linker discarded is left out, also where it seems to lie at address 0.
     pub definitions: Vec<Definition>,
+    /// Not so with `-g1` or with line tables only, which leave out static variables too.
+    pub has_types: bool,
 }
 
 /// A compile unit. Its paths, like all here, have `/` between their parts, and no `.` or `..`
@@ -42,6 +44,10 @@ pub struct Definition {
     pub file: Option<Arc<str>>,
     pub line: Option<u64>,
     pub rust_crate: Option<Arc<str>>,
+    /// As the symbol table would have it. Only [`Elf::named_debug_info`] gives this.
+    pub name: Option<Arc<str>>,
+    /// GCC gives a C++ static no linkage name, and its plain name lacks its namespace.
+    pub has_partial_name: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,8 +63,16 @@ impl Elf<'_> {
 
     /// Reads all of the DWARF, in one pass that holds one unit at a time.
     pub fn debug_info(&self) -> Result<DebugInfo, Error> {
+        self.read_debug_info(false)
+    }
+
+    pub fn named_debug_info(&self) -> Result<DebugInfo, Error> {
+        self.read_debug_info(true)
+    }
+
+    fn read_debug_info(&self, with_names: bool) -> Result<DebugInfo, Error> {
         let sections = sections::unpack(self)?;
-        walk::read(self, &sections::borrow(self, &sections))
+        walk::read(self, &sections::borrow(self, &sections), with_names)
             .map_err(|cause| Error::Damaged { place: "its DWARF", cause: cause.to_string() })
     }
 

@@ -25,12 +25,17 @@ struct Found<'a> {
     entry: DebugInfoOffset,
     /// How many more entries may be read; 0 once there is none to go on to.
     steps_left: usize,
+    wants_name: bool,
     name: Option<Reader<'a>>,
 }
 
-pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo> {
-    let mut walk =
-        Walk { thumb_bit: elf.thumb_bit(), at_zero: names_at_zero(elf), ..Walk::default() };
+pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>, with_names: bool) -> gimli::Result<DebugInfo> {
+    let mut walk = Walk {
+        thumb_bit: elf.thumb_bit(),
+        at_zero: names_at_zero(elf),
+        with_names,
+        ..Walk::default()
+    };
     let mut headers = Vec::new();
     let mut unread = dwarf.units();
     while let Some(header) = unread.next()? {
@@ -56,6 +61,8 @@ pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo>
 #[derive(Default)]
 struct Walk<'a> {
     thumb_bit: u64,
+    with_names: bool,
+    has_types: bool,
     /// The symbols that really lie at address 0.
     at_zero: Vec<String>,
     units: Vec<Unit>,
@@ -115,7 +122,10 @@ impl<'a> Walk<'a> {
                 | gimli::DW_TAG_class_type
                 | gimli::DW_TAG_inlined_subroutine
                 | gimli::DW_TAG_enumeration_type => (false, has(gimli::DW_AT_sibling)),
-                _ => (false, false),
+                tag => {
+                    self.has_types |= tag == gimli::DW_TAG_base_type;
+                    (false, false)
+                }
             };
             let is_crate = is_rust && depth == 1;
             if !has_address && !is_type && !is_crate {
@@ -173,9 +183,12 @@ impl<'a> Walk<'a> {
                 file: None,
                 line: None,
                 rust_crate: None,
+                name: None,
+                has_partial_name: false,
             },
             entry: offset,
             steps_left: LONGEST_CHAIN,
+            wants_name: self.with_names || address == 0,
             name: None,
         }));
         Ok(())
@@ -201,9 +214,15 @@ impl<'a> Walk<'a> {
         let definitions = self.found.into_iter().filter(is_live).map(|found| {
             let holder = self.crates.partition_point(|&(start, _)| start <= found.entry);
             let rust_crate = self.crates[..holder].last().and_then(|(_, name)| name.clone());
-            Definition { rust_crate, ..found.definition }
+            let name = found.name.filter(|_| self.with_names && !found.definition.has_partial_name);
+            let name = name.map(|name| name.to_string_lossy().into());
+            Definition { rust_crate, name, ..found.definition }
         });
-        DebugInfo { definitions: definitions.collect(), units: self.units }
+        DebugInfo {
+            definitions: definitions.collect(),
+            units: self.units,
+            has_types: self.has_types,
+        }
     }
 }
 
@@ -280,10 +299,15 @@ impl<'d, 'a> Open<'d, 'a> {
             }
             let line = || entry.attr_value(gimli::DW_AT_decl_line)?.udata_value();
             definition.line = definition.line.or_else(line);
-            if definition.address == Address::new(0) && found.name.is_none() {
-                let names = [gimli::DW_AT_linkage_name, gimli::DW_AT_name];
-                let name = names.into_iter().find_map(|name| entry.attr_value(name));
-                found.name = name.and_then(|name| self.dwarf.attr_string(&self.unit, name).ok());
+            if found.wants_name {
+                let names =
+                    [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name];
+                let name = names.into_iter().find_map(|key| Some((key, entry.attr_value(key)?)));
+                if let Some((key, name)) = name {
+                    found.name = self.dwarf.attr_string(&self.unit, name).ok();
+                    found.wants_name = key == gimli::DW_AT_name;
+                    definition.has_partial_name = found.wants_name && self.is_cpp()?;
+                }
             }
             let origins = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
             found.steps_left -= 1;
@@ -299,6 +323,15 @@ impl<'d, 'a> Open<'d, 'a> {
             }
         }
         Ok(())
+    }
+
+    fn is_cpp(&self) -> gimli::Result<bool> {
+        let root = self.unit.entry(self.unit.header.root_offset())?;
+        Ok(matches!(
+            root.attr_value(gimli::DW_AT_language),
+            Some(AttributeValue::Language(language))
+                if language.static_string().is_some_and(|name| name.contains("C_plus_plus"))
+        ))
     }
 
     /// GCC gives an old-style C definition, as all of newlib's are, the place of its prototype.

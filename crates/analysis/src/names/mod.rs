@@ -1,6 +1,9 @@
 //! Patterns, and the names under which a symbol answers to them.
 
+mod rust;
+
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::fmt;
 use std::sync::Arc;
 
@@ -12,16 +15,43 @@ use wildmatch::WildMatch;
 #[derive(Clone, Debug)]
 pub struct Pattern {
     pub text: String,
-    matcher: WildMatch,
+    glob: Glob,
+    rust: Box<rust::RustPattern>,
 }
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        Self { text: text.to_owned(), matcher: WildMatch::new(text) }
+        let rust = Box::new(rust::RustPattern::new(text));
+        Self { text: text.to_owned(), glob: Glob::new(text), rust }
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.matcher.matches(name)
+        self.glob.matches(name)
+    }
+}
+
+/// Nearly every name fails on a pattern's plain text, which is much quicker to look for.
+#[derive(Clone, Debug)]
+struct Glob {
+    start: String,
+    longest_inner_text: String,
+    matcher: WildMatch,
+}
+
+impl Glob {
+    fn new(text: &str) -> Self {
+        let mut parts = text.split(['*', '?']);
+        Self {
+            start: parts.next().unwrap_or_default().to_owned(),
+            longest_inner_text: parts.max_by_key(|part| part.len()).unwrap_or_default().to_owned(),
+            matcher: WildMatch::new(text),
+        }
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        name.starts_with(&self.start)
+            && name.contains(&self.longest_inner_text)
+            && self.matcher.matches(name)
     }
 }
 
@@ -32,6 +62,8 @@ pub struct Names<'a> {
     stem: usize,
     /// Rust without the hash; C++ with its parameters, then without.
     demangled: Vec<String>,
+    /// Only for a Rust symbol, and filled once a pattern is tried.
+    rust: Option<OnceCell<rust::Spellings>>,
 }
 
 impl<'a> Names<'a> {
@@ -41,15 +73,20 @@ impl<'a> Names<'a> {
 
     pub fn new(linked: Cow<'a, str>) -> Self {
         let stem = stem(&linked);
-        let demangled = match rust_name(stem) {
-            Some(name) => vec![name],
+        let (demangled, rust) = match rust_name(stem) {
+            Some(name) => (vec![name], Some(OnceCell::new())),
+            // A `StableName` of Rust's is demangled already.
+            None if stem.contains("::") => (Vec::new(), Some(OnceCell::new())),
             None => {
                 let full = DemangleOptions::new();
-                let options = [full, full.no_params().no_return_type()];
-                options.iter().filter_map(|options| cpp_name(stem, options)).collect()
+                (cpp_names(stem, &[full, full.no_params().no_return_type()]), None)
             }
         };
-        Self { stem: stem.len(), linked, demangled }
+        Self { stem: stem.len(), linked, demangled, rust }
+    }
+
+    pub fn linked(&self) -> &str {
+        &self.linked
     }
 
     pub fn shown(&self) -> &str {
@@ -61,15 +98,25 @@ impl<'a> Names<'a> {
         with_suffix(self.shown(), &self.linked[self.stem..])
     }
 
-    /// Every name that a pattern is tried on.
+    /// The demangled names, and the linked one.
     pub fn spellings(&self) -> impl Iterator<Item = &str> {
         self.demangled.iter().map(String::as_str).chain([&self.linked[..self.stem]])
     }
 
     pub fn answer_to(&self, pattern: &Pattern) -> bool {
-        pattern.matches(&self.linked)
-            || (self.stem < self.linked.len() && pattern.matches(&self.linked[..self.stem]))
-            || self.demangled.iter().any(|name| pattern.matches(name))
+        let stem = &self.linked[..self.stem];
+        let as_linked = || {
+            pattern.matches(&self.linked)
+                || (self.stem < self.linked.len() && pattern.matches(stem))
+        };
+        let Some(spellings) = &self.rust else {
+            return as_linked() || self.demangled.iter().any(|name| pattern.matches(name));
+        };
+        let sees_all = pattern.rust.sees_instances || !stem.starts_with("_R");
+        (sees_all && (as_linked() || pattern.matches(self.shown())))
+            || spellings
+                .get_or_init(|| rust::Spellings::of(stem, self.shown()))
+                .answer_to(&pattern.rust)
     }
 }
 
@@ -131,6 +178,11 @@ fn rust_name(stem: &str) -> Option<String> {
 }
 
 fn cpp_name(stem: &str, options: &DemangleOptions) -> Option<String> {
+    cpp_names(stem, std::slice::from_ref(options)).pop()
+}
+
+/// One for each of `options`, from one parse.
+fn cpp_names(stem: &str, options: &[DemangleOptions]) -> Vec<String> {
     /// Back-references let a short symbol spell a name of any length.
     struct Bounded(String);
     impl fmt::Write for Bounded {
@@ -139,10 +191,13 @@ fn cpp_name(stem: &str, options: &DemangleOptions) -> Option<String> {
             if self.0.len() > 16_384 { Err(fmt::Error) } else { Ok(()) }
         }
     }
-    let symbol = stem.starts_with("_Z").then(|| cpp_demangle::Symbol::new(stem).ok())??;
-    let mut name = Bounded(String::new());
-    symbol.structured_demangle(&mut name, options).ok()?;
-    Some(name.0)
+    let symbol = stem.starts_with("_Z").then(|| cpp_demangle::Symbol::new(stem).ok()).flatten();
+    let names = options.iter().filter_map(|options| {
+        let mut name = Bounded(String::new());
+        symbol.as_ref()?.structured_demangle(&mut name, options).ok()?;
+        Some(name.0)
+    });
+    names.collect()
 }
 
 /// A symbol's name as it stays from build to build. Rust names are demangled, to shed their hashes.
@@ -151,7 +206,7 @@ fn cpp_name(stem: &str, options: &DemangleOptions) -> Option<String> {
 pub struct StableName(pub Arc<str>);
 
 impl StableName {
-    /// Also the crate that a Rust symbol starts with.
+    /// Also the crate that defines a Rust symbol.
     pub(crate) fn of(linked: &str) -> (Self, Option<Arc<str>>) {
         let stem = stem(linked);
         if let Some((before, target, after)) = derived(stem) {
@@ -163,11 +218,15 @@ impl StableName {
 
     fn of_own(stem: &str) -> (Self, Option<Arc<str>>) {
         let Some(name) = rust_name(stem) else { return (Self(stem.into()), None) };
-        let path = name.split_once("::").map(|(before, _)| before);
-        let is_word = |character: char| character.is_alphanumeric() || character == '_';
-        let rust_crate = path.and_then(|path| path.rsplit(|c| !is_word(c)).next());
-        let rust_crate = rust_crate.filter(|name| !name.is_empty()).map(Arc::from);
+        let rust_crate = rust::defining_crate(stem, &name).map(Arc::from);
         (Self(name.into()), rust_crate)
+    }
+
+    /// Whether it looks like a name of Rust's legacy mangling, and what it shares with the other's.
+    pub(crate) fn likenesses(&self) -> (bool, [Option<String>; 4]) {
+        let (before, own, after) = derived(&self.0).unwrap_or(("", &self.0, ""));
+        let likenesses = rust::likenesses(own).map(|it| Some(format!("{before}{}{after}", it?)));
+        (rust::looks_legacy(own), likenesses)
     }
 
     pub fn names(&self) -> Names<'_> {
