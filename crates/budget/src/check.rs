@@ -105,6 +105,7 @@ pub fn check(
             inputs,
             graph: request.graph,
             older: request.older,
+            stripped: Default::default(),
         };
         let mut results = rules::run(&subject);
         results.problems.extend(missing_symbols(elf, &config.symbols));
@@ -165,8 +166,16 @@ fn add_owners(
     report.caveats.extend(groups::caveats(groups, &attribution));
     let older = older.build().filter(|_| !groups.is_empty());
     let older = older.map(|old| owners::with_todays_names(old, &contents, report));
+    let demangled = &mut groups::Demangled::new(layout, groups);
     for group in groups {
-        match groups::measure(group, layout, &report.regions, &contents, older.as_deref()) {
+        match groups::measure(
+            group,
+            layout,
+            &report.regions,
+            &contents,
+            older.as_deref(),
+            demangled,
+        ) {
             Ok(measured) => {
                 report.groups.extend(measured.rows);
                 checked.matched_patterns.extend(measured.matched);

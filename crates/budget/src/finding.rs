@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
+use size_check_analysis::Names;
 use size_check_linker::Excerpt;
 
 use crate::Code;
@@ -21,7 +22,13 @@ pub struct Finding {
     pub level: Level,
     pub section: Option<String>,
     pub symbol: Option<String>,
+    /// The linked name of `symbol`, from which its other spellings follow.
+    #[serde(skip)]
+    pub linked_symbol: Option<String>,
+    /// All the symbols of a finding that has a list of them, the largest first.
+    pub symbols: Vec<String>,
     pub region: Option<String>,
+    pub group: Option<String>,
     pub message: String,
     /// The line of the script or of budgets.toml.
     #[serde(rename = "location", serialize_with = "location")]
@@ -38,7 +45,10 @@ impl Finding {
             level: code.level(),
             section: None,
             symbol: None,
+            linked_symbol: None,
+            symbols: Vec::new(),
             region: None,
+            group: None,
             message: message.into(),
             excerpt: None,
             notes: Vec::new(),
@@ -56,6 +66,10 @@ impl Finding {
 
     pub(crate) fn symbol(self, name: &str) -> Self {
         Self { symbol: Some(name.to_owned()), ..self }
+    }
+
+    pub(crate) fn named(self, names: &Names) -> Self {
+        Self { linked_symbol: Some(names.linked().to_owned()), ..self.symbol(names.shown()) }
     }
 
     pub(crate) fn region(self, name: &str) -> Self {

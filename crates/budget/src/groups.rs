@@ -1,8 +1,11 @@
 //! Measures the `groups` of files, libraries and symbols.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
-use size_check_analysis::{Attribution, Breakdown, Content, Layout, Owner, Pattern, RegionBytes};
+use size_check_analysis::{
+    Attribution, Breakdown, Content, Layout, Names, Owner, Pattern, RegionBytes,
+};
 use size_check_elf::{Delta, Size, join_source_path};
 
 use crate::config::{GroupConfig, Member, Place, Stated};
@@ -74,37 +77,73 @@ impl Member {
                 spellings.iter().any(|name| pattern.matches(name))
                     || Pattern::new(&pattern.text.replace('-', "_")).matches(subject)
             }
-            Self::Symbol(pattern) => {
-                size_check_analysis::Names::new(subject.into()).answer_to(pattern)
-            }
+            Self::Symbol(pattern) => Names::new(subject.into()).answer_to(pattern),
         }
     }
 }
 
-/// Tries each pattern once on each name.
-struct Matcher<'a> {
-    members: &'a [Stated<Member>],
-    answers: Vec<HashMap<&'a str, bool>>,
+/// Demangles each symbol once, for all of an image's groups.
+pub(crate) struct Demangled<'a> {
+    /// By the name that an owner has.
+    names: HashMap<Cow<'a, str>, Names<'a>>,
 }
 
-impl<'a> Matcher<'a> {
-    fn new(group: &'a GroupConfig) -> Self {
-        Self { members: &group.members, answers: vec![HashMap::new(); group.members.len()] }
+impl<'a> Demangled<'a> {
+    pub fn new(layout: &'a Layout, groups: &[GroupConfig]) -> Self {
+        let mut members = groups.iter().flat_map(|group| &group.members);
+        let is_needed = members.any(|member| matches!(member.value, Member::Symbol(_)));
+        // An owner's Rust name is demangled, and only v0's linked name has the module of an `impl`.
+        let v0 = is_needed.then(|| layout.elf.symbols().filter(|it| it.name_starts_with("_R")));
+        let names = v0.into_iter().flatten().map(|symbol| Names::of(&symbol));
+        Self { names: names.map(|names| (names.shown().to_owned().into(), names)).collect() }
+    }
+
+    fn of(&mut self, name: &'a str) -> &Names<'a> {
+        self.names.entry(name.into()).or_insert_with(|| Names::new(name.into()))
+    }
+}
+
+struct Matcher<'a, 'd> {
+    members: &'a [Stated<Member>],
+    demangled: &'d mut Demangled<'a>,
+    /// For each member, its answer for each file or library, which many entries share.
+    answers: Vec<HashMap<&'a str, bool>>,
+    has_matched: Vec<bool>,
+}
+
+impl<'a, 'd> Matcher<'a, 'd> {
+    fn new(group: &'a GroupConfig, demangled: &'d mut Demangled<'a>) -> Self {
+        let (members, count) = (&group.members, group.members.len());
+        Self {
+            members,
+            demangled,
+            answers: vec![HashMap::new(); count],
+            has_matched: vec![false; count],
+        }
     }
 
     fn used(&mut self, region: &'a RegionBytes) -> Size {
+        let has_symbols = self.members.iter().any(|it| matches!(it.value, Member::Symbol(_)));
         let entries = region.entries.iter().filter(|entry| {
-            let members = self.members.iter().zip(&mut self.answers);
-            members.fold(false, |found, (Stated { value: member, .. }, answers)| {
-                let Some(subject) = member.subject(&entry.owner) else { return found };
-                found | *answers.entry(subject).or_insert_with(|| member.matches(subject))
-            })
+            let names = match &entry.owner.content {
+                Content::Symbol(name) if has_symbols => Some(self.demangled.of(&name.0)),
+                _ => None,
+            };
+            let mut belongs = false;
+            for (index, Stated { value: member, .. }) in self.members.iter().enumerate() {
+                let answer = match member {
+                    Member::Symbol(pattern) => names.is_some_and(|it| it.answer_to(pattern)),
+                    _ => member.subject(&entry.owner).is_some_and(|subject| {
+                        let known = self.answers[index].entry(subject);
+                        *known.or_insert_with(|| member.matches(subject))
+                    }),
+                };
+                self.has_matched[index] |= answer;
+                belongs |= answer;
+            }
+            belongs
         });
         entries.map(|entry| entry.size).sum()
-    }
-
-    fn has_matched(&self, member: usize) -> bool {
-        self.answers[member].values().any(|&matched| matched)
     }
 }
 
@@ -114,12 +153,13 @@ pub(crate) struct Measured {
     pub matched: Vec<Place>,
 }
 
-pub(crate) fn measure(
-    group: &GroupConfig,
+pub(crate) fn measure<'a>(
+    group: &'a GroupConfig,
     layout: &Layout,
     rows: &[RegionRow],
-    contents: &Breakdown,
-    older: Option<&Breakdown>,
+    contents: &'a Breakdown,
+    older: Option<&'a Breakdown>,
+    demangled: &mut Demangled<'a>,
 ) -> Result<Measured, Problem> {
     let names: Vec<_> = contents.regions.iter().map(|region| region.name.as_str()).collect();
     let mut budgets = vec![None; names.len()];
@@ -131,15 +171,18 @@ pub(crate) fn measure(
                 .help("give the linker script, or set it in bytes")
                 .at(max.excerpt())
         })?;
-        budgets[id.0] = Some((size, max.place.clone()));
+        if budgets[id.0].replace((size, max.place.clone())).is_some() {
+            let message = format!("group `{}` has two budgets for `{}`", group.name, names[id.0]);
+            return Err(Problem::new(message).help("keep one of them").at(region.excerpt()));
+        }
     }
 
-    let mut matcher = Matcher::new(group);
+    let mut matcher = Matcher::new(group, demangled);
     let used: Vec<_> = contents.regions.iter().map(|region| matcher.used(region)).collect();
-    let matched = (0..group.members.len()).filter(|&index| matcher.has_matched(index));
+    let matched = (0..group.members.len()).filter(|&index| matcher.has_matched[index]);
     let matched: Vec<_> = matched.map(|index| group.members[index].place.clone()).collect();
     for (index, member) in group.members.iter().enumerate() {
-        if let Some((lack, help)) = lacking(&member.value, contents, matcher.has_matched(index)) {
+        if let Some((lack, help)) = lacking(&member.value, contents, matcher.has_matched[index]) {
             let message = format!("group `{}` cannot be measured: {lack}", group.name);
             return Err(Problem::new(message).help(help).at(member.excerpt()));
         }

@@ -1,5 +1,7 @@
 //! Decides each image's status, once all of them have been read.
 
+use size_check_analysis::{Names, Pattern};
+
 use crate::config::{Allow, ImageConfig, Place, Stated};
 use crate::rules::{reserved_range, unmatched_entry};
 use crate::{Allowed, Checked, Finding, ImageReport, Level, Report, Status, View};
@@ -74,13 +76,12 @@ fn take_report(outcome: &mut Outcome) -> Option<ImageReport> {
 
 /// Moves the findings that `allow` accepts, and returns the entries that accepted any.
 fn set_aside_allowed(config: &ImageConfig, report: &mut ImageReport) -> Vec<Place> {
-    let accepts_any = |entry: &&Stated<Allow>| {
-        report.findings.iter().any(|finding| accepts(&entry.value, finding))
-    };
+    let accepts_any =
+        |entry: &&Stated<Allow>| report.findings.iter().any(|finding| entry.value.accepts(finding));
     let matched =
         config.allow.iter().filter(accepts_any).map(|entry| entry.place.clone()).collect();
     for finding in std::mem::take(&mut report.findings) {
-        match config.allow.iter().find(|entry| accepts(&entry.value, &finding)) {
+        match config.allow.iter().find(|entry| entry.value.accepts(&finding)) {
             Some(entry) => {
                 report.allowed.push(Allowed { finding, reason: entry.value.reason.clone() })
             }
@@ -90,16 +91,20 @@ fn set_aside_allowed(config: &ImageConfig, report: &mut ImageReport) -> Vec<Plac
     matched
 }
 
-fn accepts(allow: &Allow, finding: &Finding) -> bool {
-    let mut patterns =
-        [(&allow.section, &finding.section), (&allow.symbol, &finding.symbol)].into_iter();
-    allow.code == finding.code
-        && patterns.all(|(pattern, name)| {
-            pattern
-                .as_ref()
-                .is_none_or(|pattern| name.as_ref().is_some_and(|name| pattern.matches(name)))
-        })
-        && allow.region.as_ref().is_none_or(|region| {
-            finding.region.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(region))
-        })
+impl Allow {
+    pub(crate) fn accepts(&self, finding: &Finding) -> bool {
+        let matches = |pattern: &Pattern, name: &Option<String>| {
+            name.as_ref().is_some_and(|name| pattern.matches(name))
+        };
+        let names = || Some(Names::new(finding.linked_symbol.as_deref()?.into()));
+        self.code == finding.code
+            && self.section.as_ref().is_none_or(|it| matches(it, &finding.section))
+            && self.symbol.as_ref().is_none_or(|it| {
+                names().map_or_else(|| matches(it, &finding.symbol), |names| names.answer_to(it))
+            })
+            && self.group.as_ref().map_or(finding.group.is_none(), |it| matches(it, &finding.group))
+            && self.region.as_ref().is_none_or(|region| {
+                finding.region.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(region))
+            })
+    }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 use size_check_analysis::graph::{Explainer, Step, StepKind};
-use size_check_analysis::{Layout, Names, Pattern};
+use size_check_analysis::{Layout, Names, Pattern, Stripped};
 use size_check_elf::{Elf, Size, Symbol, SymbolKind, SymbolPlace};
 
 use crate::graph::Built;
@@ -78,7 +78,7 @@ pub(crate) fn fill(
     report.estimated = None;
     let is_found = why.symbol.is_some();
     report.why = Some(why);
-    if is_found { Ok(()) } else { Err(not_found(elf, inputs, request.symbol)) }
+    if is_found { Ok(()) } else { Err(not_found(layout, inputs, request.symbol)) }
 }
 
 /// The functions, variables and imports; not the labels that a script puts between them.
@@ -113,7 +113,10 @@ fn matching<'a>(elf: &'a Elf, typed: &str) -> Vec<Symbol<'a>> {
     symbols
 }
 
-fn not_found(elf: &Elf, inputs: &Inputs, typed: &str) -> Problem {
+fn not_found(layout: &Layout, inputs: &Inputs, typed: &str) -> Problem {
+    let (elf, pattern) = (layout.elf, Pattern::new(typed));
+    let may_be = |it: &Stripped| it.names().is_none_or(|names| names.answer_to(&pattern));
+    let is_stripped = || Stripped::find(layout).iter().any(may_be);
     let path = inputs.elf_path.display();
     if elf.label(typed).is_some() {
         return Problem::new(format!("`{typed}` only marks an address or a number in `{path}`"))
@@ -121,6 +124,9 @@ fn not_found(elf: &Elf, inputs: &Inputs, typed: &str) -> Problem {
     }
     let near = near_misses(elf, typed);
     Problem::new(format!("`{path}` has no symbol `{typed}`")).help(match &near[..] {
+        _ if is_stripped() => {
+            "it may be among the local symbols, which were stripped; link without `-x`".into()
+        }
         [] => "it was inlined or is not linked in; a pattern such as `*name*` matches more".into(),
         names => format!("did you mean `{}`?", names.join("`, `")),
     })

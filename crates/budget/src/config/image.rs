@@ -299,15 +299,15 @@ fn codes() -> Vec<(&'static str, Code)> {
 }
 
 fn allow(node: Node) -> Option<Allow> {
-    let keys = ["code", "section", "symbol", "region", "reason"];
-    let [code, section, symbol, region, reason] =
+    let keys = ["code", "section", "symbol", "region", "group", "reason"];
+    let [code, section, symbol, region, group, reason] =
         node.fields(|fields| keys.map(|key| fields.take(key)))?;
-    let [section, symbol] = [section, symbol].map(|node| pattern(node?));
+    let [section, symbol, group] = [section, symbol, group].map(|node| pattern(node?));
     let [region, reason] = [region, reason].map(|node| node?.string());
     let help = r#"give the code of the finding, as in `code = "orphan-section"`"#;
     let code =
         code.or_else(|| node.refuse("this entry has no `code`", help))?.choice("code", &codes())?;
-    Some(Allow { code, section, symbol, region, reason })
+    Some(Allow { code, section, symbol, region, group, reason })
 }
 
 fn level(entry: Node) -> Option<(Code, Option<Level>)> {

@@ -175,6 +175,8 @@ pub struct Allow {
     pub section: Option<Pattern>,
     pub symbol: Option<Pattern>,
     pub region: Option<String>,
+    /// Without it, the entry accepts no finding about a group.
+    pub group: Option<Pattern>,
     pub reason: Option<String>,
 }
 

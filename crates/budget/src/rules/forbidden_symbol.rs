@@ -1,101 +1,224 @@
-//! `forbidden-symbol`: the image has a symbol that `forbid` rules out.
+//! `forbidden-symbol`: the image has symbols that an entry of `forbid` rules out.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
 
-use size_check_analysis::Names;
-use size_check_analysis::graph::{Chain, Explainer, StepKind};
-use size_check_elf::{Symbol, SymbolPlace};
+use size_check_analysis::graph::{Chain, Explainer, Referrer, StepKind, is_toolchain_file};
+use size_check_analysis::{Depth, Names};
+use size_check_elf::{
+    Address, AddressRange, Elf, SectionId, Size, SourceLine, Symbol, SymbolPlace,
+};
 
-use super::{Results, STRIPPED_HELP, Subject};
-use crate::{Code, Finding, Inputs, Problem};
+use super::{Results, STRIPPED_HELP, Subject, stripped_symbols};
+use crate::config::{Forbidden, Stated};
+use crate::{Code, Finding, Inputs, Level, Problem};
 
 /// How many steps of a chain are shown after its root.
 const MOST_STEPS: usize = 11;
+const MOST_PLACES: usize = 6;
+const MOST_NAMED: usize = 3;
+
+struct Match<'a> {
+    names: Names<'a>,
+    /// None where only DWARF names it.
+    symbol: Option<Symbol<'a>>,
+    /// None for an import.
+    section: Option<SectionId>,
+    range: AddressRange,
+}
+
+/// How a finding's symbols got in.
+struct Cause {
+    /// To the largest of them.
+    chain: Option<Chain>,
+    places: Vec<Referrer>,
+}
 
 pub(super) fn check(subject: &Subject, results: &mut Results) {
-    let (elf, entries) = (subject.layout.elf, &subject.config.forbid);
-    let Some(first) = entries.first() else { return };
+    let (elf, config) = (subject.layout.elf, subject.config);
+    let Some(first) = config.forbid.first() else { return };
     if elf.is_stripped() {
         let problem = Problem::new("`forbid` cannot be checked: the ELF has no symbol table");
         return results.problems.push(problem.at(first.excerpt()).help(STRIPPED_HELP));
     }
 
-    let takes_part = |symbol: &Symbol| match symbol.place {
-        SymbolPlace::Section(id) => elf.sections.get(id.0).is_some_and(|section| section.allocated),
-        SymbolPlace::Imported => true,
-        // A function in ROM is an absolute symbol whether or not anything calls it.
-        SymbolPlace::Absolute => false,
-    };
-    let mut found: Vec<_> = (elf.symbols().filter(takes_part))
-        .filter_map(|symbol| {
-            let names = Names::of(&symbol);
-            Some((entries.iter().find(|entry| entry.value.matches(&names))?, symbol, names))
-        })
-        .collect();
-    found.sort_by_key(|(entry, symbol, _)| (entry.place.offset(), Reverse(symbol.size)));
-    if found.is_empty() {
+    // What `allow` accepts is a finding of its own, so that it excuses nothing else.
+    let mut sets: BTreeMap<(usize, Vec<bool>), Vec<Match>> = BTreeMap::new();
+    for found in candidates(subject) {
+        if let Some(entry) = config.forbid.iter().position(|it| it.value.matches(&found.names)) {
+            let alone = about(subject, &found, String::new());
+            let accepted = config.allow.iter().map(|allow| allow.value.accepts(&alone));
+            sets.entry((entry, accepted.collect())).or_default().push(found);
+        }
+    }
+    let level = config.levels.iter().rfind(|(code, _)| *code == Code::ForbiddenSymbol);
+    let level = level.map_or(Some(Level::Error), |&(_, level)| level);
+    let fails = sets.keys().any(|(_, accepted)| !accepted.contains(&true));
+    let unnamed = stripped_symbols::total(subject.stripped().iter().filter(|it| it.name.is_none()));
+    if !unnamed.is_zero() && !fails && level.is_some_and(|level| level <= Level::Warning) {
+        results.problems.push(stripped_symbols::refusal("`forbid`", unnamed).at(first.excerpt()));
+    }
+    if sets.is_empty() {
         return;
     }
-    let symbols: Vec<_> = found.iter().map(|&(_, symbol, _)| symbol).collect();
-    let definitions = elf.definitions(&symbols.iter().map(|symbol| symbol.address).collect());
-    let mut chains = chains(subject, &symbols).into_iter().flatten();
 
-    for (entry, symbol, names) in found {
-        let name = names.shown();
-        let (section, size) = match symbol.place {
-            SymbolPlace::Section(id) => {
-                (Some(elf.sections[id.0].name.to_string()), symbol.size.exact())
-            }
-            _ => (None, "imported".to_owned()),
-        };
-        let linked = symbol.name();
-        let linked = linked.split('@').next().unwrap_or(&linked);
-        let chain = chains.next();
-        let next_step = match &chain {
-            None => format!("to see what refers to it, link with `-Wl,--trace-symbol={linked}`"),
-            Some(chain) if chain.steps.is_empty() => {
-                "`size-check unused` says which flags would remove it".to_owned()
-            }
-            Some(_) => format!("`size-check why {linked}` shows what would go with it"),
-        };
-        let rule = if entry.value.text == name {
-            "budgets.toml".into()
-        } else {
-            format!("`{}`", entry.value.text)
-        };
-        let finding = Finding::new(
-            Code::ForbiddenSymbol,
-            format!("`{name}` ({size}) is linked in, and {rule} forbids it"),
-        )
-        .symbol(name)
-        .at(entry.excerpt())
-        .note(chain.as_ref().map(describe))
-        .note(definitions.get(&symbol.address).map(|line| format!("it is defined at {line}")))
-        .help(
-            entry
-                .value
-                .advice
-                .map_or_else(|| next_step.clone(), |advice| format!("{advice}; {next_step}")),
-        );
-        results.findings.push(Finding { section, ..finding });
+    sets.values_mut().for_each(|set| set.sort_by_key(|found| Reverse(found.range.size())));
+    let definitions = elf.definitions(&sets.values().map(|set| set[0].range.start).collect());
+    let mut causes = causes(subject, &sets.values().collect::<Vec<_>>()).into_iter().flatten();
+    for ((entry, _), set) in &sets {
+        let defined = definitions.get(&set[0].range.start).map(|line| match set.len() {
+            1 => format!("it is defined at {line}"),
+            _ => format!("`{}` is defined at {line}", set[0].names.shown()),
+        });
+        let finding = describe(subject, &config.forbid[*entry], set, causes.next());
+        results.findings.push(finding.note(defined));
     }
 }
 
-/// One for each symbol. The finding stands without them where references cannot be followed.
-fn chains(subject: &Subject, symbols: &[Symbol]) -> Option<Vec<Chain>> {
+fn candidates<'a>(subject: &'a Subject) -> impl Iterator<Item = Match<'a>> {
+    let elf = subject.layout.elf;
+    let named = elf.symbols().filter_map(|symbol| {
+        let section = match symbol.place {
+            SymbolPlace::Section(id) if elf.sections.get(id.0)?.allocated => Some(id),
+            SymbolPlace::Imported => None,
+            // A function in ROM is an absolute symbol whether or not anything calls it.
+            SymbolPlace::Section(_) | SymbolPlace::Absolute => return None,
+        };
+        let names = Names::of(&symbol);
+        Some(Match { names, symbol: Some(symbol), section, range: symbol.range() })
+    });
+    named.chain(subject.stripped().iter().filter_map(|it| {
+        Some(Match { names: it.names()?, symbol: None, section: Some(it.section), range: it.range })
+    }))
+}
+
+fn about(subject: &Subject, found: &Match, message: String) -> Finding {
+    let section = found.section.map(|id| subject.layout.elf.sections[id.0].name.to_string());
+    Finding { section, ..Finding::new(Code::ForbiddenSymbol, message).named(&found.names) }
+}
+
+/// `set` has the largest first.
+fn describe(
+    subject: &Subject,
+    entry: &Stated<Forbidden>,
+    set: &[Match],
+    cause: Option<Cause>,
+) -> Finding {
+    let (largest, pattern) = (&set[0], &entry.value.text);
+    let name = largest.names.shown();
+    let size = |set: &[Match]| {
+        // Aliases share their bytes.
+        let ranges = AddressRange::joined(set.iter().map(|it| it.range), Size::ZERO);
+        let total = ranges.into_iter().map(|range| range.size()).sum::<Size>().exact();
+        match set {
+            _ if set.iter().all(|it| it.section.is_none()) => "imported".to_owned(),
+            _ if set.iter().any(|it| it.symbol.is_none()) => format!("at most {total}"),
+            _ => total,
+        }
+    };
+    let rule = if pattern == name { "budgets.toml".into() } else { format!("`{pattern}`") };
+    let message = match set.len() {
+        1 => format!("`{name}` ({}) is linked in, and {rule} forbids it", size(set)),
+        count => {
+            format!("{count} symbols ({}) are linked in, and `{pattern}` forbids them", size(set))
+        }
+    };
+    let mut seen = HashSet::new();
+    let distinct = set.chunks(1).filter(|it| seen.insert(it[0].range.start)).take(MOST_NAMED);
+    let listed: Vec<_> =
+        distinct.map(|it| format!("`{}` ({})", it[0].names.shown(), size(it))).collect();
+
+    let linked = largest.names.linked();
+    let linked = linked.split('@').next().unwrap_or(linked);
+    let (chain, places) = cause.map_or((None, Vec::new()), |it| (it.chain, it.places));
+    let next_step = match &chain {
+        _ if largest.symbol.is_none() => {
+            "only DWARF names it; link without `-x` to see what refers to it".to_owned()
+        }
+        None => format!("to see what refers to it, link with `-Wl,--trace-symbol={linked}`"),
+        Some(chain) if chain.steps.is_empty() => {
+            "`size-check unused` says which flags would remove it".to_owned()
+        }
+        Some(_) => format!("`size-check why {linked}` shows what would go with it"),
+    };
+    let advice = entry.value.advice.map(|advice| format!("{advice}; ")).unwrap_or_default();
+    let symbols = set.iter().map(|it| it.names.shown().to_owned()).collect();
+    Finding { symbols, ..about(subject, largest, message) }
+        .at(entry.excerpt())
+        .note(chain.as_ref().map(|chain| describe_chain(chain, (set.len() > 1).then_some(name))))
+        .note(describe_places(&places).filter(|_| set.len() > 1 || places.len() > 1))
+        .note((set.len() > 1).then(|| format!("largest: {}", listed.join(", "))))
+        .help(advice + &next_step)
+}
+
+/// One for each set. The findings stand without them where references cannot be followed.
+fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
+    let layout = subject.layout;
     let follow = |inputs: &Inputs| {
-        subject.graph.with_graph(subject.layout, inputs, |built| {
+        subject.graph.with_graph(layout, inputs, |built| {
             let explainer = Explainer::new(built.graph);
-            symbols.iter().map(|symbol| explainer.chain(symbol, MOST_STEPS)).collect::<Vec<_>>()
+            let owners = inputs.attribute(layout, Depth::Files).ok();
+            let is_own = |symbol: &Symbol| owners.as_ref().is_none_or(|it| it.is_own(symbol));
+            let cause = |set: &&Vec<Match>| {
+                let symbols: Vec<_> = set.iter().filter_map(|it| it.symbol).collect();
+                let mut places = explainer.referrers(&symbols, &is_own);
+                if places.is_empty() {
+                    places = explainer.referrers(&symbols, &|_| true);
+                }
+                Cause { chain: set[0].symbol.map(|it| explainer.chain(&it, MOST_STEPS)), places }
+            };
+            sets.iter().map(cause).collect::<Vec<_>>()
         })
     };
     let without_map = Inputs { map_file: None, ..*subject.inputs };
-    let mut chains = follow(subject.inputs).or_else(|_| follow(&without_map)).ok()?;
-    Chain::add_reference_lines(&mut chains, subject.layout.elf);
-    Some(chains)
+    let mut causes = follow(subject.inputs).or_else(|_| follow(&without_map)).ok()?;
+    add_lines(&mut causes, layout.elf);
+    Some(causes)
 }
 
-fn describe(chain: &Chain) -> String {
+fn add_lines(causes: &mut [Cause], elf: &Elf) {
+    let sites = causes.iter().flat_map(|Cause { chain, places }| {
+        let steps = chain.iter().flat_map(|chain| &chain.steps);
+        steps.map(|step| step.site).chain(places.iter().map(|place| place.site))
+    });
+    let lines = elf.lines_at(sites.flatten());
+    let line_at = |site: Option<Address>| lines.get(&site?);
+    // A library's function that was inlined has the library's lines. The caller's own will do.
+    let is_own = |line: &&SourceLine| {
+        let folders = ["/rustc/", "/rustlib/", "/registry/src/", "/include/c++/"];
+        !is_toolchain_file(&line.file) && !folders.iter().any(|it| line.file.contains(it))
+    };
+    let places = causes.iter().flat_map(|cause| &cause.places);
+    let lineless = places.filter(|place| line_at(place.site).filter(is_own).is_none());
+    let definitions = elf.definitions(&lineless.map(|place| place.address).collect());
+    for Cause { chain, places } in causes {
+        for step in chain.iter_mut().flat_map(|chain| &mut chain.steps) {
+            step.referenced_at = line_at(step.site).map(SourceLine::to_string);
+        }
+        for place in places {
+            let line = line_at(place.site).filter(is_own).or(definitions.get(&place.address));
+            place.referenced_at = line.map(SourceLine::to_string);
+        }
+    }
+}
+
+/// One item for each line of source, however many references and instances it has.
+fn describe_places(places: &[Referrer]) -> Option<String> {
+    let mut seen = HashSet::new();
+    let distinct =
+        places.iter().filter(|it| seen.insert(it.referenced_at.as_ref().unwrap_or(&it.name)));
+    let distinct: Vec<_> = distinct.collect();
+    let items = distinct.iter().take(MOST_PLACES).map(|place| {
+        let line = place.referenced_at.as_ref().map(|line| format!("\n  at {line}"));
+        format!("\n{} → {}{}", place.name, place.target, line.unwrap_or_default())
+    });
+    let rest = distinct.len().saturating_sub(MOST_PLACES);
+    let rest = if rest > 0 { format!("\nand {rest} more") } else { String::new() };
+    (!places.is_empty()).then(|| format!("pulled in by:{}{rest}", items.collect::<String>()))
+}
+
+/// `name` is given where the finding has other symbols too.
+fn describe_chain(chain: &Chain, name: Option<&str>) -> String {
     let mut steps: Vec<_> = (chain.steps.iter())
         .map(|step| {
             let how = (step.via != StepKind::Call).then(|| step.how().to_string());
@@ -107,7 +230,7 @@ fn describe(chain: &Chain) -> String {
         })
         .collect();
     if steps.is_empty() {
-        return "nothing reaches it".to_owned();
+        return format!("nothing reaches {}", name.map_or("it".into(), |name| format!("`{name}`")));
     }
     if chain.omitted > 0 {
         steps.insert(1, format!("{} more", chain.omitted));

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use size_check_analysis::{Names, Placed, RegionId};
+use size_check_analysis::{Names, Placed, RegionId, Stripped};
 use size_check_elf::{Address, AddressRange, SymbolKind, SymbolPlace};
 
-use super::{Results, STRIPPED_HELP, Subject};
+use super::{Results, STRIPPED_HELP, Subject, stripped_symbols};
 use crate::config::{Placement, PlacementSubject, Stated, Storage};
 use crate::{Code, Finding, Problem, regions};
 
@@ -45,11 +45,22 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
         if !items.is_empty() {
             results.matched_placements.push(entry.place.clone());
         }
+        let judge = |item: &Item| {
+            [wrong_region(subject, item, region), wrong_type(subject, item, entry.value.storage)]
+        };
+        let is_wrong = |item: &Item| judge(item).iter().any(Option::is_some);
+        if entry.value.subject == PlacementSubject::Symbol && !items.iter().any(|it| is_wrong(it)) {
+            let unnamed = subject.stripped().iter().filter(|it| {
+                it.name.is_none() && stripped_item(subject, it).is_some_and(|item| is_wrong(&item))
+            });
+            let unnamed = stripped_symbols::total(unnamed);
+            if !unnamed.is_zero() {
+                let problem = stripped_symbols::refusal("this `place` entry", unnamed);
+                results.problems.push(problem.at(entry.excerpt()));
+            }
+        }
         for item in items {
-            let found = [
-                wrong_region(subject, item, region),
-                wrong_type(subject, item, entry.value.storage),
-            ];
+            let found = judge(item);
             let address = item.symbol.as_ref().map(|_| item.range.start);
             faults.extend(
                 found.into_iter().flatten().map(|finding| (finding.at(entry.excerpt()), address)),
@@ -68,7 +79,7 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
     }));
 }
 
-fn symbols<'a>(subject: &Subject<'a>) -> Vec<Item<'a>> {
+fn symbols<'a>(subject: &'a Subject) -> Vec<Item<'a>> {
     let layout = subject.layout;
     let items = layout.elf.symbols().filter_map(|symbol| {
         let SymbolPlace::Section(id) = symbol.place else { return None };
@@ -80,7 +91,16 @@ fn symbols<'a>(subject: &Subject<'a>) -> Vec<Item<'a>> {
         };
         Some(Item { placed, range, symbol: Some(Names::of(&symbol)) })
     });
-    items.collect()
+    let from_dwarf = subject
+        .stripped()
+        .iter()
+        .filter_map(|it| Some(Item { symbol: Some(it.names()?), ..stripped_item(subject, it)? }));
+    items.chain(from_dwarf).collect()
+}
+
+fn stripped_item<'a>(subject: &'a Subject, stripped: &Stripped) -> Option<Item<'a>> {
+    let placed = subject.layout.placed_of(&subject.layout.elf.sections[stripped.section.0])?;
+    Some(Item { placed, range: stripped.range, symbol: None })
 }
 
 /// The region that `entry` names, or why the entry cannot be checked.
@@ -147,10 +167,7 @@ fn wrong_type(subject: &Subject, item: &Item, storage: Option<Storage>) -> Optio
 }
 
 fn finding(subject: &Subject, item: &Item, fault: String) -> Finding {
-    let symbol = item.symbol.as_ref().map(|names| names.shown().to_owned());
-    let name = symbol.as_deref().unwrap_or(&item.placed.section.name);
-    Finding {
-        symbol: symbol.clone(),
-        ..subject.about(item.placed, Code::Misplaced, format!("`{name}` {fault}"))
-    }
+    let name = item.symbol.as_ref().map_or(&*item.placed.section.name, Names::shown);
+    let finding = subject.about(item.placed, Code::Misplaced, format!("`{name}` {fault}"));
+    item.symbol.iter().fold(finding, Finding::named)
 }

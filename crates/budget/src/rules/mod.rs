@@ -20,15 +20,19 @@ mod over_growth;
 mod region_overflow;
 pub(crate) mod reserved_range;
 mod script_mismatch;
+mod spanning_region;
 mod sparse_image;
 mod stack_pointer;
 mod stack_room;
+mod stripped_symbols;
 pub(crate) mod unmatched_entry;
 mod unused_code;
 mod vector_table;
 mod zeros_in_flash;
 
-use size_check_analysis::{Layout, Placed, RegionId};
+use std::cell::OnceCell;
+
+use size_check_analysis::{Layout, Placed, RegionId, Stripped};
 use size_check_linker::Excerpt;
 
 use crate::config::{ImageConfig, Place, RegionConfig};
@@ -47,6 +51,7 @@ pub(crate) struct Subject<'a> {
     pub inputs: &'a Inputs<'a>,
     pub graph: GraphRequest<'a>,
     pub older: crate::Older<'a>,
+    pub stripped: OnceCell<Vec<Stripped>>,
 }
 
 #[derive(Default)]
@@ -86,10 +91,16 @@ pub(crate) fn run(subject: &Subject) -> Results {
     misplaced::check(subject, &mut results);
     forbidden_symbol::check(subject, &mut results);
     unused_code::check(subject, &mut results);
+    stripped_symbols::check(subject, &mut results);
+    spanning_region::check(subject, &mut results);
     results
 }
 
 impl Subject<'_> {
+    fn stripped(&self) -> &[Stripped] {
+        self.stripped.get_or_init(|| Stripped::find(self.layout))
+    }
+
     /// A finding about a section, which points at its statement in the script.
     fn about(&self, placed: &Placed, code: Code, message: String) -> Finding {
         let line = placed.rule.map(|rule| self.layout.script.excerpt(rule.name.span));

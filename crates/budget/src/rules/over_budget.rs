@@ -26,6 +26,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         let what = format!("group `{}` in {}", group.name, group.region);
         let grown = group.delta.filter(|delta| delta.0 > 0);
         let finding = over(&what, group.used, group.max?, "max")?.region(&group.region);
+        let finding = Finding { group: Some(group.name.clone()), ..finding };
         Some(finding.at(group.place.excerpt()).note(grown.map(|by| format!("its change is {by}"))))
     });
     let flat_binary = subject.config.max_bin.as_ref().and_then(|max| {

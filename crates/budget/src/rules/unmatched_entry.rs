@@ -27,7 +27,14 @@ pub(crate) fn check(config: &ImageConfig, matched: &mut Vec<Place>) -> Vec<Findi
     let allowances = config.allow.iter().map(|entry| {
         let message =
             format!("this entry allows `{}`, and no finding matches it", entry.value.code);
-        (&entry.place, message, "remove the entry, so that it cannot hide a new fault")
+        let may_mean_group = entry.value.code == Code::OverBudget
+            && entry.value.group.is_none()
+            && !config.groups.is_empty();
+        let help = match may_mean_group {
+            true => "if it is meant for a group, name that with `group`; or else remove the entry",
+            false => "remove the entry, so that it cannot hide a new fault",
+        };
+        (&entry.place, message, help)
     });
     let mut findings = Vec::new();
     for (place, message, help) in placements.chain(allowances) {

@@ -11,6 +11,7 @@ mod formats;
 mod groups;
 #[cfg(unix)]
 mod isolation;
+mod mangling;
 #[cfg(unix)]
 mod repository;
 mod support;

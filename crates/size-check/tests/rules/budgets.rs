@@ -2,7 +2,7 @@
 
 use size_check_testkit::Linker;
 
-use crate::firmware::Firmware;
+use crate::firmware::{CCM, Firmware};
 
 #[test]
 fn each_limit_passes_at_the_byte_and_fails_one_past_it() {
@@ -36,4 +36,46 @@ fn without_regions_only_a_budget_in_bytes_can_be_held() {
     build.check_with(&["fw.elf", "--max", "RAM=224"]).assert_sound();
     build.check_with(&["fw.elf", "--max", "RAM=223"]).only("error[over-budget]");
     build.check_with(&["fw.elf", "--max", "RAM=90%"]).assert_unchecked("needs the length");
+}
+
+#[test]
+fn a_budget_on_a_region_that_only_spans_or_aliases_another_cannot_pass() {
+    for length in ["256K", "1M"] {
+        let all = format!("ALL (rx) : ORIGIN = ORIGIN(FLASH), LENGTH = {length}");
+        let build = Firmware::cortex_m().region(&all).region(CCM).build(Linker::Lld);
+        let budgets =
+            ["max", "warn", "min-free", "max-growth"].map(|it| format!("regions.ALL.{it} = 1"));
+        let group = "groups.all = { symbols = ['*'], max.ALL = 1 }".to_owned();
+        for keys in budgets.iter().chain([&group]) {
+            build.check_stating(keys).assert_unchecked("count in FLASH");
+        }
+        build.check_stating("regions.CCM.max = 1\nregions.FLASH.max = '1K'").assert_sound();
+        build.check_stating("place = [{ symbol = 'table', region = 'ALL' }]").assert_sound();
+        build
+            .check_stating("place = [{ symbol = 'state', region = 'ALL' }]")
+            .only("error[misplaced]");
+    }
+}
+
+#[test]
+fn a_region_alias_names_its_region_in_every_budget() {
+    let build = Firmware::cortex_m().assign("REGION_ALIAS(\"ROM\", FLASH);").build(Linker::Lld);
+    build.check_stating("regions.ROM.max = 1").only("error[over-budget]");
+    let group =
+        |max| build.check_stating(&format!("groups.all = {{ symbols = ['*'], max = {max} }}"));
+    group("{ ROM = 1 }").only("error[over-budget]");
+    group("{ ROM = 1, FLASH = '1M' }").assert_unchecked("two budgets");
+}
+
+#[test]
+fn an_allowance_covers_a_group_or_its_region_and_never_both() {
+    let build = Firmware::cortex_m().build(Linker::Lld);
+    let budgets = "regions.FLASH.max = 1\ngroups.all = { symbols = ['*'], max.FLASH = 1 }";
+    for (keys, left) in
+        [("group = 'all'", None), ("region = 'FLASH'", Some("all")), ("reason = ''", Some("all"))]
+    {
+        let report = build
+            .check_stating(&format!("{budgets}\nallow = [{{ code = 'over-budget', {keys} }}]"));
+        assert_eq!(report.only("error[over-budget]").0["group"].as_str(), left, "{keys}");
+    }
 }

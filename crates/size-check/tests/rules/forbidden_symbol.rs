@@ -1,4 +1,4 @@
-use size_check_testkit::{Linker, Section};
+use size_check_testkit::{Linker, Section, Symbol};
 
 use crate::firmware::{Build, Firmware};
 
@@ -11,7 +11,9 @@ fn with_functions(names: &str) -> Firmware {
 
 fn forbidden(build: &Build, pattern: &str) -> Vec<String> {
     let findings = build.check_stating(&format!("forbid = ['{pattern}']")).all(ERROR);
-    findings.iter().map(|finding| finding.text("symbol").to_owned()).collect()
+    assert!(findings.len() <= 1, "one entry has one finding");
+    let symbols = findings.iter().flat_map(|finding| finding.0["symbols"].as_array().unwrap());
+    symbols.map(|name| name.as_str().unwrap().to_owned()).collect()
 }
 
 #[test]
@@ -59,4 +61,39 @@ fn a_stripped_elf_cannot_pass() {
     for build in Firmware::cortex_m().builds() {
         build.stripped().check_stating("forbid = ['@heap']").assert_unchecked("no symbol table");
     }
+}
+
+fn with_doubles() -> Firmware {
+    let alias = Symbol::function("__muldf3").sized(40);
+    let multiply = Section::new(".text.mul", "ax").symbol(alias);
+    Firmware::cortex_m()
+        .startup_reads("_sidata _sdata _edata _sbss _ebss filter scale")
+        .with(multiply.symbol(Symbol::function("__aeabi_dmul").sized(40)).nops(40))
+        .with(Section::function("__aeabi_dadd").nops(10).instructions(&[0x70, 0x47]))
+        .with(Section::function("__kernel_sin").call("__aeabi_dadd").instructions(&[0x70, 0x47]))
+        .with(Section::function("filter").call("__kernel_sin").instructions(&[0x70, 0x47]))
+        .with(Section::function("scale").call("__aeabi_dadd").instructions(&[0x70, 0x47]))
+}
+
+#[test]
+fn an_entry_is_one_finding_with_its_total_and_the_code_that_pulls_it_in() {
+    for build in with_doubles().builds() {
+        let finding = build.check_stating("forbid = ['@soft-double']").only(ERROR);
+        finding.assert_says("3 symbols (52 B)");
+        let places = "pulled in by:\nscale → __aeabi_dadd\nfilter → __kernel_sin";
+        assert_eq!(finding.0["notes"][1], places);
+    }
+}
+
+#[test]
+fn an_allowed_symbol_excuses_no_other_of_its_entry() {
+    let build = with_doubles().build(Linker::Lld);
+    let allowing = |patterns: &[&str]| {
+        let entry = |pattern| format!("{{ code = 'forbidden-symbol', symbol = '{pattern}' }}");
+        let entries: Vec<_> = patterns.iter().map(entry).collect();
+        build.check_stating(&format!("forbid = ['@soft-double']\nallow = [{}]", entries.join(",")))
+    };
+    assert_eq!(allowing(&["*mul*"]).only(ERROR).text("symbol"), "__aeabi_dadd");
+    allowing(&["__aeabi_dadd"]).only(ERROR).assert_says("2 symbols (40 B)");
+    allowing(&["__*", "__aeabi_dadd"]).assert_sound();
 }

@@ -18,5 +18,6 @@ mod script_mismatch;
 mod sparse_image;
 mod stack_pointer;
 mod stack_room;
+mod stripped_symbols;
 mod vector_table;
 mod zeros_in_flash;

@@ -1,0 +1,52 @@
+//! Refuses a budget on a region whose bytes count in other regions, as it could never fail.
+//!
+//! Each section counts in one region. A second name for the same addresses, or a region that spans
+//! several, is left with none.
+
+use size_check_analysis::RegionId;
+use size_check_elf::{AddressRange, Size};
+
+use super::{Results, Subject};
+use crate::Problem;
+
+pub(super) fn check(subject: &Subject, results: &mut Results) {
+    let (layout, report) = (subject.layout, subject.report);
+    for (index, region) in layout.regions.iter().enumerate() {
+        let (row, budget) = (&report.regions[index], &subject.budgets[index]);
+        let own = [&budget.max, &budget.min_free, &budget.warn, &budget.max_growth];
+        let groups = report.groups.iter().filter(|it| it.region == region.name && it.max.is_some());
+        let own = own.into_iter().flatten().map(|amount| &amount.place);
+        let Some(place) = own.chain(groups.map(|group| &group.place)).next() else { continue };
+
+        let (mut ranges, mut holders, mut has_own) = (Vec::new(), Vec::new(), false);
+        for (_, range, holder) in layout.placed.iter().flat_map(|placed| placed.ranges()) {
+            match (holder, range.overlap(region.range).filter(|it| !it.is_empty())) {
+                (Some(RegionId(holder)), _) if holder == index => has_own |= !range.is_empty(),
+                (Some(holder), Some(shared)) => {
+                    ranges.extend(shared.without(layout.usage[index].counted.iter().copied()));
+                    holders.push(holder);
+                }
+                _ => {}
+            }
+        }
+        let ranges = AddressRange::joined(ranges, Size::ZERO);
+        let elsewhere: Size = ranges.iter().map(|range| range.size()).sum();
+        // A region may well have a small one inside it, such as a page of settings.
+        let used = row.used.unwrap_or_default();
+        let is_mostly_elsewhere = elsewhere > used
+            && row.budget.is_some_and(|most| used <= most && used + elsewhere > most);
+        if !is_mostly_elsewhere && (has_own || elsewhere.is_zero()) {
+            continue;
+        }
+        holders.sort_unstable();
+        holders.dedup();
+        let holders: Vec<_> = holders.into_iter().map(|id| subject.region_name(id)).collect();
+        let (name, holders) = (&region.name, holders.join(" and "));
+        let message = format!(
+            "this budget cannot be held against {name}: {} at its addresses count in {holders}",
+            elsewhere.exact()
+        );
+        let help = format!("set it on {holders}, or have the script put those sections in {name}");
+        results.problems.push(Problem::new(message).help(help).at(place.excerpt()));
+    }
+}

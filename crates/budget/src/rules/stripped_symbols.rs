@@ -1,0 +1,61 @@
+//! Refuses a pass that a stripped local symbol could overturn.
+
+use size_check_analysis::Stripped;
+use size_check_elf::Size;
+
+use super::{Results, Subject};
+use crate::config::Member;
+use crate::{Code, Problem};
+
+/// `what` cannot be checked, since `size` bytes lack their symbols.
+pub(super) fn refusal(what: &str, size: Size) -> Problem {
+    Problem::new(format!(
+        "{what} cannot be checked: local symbols were stripped, which leaves {} without one",
+        size.exact()
+    ))
+    .help("link without `-x` (`--discard-all`), and check the ELF before it is stripped; symbols take no flash")
+}
+
+pub(super) fn total<'a>(stripped: impl Iterator<Item = &'a Stripped>) -> Size {
+    let ranges = size_check_elf::AddressRange::joined(stripped.map(|it| it.range), Size::ZERO);
+    ranges.into_iter().map(|range| range.size()).sum()
+}
+
+/// For groups and `max-unused`, which sum symbols. `forbid` and `place` look for themselves.
+pub(super) fn check(subject: &Subject, results: &mut Results) {
+    let (layout, config) = (subject.layout, subject.config);
+    if layout.elf.is_stripped() {
+        return;
+    }
+    let evidence = subject.report.contents.as_ref().map(|it| it.evidence).unwrap_or_default();
+    for row in &subject.report.groups {
+        let group = config.groups.iter().find(|group| group.name == row.name);
+        let Some((group, left)) = group.zip(row.left) else { continue };
+        let may_belong = |stripped: &&Stripped| {
+            let names = stripped.names();
+            let placed = layout.placed_of(&layout.elf.sections[stripped.section.0]);
+            let mut regions = placed.into_iter().flat_map(|it| [it.run_region, it.load_region]);
+            let is_this = |id| subject.region_name(id) == row.region;
+            (layout.regions.is_empty() || regions.any(|id| id.is_some_and(is_this)))
+                && group.members.iter().any(|member| match &member.value {
+                    Member::Symbol(pattern) => {
+                        names.as_ref().is_none_or(|it| it.answer_to(pattern))
+                    }
+                    // The map gives such bytes to their object.
+                    Member::File(_) | Member::Library(_) => !evidence.map,
+                })
+        };
+        let unseen = total(subject.stripped().iter().filter(may_belong));
+        if unseen > left {
+            let what = format!("group `{}` in {}", row.name, row.region);
+            results.problems.push(refusal(&what, unseen).at(row.place.excerpt()));
+        }
+    }
+    if let Some(max) = &config.max_unused
+        && results.findings.iter().all(|finding| finding.code != Code::UnusedCode)
+        && !subject.stripped().is_empty()
+    {
+        let unseen = total(subject.stripped().iter());
+        results.problems.push(refusal("`max-unused`", unseen).at(max.excerpt()));
+    }
+}
