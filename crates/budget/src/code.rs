@@ -37,6 +37,7 @@ codes! {
     OutsideRegions "outside-regions" Error,
     RegionOverflow "region-overflow" Error,
     VectorTable "vector-table" Error,
+    LostTable "lost-table" Error,
     DataInit "data-init" Error,
     StackPointer "stack-pointer" Error,
     StackRoom "stack-room" Error,

@@ -1,12 +1,14 @@
 //! Builds an image's reference graph from its files, and says why where that fails.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use size_check_analysis::Layout;
-use size_check_analysis::graph::{Graph, GraphError, NamedObject, is_toolchain_file};
+use size_check_analysis::graph::{
+    Graph, GraphError, NamedObject, is_lto_output, is_toolchain_file,
+};
 use size_check_elf::{Architecture, ObjectFile};
-use size_check_linker::MapFile;
+use size_check_linker::{InputFile, LinkOptions, MapFile};
 
 use crate::rules::STRIPPED_HELP;
 use crate::{Inputs, Problem};
@@ -21,7 +23,7 @@ pub struct GraphRequest<'a> {
     pub symbol: &'a str,
     /// Object files and static libraries.
     pub objects: &'a [(PathBuf, FileBytes)],
-    /// Finds an object or a library by the path that the map gives it.
+    /// Finds an object, a library or a build file by its path from where the link ran.
     pub find_linked: Option<&'a FindFile<'a>>,
 }
 
@@ -40,8 +42,22 @@ impl<'a> GraphRequest<'a> {
         inputs: &Inputs,
         inspect: impl FnOnce(Built) -> T,
     ) -> Result<T, Problem> {
+        self.with_objects(inputs, |map, objects, unseen_objects| {
+            let graph = Graph::new(layout, map, objects, &self.link_options(inputs));
+            let graph = graph.map_err(|error| refusal(error, inputs))?;
+            Ok(inspect(Built { graph: &graph, objects, unseen_objects }))
+        })
+    }
+
+    /// Lends the map, the objects that are given or that it names, and the number not found.
+    pub(crate) fn with_objects<T>(
+        self,
+        inputs: &Inputs,
+        inspect: impl FnOnce(Option<&MapFile>, &[NamedObject], usize) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
         let map = inputs.parse_map()?;
-        let paths = map.as_ref().map(|map| self.files_to_find(map)).unwrap_or_default();
+        let files = map.as_ref().map(MapFile::files).unwrap_or_default();
+        let paths = self.files_to_find(&files);
         let found = paths.iter().filter_map(|&path| Some((path, self.find_linked?(path)?)));
         let found: Vec<_> = found.collect();
         let mut objects = self.parse_objects()?;
@@ -53,9 +69,19 @@ impl<'a> GraphRequest<'a> {
                 objects.extend(members.into_iter().map(named));
             }
         }
-        let map = map.as_ref();
-        let graph = Graph::new(layout, map, &objects).map_err(|error| refusal(error, inputs))?;
-        Ok(inspect(Built { graph: &graph, objects: &objects, unseen_objects }))
+        inspect(map.as_ref(), &objects, unseen_objects)
+    }
+
+    fn link_options(self, inputs: &Inputs) -> LinkOptions {
+        let target = inputs.elf_path.file_stem().unwrap_or_default().display();
+        let by_cmake = ["", ".elf"].map(|end| format!("CMakeFiles/{target}{end}.dir/link.txt"));
+        let names =
+            ["Makefile", "makefile", "GNUmakefile", "build.ninja", &by_cmake[0], &by_cmake[1]];
+        let mut options = LinkOptions::default();
+        for file in names.into_iter().filter_map(|name| self.find_linked?(name)) {
+            options.read((*file).as_ref());
+        }
+        options
     }
 
     pub(crate) fn parse_objects(self) -> Result<Vec<NamedObject<'a>>, Problem> {
@@ -71,11 +97,8 @@ impl<'a> GraphRequest<'a> {
         Ok(objects)
     }
 
-    /// Only an object shows which of its sections have the `retain` attribute.
-    fn files_to_find<'m>(self, map: &'m MapFile) -> Vec<&'m str> {
-        let mut files: Vec<_> =
-            map.sections.iter().flat_map(|s| &s.inputs).flat_map(|i| &i.file).collect();
-        files.dedup();
+    /// Only an object shows its relocations, and which of its sections have `retain`.
+    fn files_to_find<'m>(self, files: &'m HashSet<InputFile>) -> Vec<&'m str> {
         let paths: BTreeSet<_> =
             files.iter().map(|file| file.archive().unwrap_or(file.object())).collect();
         let given: BTreeSet<_> =
@@ -83,7 +106,10 @@ impl<'a> GraphRequest<'a> {
         let is_given = |path: &str| {
             std::path::Path::new(path).file_name().is_some_and(|name| given.contains(name))
         };
-        paths.into_iter().filter(|path| !is_toolchain_file(path) && !is_given(path)).collect()
+        paths
+            .into_iter()
+            .filter(|path| !is_toolchain_file(path) && !is_lto_output(path) && !is_given(path))
+            .collect()
     }
 }
 

@@ -1,10 +1,11 @@
 //! The report of `unused`.
 
 use serde::{Serialize, Serializer};
-use size_check_analysis::Layout;
 use size_check_analysis::graph::{
-    Flag, FlagCheck, FlagStatus, Reason, Saving, UndefinedUse, Unused, UnusedItem, UnusedVerdict,
+    Flag, FlagCheck, FlagStatus, Protected, Reason, Saving, ScriptEdit, UndefinedUse, Unused,
+    UnusedItem, UnusedVerdict,
 };
+use size_check_analysis::{Convention, Conventions, Layout};
 use size_check_elf::{Linker, Size};
 
 use crate::graph::{Built, unsupported};
@@ -24,6 +25,8 @@ pub struct UnusedReport {
     #[serde(serialize_with = "as_map")]
     pub stuck: Vec<(String, Size)>,
     pub flags: FlagCheck,
+    /// To be made ahead of `lines_to_add`.
+    pub script_edits: Vec<ScriptEdit>,
     /// None if no flag is missing.
     pub lines_to_add: Option<BuildLines>,
     pub undefined: Vec<UndefinedUse>,
@@ -45,6 +48,8 @@ pub struct UnusedGroup {
 pub struct BuildLines {
     pub make: Vec<String>,
     pub cmake: Vec<String>,
+    #[serde(skip)]
+    splits_sections: bool,
 }
 
 impl UnusedReport {
@@ -52,11 +57,17 @@ impl UnusedReport {
         let by_region = |size: fn(&Saving) -> Size| {
             unused.savings.iter().map(|saving| (saving.region.clone(), size(saving))).collect()
         };
+        let lines_to_add = BuildLines::of(&unused);
+        let splits = lines_to_add.as_ref().is_some_and(|lines| lines.splits_sections);
+        let is_needed = |edit: &&ScriptEdit| {
+            lines_to_add.is_some() && (splits || edit.protects != Protected::SplitSections)
+        };
         Self {
+            script_edits: unused.script_edits.iter().filter(is_needed).cloned().collect(),
             avoidable: unused.avoidable().map(|item| item.size).sum(),
             savings: by_region(|saving| saving.freed),
             stuck: by_region(|saving| saving.stuck),
-            lines_to_add: BuildLines::of(&unused),
+            lines_to_add,
             groups: groups(&unused.items),
             items: unused.items,
             flags: unused.flags,
@@ -99,7 +110,8 @@ pub fn unused_in_objects(inputs: &Inputs, request: GraphRequest) -> Result<Check
     let Some(first) = objects.first() else {
         return Err(Problem::new(format!("`{}` holds no object", inputs.elf_path.display())));
     };
-    let unused = Unused::of_objects(&objects, inputs.script).map_err(unsupported)?;
+    let unused = Unused::of_objects(&objects, inputs.script, &Conventions::new(Convention::NONE))
+        .map_err(unsupported)?;
     let row = |saving: &Saving| RegionRow { name: saving.region.clone(), ..RegionRow::default() };
     Ok(Checked::from(ImageReport {
         architecture: Some(first.object.architecture.to_string()),
@@ -131,13 +143,15 @@ fn groups(items: &[UnusedItem]) -> Vec<UnusedGroup> {
 
 impl BuildLines {
     /// The three only work together, so once one is missing the unknown ones are added too.
-    fn of(Unused { flags, undefined, .. }: &Unused) -> Option<Self> {
+    /// Under LTO they are not: the compiler drops dead code by itself, and they can cost bytes.
+    fn of(Unused { flags, undefined, needs_start_stop_flag, .. }: &Unused) -> Option<Self> {
         let is_missing = |flag| flags.status(flag) == FlagStatus::Missing;
         if !Flag::ALL.into_iter().any(is_missing) && undefined.is_empty() {
             return None;
         }
         let is_needed = |flag: &Flag| flags.status(*flag) != FlagStatus::Present;
         let compile = [Flag::FunctionSections, Flag::DataSections].into_iter().filter(is_needed);
+        let compile = compile.filter(|&flag| !flags.lto || is_missing(flag));
         let compile = compile.map(|flag| flag.to_string()).collect::<Vec<_>>().join(" ");
         let (mut make, mut cmake) = (Vec::new(), Vec::new());
         if !compile.is_empty() {
@@ -145,10 +159,11 @@ impl BuildLines {
             cmake.push(format!("add_compile_options({compile})"));
         }
         if is_needed(&Flag::GcSections) {
-            make.push(format!("LDFLAGS += {}", Flag::GcSections));
-            cmake.push(format!("add_link_options({})", Flag::GcSections));
+            let tables = if *needs_start_stop_flag { ",-z,nostart-stop-gc" } else { "" };
+            make.push(format!("LDFLAGS += {}{tables}", Flag::GcSections));
+            cmake.push(format!("add_link_options({}{tables})", Flag::GcSections));
         }
-        Some(Self { make, cmake })
+        Some(Self { make, cmake, splits_sections: !compile.is_empty() })
     }
 }
 

@@ -22,8 +22,13 @@ impl Elf<'_> {
 
     /// Whether a word or an instruction holds `target`.
     pub fn refers_to(&self, target: Address) -> bool {
-        let mut sections = self.loaded_sections();
-        sections.any(|(section, _)| self.references(section, EVERYWHERE, target).next().is_some())
+        self.sites_holding(target).next().is_some()
+    }
+
+    /// The words and instructions that hold `target`.
+    pub fn sites_holding(&self, target: Address) -> impl Iterator<Item = Address> {
+        self.loaded_sections()
+            .flat_map(move |(section, _)| self.references(section, EVERYWHERE, target))
     }
 
     /// The distances, of at most `reach`, at which one section holds both `first` and `second`.

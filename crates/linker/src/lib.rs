@@ -27,7 +27,9 @@ pub use error::Error;
 pub use evaluate::Context;
 pub use limits::TOTAL_BYTES as MAX_SCRIPT_BYTES;
 pub use link::{Dialect, Link};
-pub use map::{EmptySections, InputFile, MapFile, MapInput, MapSection, regions_from_map};
+pub use map::{
+    EmptySections, InputFile, LinkOptions, MapFile, MapInput, MapSection, regions_from_map,
+};
 pub use script::{Attributes, MemoryRegion, Script};
 pub use source::{Excerpt, FileId, SourceFile, Span};
 pub use syntax::*;

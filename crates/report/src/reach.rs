@@ -1,6 +1,8 @@
 //! What `unused` and `why` show, as blocks that the table and Markdown each lay out.
 
-use size_check_analysis::graph::{Flag, FlagStatus, Lapse, Step, UndefinedUse};
+use size_check_analysis::graph::{
+    Flag, FlagStatus, Lapse, Protected, ScriptEdit, Step, UndefinedUse,
+};
 use size_check_budget::{ImageReport, UnusedReport, WhyReport};
 use size_check_elf::Size;
 
@@ -62,18 +64,52 @@ fn unused(report: &UnusedReport, rows: usize, width: usize) -> Vec<Block> {
         let status = match report.flags.status(flag) {
             FlagStatus::Present => "present",
             FlagStatus::Missing => "missing",
+            FlagStatus::Unknown if report.flags.lto && flag != Flag::GcSections => {
+                "not needed with LTO"
+            }
             FlagStatus::Unknown => "unknown",
         };
         [flag.to_string(), status.to_owned()]
     });
     blocks.push(Block::Grid(Grid::new([words("Flag"), words("Status")], statuses.into())));
     blocks.extend(report.flags.files.first().map(|_| lapses(&report.flags.files, rows, width)));
+    blocks.extend(report.script_edits.first().map(|_| script_edits(&report.script_edits)));
     if let Some(lines) = &report.lines_to_add {
         blocks.push(Block::Lines { title: "Add to a Makefile:", lines: lines.make.clone() });
         let title = "Or to CMakeLists.txt, ahead of the targets:";
         blocks.push(Block::Lines { title, lines: lines.cmake.clone() });
     }
     blocks
+}
+
+/// All are shown whatever the limit on rows, since each one matters.
+fn script_edits(edits: &[ScriptEdit]) -> Block {
+    let title = "First change the linker script, or the flags below break the image.";
+    let sentences = edits.iter().map(|edit| {
+        let purpose = Words(format!(
+            " to {}.",
+            match edit.protects {
+                Protected::VectorTable => "keep the vector table",
+                Protected::Table => "keep a table that lies between two symbols",
+                Protected::Initializers => "keep what runs at start or exit",
+                Protected::SplitSections => "place the sections that the flags make",
+            }
+        ));
+        let with = Name(edit.with.clone());
+        match (&edit.file, edit.line, &edit.replace) {
+            (Some(file), Some(line), Some(old)) => vec![
+                Words("At ".into()),
+                Name(format!("{file}:{line}")),
+                Words(", replace ".into()),
+                Name(old.clone()),
+                Words(" with ".into()),
+                with,
+                purpose,
+            ],
+            _ => vec![Words("Unless it is there already, add ".into()), with, purpose],
+        }
+    });
+    Block::Sentences([vec![Words(title.into())]].into_iter().chain(sentences).collect())
 }
 
 fn items(report: &UnusedReport, rows: usize, width: usize) -> Grid {

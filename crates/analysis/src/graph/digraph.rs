@@ -78,6 +78,10 @@ impl Edges {
         }
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Edge> {
+        self.list.iter()
+    }
+
     /// For each node, whether anything refers to it.
     pub fn referenced(&self) -> Vec<bool> {
         let mut referenced = vec![false; self.nodes];
@@ -126,8 +130,16 @@ impl Digraph {
 
     /// For each node, whether a way of edges that `follows` accepts leads to it.
     pub fn reached(&self, follows: impl Fn(&Edge) -> bool) -> Vec<bool> {
+        self.reached_from(vec![NodeId::ORIGIN], follows)
+    }
+
+    pub fn reached_from(
+        &self,
+        mut pending: Vec<NodeId>,
+        follows: impl Fn(&Edge) -> bool,
+    ) -> Vec<bool> {
         let mut reached = vec![false; self.len()];
-        let mut pending = vec![NodeId::ORIGIN];
+        pending.iter().for_each(|node| reached[node.index()] = true);
         while let Some(node) = pending.pop() {
             for edge in self.edges_from(node).iter().filter(|edge| follows(edge)) {
                 if !std::mem::replace(&mut reached[edge.to.index()], true) {

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 
 use size_check_elf::{Compilation, join_source_path};
 
-use super::toolchain::is_cpp_metadata;
+use super::toolchain::{is_cpp_metadata, is_temporary};
 use super::{Graph, NamedObject, Unused, UnusedItem};
 use crate::{Attribution, Depth, Project};
 
@@ -22,9 +22,7 @@ impl Unused {
             None => project.clone(),
         };
         let object_at = |address| graph.input_of(graph.pieces.at(address)?.1)?.file;
-        let units_by_object: HashMap<_, _> = (graph.compilations.iter())
-            .filter_map(|unit| Some((object_at(graph.start_of(unit)?)?, unit)))
-            .collect();
+        let units_by_object = graph.units_by_object();
 
         let mut shown = HashMap::new();
         for item in &mut self.items {
@@ -55,6 +53,9 @@ impl Unused {
                 let owner = item.address.and_then(|at| attribution.owner_at(item.section_id, at));
                 item.file = owner.and_then(|owner| Some(owner.file.as_ref()?.to_string()));
             }
+        }
+        for item in &mut self.items {
+            item.file.take_if(|file| is_temporary(file));
         }
     }
 }

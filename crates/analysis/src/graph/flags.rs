@@ -9,11 +9,11 @@ use std::fmt;
 
 use serde::Serialize;
 use size_check_elf::{Compilation, ObjectPlace, ObjectSymbolRole, Size};
-use size_check_linker::EmptySections;
+use size_check_linker::{EmptySections, InputFile};
 
 use super::digraph::{Grip, NodeId};
 use super::image::{Content, Piece};
-use super::toolchain::is_toolchain_file;
+use super::toolchain::{is_lto_output, is_temporary, is_toolchain_file};
 use super::{Graph, Hold, NamedObject};
 
 #[derive(Clone, Debug, Serialize)]
@@ -23,6 +23,8 @@ pub struct FlagCheck {
     pub gc_sections: FlagStatus,
     /// The files that lack a compiler flag, those with the most stuck bytes first.
     pub files: Vec<Lapse>,
+    /// Whether the link used LTO, which drops dead code without the compiler flags.
+    pub lto: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -93,7 +95,10 @@ impl FlagCheck {
             Some(Grip { hold: Hold::Tied, .. }) if piece.is_item() => piece.range.size(),
             _ => Size::ZERO,
         };
-        let mut survey = Survey::default();
+        let mut files = graph.inputs.all.iter().filter_map(|input| input.file);
+        let lto = files.any(|file| is_lto_output(file.object()))
+            || graph.compilations.iter().any(is_lto_unit);
+        let mut survey = Survey { lto, ..Survey::default() };
         survey.read_map(graph, &stuck);
         survey.read_dwarf(graph, &stuck);
         if graph.map.is_none() {
@@ -142,11 +147,13 @@ struct Survey {
     lapses: BTreeMap<String, Lapse>,
     /// The flags that some file of the project was seen to have.
     seen: Vec<Flag>,
+    lto: bool,
 }
 
 impl Survey {
     fn read_map(&mut self, graph: &Graph, stuck: &dyn Fn(NodeId, &Piece) -> Size) {
         let items: Vec<_> = graph.pieces.nodes().filter(|(_, piece)| piece.is_item()).collect();
+        let units = graph.units_by_object();
         for sharers in items.chunk_by(|(_, a), (_, b)| a.input == b.input) {
             let first = sharers[0].1;
             let Some((input, file)) = graph.input_of(first).and_then(|i| Some((i, i.file?))) else {
@@ -164,9 +171,16 @@ impl Survey {
                 self.see(flag, prebuilt || !is_named_for_symbol(input.name));
             } else if sharers.iter().filter(|(_, piece)| !piece.is_nested).count() > 1
                 && !is_assembled()
+                && !is_lto_output(file.object())
             {
                 let stuck = sharers.iter().map(|&(node, piece)| stuck(node, piece)).sum();
-                self.add(NamedObject::label_of(file), flag, FlagEvidence::Map, stuck, prebuilt);
+                self.add(
+                    name_of(file, units.get(file).copied()),
+                    flag,
+                    FlagEvidence::Map,
+                    stuck,
+                    prebuilt,
+                );
             }
         }
     }
@@ -174,9 +188,7 @@ impl Survey {
     fn read_dwarf(&mut self, graph: &Graph, stuck: &dyn Fn(NodeId, &Piece) -> Size) {
         // Clang lists no options unless it is asked to, and LTO's units have the link's.
         let lists_options = |unit: &&Compilation| {
-            unit.producer.contains(" -")
-                && !is_assembly(&unit.source)
-                && unit.source != "<artificial>"
+            unit.producer.contains(" -") && !is_assembly(&unit.source) && !is_lto_unit(unit)
         };
         let mut by_source: BTreeMap<&str, Size> = BTreeMap::new();
         for (node, piece) in graph.pieces.nodes().filter(|&(node, it)| !stuck(node, it).is_zero()) {
@@ -196,9 +208,13 @@ impl Survey {
                     self.see(flag, prebuilt);
                     continue;
                 }
+                // A unit that was compiled for LTO has no code, and its flags have no effect.
+                if self.lto && unit.producer.contains(" -flto") {
+                    continue;
+                }
                 let counts = graph.map.is_none() && flag == Flag::FunctionSections;
                 let stuck = by_source.remove(&*unit.source).filter(|_| counts).unwrap_or_default();
-                let name = file.map_or_else(|| unit.source.clone(), NamedObject::label_of);
+                let name = file.map_or_else(|| unit.source.clone(), |it| name_of(it, Some(unit)));
                 self.add(name, flag, FlagEvidence::Dwarf, stuck, prebuilt);
             }
         }
@@ -264,7 +280,8 @@ impl Survey {
     }
 
     fn finish(self, gc_sections: FlagStatus) -> FlagCheck {
-        let matters = |lapse: &Lapse| !lapse.prebuilt || !lapse.stuck.is_zero();
+        // Under LTO the flags cost bytes, as they rule out section anchors, so they must free some.
+        let matters = |lapse: &Lapse| !(lapse.prebuilt || self.lto) || !lapse.stuck.is_zero();
         let mut files: Vec<_> = self.lapses.into_values().filter(matters).collect();
         files.sort_by_key(|lapse| (lapse.prebuilt, std::cmp::Reverse(lapse.stuck)));
         let status = |flag| {
@@ -281,8 +298,20 @@ impl Survey {
             data_sections: status(Flag::DataSections),
             gc_sections,
             files,
+            lto: self.lto,
         }
     }
+}
+
+/// GCC's name for the code that it writes at the link.
+pub(super) fn is_lto_unit(unit: &Compilation) -> bool {
+    unit.source == "<artificial>"
+}
+
+/// The object, or its source where the object was temporary.
+fn name_of(file: &InputFile, unit: Option<&Compilation>) -> String {
+    let unit = unit.filter(|_| is_temporary(file.object()));
+    unit.map_or_else(|| NamedObject::label_of(file), |unit| unit.source.clone())
 }
 
 /// Whether a compiler puts all of a file's symbols of one kind into this section.

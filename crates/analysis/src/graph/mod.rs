@@ -5,16 +5,19 @@
 //! and words that read like addresses give the edges. What no root reaches is unused.
 //!
 //! Every doubt is resolved towards "used", since a number cannot be told from an address. So dead
-//! code can be missed. What cannot be seen at all is an address that is computed from far away or
-//! used from outside the image, and a root that only the linker's command line names.
+//! code can be missed. What cannot be seen at all is an address that is used from outside the
+//! image, and a root that the linker's command line names and no build file shows.
 
 mod digraph;
 mod dominators;
+mod edits;
 mod files;
 mod flags;
 mod image;
+mod lost;
 mod objects;
 mod paths;
+mod tables;
 mod toolchain;
 mod unused;
 mod verdict;
@@ -22,10 +25,12 @@ mod why;
 
 use serde::Serialize;
 
+pub use edits::{Protected, ScriptEdit};
 pub use flags::{Flag, FlagCheck, FlagEvidence, FlagStatus, Lapse};
 pub use image::{Graph, GraphError};
+pub use lost::{LostTable, OpenTables};
 pub use objects::{NamedObject, UndefinedUse};
-pub use toolchain::is_toolchain_file;
+pub use toolchain::{is_lto_output, is_temporary, is_toolchain_file};
 pub use unused::{ItemKind, Saving, Unused, UnusedItem};
 pub use verdict::{Reason, UnusedVerdict};
 pub use why::{Chain, Explainer, Referrer, Step, StepKind};
@@ -77,6 +82,8 @@ pub enum Root {
     UnwindTable,
     /// There are signs that it is retained, and its object was not seen.
     PerhapsRetained,
+    /// There are signs that an option of the linker, such as `--undefined`, names it.
+    PerhapsRequested,
 }
 
 /// How sure it is that the program needs a piece, from most to least.
@@ -92,7 +99,9 @@ impl Via {
     fn hold(self) -> Hold {
         match self {
             Self::Section | Self::Group | Self::Root(Root::UnwindTable) => Hold::Tied,
-            Self::Nearby | Self::Root(Root::PerhapsRetained) => Hold::Doubtful,
+            Self::Nearby | Self::Root(Root::PerhapsRetained | Root::PerhapsRequested) => {
+                Hold::Doubtful
+            }
             _ => Hold::Used,
         }
     }

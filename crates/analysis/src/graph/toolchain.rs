@@ -133,3 +133,54 @@ fn holds(name: &[u8], part: &[u8]) -> bool {
 pub(super) fn describes_all_code(section: &str) -> bool {
     [".debug", ".zdebug", ".stab", ".stack_sizes"].iter().any(|start| section.starts_with(start))
 }
+
+/// Whether a script's pattern takes all code, constants or variables, as `.rodata*` does.
+pub(super) fn takes_ordinary_inputs(pattern: &str) -> bool {
+    let name = pattern.trim_end_matches(['*', '.']);
+    matches!(name, "" | ".text" | ".rodata" | ".data" | ".bss" | ".sdata" | ".sbss" | "COMMON")
+}
+
+/// Whether a section is named for a kind of memory, as `.ccmram` and `.ext_flash` are.
+pub(super) fn names_memory(section: &str) -> bool {
+    const MEMORIES: &[&str] = &[
+        "flash",
+        "rom",
+        "spi",
+        "ccm",
+        "tcm",
+        "cache",
+        "dma",
+        "noinit",
+        "heap",
+        "stack",
+        "fast",
+        "privileged",
+        "backup",
+        "shared",
+    ];
+    section.to_ascii_lowercase().split(['.', '_']).any(|word| {
+        let word = word.trim_end_matches(|it: char| it.is_ascii_digit());
+        let is_at_an_end = |memory: &&str| word.starts_with(memory) || word.ends_with(memory);
+        (is_at_an_end(&"ram") && !word.ends_with("param") && !word.ends_with("gram"))
+            || MEMORIES.iter().any(is_at_an_end)
+    })
+}
+
+/// Whether link-time optimisation wrote this object, so that no compile command's flags reach it.
+pub fn is_lto_output(object: &str) -> bool {
+    let name = object.rsplit(['/', '\\']).next().unwrap_or_default();
+    [".ltrans", ".lto."].iter().any(|part| name.contains(part))
+        || ["lto.tmp", "lto-llvm-", "llvmcache-"].iter().any(|start| name.starts_with(start))
+}
+
+/// Whether the object lasted only for the link, as when GCC compiles and links in one command.
+pub fn is_temporary(object: &str) -> bool {
+    let parts = object.rsplit_once(['/', '\\']);
+    let is_gccs = parts.is_some_and(|(folder, name)| {
+        let folder = folder.to_ascii_lowercase();
+        name.len() == "ccXXXXXX.o".len()
+            && name.starts_with("cc")
+            && ["tmp", "temp", "/t"].iter().any(|it| folder.ends_with(it))
+    });
+    is_gccs || is_lto_output(object)
+}

@@ -3,13 +3,16 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
-use size_check_elf::{Address, Section, SectionId, Size};
+use size_check_elf::{Address, AddressRange, Section, SectionId, Size};
 
 use super::digraph::{Digraph, Grip, NodeId};
-use super::image::{Content, Piece, knows_script};
-use super::toolchain::{is_reserved_in_c, is_toolchain_file};
+use super::edits::{Editor, needs_start_stop_flag};
+use super::flags::is_lto_unit;
+use super::image::{Content, Piece, around_stray, knows_script};
+use super::toolchain::{is_lto_output, is_reserved_in_c, is_toolchain_file};
 use super::{
-    FlagCheck, FlagStatus, Graph, Hold, NamedObject, Reason, UndefinedUse, UnusedVerdict, Via,
+    FlagCheck, FlagStatus, Graph, Hold, NamedObject, Reason, Root, ScriptEdit, UndefinedUse,
+    UnusedVerdict, Via,
 };
 use crate::{Estimates, ExactName, Layout, Names};
 
@@ -20,10 +23,14 @@ pub struct Unused {
     /// One for each region, or for each stand-in.
     pub savings: Vec<Saving>,
     pub flags: FlagCheck,
+    /// What the script needs before a flag is added.
+    pub script_edits: Vec<ScriptEdit>,
+    /// Whether lld would delete a table between `__start_NAME` and `__stop_NAME`.
+    pub needs_start_stop_flag: bool,
     /// Only objects have these.
     pub undefined: Vec<UndefinedUse>,
     /// For each node, whether the linker would keep it with the project's own sections split.
-    stays: Vec<bool>,
+    pub(super) stays: Vec<bool>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -73,6 +80,7 @@ impl Unused {
             grips: &grips,
             is_collected: flags.gc_sections == FlagStatus::Present,
             knows_script: knows_script(graph.layout),
+            near_stray: near_stray(graph, &grips),
         };
         let mut tally = Tally::new(graph.layout);
         let mut items = Vec::new();
@@ -84,7 +92,11 @@ impl Unused {
         for &(node, table, size) in graph.overheads.iter().filter(|entry| is_unused(entry.0)) {
             tally.add(&graph.layout.elf.sections[table.0], size, judge.is_freed(node));
         }
-        Self::new(&graph.digraph, items, tally.savings, flags, Vec::new())
+        Self {
+            script_edits: Editor::of_image(graph),
+            needs_start_stop_flag: needs_start_stop_flag(graph),
+            ..Self::new(&graph.digraph, items, tally.savings, flags, Vec::new())
+        }
     }
 
     pub(super) fn new(
@@ -97,18 +109,30 @@ impl Unused {
         items.sort_by_key(|item| Reverse(item.size));
         let mut is_split_off = vec![false; graph.len()];
         for item in &items {
-            is_split_off[item.node.index()] = matches!(item.reason, Some(Reason::SharesSection(_)));
+            is_split_off[item.node.index()] =
+                matches!(item.reason, Some(Reason::SharesSection(_) | Reason::SharesLtoSection));
         }
         let stays =
             graph.reached(|edge| edge.via.hold() <= Hold::Tied && !is_split_off[edge.to.index()]);
-        Self { items, savings, flags, undefined, stays }
+        Self {
+            items,
+            savings,
+            flags,
+            script_edits: Vec::new(),
+            needs_start_stop_flag: false,
+            undefined,
+            stays,
+        }
     }
 
     /// The items that the project's own flags and sources decide on.
     pub fn avoidable(&self) -> impl Iterator<Item = &UnusedItem> {
         self.items.iter().filter(|item| {
             !self.stays[item.node.index()]
-                && !matches!(item.reason, Some(Reason::KeptByLinker | Reason::MayBeRetained))
+                && !matches!(
+                    item.reason,
+                    Some(Reason::KeptByLinker | Reason::MayBeRetained | Reason::MayBeRequested)
+                )
         })
     }
 }
@@ -118,6 +142,17 @@ struct Judge<'j, 'a> {
     grips: &'j [Option<Grip>],
     is_collected: bool,
     knows_script: bool,
+    near_stray: Vec<bool>,
+}
+
+/// For each node, whether an unexplained address in what the linker keeps may lead to it.
+fn near_stray(graph: &Graph, grips: &[Option<Grip>]) -> Vec<bool> {
+    let is_kept = |node: NodeId| grips[node.index()].is_some();
+    let strays = graph.strays.iter().filter(|&&(holder, _)| is_kept(holder));
+    let ranges = AddressRange::joined(strays.map(|&(_, value)| around_stray(value)), Size::ZERO);
+    let near = ranges.into_iter().flat_map(|range| graph.pieces.within(range));
+    let tables = near.filter(|&(node, piece)| !is_kept(node) && piece.content == Content::Variable);
+    graph.digraph.reached_from(tables.map(|(node, _)| node).collect(), |_| true)
 }
 
 impl Judge<'_, '_> {
@@ -190,12 +225,22 @@ impl Judge<'_, '_> {
             (Some(Hold::Tied), ..) => {
                 let name_of = |node| Some(Names::of(&graph.piece(node)?.symbol?).exact());
                 let is_prebuilt = |partner: Option<&str>| self.is_prebuilt(piece, partner);
-                Reason::of_tied(&graph.digraph, self.grips, node, name_of, is_prebuilt)
+                let file = graph.input_of(piece).and_then(|input| input.file);
+                let is_lto = file.is_some_and(|file| is_lto_output(file.object()))
+                    || graph.compilation_at(piece.range.start).is_some_and(is_lto_unit);
+                match Reason::of_tied(&graph.digraph, self.grips, node, name_of, is_prebuilt) {
+                    Reason::SharesSection(_) if is_lto => Reason::SharesLtoSection,
+                    reason => reason,
+                }
+            }
+            _ if weak_link.is_some_and(|it| it.via == Via::Root(Root::PerhapsRequested)) => {
+                Reason::MayBeRequested
             }
             _ if self.is_collected => Reason::KeptByLinker,
             (_, false, false) => Reason::NoMapOrScript,
             (_, false, true) => Reason::NoMap,
             (_, true, false) => Reason::NoScript,
+            (None, ..) if self.near_stray[node.index()] => Reason::StrayAddress,
             _ if weak_link?.via == Via::Nearby => Reason::NearAddress,
             _ => Reason::MayBeRetained,
         })

@@ -27,10 +27,13 @@ pub enum Reason {
     NotLinked,
     MayBeRetained,
     KeptByLinker,
+    MayBeRequested,
     NearAddress,
+    StrayAddress,
     /// Each with the used symbol that it is tied to, if that has a name.
     SharesSection(Option<String>),
     SharesPrebuiltSection(Option<String>),
+    SharesLtoSection,
     SharesGroup(Option<String>),
     UsedByStuck,
     UnwindTable,
@@ -41,6 +44,7 @@ impl Reason {
         match self {
             Self::SharesSection(_)
             | Self::SharesPrebuiltSection(_)
+            | Self::SharesLtoSection
             | Self::SharesGroup(_)
             | Self::UsedByStuck
             | Self::UnwindTable => UnusedVerdict::Stuck,
@@ -102,6 +106,18 @@ impl fmt::Display for Reason {
             }
             Self::KeptByLinker => {
                 "--gc-sections kept it, perhaps for -u or `retain`; lld's --why-live says why"
+            }
+            Self::MayBeRequested => {
+                "an option of the linker such as -u may keep it; link with -Wl,--gc-sections and \
+                 compare"
+            }
+            Self::StrayAddress => {
+                "an address that nothing explains may be meant for it, and its object was not \
+                 found; give the objects too, or link with -Wl,--gc-sections and compare"
+            }
+            Self::SharesLtoSection => {
+                "link-time optimisation kept it beside used code, as it does for `used` and for \
+                 what other objects name; delete it or its `used`"
             }
             Self::NearAddress => {
                 "an address at the end of an object or just ahead of one may keep it; link with \

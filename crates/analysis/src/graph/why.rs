@@ -272,6 +272,7 @@ impl Step {
             (Some(Root::Presumed), _) => "presumed kept",
             (Some(Root::UnwindTable), _) => "kept for an unwind table",
             (Some(Root::PerhapsRetained), _) => "perhaps retained",
+            (Some(Root::PerhapsRequested), _) => "perhaps named by -u",
             (None, StepKind::Root) => "root",
             (None, StepKind::Call) => "call",
             (None, StepKind::Address) => "address",

@@ -9,6 +9,7 @@ mod fixes;
 mod forbidden_symbol;
 mod headers_loaded;
 mod load_outside_flash;
+mod lost_table;
 mod misplaced;
 mod near_budget;
 mod no_budget;
@@ -88,6 +89,7 @@ pub(crate) fn run(subject: &Subject) -> Results {
     let findings = budget_rules.iter().chain(device_rules).flat_map(|rule| rule(subject));
     let mut results = Results { findings: findings.collect(), ..Results::default() };
     over_growth::check(subject, &mut results);
+    lost_table::check(subject, &mut results);
     misplaced::check(subject, &mut results);
     forbidden_symbol::check(subject, &mut results);
     unused_code::check(subject, &mut results);

@@ -33,6 +33,10 @@ fn judge(unused: &Unused, max: Size) -> Option<Finding> {
     let missing: Vec<_> = missing.map(|flag| flag.to_string()).collect();
     let fix = match &missing[..] {
         [] => "delete what is not needed".to_owned(),
+        flags if !unused.script_edits.is_empty() || unused.needs_start_stop_flag => format!(
+            "first make the changes that `unused` prints, without which `{}` breaks the image",
+            flags.join(" ")
+        ),
         flags => format!("build with `{}`", flags.join(" ")),
     };
     let message = format!(

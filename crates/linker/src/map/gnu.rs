@@ -69,6 +69,26 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
     Ok(sections)
 }
 
+/// They are listed ahead of the regions, in the same way, and all at address 0.
+pub(super) fn discarded(bytes: &[u8]) -> Vec<MapInput<'_>> {
+    let mut inputs = Vec::new();
+    let mut name: &[u8] = &[];
+    for line in lines(&bytes[..find_default_row(bytes).unwrap_or_default()]) {
+        let (head, figures) =
+            line.split_at(memchr::memmem::find(line, b" 0x").unwrap_or(line.len()));
+        if !head.trim_ascii().is_empty() {
+            name = head.trim_ascii();
+        }
+        if let Some((0, size @ 1.., file)) =
+            address_and_size(figures).filter(|_| line.starts_with(b" "))
+        {
+            let file = Some(InputFile(super::text(file)));
+            inputs.push(MapInput { name: super::text(name), address: 0, size, file });
+        }
+    }
+    inputs
+}
+
 /// From 2.41 on, GNU ld puts all merged strings in the first object's section. The only sign is a
 /// smaller size on the next line, `0x6 (size before relaxing)`.
 fn disown_pool(input: &mut MapInput, next_line: &[u8]) {

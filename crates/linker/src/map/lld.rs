@@ -33,6 +33,12 @@ pub(super) fn sections(bytes: &[u8]) -> Vec<MapSection<'_>> {
     sections
 }
 
+/// The inputs of the debug sections, which are all that is left of a wholly discarded object.
+pub(super) fn unloaded(bytes: &[u8]) -> Vec<MapInput<'_>> {
+    let rows = lines(bytes).filter(|line| line.ends_with(b":(.debug_info)")).filter_map(row);
+    rows.filter_map(|(at, size, entry)| input(at, size, entry.strip_prefix(INDENT)?)).collect()
+}
+
 fn row(mut line: &[u8]) -> Option<(u64, u64, &[u8])> {
     let mut number = || {
         line = line.trim_ascii_start();

@@ -6,11 +6,12 @@ mod options;
 mod regions;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 
 use crate::Error;
 use crate::files::refuse_binary;
-pub use options::EmptySections;
+pub use options::{EmptySections, LinkOptions};
 pub use regions::regions_from_map;
 
 /// The layout that a map file of GNU ld or lld lists.
@@ -50,6 +51,23 @@ impl<'a> MapFile<'a> {
         let sections =
             if lld::is_map(bytes) { lld::sections(bytes) } else { gnu::sections(path, bytes)? };
         Ok(Self { sections, text: bytes })
+    }
+
+    /// The input sections that GNU ld left out, and that were not empty. lld lists none.
+    pub fn discarded(&self) -> Vec<MapInput<'a>> {
+        if lld::is_map(self.text) { Vec::new() } else { gnu::discarded(self.text) }
+    }
+
+    /// Every object that the map mentions, also those of which nothing is loaded.
+    pub fn files(&self) -> HashSet<InputFile<'a>> {
+        let linked = self.sections.iter().flat_map(|section| &section.inputs);
+        let mut files: Vec<_> = linked.filter_map(|input| input.file.as_ref()).collect();
+        files.dedup();
+        let others = match lld::is_map(self.text) {
+            true => lld::unloaded(self.text),
+            false => gnu::discarded(self.text),
+        };
+        files.into_iter().cloned().chain(others.into_iter().filter_map(|it| it.file)).collect()
     }
 
     /// Whether `bytes` is lld's map, which has no table of regions.

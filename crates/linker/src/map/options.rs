@@ -1,4 +1,6 @@
-//! What a map shows of the linker's command line, which it does not record.
+//! What a map and a build file show of the linker's command line, which no output records.
+
+use std::collections::HashSet;
 
 use memchr::memmem;
 
@@ -53,6 +55,53 @@ impl<'a> MapFile<'a> {
             let (before, symbol) = line.split_at(memmem::rfind(line, b" (")?);
             (words(before).count() <= usize::from(!line.starts_with(b" "))).then(|| &symbol[2..])
         })
+    }
+
+    /// The words of the assignments that GNU ld lists, among them those of `--defsym`.
+    pub fn defsym_operands(&self) -> impl Iterator<Item = &'a [u8]> {
+        let text = self.text;
+        let values =
+            memmem::find_iter(text, b" = ").filter_map(move |at| lines(&text[at..]).next());
+        let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_.$".contains(byte);
+        values.flat_map(move |value| value.split(is_separator))
+    }
+}
+
+/// The linker options in a build file that keep symbols from `--gc-sections`.
+#[derive(Debug, Default)]
+pub struct LinkOptions {
+    symbols: HashSet<Vec<u8>>,
+    keeps_exported: bool,
+}
+
+impl LinkOptions {
+    /// Takes every such option outside comments, whichever target it is meant for.
+    pub fn read(&mut self, build_file: &[u8]) {
+        const NAMING: [&[u8]; 5] =
+            [b"-u", b"-undefined", b"-require-defined", b"-export-dynamic-symbol", b"-defsym"];
+        for line in lines(build_file).filter(|line| !line.trim_ascii_start().starts_with(b"#")) {
+            let words = line.split(|byte| b" \t,=:;()\"'".contains(byte));
+            let words = words.filter(|word| !matches!(*word, b"" | b"-Wl" | b"-Xlinker"));
+            let mut operands = 0;
+            for word in words {
+                let option =
+                    word.strip_prefix(b"-").filter(|it| it.starts_with(b"-")).unwrap_or(word);
+                self.keeps_exported |= option == b"-gc-keep-exported";
+                if NAMING.contains(&option) {
+                    operands = if option == b"-defsym" { 2 } else { 1 };
+                } else if let Some(symbol) =
+                    word.strip_prefix(b"-u").or((operands > 0).then_some(word))
+                {
+                    self.symbols.insert(symbol.to_vec());
+                    operands = i32::max(operands - 1, 0);
+                }
+            }
+        }
+    }
+
+    /// `symbol` is global.
+    pub fn may_keep(&self, symbol: &[u8]) -> bool {
+        self.keeps_exported || self.symbols.contains(symbol)
     }
 }
 

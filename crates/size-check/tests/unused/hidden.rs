@@ -41,10 +41,15 @@ fn assert_kept(platforms: &[Platform], source: &str, flags: &[&str], live: &str)
             let collected = project.read("collected.elf");
             let is_linked = Elf::parse(&collected).unwrap().symbols().any(|it| it.is_named(live));
             assert!(is_linked, "{build}: the linker drops `{live}`");
-            let report = unused(project, &[&["whole.elf", "--map", "whole.map"], script].concat());
-            let verdicts = verdicts(&report);
-            assert!(verdicts.iter().any(|it| it.starts_with("dead ")), "{build}: {verdicts:?}");
-            assert!(!verdicts.contains(&format!("{live} removable")), "{build}");
+            let map = project.read_text("whole.map");
+            project.write("moved.map", map.replace(".c.o", ".c.x"));
+            // The second map names objects that do not exist.
+            for map in ["whole.map", "moved.map"] {
+                let report = unused(project, &[&["whole.elf", "--map", map], script].concat());
+                let verdicts = verdicts(&report);
+                assert!(verdicts.iter().any(|it| it.starts_with("dead ")), "{build}: {verdicts:?}");
+                assert!(!verdicts.contains(&format!("{live} removable")), "{build} {map}");
+            }
         });
     }
 }
@@ -115,6 +120,21 @@ fn a_pointer_ahead_of_its_array() {
         int spacer_c[400] = {1}; int *from_one = storage - 1; volatile int i;
         int main(void) { return from_one[i + 1]; }";
     assert_kept(&[CORTEX_M4, PIE, NO_PIE], source, &[], "storage");
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc, newlib and clang-19"]
+fn an_offset_that_leads_far_from_its_table() {
+    for class in ["", "static volatile"] {
+        let table = format!("{class} int table[10] = {{1, 2, 3, 4}}; volatile long year = 2003;");
+        for main in [
+            "int main(void) { return table[year - 2000]; }",
+            "volatile int *volatile at; int main(void) { at = table - 2000; return at[year]; }",
+            "volatile int *volatile at = table + 5000; int main(void) { return at[-year]; }",
+        ] {
+            assert_kept(&[CORTEX_M4, PIE, NO_PIE], &format!("{table} {main}"), &[], "table");
+        }
+    }
 }
 
 #[test]

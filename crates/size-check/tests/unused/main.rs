@@ -1,10 +1,12 @@
 //! `unused`, `why` and the rules that use the reference graph.
 
+mod advice;
 mod compiler;
 mod decoders;
 mod differential;
 mod flags;
 mod hidden;
+mod lost;
 mod objects;
 mod refusals;
 mod roots;

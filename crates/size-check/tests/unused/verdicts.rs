@@ -109,6 +109,9 @@ fn a_thumb_function_pointer_is_exactly_the_start_plus_one() {
         SCRIPT.replace("  .text :", "  .first 0x08000100 : { *(.first) } >FLASH\n  .text :");
     for (word, is_used) in [(0x0800_0101, true), (0x0800_0100, false), (0x0800_0103, false)] {
         for project in linked(&program(THUMB, sections(word)), &script, &[]) {
+            // The object shows that the word is a number.
+            assert_eq!(verdicts(&unused(&project, WITH_MAP)), ["target removable"]);
+            std::fs::remove_file(project.path("app.o")).expect("the link wrote it");
             assert_eq!(verdicts(&unused(&project, WITH_MAP)).is_empty(), is_used, "{word:#x}");
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use size_check_elf::{AddressRange, Elf};
-use size_check_linker::{ExprKind, Item, Script, Target};
+use size_check_linker::{ExprKind, InputSections, Item, Script, Target};
 use wildmatch::WildMatch;
 
 use crate::Placed;
@@ -27,8 +27,12 @@ struct Glob {
 
 impl Keeps {
     pub fn of(script: &Script) -> Self {
-        let inputs = script.sections().flat_map(|rule| rule.inputs()).filter(|input| input.keep);
-        let keeps = inputs.flat_map(|input| {
+        Self::matching(script.sections().flat_map(|rule| rule.inputs()).filter(|input| input.keep))
+    }
+
+    /// Covers what `inputs` match, whether they have KEEP or not.
+    pub fn matching<'s>(inputs: impl IntoIterator<Item = &'s InputSections>) -> Self {
+        let keeps = inputs.into_iter().flat_map(|input| {
             let (archive, file) = match input.file.rsplit_once(':') {
                 Some((archive, "")) => (Some(archive), "*"),
                 Some((archive, member)) => (Some(archive).filter(|a| !a.is_empty()), member),

@@ -7,6 +7,7 @@ mod keep;
 mod pieces;
 mod ranges;
 mod references;
+mod relocations;
 mod roots;
 mod sharing;
 mod targets;
@@ -18,7 +19,7 @@ use std::thread;
 use size_check_elf::{
     Address, AddressRange, Architecture, Compilation, Elf, RelocationTarget, SectionId, Size,
 };
-use size_check_linker::MapFile;
+use size_check_linker::{InputFile, LinkOptions, MapFile};
 
 use super::digraph::{Digraph, Edges, NodeId};
 use super::{NamedObject, Root, Via};
@@ -26,8 +27,10 @@ use crate::Layout;
 pub(super) use inputs::{Input, Inputs};
 pub(super) use keep::{Keeps, words};
 pub(super) use pieces::{Content, Piece, Pieces};
+pub(super) use ranges::stem;
 pub(super) use roots::knows_script;
 use targets::Bias;
+pub(super) use targets::around_stray;
 
 pub struct Graph<'a> {
     pub(super) layout: &'a Layout<'a>,
@@ -39,6 +42,8 @@ pub struct Graph<'a> {
     pub(super) imports: HashMap<&'a [u8], NodeId>,
     /// The bytes in the loader's tables that are there for a node.
     pub(super) overheads: Vec<(NodeId, SectionId, Size)>,
+    /// The values that may be an address with an offset folded in, and the node that holds each.
+    pub(super) strays: Vec<(NodeId, Address)>,
     pub(super) compilations: Vec<Compilation>,
     /// Each range of code with its index in `compilations`. Sorted.
     compiled_ranges: Vec<(AddressRange, usize)>,
@@ -54,11 +59,12 @@ pub enum GraphError {
 }
 
 impl<'a> Graph<'a> {
-    /// `objects` are any that went into the link. They show what was retained and grouped.
+    /// `objects` are any that went into the link. They show relocations, `retain` and groups.
     pub fn new(
         layout: &'a Layout<'a>,
         map: Option<&'a MapFile<'a>>,
         objects: &[NamedObject],
+        options: &LinkOptions,
     ) -> Result<Self, GraphError> {
         let elf = layout.elf;
         let instructions =
@@ -86,8 +92,15 @@ impl<'a> Graph<'a> {
         compiled_ranges.sort_unstable_by_key(|&(range, index)| (range.start.value(), index));
         compiled_ranges.dedup_by_key(|(range, _)| range.start);
 
+        let seen = relocations::Seen::new(&inputs, objects);
+        let labels = elf.symbols().filter(|symbol| symbol.size.is_zero());
+        let mut labels: Vec<_> = labels.map(|symbol| symbol.address).collect();
+        labels.sort_unstable();
         let mut builder = Builder {
             elf,
+            seen: &seen,
+            labels,
+            strays: Vec::new(),
             pieces: &pieces,
             edges: Edges::between(pieces.all.len()),
             imports: HashMap::new(),
@@ -97,6 +110,8 @@ impl<'a> Graph<'a> {
         references::add(&mut builder, layout, instructions, &marks, &inputs, map.is_some());
         builder.add_dynamic_references();
         tables.add_edges(&mut builder, layout);
+        relocations::add(&mut builder, &inputs, objects);
+        roots::doubt_requested(&mut builder, &inputs, options);
         groups::add(&mut builder, objects);
         if map.is_some() {
             sharing::tie_inputs(&mut builder, &inputs);
@@ -104,7 +119,10 @@ impl<'a> Graph<'a> {
             roots::presume_unnamed(&mut builder);
             sharing::tie_inferred(&mut builder, &marks, &compiled_ranges);
         }
-        let Builder { edges, imports, overheads, .. } = builder;
+        let Builder { edges, imports, overheads, mut strays, .. } = builder;
+        // The toolchain's own code refers to no table of the project's.
+        let input_of = |node: NodeId| Some(&inputs.all[pieces.all.get(node.piece()?)?.input?]);
+        strays.retain(|&(node, _)| input_of(node).is_some_and(|input| !input.is_prebuilt));
         let digraph = edges.finish();
         Ok(Self {
             layout,
@@ -114,6 +132,7 @@ impl<'a> Graph<'a> {
             digraph,
             imports,
             overheads,
+            strays,
             compilations,
             compiled_ranges,
         })
@@ -125,6 +144,12 @@ impl<'a> Graph<'a> {
 
     pub(super) fn input_of(&self, piece: &Piece) -> Option<&Input<'a>> {
         Some(&self.inputs.all[piece.input?])
+    }
+
+    /// The unit that each object was compiled from.
+    pub(super) fn units_by_object(&self) -> HashMap<&'a InputFile<'a>, &Compilation> {
+        let object_of = |unit| self.input_of(self.pieces.at(self.start_of(unit)?)?.1)?.file;
+        self.compilations.iter().filter_map(|unit| Some((object_of(unit)?, unit))).collect()
     }
 
     /// The address of some code of `unit`'s own.
@@ -158,6 +183,10 @@ fn side_by_side<A, B: Send>(first: impl FnOnce() -> A, second: impl Fn() -> B + 
 struct Builder<'b, 'a> {
     elf: &'a Elf<'a>,
     pieces: &'b Pieces<'a>,
+    seen: &'b relocations::Seen,
+    /// The addresses of the symbols that have no size, such as the script's. Sorted.
+    labels: Vec<Address>,
+    strays: Vec<(NodeId, Address)>,
     edges: Edges,
     imports: HashMap<&'a [u8], NodeId>,
     overheads: Vec<(NodeId, SectionId, Size)>,
@@ -191,6 +220,7 @@ impl<'a> Builder<'_, 'a> {
                     RelocationTarget::Symbol(address) => self.pieces.node_at(address),
                     RelocationTarget::Address(address) => {
                         if holder.is_some() {
+                            targets::note_stray(self, from, address);
                             targets::add_end_pointer(self, from, address, None);
                             targets::add_biased_pointer(self, from, address, Bias::Stored, None);
                         }

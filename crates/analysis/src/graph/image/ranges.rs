@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use size_check_elf::{Address, AddressRange, Elf, SymbolKind, SymbolPlace};
+use size_check_elf::{Address, AddressRange, SymbolKind, SymbolPlace};
+use size_check_linker::Name;
 
+use crate::graph::tables::Placements;
 use crate::graph::toolchain::names_ordinary_contents;
 use crate::{Bounds, Layout};
 
@@ -57,7 +59,8 @@ pub(super) struct Table {
     pub is_automatic: bool,
 }
 
-pub(super) fn tables(elf: &Elf) -> Vec<Table> {
+pub(super) fn tables(layout: &Layout) -> Vec<Table> {
+    let elf = layout.elf;
     let mut ends: HashMap<(String, _), [Option<Address>; 2]> = HashMap::new();
     let labels = elf.symbols().filter(|s| s.size.is_zero() && s.kind != SymbolKind::Function);
     for label in labels {
@@ -76,12 +79,31 @@ pub(super) fn tables(elf: &Elf) -> Vec<Table> {
         (is_automatic || is_table).then_some(Table { range, is_automatic })
     });
     let mut tables: Vec<_> = tables.collect();
+    tables.extend(tables_of_script(layout).map(|range| Table { range, is_automatic: false }));
     tables.sort_by_key(|table| table.range);
     tables
 }
 
+/// The script shows a table whatever its symbols are called.
+fn tables_of_script(layout: &Layout) -> impl Iterator<Item = AddressRange> {
+    let elf = layout.elf;
+    let mut placements = Placements::of(layout.script).0;
+    placements.dedup_by_key(|placement| placement.bounds.map(|bounds| bounds.start));
+    placements.into_iter().filter_map(|placement| {
+        // The linker takes unwind records with their functions.
+        let is_unwind = |it: &Name| it.text.starts_with(".ARM.") || it.text.starts_with(".eh_");
+        let bounds =
+            placement.bounds.filter(|_| !placement.input.patterns.iter().any(is_unwind))?;
+        let section = elf.section_named(&placement.rule.name.text).filter(|it| !it.is_nobits())?;
+        let start = elf.label(bounds.start)?.address;
+        let end =
+            bounds.end.and_then(|end| elf.label(end)).map_or(section.run.end, |it| it.address);
+        AddressRange { start, end }.overlap(section.run)
+    })
+}
+
 /// `name` with a star for its word for start or end, and whether that word means the end.
-fn stem(name: &str) -> Option<(String, bool)> {
+pub fn stem(name: &str) -> Option<(String, bool)> {
     const WORDS: [(&str, bool); 7] = [
         ("start", false),
         ("begin", false),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use size_check_elf::{AddressRange, Binding, Linker, SectionType, Size};
-use size_check_linker::MapFile;
+use size_check_linker::{LinkOptions, MapFile};
 
 use super::targets::can_refer;
 use super::{Builder, Content, Input, Inputs, Keeps, Piece, keep, ranges};
@@ -13,7 +13,7 @@ use crate::graph::toolchain::{
     always_kept, describes_all_code, is_any_of, is_ordinary_input, kept_symbol,
     names_ordinary_contents,
 };
-use crate::graph::{NamedObject, Root};
+use crate::graph::{NamedObject, Root, Via};
 
 pub(super) fn add(
     builder: &mut Builder,
@@ -34,7 +34,7 @@ pub(super) fn add(
     if let Some(table) = layout.vector_table() {
         add_range(table.range(), Root::VectorTable, &|_| true);
     }
-    let tables = ranges::tables(layout.elf);
+    let tables = ranges::tables(layout);
     let joined = |is_automatic| {
         let alike = tables.iter().filter(|table| table.is_automatic == is_automatic);
         AddressRange::joined(alike.map(|table| table.range), Size::ZERO)
@@ -171,6 +171,7 @@ fn add_symbols(
 ) {
     let mut requested = keep::words(layout.script);
     requested.extend(map.iter().flat_map(|map| map.requested_symbols()));
+    requested.extend(map.iter().flat_map(|map| map.defsym_operands()));
     let longest = requested.iter().map(|name| name.len()).max().unwrap_or_default();
     let retained: HashSet<_> = objects.iter().flat_map(NamedObject::retained_symbols).collect();
     let vector_symbols: Vec<_> = layout.conventions.names(|row| row.vector_symbols).collect();
@@ -223,6 +224,36 @@ pub(super) fn presume_unnamed(builder: &mut Builder) {
     for (node, piece) in builder.pieces.nodes() {
         if piece.content == Content::Unnamed && !referenced[node.index()] {
             builder.edges.add_root(node, Root::Presumed);
+        }
+    }
+}
+
+/// What an option of the linker may keep. The image has no trace of those, but a build file may.
+pub(super) fn doubt_requested(builder: &mut Builder, inputs: &Inputs, options: &LinkOptions) {
+    let pieces = builder.pieces;
+    for symbol in pieces.symbols.iter().filter(|it| it.binding != Binding::Local) {
+        if options.may_keep(symbol.name_bytes())
+            && let Some(node) = pieces.node_of(symbol)
+        {
+            builder.edges.add_root(node, Root::PerhapsRequested);
+        }
+    }
+    // lld's map does not say why it took a library's member. If nothing refers to it, `-u` did.
+    let member = |node: NodeId| {
+        let input = &inputs.all[pieces.all.get(node.piece()?)?.input?];
+        input.file.filter(|file| input.is_prebuilt && file.archive().is_some())
+    };
+    if builder.elf.linker == Linker::Lld {
+        let from_outside = builder.edges.iter().filter(|it| {
+            it.via != Via::Member && it.via != Via::Nearby && member(it.from) != member(it.to)
+        });
+        let wanted: HashSet<_> = from_outside.filter_map(|edge| member(edge.to)).collect();
+        for (node, piece) in pieces.nodes() {
+            if piece.symbol.is_some_and(|symbol| symbol.binding != Binding::Local)
+                && member(node).is_some_and(|file| !wanted.contains(file))
+            {
+                builder.edges.add_root(node, Root::PerhapsRequested);
+            }
         }
     }
 }

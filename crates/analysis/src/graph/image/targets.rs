@@ -15,6 +15,8 @@ use crate::graph::toolchain::is_cpp_metadata;
 const SMALL_BIAS: Size = Size(16);
 /// The same for an address that is the start of nothing, or that an index is added to.
 const LARGE_BIAS: Size = Size(1024);
+/// How far from its object a folded offset can take an address, as in `table[year - 2000]`.
+const STRAY_REACH: Size = Size::mib(1);
 /// Keeps the number of edges linear.
 const MOST_NEIGHBOURS: usize = 32;
 
@@ -138,6 +140,34 @@ pub(super) fn add_biased_pointer(
     for (node, _) in candidates.filter(|(_, piece)| can_be_walked(piece) && is_near(piece)) {
         builder.edges.add_at(from, node, Via::Nearby, site);
     }
+}
+
+/// Notes a value that is the address of nothing, where no object says what it was meant for.
+pub(super) fn note_stray(builder: &mut Builder, from: NodeId, value: Address) {
+    let pieces = builder.pieces;
+    let around = around_stray(value);
+    let is_near = pieces.stretches().iter().any(|stretch| stretch.overlap(around).is_some());
+    let holder = from.piece().and_then(|index| pieces.all.get(index)?.input);
+    if !is_near || holder.is_none() || builder.seen.has(holder) {
+        return;
+    }
+    let is_explained = pieces.around(value).0.next().is_some_and(|(_, piece)| {
+        let is_inside = piece.range.contains(value);
+        [piece.range.start, piece.range.end].contains(&value)
+            || (is_inside
+                && (piece.content == Content::Text || pieces.node_at(value) == Some(from)))
+            || (is_inside && piece.content == Content::Function && can_refer(builder, piece, value))
+            || (is_inside && piece.content == Content::Unnamed && starts_string(piece, value))
+            || (is_inside && piece.name().is_some_and(is_cpp_metadata))
+    });
+    if !is_explained && builder.labels.binary_search(&value).is_err() {
+        builder.strays.push((from, value));
+    }
+}
+
+/// Where the object may lie that a stray address is meant for.
+pub fn around_stray(value: Address) -> AddressRange {
+    AddressRange { start: value.back(STRAY_REACH), end: value + STRAY_REACH }
 }
 
 fn starts_string(piece: &Piece, address: Address) -> bool {

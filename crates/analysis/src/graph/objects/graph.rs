@@ -12,6 +12,7 @@ use size_check_linker::Script;
 use super::selection::{self, Definitions};
 use super::{NamedObject, is_unwind_index};
 use crate::graph::digraph::{Digraph, Edges, NodeId};
+use crate::graph::edits::Editor;
 use crate::graph::image::{Keeps, words};
 use crate::graph::toolchain::{always_kept, is_ordinary_input, kept_symbol};
 use crate::graph::{Root, Via};
@@ -50,7 +51,11 @@ impl Span<'_> {
 }
 
 impl<'o> ObjectGraph<'o> {
-    pub fn new(objects: &'o [NamedObject<'o>], script: &'o Script) -> Result<Self, Architecture> {
+    pub fn new(
+        objects: &'o [NamedObject<'o>],
+        script: &'o Script,
+        editor: &Editor,
+    ) -> Result<Self, Architecture> {
         let mut entries: HashSet<&[u8]> = ENTRY_POINTS.map(str::as_bytes).into();
         entries.extend(script.entry.iter().map(|entry| entry.text.as_bytes()));
         let is_linked = selection::linked(objects, &entries);
@@ -73,7 +78,7 @@ impl<'o> ObjectGraph<'o> {
             let object = &named.object;
             linker.add_object(index, named, object.instruction_set().ok_or(object.architecture)?);
         }
-        linker.add_roots(objects, script, &entries);
+        linker.add_roots(objects, script, editor, &entries);
         let Linker { edges, undefined, .. } = linker;
         Ok(Self { digraph: edges.finish(), undefined, spans })
     }
@@ -303,14 +308,19 @@ impl<'o> Linker<'_, 'o> {
         self.edges.add(from, to, Via::Address);
     }
 
-    fn add_roots(&mut self, objects: &[NamedObject], script: &Script, entries: &HashSet<&[u8]>) {
+    fn add_roots(
+        &mut self,
+        objects: &[NamedObject],
+        script: &Script,
+        editor: &Editor,
+        entries: &HashSet<&[u8]>,
+    ) {
         let keeps = Keeps::of(script);
         for (index, span) in self.spans.iter().enumerate() {
             let (named, name) = (&objects[span.object], &*span.section.name);
-            let is_kept = match &named.object.member {
-                Some(member) => keeps.cover(name, Some(&named.path), member),
-                None => keeps.cover(name, None, &named.path),
-            };
+            let file = named.origin();
+            let is_kept = keeps.cover(name, file.0, file.1)
+                || (!span.section.is_nobits() && editor.role(name, file).is_some());
             let is_presumed = !script.has_sections && !is_ordinary_input(name);
             if is_kept || is_presumed || span.section.retained || always_kept(name).is_some() {
                 self.edges.add_root(NodeId::of_piece(index), Root::Keep);

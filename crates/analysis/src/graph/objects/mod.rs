@@ -13,11 +13,13 @@ use size_check_elf::{
 use size_check_linker::{InputFile, Script};
 
 use super::digraph::NodeId;
+use super::edits::Editor;
+use super::tables::Origin;
 use super::toolchain::{is_any_of, is_toolchain_file};
 use super::unused::Tally;
 use super::{FlagCheck, Hold, ItemKind, Reason, Unused, UnusedItem};
 use crate::attribution::file_name;
-use crate::{ExactName, Names};
+use crate::{Conventions, ExactName, Names};
 use graph::ObjectGraph;
 
 pub struct NamedObject<'a> {
@@ -37,8 +39,13 @@ pub struct UndefinedUse {
 
 impl Unused {
     /// The error is an architecture that has no decoder.
-    pub fn of_objects(objects: &[NamedObject], script: &Script) -> Result<Self, Architecture> {
-        let graph = ObjectGraph::new(objects, script)?;
+    pub fn of_objects<'s>(
+        objects: &[NamedObject],
+        script: &'s Script,
+        conventions: &Conventions<'s>,
+    ) -> Result<Self, Architecture> {
+        let editor = Editor::new(script, conventions);
+        let graph = ObjectGraph::new(objects, script, &editor)?;
         let grips = graph.digraph.grips();
         let hold = |node: NodeId| grips[node.index()].map(|grip| grip.hold);
         let name_of =
@@ -89,7 +96,8 @@ impl Unused {
             })
         });
         let flags = FlagCheck::of_objects(objects, &stuck);
-        Ok(Self::new(&graph.digraph, items, tally.savings, flags, undefined.collect()))
+        let unused = Self::new(&graph.digraph, items, tally.savings, flags, undefined.collect());
+        Ok(Self { script_edits: editor.of_objects(objects), ..unused })
     }
 }
 
@@ -99,6 +107,13 @@ impl NamedObject<'_> {
         match &self.object.member {
             Some(member) => format!("{}({member})", file_name(&self.path)),
             None => self.path.clone(),
+        }
+    }
+
+    pub(super) fn origin(&self) -> Origin<'_> {
+        match &self.object.member {
+            Some(member) => (Some(&self.path), member),
+            None => (None, &self.path),
         }
     }
 

@@ -6,7 +6,7 @@ use super::{SMALL_NUMBERS_END, Scanner, relocations_in};
 use crate::graph::Via;
 use crate::graph::digraph::NodeId;
 use crate::graph::image::targets::{
-    Bias, add_aliased, add_biased_pointer, add_end_pointer, starts_symbol,
+    Bias, add_aliased, add_biased_pointer, add_end_pointer, note_stray, starts_symbol,
 };
 use crate::graph::image::{Content, Piece, ranges};
 
@@ -22,6 +22,13 @@ impl Scanner<'_, '_, '_> {
             let in_place = relocations.filter(|r| r.target == RelocationTarget::InPlace);
             let sites: Vec<_> = in_place.map(|relocation| relocation.site).collect();
             return sites.into_iter().for_each(|site| self.pointer_at(from, piece, site));
+        }
+        // The object shows which words are pointers.
+        if self.builder.seen.has(piece.input) && piece.content == Content::Variable {
+            let sites = &self.builder.seen.sites;
+            let first = |address| sites.partition_point(|&site| site < address);
+            let sites = &sites[first(range.start)..first(range.end)];
+            return sites.iter().for_each(|&site| self.pointer_at(from, piece, site));
         }
         let width = elf.pointer_size();
         let start = range.start + Size(range.start.value().wrapping_neg() % width.0);
@@ -62,6 +69,9 @@ impl Scanner<'_, '_, '_> {
         let Some(value) = elf.pointer(bytes) else { return };
         if value == Address::new(0) {
             return;
+        }
+        if piece.content == Content::Variable && self.vectors.is_none_or(|it| !it.contains(site)) {
+            note_stray(self.builder, from, value);
         }
         if !self.builder.pieces.may_hold(value) {
             if piece.content == Content::Variable {

@@ -12,6 +12,7 @@ use size_check_elf::{
 
 use super::targets::{
     Bias, add_aliased, add_arrays_indexed_from_end, add_biased_pointer, add_end_pointer, can_refer,
+    note_stray,
 };
 use super::{Builder, Content, Inputs, Piece, ranges};
 use crate::Layout;
@@ -253,6 +254,7 @@ impl<'a> Scanner<'_, '_, 'a> {
             add_aliased(self.builder, from, value, site);
         }
         if usage != Usage::Base {
+            note_stray(self.builder, from, value);
             add_end_pointer(self.builder, from, value, site);
             let bias = if usage == Usage::Indexed { Bias::Indexed } else { Bias::Folded };
             add_biased_pointer(self.builder, from, value, bias, site);
