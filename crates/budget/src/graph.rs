@@ -42,21 +42,21 @@ impl<'a> GraphRequest<'a> {
         inputs: &Inputs,
         inspect: impl FnOnce(Built) -> T,
     ) -> Result<T, Problem> {
-        self.with_objects(inputs, |map, objects, unseen_objects| {
-            let graph = Graph::new(layout, map, objects, &self.link_options(inputs));
+        let map = inputs.parse_map()?;
+        self.with_objects(map.as_ref(), |objects, unseen_objects| {
+            let graph = Graph::new(layout, map.as_ref(), objects, &self.link_options(inputs));
             let graph = graph.map_err(|error| refusal(error, inputs))?;
             Ok(inspect(Built { graph: &graph, objects, unseen_objects }))
         })
     }
 
-    /// Lends the map, the objects that are given or that it names, and the number not found.
+    /// Lends the objects that are given or that the map names, and the number not found.
     pub(crate) fn with_objects<T>(
         self,
-        inputs: &Inputs,
-        inspect: impl FnOnce(Option<&MapFile>, &[NamedObject], usize) -> Result<T, Problem>,
+        map: Option<&MapFile>,
+        inspect: impl FnOnce(&[NamedObject], usize) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
-        let map = inputs.parse_map()?;
-        let files = map.as_ref().map(MapFile::files).unwrap_or_default();
+        let files = map.map(MapFile::files).unwrap_or_default();
         let paths = self.files_to_find(&files);
         let found = paths.iter().filter_map(|&path| Some((path, self.find_linked?(path)?)));
         let found: Vec<_> = found.collect();
@@ -69,7 +69,7 @@ impl<'a> GraphRequest<'a> {
                 objects.extend(members.into_iter().map(named));
             }
         }
-        inspect(map.as_ref(), &objects, unseen_objects)
+        inspect(&objects, unseen_objects)
     }
 
     fn link_options(self, inputs: &Inputs) -> LinkOptions {

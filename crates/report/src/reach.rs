@@ -84,7 +84,7 @@ fn unused(report: &UnusedReport, rows: usize, width: usize) -> Vec<Block> {
 
 /// All are shown whatever the limit on rows, since each one matters.
 fn script_edits(edits: &[ScriptEdit]) -> Block {
-    let title = "First change the linker script, or the flags below break the image.";
+    let title = "First change the linker script, or the flags below can break the image.";
     let sentences = edits.iter().map(|edit| {
         let purpose = Words(format!(
             " to {}.",

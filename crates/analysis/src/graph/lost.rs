@@ -2,15 +2,16 @@
 //!
 //! The linker discarded an entry, and kept the code that reads the table's bounds. That alone is
 //! also true of a dead variable in a range that is copied or protected as a whole, so an entry must
-//! look like one: nothing refers to it by name, and it holds pointers or is constant. The objects
+//! look like one: nothing refers to it by name, and it is constant or holds a handler. The objects
 //! show all of this. Without them only a constant table that lost every entry is reported.
 
 use std::collections::{HashMap, HashSet};
 
 use size_check_elf::{
-    Address, AddressRange, Architecture, Binding, ObjectPlace, Section, SectionId, Size, SymbolKind,
+    Address, AddressRange, Architecture, Binding, Linker, ObjectPlace, Section, SectionId, Size,
+    SymbolKind,
 };
-use size_check_linker::{InputSections, MapFile, OutputSection};
+use size_check_linker::{InputSections, MapFile, MapInput, OutputSection};
 
 use super::NamedObject;
 use super::image::{Inputs, Keeps};
@@ -87,9 +88,14 @@ impl<'s> OpenTables<'s> {
         (!open.is_empty()).then_some(Self { layout, placements, open })
     }
 
-    /// Whether `map` is from the link that wrote the image.
-    pub fn fits(layout: &Layout, map: &MapFile) -> bool {
-        Inputs::new(layout.elf, map).is_ok()
+    /// Whether it is worth reading the objects. The map of another link says nothing of this one.
+    pub fn may_be_lost(&self, map: &MapFile) -> bool {
+        let is_entry = |input: &MapInput| {
+            let mut open = self.open.iter().map(|it| &self.placements.0[it.index]);
+            open.any(|placement| placement.matches(&input.name, origin(input.file.as_ref())))
+        };
+        (self.layout.elf.linker == Linker::Lld || map.discarded().iter().any(is_entry))
+            && Inputs::new(self.layout.elf, map).is_ok()
     }
 
     /// `objects` are those of the project that the map names and that were found.
@@ -161,10 +167,12 @@ impl<'s> OpenTables<'s> {
                     _ if is_constructors => true,
                     Some((index, section)) => {
                         let has_pointers = uses.with_pointers.contains(&(index, section.id));
+                        let has_handlers = uses.with_handlers.contains(&(index, section.id));
+                        // Zephyr walks its heaps and slabs in RAM, and means the unused ones to go.
                         let fits = match is_empty {
-                            true if section.writable => has_pointers && !is_memory,
-                            true => has_pointers || !is_memory,
-                            false => has_pointers && self.is_array(range, objects[index], section),
+                            true if section.writable && !is_constant => has_handlers && !is_memory,
+                            true => has_pointers || (!is_memory && !section.writable),
+                            false => has_handlers && self.is_array(range, objects[index], section),
                         };
                         fits && !section.executable && !uses.by_name.contains(&(index, section.id))
                     }
@@ -253,6 +261,8 @@ struct Uses<'o> {
     /// The sections to which another refers, whether that was linked or not.
     by_name: HashSet<(usize, SectionId)>,
     with_pointers: HashSet<(usize, SectionId)>,
+    /// Those that point to code.
+    with_handlers: HashSet<(usize, SectionId)>,
 }
 
 impl<'o> Uses<'o> {
@@ -277,7 +287,9 @@ impl<'o> Uses<'o> {
                     ObjectPlace::Section { id, .. } => Some((index, id)),
                     _ => definitions.get(symbol.name).copied(),
                 };
+                let target = to.and_then(|(object, id)| objects[object].object.sections.get(id.0));
                 uses.with_pointers.insert(from);
+                uses.with_handlers.extend(target.filter(|it| it.executable).map(|_| from));
                 uses.by_name.extend(to.filter(|&to| to != from));
                 let section = &*named.object.sections[relocation.section.0].name;
                 if to.is_none() && linked.contains(&(named.origin(), section)) {

@@ -12,11 +12,13 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
     let Some(open) = subject.inputs.map_file.and_then(|_| OpenTables::of(subject.layout)) else {
         return;
     };
-    let lost = subject.graph.with_objects(subject.inputs, |map, objects, _| {
-        // What the map of another link discarded says nothing about this one.
-        let map = map.filter(|map| OpenTables::fits(subject.layout, map));
-        Ok(map.map(|map| open.lost(map, objects)).unwrap_or_default())
-    });
+    let lost =
+        subject.inputs.parse_map().and_then(|map| match map.filter(|it| open.may_be_lost(it)) {
+            Some(map) => {
+                subject.graph.with_objects(Some(&map), |objects, _| Ok(open.lost(&map, objects)))
+            }
+            None => Ok(Vec::new()),
+        });
     match lost {
         Ok(lost) => results.findings.extend(lost.iter().map(|table| finding(subject, table))),
         Err(problem) => results.problems.push(problem),

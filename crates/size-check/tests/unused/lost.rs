@@ -80,6 +80,12 @@ fn what_is_rightly_dead_is_not_lost() {
     let user = Section::function("unused_user").load_address("entry");
     let both: &[&str] = &["t_start", "t_end"];
     let cases = [
+        // A pool in RAM that startup code initialises, and that nothing else uses.
+        (
+            ".t : { t_start = .; *(.t) t_end = .; } >RAM AT>FLASH",
+            both,
+            vec![plain(".t", "aw").address("buffer"), Section::zeroed("buffer", 64)],
+        ),
         // No code walks it.
         (TABLES[0].0, &[][..], vec![entry(".t", "entry")]),
         // The entry belongs to dead code.
