@@ -162,7 +162,7 @@ fn what_an_option_in_a_build_file_keeps_is_not_removable() {
             project.write(file, written);
             let expected = ["dead removable", "handler probable"];
             assert_eq!(verdicts(&unused(&project, WITH_MAP)), expected, "{written}");
-            // GNU ld follows a `--defsym` only ahead of the objects, and lld has no such option.
+            // lld lacks `--require-defined`, and GNU ld follows `--defsym` only ahead of the objects.
             if option.starts_with("--undefined") {
                 project.link(&[&object], &[option, "--gc-sections"]);
                 assert!(has(&project, "handler") && !has(&project, "dead"));
@@ -172,6 +172,23 @@ fn what_an_option_in_a_build_file_keeps_is_not_removable() {
     for project in linked(&object, SCRIPT, &[]) {
         project.write("Makefile", "LDFLAGS += -Wl,--gc-keep-exported");
         assert_eq!(verdicts(&unused(&project, WITH_MAP)), ["dead probable", "handler probable"]);
+    }
+    for project in linked(&object, SCRIPT, &["--defsym=hook=handler"]) {
+        if project.linker == Linker::Gnu {
+            assert_eq!(verdicts(&unused(&project, WITH_MAP)), ["dead removable"]);
+        }
+    }
+}
+
+#[test]
+fn the_gate_does_not_advise_the_flag_without_the_keep() {
+    let (statement, section, bounds) = TABLES[0];
+    let object = walker(bounds, [entry(section, "entry")]);
+    for project in linked(&object, &with_statement(statement), &[]) {
+        let image = "elf = 'fw.elf'\nlinker-script = 'link.ld'\nmap = 'fw.map'\nmax-unused = 0";
+        project.write("budgets.toml", format!("[image.fw]\n{image}"));
+        let report = size_check(&project, &["--format", "json"]).expect_status(1).stdout;
+        assert!(report.contains("first make the changes that `unused` prints"), "{report}");
     }
 }
 
