@@ -49,7 +49,11 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
             [wrong_region(subject, item, region), wrong_type(subject, item, entry.value.storage)]
         };
         let is_wrong = |item: &Item| judge(item).iter().any(Option::is_some);
-        if entry.value.subject == PlacementSubject::Symbol && !items.iter().any(|it| is_wrong(it)) {
+        let is_allowed =
+            |found: &Finding| subject.config.allow.iter().any(|it| it.value.accepts(found));
+        let fails =
+            || items.iter().flat_map(|item| judge(item)).flatten().any(|it| !is_allowed(&it));
+        if entry.value.subject == PlacementSubject::Symbol && !fails() {
             let unnamed = subject.stripped().iter().filter(|it| {
                 it.name.is_none() && stripped_item(subject, it).is_some_and(|item| is_wrong(&item))
             });
