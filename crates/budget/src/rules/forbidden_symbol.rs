@@ -141,7 +141,15 @@ fn describe(
         }
         Some(_) => format!("`size-check why {linked}` shows what would go with it"),
     };
-    let advice = entry.value.advice.map(|advice| format!("{advice}; ")).unwrap_or_default();
+    let mut steps = chain.iter().flat_map(|chain| &chain.steps).map(|step| &step.name);
+    let advice = match entry.value.advice {
+        // The library's own one calls `std::terminate`, whatever the project's flags are.
+        Some(_) if steps.any(|name| name == "__cxa_pure_virtual") => {
+            Some("define your own `extern \"C\" void __cxa_pure_virtual()`")
+        }
+        usual => usual,
+    };
+    let advice = advice.map(|advice| format!("{advice}; ")).unwrap_or_default();
     let symbols = set.iter().map(|it| it.names.shown().to_owned()).collect();
     Finding { symbols, ..about(subject, largest, message) }
         .at(entry.excerpt())

@@ -97,3 +97,14 @@ fn an_allowed_symbol_excuses_no_other_of_its_entry() {
     allowing(&["__aeabi_dadd"]).only(ERROR).assert_says("2 symbols (40 B)");
     allowing(&["__*", "__aeabi_dadd"]).assert_sound();
 }
+
+#[test]
+fn what_a_pure_virtual_function_pulls_in_is_not_blamed_on_a_flag() {
+    let build = Firmware::cortex_m()
+        .startup_reads("_sidata _sdata _edata _sbss _ebss __cxa_pure_virtual")
+        .with(Section::function("__cxa_pure_virtual").call("__cxa_throw"))
+        .with(Section::function("__cxa_throw").nops(4))
+        .build(Linker::Lld);
+    let finding = build.check_stating("forbid = ['@cpp-exceptions']").only(ERROR);
+    assert_eq!(finding.fix("pure"), "extern \"C\" void __cxa_pure_virtual()");
+}
