@@ -50,17 +50,3 @@ fn escape(text: &str) -> String {
     let lines = text.split('\n').map(|line| printable(line).replace('%', "%25"));
     lines.collect::<Vec<_>>().join("%0A")
 }
-
-/// Keeps a name in a log from reading as a command. GitHub's runner obeys a line that starts with
-/// `::`, and `##[` anywhere; Azure's obeys `##vso[`.
-pub(crate) fn disarm(log: String) -> String {
-    let is_command = |line: &str| {
-        line.contains("::")
-            && anstream::adapter::strip_str(line).to_string().trim_start().starts_with("::")
-    };
-    let lines = log.split_inclusive('\n').map(|line| {
-        let line = line.replace("##[", r"##\[").replace("##vso[", r"##vso\[");
-        if is_command(&line) { line.replacen("::", r"\::", 1) } else { line }
-    });
-    lines.collect()
-}

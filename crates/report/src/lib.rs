@@ -4,6 +4,7 @@
 //! files, so each renderer escapes them for its own syntax.
 
 mod diagnostic;
+mod escape;
 mod github;
 mod grid;
 mod html;
@@ -45,8 +46,8 @@ pub struct Page {
 pub fn render(report: &Report, format: Format, page: &Page) -> String {
     match format {
         Format::Table => table::render(report, page),
-        Format::Markdown => markdown::render(report, page),
-        Format::Json => json::render(report),
+        Format::Markdown => escape::disarm(&markdown::render(report, page)),
+        Format::Json => escape::json(&json::render(report)),
         Format::Github => github::render(report, page),
         Format::Junit => junit::render(report),
         Format::Html => html::render(report, page),
@@ -55,5 +56,10 @@ pub fn render(report: &Report, format: Format, page: &Page) -> String {
 
 /// A problem as it goes to stderr, with ANSI colours.
 pub fn render_problem(problem: &Problem) -> String {
-    github::disarm(diagnostic::of_problem(problem).render(diagnostic::Colour::Ansi) + "\n")
+    escape::disarm(&diagnostic::of_problem(problem).render(diagnostic::Colour::Ansi)) + "\n"
+}
+
+/// A line as it goes to stderr.
+pub fn render_line(line: &str) -> String {
+    escape::disarm(&escape::printable(line))
 }

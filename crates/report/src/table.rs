@@ -11,7 +11,7 @@ use crate::grid::{self, Grid, Holds};
 use crate::reach::{self, Block, Phrase};
 use crate::shorten::cut;
 use crate::text::{self, printable, wrap};
-use crate::{Page, github, owners};
+use crate::{Page, escape, owners};
 
 pub(crate) const WIDTH: usize = 80;
 
@@ -51,7 +51,7 @@ pub(crate) fn render(report: &Report, page: &Page) -> String {
         blocks.push(verdict(report));
     }
     let blocks = blocks.into_iter().filter(|block| !block.is_empty()).map(|block| block + "\n");
-    github::disarm(blocks.collect::<Vec<_>>().join("\n"))
+    escape::disarm(&blocks.collect::<Vec<_>>().join("\n"))
 }
 
 fn laid_out(block: &Block) -> String {

@@ -3,30 +3,10 @@
 use size_check_budget::{Allowed, Change, Code, Finding, ImageReport, Level, Report, Status};
 use size_check_elf::Size;
 
+pub(crate) use crate::escape::{markup, printable};
+
 /// More findings of one code than this are summed up; JSON has them all.
 const MOST_SHOWN: usize = 10;
-
-/// `text` with its control characters made visible, since names come from the user's files.
-pub(crate) fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || reorders || character > '\u{fffd}' && character <= '\u{ffff}' {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
-
-/// `text` for XML or HTML, in an element or a quoted attribute.
-pub(crate) fn markup(text: &str) -> String {
-    let entities = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
-    entities
-        .iter()
-        .fold(printable(text), |text, (character, entity)| text.replace(*character, entity))
-}
 
 pub(crate) fn change(change: Change) -> &'static str {
     match change {

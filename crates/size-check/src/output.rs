@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use size_check_budget::{Problem, Report, Status, View, config};
-use size_check_report::{Format, Page, render, render_problem};
+use size_check_report::{Format, Page, render, render_line, render_problem};
 
 use crate::arguments::{Options, ReportFile, report_file};
 use crate::destinations::Claimed;
@@ -135,7 +135,7 @@ pub fn usage(error: &clap::Error, words: &[OsString]) -> Status {
     if !error.use_stderr() {
         return answer(Ok(error.to_string()));
     }
-    error.print().ok();
+    error.to_string().lines().for_each(tell);
     // clap gives nothing of a command line that it refuses, yet old reports must not survive.
     let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
     let named = words.iter().enumerate().filter_map(|(index, word)| {
@@ -189,7 +189,7 @@ pub fn answer(text: Result<String, Problem>) -> Status {
 
 /// Tells the user, on stderr, what a command did. It may name what the user's files name.
 pub fn tell(line: &str) {
-    writeln!(io::stderr(), "{}", line.replace(char::is_control, " ")).ok();
+    writeln!(io::stderr(), "{}", render_line(line)).ok();
 }
 
 pub fn complain<'a>(problems: impl IntoIterator<Item = &'a Problem>) {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use size_check_report::render_line;
 
 pub struct Progress {
     /// How many images are to be built.
@@ -37,7 +38,7 @@ impl Progress {
             spinner
         });
         let (number, task) = (self.started.load(Ordering::Relaxed), command.join(" "));
-        let task = format!("{image}: {task}").replace(char::is_control, " ");
+        let task = render_line(&format!("{image}: {task}"));
         spinner.set_message(format!("[{number}/{}] building {task}", self.images));
     }
 

@@ -87,11 +87,11 @@ fn remark(diagnostic: Diagnostic) -> Value {
     })
 }
 
-fn excerpt(Excerpt { path, line, column, text, marked }: &Excerpt) -> Value {
-    let parts = [&text[..marked.start], &text[marked.clone()], &text[marked.end..]];
+fn excerpt(excerpt: &Excerpt) -> Value {
+    let Excerpt { path, line, column, .. } = excerpt;
     json!({
         "place": printable(&format!("{}:{line}:{column}", path.display())),
         "line": line,
-        "parts": parts.map(|part| printable(&part.replace('\t', "    "))),
+        "parts": diagnostic::excerpt_parts(excerpt).map(|part| part.replace('\t', "    ")),
     })
 }

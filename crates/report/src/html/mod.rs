@@ -14,7 +14,7 @@ use size_check_budget::{Report, Status, View};
 
 use crate::diagnostic::{self, Colour};
 use crate::text::{self, markup};
-use crate::{Page, table};
+use crate::{Page, escape, table};
 
 pub(crate) fn render(report: &Report, page: &Page) -> String {
     let title = title(report);
@@ -29,7 +29,7 @@ pub(crate) fn render(report: &Report, page: &Page) -> String {
         let script = assets::script();
         policy += &format!("; script-src {}", digest::policy_source(&script));
         // With no `<`, no name can end the element or open a comment in it.
-        let data = data::to_json(report, title).replace('<', r"\u003c");
+        let data = escape::json(&data::to_json(report, title)).replace('<', r"\u003c");
         scripts = format!(
             "<script type=\"application/json\" id=\"data\">{data}</script>\n\
              <script type=\"module\">{script}</script>\n"

@@ -5,6 +5,7 @@ mod builds;
 mod config;
 mod docs;
 mod limits;
+mod names;
 mod output;
 #[path = "../review/support.rs"]
 pub mod support;
