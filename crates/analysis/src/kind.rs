@@ -107,12 +107,12 @@ struct Contents {
 /// A region for code in RAM is often `(rx)`. One that adjoins the variables' SRAM is a part of it.
 pub(crate) fn infer_from_cortex_m_sram(regions: &mut [Region], placed: &[Placed]) {
     let data = placed.iter().filter(|placed| placed.role == Role::Data);
-    let with_data: Vec<_> =
-        data.filter_map(|placed| Some(regions[placed.run_region?.0].range)).collect();
+    let with_data = data.filter_map(|placed| Some(regions[placed.run_region?.0].range));
+    let with_data = AddressRange::joined(with_data, Size::ZERO);
     for region in regions.iter_mut().filter(|region| cortex_m_sram().covers(region.range)) {
         if region.kind.is_none()
             && Kind::of_name(&region.name).is_none()
-            && with_data.iter().any(|data| data.distance(region.range).is_zero())
+            && !region.range.meeting(&with_data).is_empty()
         {
             region.kind = Some(Kind::Ram);
         }

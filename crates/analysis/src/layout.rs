@@ -33,6 +33,13 @@ pub struct Layout<'a> {
     pub boots_from_ram: bool,
     /// Whether an operating system loads it.
     pub is_hosted: bool,
+    /// The flash region that holds the most of the boot block.
+    pub main_flash: Option<RegionId>,
+    /// For each region, the positions in `placed` of the sections that run or are stored in it.
+    members: Vec<Vec<usize>>,
+    /// Where the variables are, lowest first.
+    main_data: Vec<AddressRange>,
+    has_whole_script: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -69,6 +76,10 @@ impl<'a> Layout<'a> {
             usage: usage::measure(&regions, &placed, stack_top),
             stack: stack_top.and_then(|top| stack::measure(elf, &regions, &placed, top)),
             is_hosted: regions.is_empty() && elf.is_hosted(),
+            main_flash: None,
+            members: members(&regions, &placed),
+            main_data: main_data(elf, &placed),
+            has_whole_script: has_whole_script(script, &placed),
             regions,
             placed,
             computed: replay.computed,
@@ -89,8 +100,17 @@ impl<'a> Layout<'a> {
                 let mut first_read = code.filter(adjoins).into_iter().chain([boot]);
                 first_read.any(|placed| layout.kind(placed.load_region) == Some(Kind::Ram))
             }
-            _ => layout.main_data().any(|data| data.distance(layout.boot_block) < Size::kib(64)),
+            _ => layout.has_data_within(Size::kib(64), layout.boot_block),
         };
+        let flash = (0..layout.regions.len()).map(RegionId);
+        layout.main_flash =
+            flash.filter(|&id| layout.region(id).is(Kind::Flash)).max_by_key(|&id| {
+                let loads = layout.loaded_in(id).map(|(_, load)| load);
+                loads
+                    .filter(|&load| layout.boot_block.covers(load))
+                    .map(AddressRange::size)
+                    .sum::<Size>()
+            });
         layout
     }
 
@@ -122,10 +142,21 @@ impl<'a> Layout<'a> {
         self.placed.iter().filter_map(|placed| Some((placed, placed.section.load?)))
     }
 
+    /// The sections that run or are stored in `region`.
+    pub fn placed_in(&self, region: RegionId) -> impl Iterator<Item = &Placed<'a>> {
+        self.members[region.0].iter().map(|&index| &self.placed[index])
+    }
+
+    /// The sections that are stored in `region`, each with its load range.
+    pub fn loaded_in(&self, region: RegionId) -> impl Iterator<Item = (&Placed<'a>, AddressRange)> {
+        let stored = self.placed_in(region).filter(move |it| it.load_region == Some(region));
+        stored.filter_map(|placed| Some((placed, placed.section.load?)))
+    }
+
     /// What takes up `region`, lowest first. The members of an overlay share their addresses, so
     /// the largest comes first and takes them.
     pub fn occupants(&self, region: RegionId) -> Vec<(&Placed<'a>, Footing, AddressRange)> {
-        let ranges = self.placed.iter().flat_map(|placed| {
+        let ranges = self.placed_in(region).flat_map(|placed| {
             let inside = placed.ranges().filter(move |&(.., id)| id == Some(region));
             inside.map(move |(footing, range, _)| (placed, footing, range))
         });
@@ -148,11 +179,7 @@ impl<'a> Layout<'a> {
 
     /// Whether the script's SECTIONS is all there, so that a section it lacks is an orphan.
     pub fn has_whole_script(&self) -> bool {
-        let main =
-            || self.placed.iter().filter(|placed| matches!(placed.role, Role::Code | Role::Data));
-        self.script.replaces_default_layout
-            && main().all(|placed| placed.rule.is_some() || placed.section.size().is_zero())
-            && main().next().is_some()
+        self.has_whole_script
     }
 
     /// Whether `section` is stored in RAM: by its region, or with no regions by what the ELF shows.
@@ -180,7 +207,7 @@ impl<'a> Layout<'a> {
     pub fn looks_like_ram(&self, range: AddressRange) -> bool {
         let is_cortex_m_sram = self.elf.architecture.is_cortex_m() && cortex_m_sram().covers(range);
         range.distance(self.boot_block) >= MEMORY_GAP
-            && (is_cortex_m_sram || self.main_data().any(|data| data.distance(range) < MEMORY_GAP))
+            && (is_cortex_m_sram || self.has_data_within(MEMORY_GAP, range))
     }
 
     /// Whether `section` runs in RAM: by its region, or with no regions by its flags.
@@ -191,14 +218,35 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn main_data(&self) -> impl Iterator<Item = AddressRange> {
-        let is_data = |placed: &&Placed| match placed.role {
-            _ if placed.occupied.is_empty() => false,
-            Role::Data => true,
-            _ => !self.elf.has_section_headers && placed.section.is_nobits(),
-        };
-        self.placed.iter().filter(is_data).map(|placed| placed.occupied)
+    fn has_data_within(&self, reach: Size, range: AddressRange) -> bool {
+        let around = AddressRange { start: range.start.back(reach), end: range.end + reach };
+        around.meeting(&self.main_data).iter().any(|data| data.distance(range) < reach)
     }
+}
+
+fn members(regions: &[Region], placed: &[Placed]) -> Vec<Vec<usize>> {
+    let mut members = vec![Vec::new(); regions.len()];
+    for (index, placed) in placed.iter().enumerate() {
+        let stored = placed.load_region.filter(|_| placed.load_region != placed.run_region);
+        placed.run_region.into_iter().chain(stored).for_each(|id| members[id.0].push(index));
+    }
+    members
+}
+
+fn main_data(elf: &Elf, placed: &[Placed]) -> Vec<AddressRange> {
+    let is_data = |placed: &&Placed| match placed.role {
+        _ if placed.occupied.is_empty() => false,
+        Role::Data => true,
+        _ => !elf.has_section_headers && placed.section.is_nobits(),
+    };
+    AddressRange::joined(placed.iter().filter(is_data).map(|placed| placed.occupied), Size::ZERO)
+}
+
+fn has_whole_script(script: &Script, placed: &[Placed]) -> bool {
+    let main = || placed.iter().filter(|placed| matches!(placed.role, Role::Code | Role::Data));
+    script.replaces_default_layout
+        && main().all(|placed| placed.rule.is_some() || placed.section.size().is_zero())
+        && main().next().is_some()
 }
 
 /// Whether `table` is stored in RAM while the code is in flash, which is no image for RAM.

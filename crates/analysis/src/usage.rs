@@ -92,7 +92,7 @@ fn measure_region(
         reached = reached.max(occupant.range.end);
     }
     let extent = AddressRange { start: region.range.start, end: reached };
-    let closed = extent.without(gaps).into_iter().chain(taken.iter().copied());
+    let closed = extent.without(gaps).into_iter().chain(extent.meeting(taken).iter().copied());
     room.extend(extent.without(closed));
     let counted = extent.without(room);
     Usage {

@@ -66,7 +66,7 @@ pub(crate) fn find<'a>(
 
     let mut tables = Vec::new();
     for (section, _) in elf.loaded_sections() {
-        let request = requests.iter().find(|(rule, _)| rule.name.text == section.name);
+        let request = requests.iter().find(|(rule, _)| rule.name.text == *section.name);
         let is_own = is_vector_section(&section.name)
             || request.is_some_and(|(rule, _)| rule.inputs().count() == 1);
         let at_start = finder.table(section, section.run.start, is_own && !profile_is_unstated);

@@ -89,12 +89,13 @@ fn of_region(layout: &Layout, id: RegionId) -> Vec<Stretch> {
     let mut reached = bounds.start;
     for (placed, footing, range) in layout.occupants(id) {
         let own = AddressRange { start: reached.max(range.start), ..range };
-        let counted = usage.counted.iter().filter_map(|part| part.overlap(own));
+        let counted = own.meeting(&usage.counted).iter().filter_map(|part| part.overlap(own));
         stretches.extend(counted.map(|part| Stretch::of_section(placed, footing, part)));
         reached = reached.max(range.end);
     }
     let sections: Vec<_> = stretches.iter().map(|stretch| stretch.range).collect();
-    let gaps = usage.counted.iter().flat_map(|part| part.without(sections.iter().copied()));
+    let gaps =
+        usage.counted.iter().flat_map(|part| part.without(part.meeting(&sections).iter().copied()));
     stretches.extend(gaps.map(|gap| Stretch::bare(Filling::Gap, gap)));
 
     let extent = AddressRange::new(bounds.start, usage.extent);

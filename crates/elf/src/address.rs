@@ -132,6 +132,12 @@ impl AddressRange {
         ranges
     }
 
+    /// Those of `sorted` that overlap or touch this range. No two of them may overlap each other.
+    pub fn meeting(self, sorted: &[Self]) -> &[Self] {
+        let onward = &sorted[sorted.partition_point(|other| other.end < self.start)..];
+        &onward[..onward.partition_point(|other| other.start <= self.end)]
+    }
+
     /// The parts of this range that none of `others` covers, lowest first.
     pub fn without(self, others: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut covered: Vec<_> = others.into_iter().filter_map(|r| r.overlap(self)).collect();

@@ -193,11 +193,8 @@ impl<'file> Elf<'file> {
         section: &Section,
         range: AddressRange,
     ) -> impl Iterator<Item = Symbol<'file>> {
-        let place = SymbolPlace::Section(section.id);
-        self.symbols().filter(move |symbol| {
-            symbol.place == place
-                && symbol.kind != SymbolKind::ThreadLocal
-                && symbol.range().overlap(range).is_some()
+        self.symbols.in_section(section.id).filter(move |symbol| {
+            symbol.kind != SymbolKind::ThreadLocal && symbol.range().overlap(range).is_some()
         })
     }
 

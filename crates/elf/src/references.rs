@@ -4,6 +4,8 @@
 //! MOVW/MOVT pair in Thumb code, an immediate or a RIP-relative operand in x86-64 code. It decodes
 //! no instruction stream, so bytes may match by chance.
 
+use std::collections::HashSet;
+
 use memchr::memmem;
 use object::Endian;
 
@@ -13,6 +15,8 @@ const EVERYWHERE: AddressRange =
     AddressRange { start: Address::new(0), end: Address::new(u64::MAX) };
 /// Compilers schedule other instructions between a MOVW and its MOVT.
 const PAIR_REACH: usize = 64;
+const MOVW: u16 = 0xf240;
+const MOVT: u16 = 0xf2c0;
 
 impl Elf<'_> {
     /// Whether [`Elf::refers_to`] also sees the addresses that instructions build.
@@ -29,6 +33,42 @@ impl Elf<'_> {
     pub fn sites_holding(&self, target: Address) -> impl Iterator<Item = Address> {
         self.loaded_sections()
             .flat_map(move |(section, _)| self.references(section, EVERYWHERE, target))
+    }
+
+    /// Those of `targets` that the image [refers to](Elf::refers_to), in one pass for them all.
+    pub fn referred_to(&self, targets: &HashSet<Address>) -> HashSet<Address> {
+        /// A few searches for one value each are faster than looking up every word.
+        const MOST_SEARCHES: usize = 16;
+        if targets.len() <= MOST_SEARCHES {
+            return targets.iter().copied().filter(|&target| self.refers_to(target)).collect();
+        }
+        let low_word = |target: &Address| target.value() as u32;
+        let mut unseen: HashSet<_> = targets.iter().map(low_word).collect();
+        for (section, _) in self.loaded_sections() {
+            for offset in 0..section.contents.len() {
+                self.values_at(section, offset, &mut |value| _ = unseen.remove(&value));
+            }
+        }
+        targets.iter().copied().filter(|target| !unseen.contains(&low_word(target))).collect()
+    }
+
+    /// Each address that a word or an instruction at `offset` of `section` holds.
+    fn values_at(&self, section: &Section, offset: usize, found: &mut impl FnMut(u32)) {
+        let (bytes, site) = (section.contents, section.run.start + Size(offset as u64));
+        let Some(&word) = bytes[offset..].first_chunk() else { return };
+        match self.architecture {
+            Architecture::X86_64 => x86_values(site, word, section.executable)
+                .into_iter()
+                .flatten()
+                .for_each(&mut *found),
+            Architecture::Arm(_) if section.executable && site.is_aligned(Size(2)) => {
+                thumb_pair_values(bytes, offset).for_each(&mut *found)
+            }
+            _ => {}
+        }
+        if site.is_aligned(Size(4)) {
+            found(self.endian.read_u32(word));
+        }
     }
 
     /// The distances, of at most `reach`, at which one section holds both `first` and `second`.
@@ -86,25 +126,27 @@ fn occurrences<const N: usize>(bytes: &[u8], needle: [u8; N]) -> impl Iterator<I
 
 /// The offsets of each MOVW of `value`'s low half that a MOVT of its high half completes.
 fn thumb_move_pairs(code: &[u8], value: u32) -> impl Iterator<Item = usize> {
-    const MOVW: u16 = 0xf240;
-    const MOVT: u16 = 0xf2c0;
+    let leading = MOVW | (value as u16 >> 12) | ((value as u16 & 0x800) >> 1);
+    let candidates = occurrences(code, leading.to_le_bytes());
+    candidates.filter(move |&offset| thumb_pair_values(code, offset).any(|built| built == value))
+}
 
-    let leading =
-        |opcode: u16, immediate: u16| opcode | (immediate >> 12) | ((immediate & 0x800) >> 1);
-    // The register that the instruction at `offset` writes, if it is `opcode` with `immediate`.
-    let register = move |offset: usize, opcode: u16, immediate: u16| {
+/// What a MOVW at `offset` builds with each MOVT to its register that follows closely.
+fn thumb_pair_values(code: &[u8], offset: usize) -> impl Iterator<Item = u32> {
+    // The register and the immediate of the instruction at `offset`, if it is `opcode`.
+    let operands = move |offset: usize, opcode: u16| {
         let &[a, b, c, d] = code.get(offset..)?.first_chunk()?;
         let (first, second) = (u16::from_le_bytes([a, b]), u16::from_le_bytes([c, d]));
-        let matches = first == leading(opcode, immediate)
-            && second & 0xf0ff == ((immediate & 0x700) << 4) | (immediate & 0xff);
-        matches.then_some((second >> 8) & 0xf)
+        let immediate =
+            (first << 12) | ((first & 0x400) << 1) | ((second & 0x7000) >> 4) | (second & 0xff);
+        (first & 0xfbf0 == opcode && second & 0x8000 == 0)
+            .then_some(((second >> 8) & 0xf, u32::from(immediate)))
     };
-    let candidates = occurrences(code, leading(MOVW, value as u16).to_le_bytes());
-    candidates.filter(move |&offset| {
-        register(offset, MOVW, value as u16).is_some_and(|written| {
-            let mut later = (offset + 4..offset + PAIR_REACH).step_by(2);
-            later.any(|offset| register(offset, MOVT, (value >> 16) as u16) == Some(written))
-        })
+    operands(offset, MOVW).into_iter().flat_map(move |(written, low)| {
+        let later = (offset + 4..offset + PAIR_REACH).step_by(2);
+        let tops = later.filter_map(move |offset| operands(offset, MOVT));
+        tops.filter(move |&(register, _)| register == written)
+            .map(move |(_, high)| high << 16 | low)
     })
 }
 
@@ -114,13 +156,17 @@ fn x86_operands(
     is_code: bool,
     value: u32,
 ) -> impl Iterator<Item = usize> {
-    let start = start.value() as u32;
     bytes.windows(4).enumerate().filter_map(move |(offset, bytes)| {
-        let operand = u32::from_le_bytes(bytes.try_into().ok()?);
-        let next_instruction = start.wrapping_add(offset as u32).wrapping_add(4);
-        let relative = is_code && next_instruction.wrapping_add(operand) == value;
-        (operand == value || relative).then_some(offset)
+        let values = x86_values(start + Size(offset as u64), bytes.try_into().ok()?, is_code);
+        values.contains(&Some(value)).then_some(offset)
     })
+}
+
+/// The operand at `site`, as an immediate and as an offset from the next instruction.
+fn x86_values(site: Address, operand: [u8; 4], is_code: bool) -> [Option<u32>; 2] {
+    let operand = u32::from_le_bytes(operand);
+    let relative = (site.value() as u32).wrapping_add(4).wrapping_add(operand);
+    [Some(operand), is_code.then_some(relative)]
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, U32, elf};
@@ -101,6 +102,8 @@ pub(crate) struct SymbolTable<'file> {
     extended: &'file [U32<Endianness>],
     endian: Endianness,
     has_thumb_bit: bool,
+    /// The entries of each section. Few runs need it.
+    by_section: OnceLock<HashMap<SectionId, Vec<usize>>>,
 }
 
 impl<'file> SymbolTable<'file> {
@@ -111,8 +114,15 @@ impl<'file> SymbolTable<'file> {
         file: &'file [u8],
     ) -> Result<Self, Error> {
         let has_thumb_bit = header.e_machine(endian) == elf::EM_ARM;
-        let mut symbols =
-            Self { narrow: &[], wide: &[], strings: &[], extended: &[], endian, has_thumb_bit };
+        let mut symbols = Self {
+            narrow: &[],
+            wide: &[],
+            strings: &[],
+            extended: &[],
+            endian,
+            has_thumb_bit,
+            by_section: OnceLock::new(),
+        };
         if let Some(section) = table.iter().find(|s| s.sh_type(endian) == elf::SHT_SYMTAB) {
             let damaged = Error::damaged("its symbol table");
             let strings = table.section(section.link(endian)).map_err(&damaged)?;
@@ -141,6 +151,24 @@ impl<'file> SymbolTable<'file> {
         let files = narrow.chain(wide).filter(|&(kind, _)| kind == elf::STT_FILE);
         let names = files.filter_map(|(_, name)| self.strings.get(name as usize..));
         names.map(|onward| String::from_utf8_lossy(until_nul(onward)))
+    }
+
+    pub(crate) fn in_section(&self, section: SectionId) -> impl Iterator<Item = Symbol<'file>> {
+        let at = |index| match self.narrow.get(index) {
+            Some(entry) => self.decode(index, entry),
+            None => self.decode(index, self.wide.get(index)?),
+        };
+        let by_section = self.by_section.get_or_init(|| {
+            let mut by_section: HashMap<_, Vec<_>> = HashMap::new();
+            for index in 0..self.narrow.len() + self.wide.len() {
+                let symbol = at(index).filter(|symbol| !symbol.is_assembler_mark());
+                if let Some(SymbolPlace::Section(section)) = symbol.map(|symbol| symbol.place) {
+                    by_section.entry(section).or_default().push(index);
+                }
+            }
+            by_section
+        });
+        by_section.get(&section).into_iter().flatten().copied().filter_map(at)
     }
 
     pub(crate) fn with_assembler_marks(

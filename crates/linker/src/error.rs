@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Excerpt;
+use crate::{Excerpt, limits};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
@@ -18,6 +18,11 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), excerpt: None, help: None }
+    }
+
+    pub(crate) fn too_many_regions() -> Self {
+        Self::new(format!("the link declares over {} memory regions", limits::REGIONS))
+            .help("join regions that adjoin")
     }
 
     pub(crate) fn at(self, excerpt: Excerpt) -> Self {

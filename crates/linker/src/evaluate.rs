@@ -47,15 +47,15 @@ impl Expr {
     }
 
     pub(crate) fn operands(&self) -> impl Iterator<Item = &Expr> {
-        let operands = match &self.kind {
+        let operands: [Option<&Expr>; 3] = match &self.kind {
             ExprKind::Unary(_, operand) => [Some(operand), None, None],
             ExprKind::Binary(_, left, right) => [Some(left), Some(right), None],
-            ExprKind::Conditional { condition, then, otherwise } => {
-                [Some(condition), Some(then), Some(otherwise)]
+            ExprKind::Conditional { condition, arms } => {
+                [Some(condition), Some(&arms[0]), Some(&arms[1])]
             }
             _ => [None; 3],
         };
-        operands.into_iter().flatten().map(Box::as_ref)
+        operands.into_iter().flatten()
     }
 }
 
@@ -92,8 +92,8 @@ pub(crate) fn compute<'a, E: Environment<'a>>(
                     .ok_or_else(|| environment.division_by_zero(expr)),
             }
         }
-        ExprKind::Conditional { condition, then, otherwise } => {
-            let arm = if environment.operand(condition)? != 0 { then } else { otherwise };
+        ExprKind::Conditional { condition, arms } => {
+            let arm = &arms[usize::from(environment.operand(condition)? == 0)];
             environment.operand(arm)
         }
         _ => environment.look_up(expr),
@@ -111,8 +111,8 @@ fn without_alignment<'a, E: Environment<'a>>(
                 value
             }
             ExprKind::Unary(UnaryOp::Absolute, value) => value,
-            ExprKind::Conditional { condition, then, otherwise } => {
-                if environment.operand(condition)? != 0 { then } else { otherwise }
+            ExprKind::Conditional { condition, arms } => {
+                &arms[usize::from(environment.operand(condition)? == 0)]
             }
             _ => return Ok(expr),
         };

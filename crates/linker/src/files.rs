@@ -13,6 +13,8 @@ pub(crate) struct Files<'a> {
     script_dirs: Vec<PathBuf>,
     free_slot: &'a Store,
     count: usize,
+    /// Input files whose names do not tell whether they are scripts.
+    looked_at: usize,
     bytes: usize,
 }
 
@@ -26,7 +28,7 @@ pub(crate) struct Search<'p> {
 
 impl<'a> Files<'a> {
     pub(crate) fn new(link: &'a Link<'a>, store: &'a Store) -> Self {
-        Self { link, script_dirs: Vec::new(), free_slot: store, count: 0, bytes: 0 }
+        Self { link, script_dirs: Vec::new(), free_slot: store, count: 0, looked_at: 0, bytes: 0 }
     }
 
     pub(crate) fn add_search_dir(&mut self, dir: &str) -> Result<()> {
@@ -52,10 +54,16 @@ impl<'a> Files<'a> {
         self.count_bytes(bytes.len()).map_err(|error| {
             Error::new(format!("cannot read `{}`: {}", path.display(), error.message))
         })?;
-        let file = SourceFile { path, text: decode(&bytes) };
+        let file = SourceFile::new(&path, decode(&bytes));
         let (file, next) = &**self.free_slot.0.get_or_init(|| Box::new((file, Store::default())));
         self.free_slot = next;
         Ok(file)
+    }
+
+    pub(crate) fn is_text(&mut self, name: &Path, search: Search) -> bool {
+        self.looked_at += 1;
+        let is_text = |(path, bytes): (PathBuf, Vec<u8>)| refuse_binary(&path, &bytes, "").is_ok();
+        self.looked_at <= limits::FILES && self.find(name, search).is_ok_and(is_text)
     }
 
     /// Holds text that is read or repeated against the limit on the total size.

@@ -67,7 +67,7 @@ impl<'a> Word<'a> {
     }
 
     pub(crate) fn to_name(self) -> Name {
-        Name { text: self.text.to_owned(), span: self.span }
+        Name { text: self.text.into(), span: self.span }
     }
 }
 
@@ -105,7 +105,8 @@ impl<'a> Lexer<'a> {
     /// Reads on in `file`. Unless it is `spliced`, its end holds until [`Self::leave`].
     pub(crate) fn enter(&mut self, file: &'a SourceFile, spliced: bool) {
         self.suspended.push(self.cursor);
-        self.cursor = Cursor { file: FileId(self.files.len()), text: &file.text, at: 0, spliced };
+        self.cursor =
+            Cursor { file: FileId(self.files.len() as u32), text: &file.text, at: 0, spliced };
         self.files.push(file);
         self.slashes = None;
     }
@@ -122,7 +123,7 @@ impl<'a> Lexer<'a> {
     }
 
     pub(crate) fn file(&self, file: FileId) -> &'a SourceFile {
-        self.files[file.0]
+        self.files[file.0 as usize]
     }
 
     /// The text from the next token to the end of its file. It is empty only at the very end.
@@ -177,7 +178,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn ahead(&self, length: usize) -> Span {
-        Span { file: self.cursor.file, start: self.cursor.at, end: self.cursor.at + length }
+        Span::new(self.cursor.file, self.cursor.at..self.cursor.at + length)
     }
 
     /// Consumes the first bytes of what [`Self::peek`] returned.
@@ -253,8 +254,7 @@ impl<'a> Lexer<'a> {
     }
 
     pub(crate) fn excerpt(&self, span: Span) -> Excerpt {
-        let file = self.file(span.file);
-        Excerpt::new(&file.path, &file.text, span.start..span.end)
+        self.file(span.file).excerpt(span.range())
     }
 
     pub(crate) fn error(&self, span: Span, message: impl Into<String>) -> Error {
@@ -282,12 +282,12 @@ impl<'a> Lexer<'a> {
         let next = self.rest().starts_with("//").then(|| self.ahead(2));
         let slashes = self.slashes.or(next)?;
         let text = &self.file(slashes.file).text;
-        let mut start = slashes.start;
+        let mut start = slashes.range().start;
         for line in text[start..].split('\n') {
             let code = line.trim_start();
             if let Some(directive) = preprocessor::directive(code) {
                 let end = start + line.len();
-                let span = Span { start: end - code.len(), end, ..slashes };
+                let span = Span::new(slashes.file, end - code.len()..end);
                 return Some(self.needs_preprocessor(span, directive));
             }
             start += line.len() + 1;

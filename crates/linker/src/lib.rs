@@ -22,6 +22,7 @@ mod preprocessor;
 mod script;
 mod source;
 mod syntax;
+mod text;
 
 pub use error::Error;
 pub use evaluate::Context;
@@ -33,3 +34,4 @@ pub use map::{
 pub use script::{Attributes, MemoryRegion, Script};
 pub use source::{Excerpt, FileId, SourceFile, Span};
 pub use syntax::*;
+pub use text::Text;

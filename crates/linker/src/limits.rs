@@ -8,6 +8,8 @@ pub(crate) const FILES: usize = 1_000;
 pub(crate) const SEARCH_DIRS: usize = 100;
 /// Text in all, with every INCLUDE expanded.
 pub const TOTAL_BYTES: usize = 8 << 20;
+/// Memory regions declared. Each section is held against all of them.
+pub(crate) const REGIONS: usize = 1_024;
 /// Parentheses, calls and blocks inside each other.
 pub(crate) const NESTING: usize = 100;
 /// Binary operators in one expression. `a + b + …` nests to the left without any parentheses.

@@ -15,6 +15,8 @@ pub(crate) fn directive(line: &str) -> Option<&str> {
         "if" | "elif" | "define" => !indented || is_code(operands),
         "else" => operands.is_empty(),
         "error" => !indented,
+        // Template languages spell it their own way, and no comment consists of this word.
+        _ if ["endif", "end_if"].contains(&&*name.to_ascii_lowercase()) => operands.is_empty(),
         _ => false,
     };
     is_directive.then_some(name)
@@ -48,6 +50,8 @@ mod tests {
             "# include <memory.h>",
             "#include BOARD_HEADER",
             "#error no board",
+            "#ENDIF",
+            "# EndIf /* BOOT */",
         ] {
             assert!(directive(line).is_some(), "{line}");
         }
@@ -66,6 +70,7 @@ mod tests {
             "# else the stack moves",
             "# error handlers",
             "#iffy",
+            "#IF YOU NEED MORE RAM, CHANGE THIS",
             "#FLASH : ORIGIN = 0, LENGTH = 4K",
         ] {
             assert_eq!(directive(line), None, "{line}");

@@ -1,6 +1,7 @@
 //! The scripts of one link, parsed, with MEMORY evaluated.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use crate::files::Store;
 use crate::{Assignment, Error, Excerpt, Item, Link, Name, OutputSection, SourceFile, Span};
@@ -28,6 +29,8 @@ pub struct Script {
     pub memory_symbols: Vec<(String, u64)>,
     /// Positions in `regions`, by name and by alias.
     pub(crate) region_names: HashMap<String, usize>,
+    /// The position of each assignment, as [`Statement::assignment`] takes it, sorted by symbol.
+    by_symbol: OnceLock<Vec<(u32, u32)>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,41 +71,68 @@ impl Script {
     ///
     /// If the span is from another script.
     pub fn excerpt(&self, span: Span) -> Excerpt {
-        let file = &self.files[span.file.0];
-        Excerpt::new(&file.path, &file.text, span.start..span.end)
+        self.files[span.file.0 as usize].excerpt(span.range())
     }
 
     /// # Panics
     ///
     /// If the span is from another script.
     pub fn text(&self, span: Span) -> &str {
-        &self.files[span.file.0].text[span.start..span.end]
+        &self.files[span.file.0 as usize].text[span.range()]
     }
 
     pub fn sections(&self) -> impl Iterator<Item = &OutputSection> {
         self.statements.iter().filter_map(|statement| match statement {
-            Statement::Section(section) => Some(section),
+            Statement::Section(section) => Some(&**section),
             Statement::Assignment(_) => None,
         })
     }
 
     /// The assignments to `symbol`, in order.
     pub fn assignments_to(&self, symbol: &str) -> impl Iterator<Item = &Assignment> {
-        self.assignments()
-            .filter(move |it| matches!(&it.target, Target::Symbol(name) if name == symbol))
+        let at = |&(statement, item): &(u32, u32)| {
+            self.statements[statement as usize].assignment(item as usize)
+        };
+        let name = move |position: &(u32, u32)| match &at(position)?.target {
+            Target::Symbol(name) => Some(name.as_str()),
+            Target::Dot => None,
+        };
+        let sorted = self.by_symbol.get_or_init(|| {
+            let all = (0..).zip(&self.statements).flat_map(|(index, statement)| {
+                (0..statement.item_count() as u32).map(move |item| (index, item))
+            });
+            let mut positions: Vec<_> = all.filter(|position| name(position).is_some()).collect();
+            positions.sort_by_cached_key(name);
+            positions
+        });
+        let onward = &sorted[sorted.partition_point(|position| name(position) < Some(symbol))..];
+        onward.iter().take_while(move |position| name(position) == Some(symbol)).filter_map(at)
     }
 
     /// All assignments in order, those inside output sections too.
     pub fn assignments(&self) -> impl Iterator<Item = &Assignment> {
         self.statements.iter().flat_map(|statement| {
-            let (outside, items) = match statement {
-                Statement::Assignment(assignment) => (Some(assignment), &[][..]),
-                Statement::Section(section) => (None, &section.items[..]),
-            };
-            outside.into_iter().chain(items.iter().filter_map(|item| match item {
+            (0..statement.item_count()).filter_map(|item| statement.assignment(item))
+        })
+    }
+}
+
+impl Statement {
+    /// An assignment counts as its own one item.
+    fn item_count(&self) -> usize {
+        match self {
+            Self::Assignment(_) => 1,
+            Self::Section(section) => section.items.len(),
+        }
+    }
+
+    fn assignment(&self, item: usize) -> Option<&Assignment> {
+        match self {
+            Self::Assignment(assignment) => Some(assignment),
+            Self::Section(section) => match &section.items[item] {
                 Item::Assignment(assignment) => Some(assignment),
                 Item::Input(_) | Item::Data { .. } => None,
-            }))
-        })
+            },
+        }
     }
 }

@@ -1,21 +1,22 @@
 //! What a script says, with every INCLUDE expanded in place.
+//!
+//! A script may have a statement in every few bytes, so what is large or rare is boxed.
 
-use crate::Span;
+use crate::{Span, Text};
 
 /// A statement at the top level or inside SECTIONS. Commands with no bearing on the layout, such
 /// as OUTPUT_FORMAT, ASSERT and PHDRS, are parsed and not kept.
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "a script has few, and callers match on them")]
 pub enum Statement {
-    Assignment(Assignment),
+    Assignment(Box<Assignment>),
     /// An output section, or one member of an OVERLAY.
-    Section(OutputSection),
+    Section(Box<OutputSection>),
 }
 
 /// A name without its quotes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name {
-    pub text: String,
+    pub text: Text,
     pub span: Span,
 }
 
@@ -33,26 +34,26 @@ pub struct Assignment {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
     Dot,
-    Symbol(String),
+    Symbol(Text),
 }
 
 #[derive(Clone, Debug)]
 pub struct OutputSection {
     pub name: Name,
     /// For a member of an OVERLAY, the overlay's address.
-    pub address: Option<Expr>,
+    pub address: Option<Box<Expr>>,
     pub kind: Option<(SectionType, Span)>,
     /// The colon after the name, address and type. Members of an OVERLAY have none.
     pub colon: Option<Span>,
     /// `AT(expr)`
-    pub load_address: Option<Expr>,
+    pub load_address: Option<Box<Expr>>,
     /// `ALIGN(expr)` after the colon.
-    pub align: Option<Expr>,
-    pub items: Vec<Item>,
+    pub align: Option<Box<Expr>>,
+    pub items: Box<[Item]>,
     /// `>REGION`, as written: it may be an alias.
-    pub region: Option<Name>,
+    pub region: Option<Box<Name>>,
     /// `AT>REGION`, as written.
-    pub load_region: Option<Name>,
+    pub load_region: Option<Box<Name>>,
     pub in_overlay: bool,
     /// From the name to the end of the last attribute after the closing brace.
     pub span: Span,
@@ -80,12 +81,12 @@ pub enum SectionType {
 /// A statement between an output section's braces.
 #[derive(Clone, Debug)]
 pub enum Item {
-    Assignment(Assignment),
+    Assignment(Box<Assignment>),
     Input(InputSections),
     /// BYTE, SHORT, LONG, QUAD, SQUAD, ASCIZ or LINKER_VERSION; the last has no known size.
     Data {
         size: Option<u64>,
-        value: Option<Expr>,
+        value: Option<Box<Expr>>,
         span: Span,
     },
 }
@@ -93,9 +94,9 @@ pub enum Item {
 /// `KEEP(file(patterns))`, with sorting and exclusions left out.
 #[derive(Clone, Debug)]
 pub struct InputSections {
-    pub file: String,
+    pub file: Text,
     /// Wildcard patterns. A bare file name, which takes all of its sections, has `*`.
-    pub patterns: Vec<Name>,
+    pub patterns: Box<[Name]>,
     pub keep: bool,
     /// Includes `KEEP(…)`.
     pub span: Span,
@@ -111,20 +112,20 @@ pub struct Expr {
 pub enum ExprKind {
     Number(u64),
     Dot,
-    Symbol(String),
-    Defined(String),
-    Origin(String),
-    Length(String),
-    Section(SectionProperty, String),
+    Symbol(Text),
+    Defined(Text),
+    Origin(Text),
+    Length(Text),
+    Section(SectionProperty, Text),
     /// SIZEOF_HEADERS or CONSTANT(name), which the linker's target and options decide.
-    LinkerConstant(String),
+    LinkerConstant(Text),
     Unary(UnaryOp, Box<Expr>),
     /// `ALIGN(n)`, `NEXT(n)` and `BLOCK(n)` are stored as `Align` of `.` and `n`.
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    /// `condition ? then : otherwise`, with those two as the `arms`.
     Conditional {
         condition: Box<Expr>,
-        then: Box<Expr>,
-        otherwise: Box<Expr>,
+        arms: Box<[Expr; 2]>,
     },
     /// The DATA_SEGMENT_* functions, whose values only a full link decides.
     Opaque,

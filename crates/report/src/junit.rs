@@ -1,6 +1,8 @@
 //! JUnit XML for GitLab and Jenkins: a suite for each image, with a case for each region and one
 //! for the image as a whole. The cases are the same in every run, so that their history lines up.
 
+use std::collections::{HashMap, HashSet};
+
 use size_check_budget::{ImageReport, Level, Report, Status};
 
 use crate::diagnostic::{self, Colour, Diagnostic};
@@ -32,11 +34,15 @@ fn cases(image: &ImageReport) -> Vec<Case<'_>> {
     let has_errors = image.findings.iter().any(|finding| finding.level == Level::Error);
     let denies_warnings = image.status == Status::Failed && !has_errors;
     let failing = if denies_warnings { Level::Warning } else { Level::Error };
+    let rows: HashSet<_> = image.regions.iter().map(|row| row.name.as_str()).collect();
+    let mut by_region: HashMap<_, Vec<_>> = HashMap::new();
+    for finding in &image.findings {
+        let region = finding.region.as_deref().filter(|name| rows.contains(name));
+        by_region.entry(region).or_default().push(finding);
+    }
     let case = |name, region: Option<&str>, figures: Option<String>| {
-        let own = image.findings.iter().filter(|finding| {
-            let is_row = |name: &&str| image.regions.iter().any(|row| row.name == *name);
-            finding.region.as_deref().filter(is_row) == region
-        });
+        let own = by_region.get(&region.and_then(|name| rows.get(name).copied()));
+        let own = own.into_iter().flatten().copied();
         let (failed, others): (Vec<_>, Vec<_>) =
             own.map(diagnostic::of_finding).partition(|finding| finding.level <= failing);
         let others = others.iter().map(|finding| finding.render(Colour::Plain));

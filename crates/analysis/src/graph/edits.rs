@@ -40,7 +40,7 @@ pub(super) struct Editor<'s> {
     keeps: Keeps,
     vector_sections: Vec<&'s str>,
     /// The KEEPs come first, in the script's order.
-    edits: BTreeMap<(bool, Option<usize>, String), ScriptEdit>,
+    edits: BTreeMap<(bool, Option<u32>, String), ScriptEdit>,
 }
 
 impl<'s> Editor<'s> {
@@ -180,7 +180,7 @@ impl<'s> Editor<'s> {
         for input in inputs {
             let mut with = self.script.text(input.span).to_owned();
             for pattern in input.patterns.iter().rev().filter(|it| narrow.contains(&&*it.text)) {
-                let end = pattern.span.end.wrapping_sub(input.span.start);
+                let end = pattern.span.end.wrapping_sub(input.span.start) as usize;
                 if with.is_char_boundary(end) {
                     with.insert_str(end, &format!(" {}.*", pattern.text));
                 }

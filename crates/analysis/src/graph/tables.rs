@@ -45,7 +45,7 @@ impl<'s> Placements<'s> {
             }
         }
         let outside = |statement: &'s Statement| match statement {
-            Statement::Assignment(assignment) => Some(assignment),
+            Statement::Assignment(assignment) => Some(&**assignment),
             Statement::Section(_) => None,
         };
         let mut all = Vec::new();

@@ -11,6 +11,9 @@ use size_check_linker::{
 
 use crate::RegionId;
 
+/// The regions that one value remembers. Each symbol that is made from it gets a copy of the list.
+const MOST_REGIONS: usize = 8;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Value {
     pub number: Option<u64>,
@@ -34,6 +37,8 @@ impl Value {
         self.regions.extend(other.regions);
         self.regions.sort_unstable();
         self.regions.dedup();
+        self.regions.truncate(MOST_REGIONS);
+        self.regions.shrink_to_fit();
         Self { drift, is_constant: self.is_constant && other.is_constant, ..self }
     }
 }
@@ -185,7 +190,8 @@ impl<'a> Scope<'a> {
                 };
                 left.joined(right, drift)
             }
-            ExprKind::Conditional { condition, then, otherwise } => {
+            ExprKind::Conditional { condition, arms } => {
+                let [then, otherwise] = &**arms;
                 let value = match condition.evaluate(self) {
                     Some(0) => self.ties(otherwise),
                     Some(_) => self.ties(then),

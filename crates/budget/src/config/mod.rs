@@ -48,7 +48,7 @@ impl<T> Stated<T> {
 impl Place {
     pub fn excerpt(&self) -> Option<Excerpt> {
         let (file, range) = self.0.as_ref()?;
-        Some(Excerpt::new(&file.path, &file.text, range.clone()))
+        Some(file.excerpt(range.clone()))
     }
 
     /// The file's text, and this place's part of it.

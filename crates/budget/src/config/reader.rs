@@ -58,7 +58,7 @@ impl Reader {
                 .into());
         }
         let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
-        let file = Arc::new(SourceFile { path: path.to_owned(), text });
+        let file = Arc::new(SourceFile::new(path, text));
         let reader = Self { file: file.clone(), problems: RefCell::default() };
 
         let (table, errors) = DeTable::parse_recoverable(&file.text);

@@ -1,17 +1,23 @@
 //! `accounting`: notes on why a figure is not the one that the linker prints.
 
-use size_check_analysis::{Placed, RegionId};
+use size_check_analysis::{Layout, Placed, RegionId};
 use size_check_elf::{Linker, Size};
 
-use super::Subject;
-use crate::{Code, Finding};
+use super::{Results, Subject};
+use crate::{Code, Finding, Problem};
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
+    let mut nobits_charged = nobits_charged(subject.layout);
     for (index, region) in subject.layout.regions.iter().enumerate() {
-        let notes = [room_to_grow, stored_at_an_address, nobits_charged, full_without_script];
-        let notes = notes.into_iter().filter_map(|note| note(subject, RegionId(index)));
-        findings.extend(notes.map(|note| {
+        let id = RegionId(index);
+        let notes = [
+            room_to_grow(subject, id),
+            stored_at_an_address(subject, id),
+            nobits_charged[index].take(),
+            full_without_script(subject, id),
+        ];
+        findings.extend(notes.into_iter().flatten().map(|note| {
             Finding::new(Code::Accounting, format!("{} {note}", region.name)).region(&region.name)
         }));
     }
@@ -33,7 +39,7 @@ fn room_to_grow(subject: &Subject, region: RegionId) -> Option<String> {
 
 fn stored_at_an_address(subject: &Subject, region: RegionId) -> Option<String> {
     let layout = subject.layout;
-    let stored = || layout.loaded().filter(|(placed, _)| placed.load_region == Some(region));
+    let stored = || layout.loaded_in(region);
     let is_counted = |placed: &Placed| {
         !placed.section.is_relocated() || placed.rule.is_some_and(|rule| rule.load_region.is_some())
     };
@@ -51,36 +57,65 @@ fn stored_at_an_address(subject: &Subject, region: RegionId) -> Option<String> {
     ))
 }
 
-fn nobits_charged(subject: &Subject, region: RegionId) -> Option<String> {
-    let layout = subject.layout;
-    let charged = layout.placed.iter().find(|placed| {
+/// A note for each region.
+fn nobits_charged(layout: &Layout) -> Vec<Option<String>> {
+    let mut notes = vec![None; layout.regions.len()];
+    let nobits =
+        layout.placed.iter().filter(|it| it.section.is_nobits() && !it.occupied.is_empty());
+    for placed in nobits.filter(|_| layout.elf.linker == Linker::Lld) {
         let stated =
             placed.rule.and_then(|rule| layout.region_named(&rule.load_region.as_ref()?.text));
-        stated == Some(region)
-            && placed.run_region != stated
-            && placed.section.is_nobits()
-            && !placed.occupied.is_empty()
-    });
-    let charged = charged.filter(|_| layout.elf.linker == Linker::Lld)?;
-    Some(format!(
-        "stores nothing for the NOBITS section `{}`, though lld's table charges for it",
-        charged.section.name
-    ))
+        if let Some(RegionId(index)) = stated.filter(|_| placed.run_region != stated) {
+            notes[index].get_or_insert(format!(
+                "stores nothing for the NOBITS section `{}`, though lld's table charges for it",
+                placed.section.name
+            ));
+        }
+    }
+    notes
 }
 
 fn full_without_script(subject: &Subject, region: RegionId) -> Option<String> {
-    let layout = subject.layout;
+    Some(format!(
+        "counts all of `{}` as used: only the script's SECTIONS can tell whether it takes \
+         whatever is left",
+        may_take_the_rest(subject.layout, region)?.section.name,
+    ))
+}
+
+/// A section of zeros that ends with its region, and that the script does not show.
+fn may_take_the_rest<'l>(layout: &'l Layout, region: RegionId) -> Option<&'l Placed<'l>> {
     let (bounds, used) = (layout.region(region).range, layout.usage[region.0].used);
-    let inside = layout.placed.iter().filter(|placed| placed.run_region == Some(region));
+    let inside = layout.placed_in(region).filter(|placed| placed.run_region == Some(region));
     let last = inside.filter(|it| !it.occupied.is_empty()).max_by_key(|it| it.occupied.end)?;
-    let is_close = |less: Size| less <= bounds.size() && bounds.size() - less < Size(64);
-    let fills_it = is_close(used) || is_close(last.occupied.end - bounds.start);
-    let may_take_the_rest = fills_it && bounds.size() >= Size::kib(1) && last.rule.is_none();
-    (may_take_the_rest && last.section.is_all_zero()).then(|| {
-        format!(
-            "counts all of `{}` as used: only the script's SECTIONS can tell whether it takes \
-             whatever is left",
-            last.section.name,
-        )
-    })
+    let fills_it =
+        fills(bounds.size(), used) || fills(bounds.size(), last.occupied.end - bounds.start);
+    let is_unknown = fills_it && bounds.size() >= Size::kib(1) && last.rule.is_none();
+    (is_unknown && last.section.is_all_zero()).then_some(last)
+}
+
+fn fills(length: Size, taken: Size) -> bool {
+    taken <= length && length - taken < Size(64)
+}
+
+/// A heap that takes the rest keeps its region full, whatever the variables take. Without the
+/// script that would break every `max`, and hide all growth.
+pub(super) fn check_undecided_budgets(subject: &Subject, results: &mut Results) {
+    let layout = subject.layout;
+    for (index, (region, usage)) in layout.regions.iter().zip(&layout.usage).enumerate() {
+        let row = &subject.report.regions[index];
+        let Some(last) = may_take_the_rest(layout, RegionId(index)) else { continue };
+        let size = last.occupied.size();
+        let decides = row.over.is_some_and(|over| over <= size)
+            || (row.max_growth.is_some() && row.previous.is_some());
+        let is_full_behind_others = fills(region.range.size(), usage.used) && size < usage.used;
+        if decides && is_full_behind_others && !layout.has_whole_script() {
+            let message = format!(
+                "the budget of {} cannot be checked: `{}` may take whatever is left of it",
+                region.name, last.section.name
+            );
+            let help = "give the linker script that has SECTIONS, with `-T` or `linker-script`";
+            results.problems.push(Problem::new(message).help(help));
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Script lines and commands that several rules print.
 
-use size_check_analysis::{Kind, Placed, RegionId};
+use size_check_analysis::Placed;
 use size_check_linker::Span;
 
 use super::Subject;
@@ -41,17 +41,7 @@ impl Subject<'_> {
 
     /// The flash region that holds the most of the image.
     pub(super) fn flash_name(&self) -> &str {
-        let layout = self.layout;
-        let flash =
-            (0..layout.regions.len()).map(RegionId).filter(|&id| layout.region(id).is(Kind::Flash));
-        let stored = |&id: &RegionId| {
-            let sections = layout.loaded().filter(|(placed, _)| placed.load_region == Some(id));
-            sections
-                .filter(|(_, load)| layout.boot_block.covers(*load))
-                .map(|(_, load)| load.size().0)
-                .sum::<u64>()
-        };
-        flash.max_by_key(stored).map_or("FLASH", |region| self.region_name(region))
+        self.layout.main_flash.map_or("FLASH", |region| self.region_name(region))
     }
 }
 

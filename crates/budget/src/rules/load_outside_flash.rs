@@ -2,6 +2,8 @@
 //!
 //! objcopy goes by section and probes by LOAD segment, so both are tested.
 
+use std::collections::HashSet;
+
 use size_check_analysis::{Kind, Layout, Placed, RegionId, Role};
 use size_check_elf::{Address, AddressRange, Architecture, SectionType, Segment, Size};
 use size_check_linker as linker;
@@ -15,25 +17,37 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     if !is_flashed(layout) {
         return Vec::new();
     }
-    let strays: Vec<_> = layout.loaded().filter(|(placed, _)| is_stray(layout, placed)).collect();
-    let mut findings: Vec<_> = (strays.iter())
-        .map(|&(placed, load)| stray_section(subject, placed, load, strays.len() - 1))
-        .collect();
+    let (strays, sound): (Vec<_>, Vec<_>) =
+        layout.loaded().partition(|(placed, _)| is_stray(layout, placed));
+    let with = layout.elf.flat_binary().size();
+    let sound = AddressRange::hull(sound.into_iter().map(|(_, load)| load));
+    let sizes = [with, sound.map_or(with, AddressRange::size)];
+    let findings = (strays.iter())
+        .map(|&(placed, load)| stray_section(subject, placed, load, strays.len() - 1, sizes));
     if may_have_a_loader(subject, &strays) {
-        return findings.into_iter().take(1).map(for_a_loader).collect();
+        return findings.take(1).map(for_a_loader).collect();
     }
-    let segments = layout.elf.segments.iter().enumerate().filter(|&(index, segment)| {
-        segment.is_load() && !strays.iter().any(|(placed, _)| placed.section.segment == Some(index))
-    });
-    findings.extend(segments.filter_map(|(index, segment)| stray_segment(subject, index, segment)));
-    findings
+    let mut held = vec![Vec::new(); layout.elf.segments.len()];
+    for placed in &layout.placed {
+        placed.section.segment.inspect(|&index| held[index].push(placed));
+    }
+    let reported: HashSet<_> = strays.iter().filter_map(|(it, _)| it.section.segment).collect();
+    let segments = (layout.elf.segments.iter().enumerate())
+        .filter(|(index, segment)| segment.is_load() && !reported.contains(index));
+    let segments =
+        segments.filter_map(|(index, it)| stray_segment(subject, index, it, &held[index]));
+    findings.chain(segments).collect()
 }
 
-fn stray_section(subject: &Subject, placed: &Placed, load: AddressRange, others: usize) -> Finding {
+/// The sizes are those of the flat binary with all the strays, and without them.
+fn stray_section(
+    subject: &Subject,
+    placed: &Placed,
+    load: AddressRange,
+    others: usize,
+    [with, without]: [Size; 2],
+) -> Finding {
     let (layout, name) = (subject.layout, &placed.section.name);
-    let sound = layout.loaded().filter(|(placed, _)| !is_stray(layout, placed));
-    let with = layout.elf.flat_binary().size();
-    let without = AddressRange::hull(sound.map(|(_, load)| load)).map_or(with, AddressRange::size);
     let others = match others {
         0 => String::new(),
         1 => ", with 1 other section,".to_owned(),
@@ -172,14 +186,14 @@ fn doubt(subject: &Subject, placed: &Placed) -> Option<String> {
 }
 
 /// File bytes of a segment that belong to no loaded section, and that a probe cannot flash.
-fn stray_segment(subject: &Subject, index: usize, segment: &Segment) -> Option<Finding> {
+fn stray_segment(
+    subject: &Subject,
+    index: usize,
+    segment: &Segment,
+    inside: &[&Placed],
+) -> Option<Finding> {
     let layout = subject.layout;
-    let held = || {
-        layout
-            .loaded()
-            .filter(|(placed, _)| placed.section.segment == Some(index))
-            .map(|(_, load)| load)
-    };
+    let held = || inside.iter().filter_map(|placed| placed.section.load);
     let sections = AddressRange::hull(held());
     let regions = |ram: bool| {
         layout
@@ -205,11 +219,8 @@ fn stray_segment(subject: &Subject, index: usize, segment: &Segment) -> Option<F
         "LOAD segment {index} has {} of file bytes outside flash, at {stray}",
         stray.size().exact()
     );
-    let inside = layout.placed.iter().find(|placed| {
-        placed.section.segment == Some(index)
-            && placed.section.is_nobits()
-            && !placed.occupied.is_empty()
-    });
+    let inside =
+        inside.iter().find(|placed| placed.section.is_nobits() && !placed.occupied.is_empty());
     let finding = match inside {
         Some(placed) => subject
             .about(placed, Code::LoadOutsideFlash, message)

@@ -90,6 +90,7 @@ pub(crate) fn run(subject: &Subject) -> Results {
     let mut results = Results { findings: findings.collect(), ..Results::default() };
     over_growth::check(subject, &mut results);
     lost_table::check(subject, &mut results);
+    accounting::check_undecided_budgets(subject, &mut results);
     misplaced::check(subject, &mut results);
     forbidden_symbol::check(subject, &mut results);
     unused_code::check(subject, &mut results);

@@ -45,6 +45,9 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let orphans = layout.placed.iter().filter(|placed| {
         placed.rule.is_none() && !placed.section.size().is_zero() && !is_left_to_the_linker(placed)
     });
+    let is_named = |parent: &&str| layout.script.sections().any(|rule| rule.name.text == *parent);
+    let parents: Vec<_> =
+        [".text", ".rodata", ".data", ".bss"].into_iter().filter(is_named).collect();
     let findings = orphans.map(|placed| {
         let (section, name) = (placed.section, &placed.section.name);
         let before = layout.placed.partition_point(|other| other.section.id < section.id);
@@ -66,7 +69,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             )
             .at(placed.run_region.and_then(|region| subject.region_line(region)))
             .note(chosen)
-            .help(fix(subject, placed))
+            .help(fix(subject, placed, &parents))
     });
     findings.collect()
 }
@@ -83,11 +86,10 @@ pub(super) fn is_or_extends(name: &str, stem: &str) -> bool {
     name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-fn fix(subject: &Subject, placed: &Placed) -> String {
+/// `parents` are the usual output sections that the script has.
+fn fix(subject: &Subject, placed: &Placed, parents: &[&str]) -> String {
     let (layout, name) = (subject.layout, &*placed.section.name);
-    let is_named = |parent: &&&str| layout.script.sections().any(|rule| rule.name.text == **parent);
-    let mut parents = [".text", ".rodata", ".data", ".bss"].iter().filter(is_named);
-    if let Some(parent) = parents.find(|parent| is_or_extends(name, parent)) {
+    if let Some(parent) = parents.iter().find(|parent| is_or_extends(name, parent)) {
         return format!("add `*({parent}.*)` inside `{parent}`");
     }
     let (no_load, stored) = match layout.kind(placed.run_region) {

@@ -16,8 +16,7 @@ fn overflow(subject: &Subject, id: RegionId) -> Option<Finding> {
     let region = layout.region(id);
     let past_the_end = || {
         let ranges = layout
-            .placed
-            .iter()
+            .placed_in(id)
             .flat_map(|placed| placed.ranges().map(move |range| (placed, range)));
         ranges.filter(|(_, (_, range, holder))| {
             *holder == Some(id) && !range.is_empty() && range.end > region.range.end

@@ -154,7 +154,7 @@ fn late_start(subject: &Subject) -> Option<Finding> {
         Statement::Section(_) => true,
     });
     let Statement::Section(rule) = first? else { return None };
-    let placed = layout.placed.iter().find(|placed| placed.section.name == rule.name.text)?;
+    let placed = layout.placed.iter().find(|placed| placed.section.name == *rule.name.text)?;
     let region = RegionId(script.region_index(&rule.region.as_ref()?.text)?);
     let origin = Address::new(layout.elf.truncate(script.regions[region.0].origin));
     let (name, start) = (&placed.section.name, placed.section.run.start);

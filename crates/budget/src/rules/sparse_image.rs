@@ -1,5 +1,7 @@
 //! `sparse-image`: contents for a distant non-volatile memory make the flat binary mostly filler.
 
+use std::collections::BTreeMap;
+
 use size_check_analysis::{Kind, Placed, Role};
 use size_check_elf::{AddressRange, Size};
 
@@ -8,6 +10,8 @@ use super::{Subject, load_outside_flash};
 use crate::{Code, Finding};
 
 const LARGEST_HARMLESS: Size = Size::mib(1);
+/// A command that names more sections than this is of no use to a reader.
+const MOST_NAMED: usize = 100;
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let layout = subject.layout;
@@ -23,15 +27,10 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             && (layout.regions.is_empty() || placed.load_region.is_some())
     };
     let sound: Vec<_> = layout.loaded().filter(|(placed, _)| is_in_order(placed)).collect();
-    let is_distant = |load: AddressRange| {
-        let flash = layout
-            .regions
-            .iter()
-            .filter(|region| region.is(Kind::Flash))
-            .map(|region| region.range);
-        let span = AddressRange::hull([layout.boot_block, load]).unwrap_or(load);
-        !layout.boot_block.covers(load) && !span.without(flash).is_empty()
-    };
+    let flash = layout.regions.iter().filter(|region| region.is(Kind::Flash));
+    let flash = AddressRange::joined(flash.map(|region| region.range), Size::ZERO);
+    let boot_flash = flash.into_iter().find(|flash| flash.covers(layout.boot_block));
+    let is_distant = |load: AddressRange| !boot_flash.unwrap_or(layout.boot_block).covers(load);
     let (distant, near): (Vec<_>, Vec<_>) = sound.iter().partition(|(_, load)| is_distant(*load));
     let span = |sections: &[_]| {
         AddressRange::hull(sections.iter().map(|&(_, load)| load))
@@ -43,17 +42,22 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         return Vec::new();
     }
 
-    let command = objcopy_without(distant.iter().map(|(placed, _)| &*placed.section.name));
-    let help = format!(
-        "flash the ELF or a .hex, and `allow` this finding; or write a .bin of {without} with \
-         `{command}`"
-    );
-    let findings = layout.blocks().into_iter().filter_map(|block| {
-        let &(placed, load) = distant.iter().find(|(_, load)| block.covers(*load))?;
+    let mut help = "flash the ELF or a .hex, and `allow` this finding".to_owned();
+    if distant.len() <= MOST_NAMED {
+        let command = objcopy_without(distant.iter().map(|(placed, _)| &*placed.section.name));
+        help += &format!("; or write a .bin of {without} with `{command}`");
+    }
+    let blocks = layout.blocks();
+    let mut first_in_block = BTreeMap::new();
+    for &(placed, load) in &distant {
+        let block = blocks.partition_point(|block| block.end < load.end);
+        first_in_block.entry(block).or_insert((placed, load));
+    }
+    let findings = first_in_block.into_values().map(|(placed, load)| {
         let name = &placed.section.name;
         let message = format!("`{name}` makes a flat binary of {with} for {stored} of contents");
         let finding = subject.about(placed, Code::SparseImage, message);
-        Some(finding.note(how_far(subject, placed, load)).help(&help))
+        finding.note(how_far(subject, placed, load)).help(&help)
     });
     findings.collect()
 }

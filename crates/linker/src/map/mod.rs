@@ -47,7 +47,7 @@ pub struct InputFile<'a>(Cow<'a, str>);
 
 impl<'a> MapFile<'a> {
     pub fn parse(path: &Path, bytes: &'a [u8]) -> Result<Self, Error> {
-        refuse_binary(path, bytes, "a map file")?;
+        require_text(path, bytes)?;
         let sections =
             if lld::is_map(bytes) { lld::sections(bytes) } else { gnu::sections(path, bytes)? };
         Ok(Self { sections, text: bytes })
@@ -90,6 +90,15 @@ impl InputFile<'_> {
     fn split(&self) -> Option<(&str, &str)> {
         self.0.strip_suffix(')')?.rsplit_once('(')
     }
+}
+
+fn require_text(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    refuse_binary(path, bytes, "a map file")?;
+    if !bytes.trim_ascii_end().contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
+        return Err(Error::new(format!("the lines of `{}` end in CR alone", path.display()))
+            .help("link again, or convert its line ends to LF or CRLF"));
+    }
+    Ok(())
 }
 
 /// Checking that it is UTF-8 is several times faster than a lossy conversion that finds no fault.

@@ -10,15 +10,15 @@
 
 use std::path::Path;
 
-use crate::files::{decode, refuse_binary};
-use crate::{Attributes, Error, Excerpt, FileId, MemoryRegion, Script, SourceFile, Span};
+use crate::files::decode;
+use crate::{Attributes, Error, FileId, MemoryRegion, Script, SourceFile, Span, limits};
 
 const DEFAULT_REGION: &str = "*default*";
 
 /// The map's regions, as a script that has only `files` and `regions`. Of the file's text only the
 /// table is kept, on its own lines.
 pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
-    refuse_binary(path, bytes, "a map file")?;
+    super::require_text(path, bytes)?;
     let default_row = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
     let Some(end) = table_end(bytes, default_row) else {
         return Err(Error::new(format!("`{}` ends inside its table of regions", path.display()))
@@ -29,13 +29,13 @@ pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
         .map(|blank| memchr::memmem::find_iter(&bytes[..default_row], blank).last());
     let start = blank_lines.into_iter().flatten().max().unwrap_or(0);
     let lines_before = memchr::memchr_iter(b'\n', &bytes[..start]).count();
-    let text = "\n".repeat(lines_before) + &decode(&bytes[start..end]);
+    let file = SourceFile::new(path, "\n".repeat(lines_before) + &decode(&bytes[start..end]));
 
     let mut script = Script::default();
     let mut follows_default = false;
-    for (start, line) in rows(&text) {
-        let span = Span { file: FileId(0), start, end: start + line.len() };
-        let refuse = |error: Error| error.at(Excerpt::new(path, &text, span.start..span.end));
+    for (start, line) in rows(&file.text) {
+        let span = Span::new(FileId(0), start..start + line.len());
+        let refuse = |error: Error| error.at(file.excerpt(span.range()));
         let region = parse_row(line, span).ok_or_else(|| {
             refuse(Error::new("expected a region's name, origin and length on this line"))
         })?;
@@ -51,10 +51,13 @@ pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
                  the symbols that LENGTH uses",
             )));
         }
+        if script.regions.len() == limits::REGIONS {
+            return Err(refuse(Error::too_many_regions()));
+        }
         script.region_names.insert(region.name.clone(), script.regions.len());
         script.regions.push(region);
     }
-    script.files.push(SourceFile { path: path.to_owned(), text });
+    script.files.push(file);
     Ok(script)
 }
 
@@ -105,7 +108,7 @@ fn parse_row(line: &str, span: Span) -> Option<MemoryRegion> {
         },
         origin: u64::from_str_radix(origin.trim_end(), 16).ok()?,
         length: u64::from_str_radix(length, 16).ok()?,
-        span: Span { end: span.start + rest.len() + " 0x".len() + length.len(), ..span },
+        span: Span { end: span.start + (rest.len() + " 0x".len() + length.len()) as u32, ..span },
     })
 }
 

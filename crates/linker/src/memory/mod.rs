@@ -14,6 +14,7 @@ mod symbols;
 use std::collections::HashMap;
 
 use self::resolver::{Bound, Resolver};
+use crate::Text;
 use crate::error::Result;
 use crate::{Attributes, Error, Expr, ExprKind, Link, MemoryRegion, Name, Script, Span, UnaryOp};
 
@@ -23,7 +24,7 @@ pub(crate) struct Declarations {
     pub regions: Vec<RegionDeclaration>,
     pub aliases: Vec<Alias>,
     pub defsyms: Vec<Defsym>,
-    pub externs: Vec<String>,
+    pub externs: Vec<Text>,
 }
 
 pub(crate) struct RegionDeclaration {
@@ -114,10 +115,10 @@ fn add_aliases(
     names: &mut HashMap<String, usize>,
 ) -> Result<()> {
     for Alias { alias, region } in aliases {
-        let Some(&index) = names.get(&region.text) else {
+        let Some(&index) = names.get(&*region.text) else {
             return Err(failure::unknown_region(&region.text).at(script.excerpt(region.span)));
         };
-        if names.insert(alias.text.clone(), index).is_some_and(|earlier| earlier != index) {
+        if names.insert(alias.text.to_string(), index).is_some_and(|earlier| earlier != index) {
             let message = format!("`{}` already names another memory region", alias.text);
             return Err(Error::new(message).at(script.excerpt(alias.span)));
         }

@@ -45,7 +45,8 @@ impl<'a> Symbols<'a> {
             if provided {
                 symbols.optional.insert(name);
             }
-            let definitions = symbols.definitions.entry(name).or_default();
+            let definitions =
+                symbols.definitions.entry(name).or_insert_with(|| Vec::with_capacity(1));
             if !provided || definitions.is_empty() {
                 definitions.push(Definition { name, value, provided, position });
             }
@@ -62,11 +63,11 @@ impl<'a> Symbols<'a> {
                 self.optional.insert(name);
             }
             // `DEFINED(x) ? x : …` does not make GNU ld look for an `x` that it lacks.
-            ExprKind::Conditional { condition, otherwise, .. }
+            ExprKind::Conditional { condition, arms }
                 if dialect == Dialect::Gnu && matches!(condition.kind, ExprKind::Defined(_)) =>
             {
                 self.request(condition, position, dialect);
-                self.request(otherwise, position, dialect);
+                self.request(&arms[1], position, dialect);
             }
             _ => expr.operands().for_each(|operand| self.request(operand, position, dialect)),
         }

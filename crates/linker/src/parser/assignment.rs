@@ -7,7 +7,7 @@ use crate::{Assignment, BinaryOp, Error, Expr, ExprKind, Target};
 
 impl Parser<'_> {
     /// The assignment that starts with `first`, if it starts one.
-    pub(super) fn assignment(&mut self, first: Word) -> Result<Option<Assignment>> {
+    pub(super) fn assignment(&mut self, first: Word) -> Result<Option<Box<Assignment>>> {
         let assignment = match first.keyword() {
             // What follows is a file name, and a look ahead might leave the including file.
             "INCLUDE" => return Ok(None),
@@ -29,7 +29,7 @@ impl Parser<'_> {
         }
         self.lexer.end_statement();
         self.assignments_read += 1;
-        Ok(Some(assignment))
+        Ok(Some(Box::new(assignment)))
     }
 
     fn wrapped_assignment(&mut self) -> Result<Assignment> {
@@ -55,7 +55,7 @@ impl Parser<'_> {
         self.lexer.take(length);
         let target = match word.keyword() {
             "." => Target::Dot,
-            _ => Target::Symbol(word.text.to_owned()),
+            _ => Target::Symbol(word.text.into()),
         };
         let mut value = self.expression()?;
         let span = self.lexer.since(word.span);

@@ -41,7 +41,7 @@ impl Parser<'_> {
             }),
             "EXTERN" => self.list(|parser| {
                 let symbol = parser.lexer.word(Mode::Name, "a symbol or `)`")?;
-                parser.declarations.externs.push(symbol.text.to_owned());
+                parser.declarations.externs.push(symbol.text.into());
                 Ok(())
             }),
             "OUTPUT" | "OUTPUT_ARCH" | "OUTPUT_FORMAT" | "TARGET" | "MAP" | "HLL" | "SYSLIB"

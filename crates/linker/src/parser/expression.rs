@@ -4,7 +4,9 @@ use super::Parser;
 use crate::error::Result;
 use crate::lexer::{Mode, Word};
 use crate::number::{self, Literal};
-use crate::{BinaryOp, Dialect, Error, Expr, ExprKind, SectionProperty, Span, UnaryOp, limits};
+use crate::{
+    BinaryOp, Dialect, Error, Expr, ExprKind, SectionProperty, Span, Text, UnaryOp, limits,
+};
 
 impl<'a> Parser<'a> {
     pub(super) fn expression(&mut self) -> Result<Expr> {
@@ -26,10 +28,10 @@ impl<'a> Parser<'a> {
 
     fn arms(&mut self, condition: Expr) -> Result<Expr> {
         let start = condition.span;
-        let then = Box::new(self.nested(start, Self::conditional)?);
+        let then = self.nested(start, Self::conditional)?;
         self.lexer.expect(':')?;
-        let otherwise = Box::new(self.nested(start, Self::conditional)?);
-        let kind = ExprKind::Conditional { condition: Box::new(condition), then, otherwise };
+        let arms = Box::new([then, self.nested(start, Self::conditional)?]);
+        let kind = ExprKind::Conditional { condition: Box::new(condition), arms };
         Ok(Expr { kind, span: self.lexer.since(start) })
     }
 
@@ -115,7 +117,7 @@ impl<'a> Parser<'a> {
             "." => return Ok(ExprKind::Dot),
             "SIZEOF_HEADERS" | "sizeof_headers" => {
                 self.script.maps_headers = true;
-                return Ok(ExprKind::LinkerConstant("SIZEOF_HEADERS".to_owned()));
+                return Ok(ExprKind::LinkerConstant("SIZEOF_HEADERS".into()));
             }
             _ => {}
         }
@@ -129,7 +131,7 @@ impl<'a> Parser<'a> {
                 .lexer
                 .error(word.span, format!("`{}` is not a number", word.text))
                 .help("write decimal or `0x` hex digits, with no suffix other than K or M")),
-            None => Ok(ExprKind::Symbol(word.text.to_owned())),
+            None => Ok(ExprKind::Symbol(word.text.into())),
         }
     }
 
@@ -148,8 +150,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn name_argument(&mut self) -> Result<String> {
-        self.lexer.word(Mode::Name, "a name").map(|word| word.text.to_owned())
+    fn name_argument(&mut self) -> Result<Text> {
+        self.lexer.word(Mode::Name, "a name").map(|word| word.text.into())
     }
 
     fn after_first_argument(
@@ -183,7 +185,7 @@ impl<'a> Parser<'a> {
 
 #[derive(Clone, Copy)]
 enum Function {
-    OfName(fn(String) -> ExprKind),
+    OfName(fn(Text) -> ExprKind),
     OfValue(OfValue),
     SegmentStart,
 }

@@ -18,21 +18,25 @@ impl<'a> Parser<'a> {
     }
 
     /// The files of INPUT, GROUP, AS_NEEDED or STARTUP. The linkers read any that is not an object
-    /// or a library as a script, and it may declare regions. Its name is all there is to go by.
+    /// or a library as a script, and it may declare regions.
     pub(super) fn input_files(&mut self) -> Result<()> {
         self.list(|parser| {
             let name = parser.lexer.word(Mode::Name, "a file name or `)`")?;
             if name.keyword() == "AS_NEEDED" {
                 return parser.input_files();
             }
-            if let Some((_, "ld" | "lds" | "ldscript" | "x")) = name.text.rsplit_once('.') {
-                parser.input_script(name)?;
+            let is_library = name.text.starts_with("-l") && !name.text.starts_with("-l:");
+            match name.text.rsplit_once('.').map(|(_, extension)| extension) {
+                Some("ld" | "lds" | "ldscript" | "x") => parser.input_script(name, true),
+                Some("o" | "obj" | "a" | "lib" | "rlib" | "so") => Ok(()),
+                _ if is_library || name.text.contains(".so.") => Ok(()),
+                _ => parser.input_script(name, false),
             }
-            Ok(())
         })
     }
 
-    fn input_script(&mut self, name: Word<'a>) -> Result<()> {
+    /// Unless it `is_named_as_one`, a file that is missing or is not text is taken for an object.
+    fn input_script(&mut self, name: Word<'a>, is_named_as_one: bool) -> Result<()> {
         let beside = self.folder_of(name);
         let anywhere = Search { last: beside, ..Search::default() };
         let (text, search) = if let Some(text) = name.text.strip_prefix("-l:") {
@@ -44,6 +48,9 @@ impl<'a> Parser<'a> {
             let first = if self.dialect == Dialect::Lld { beside } else { self.input_folder };
             (name.text, Search { first, ..anywhere })
         };
+        if !is_named_as_one && !self.files.is_text(Path::new(text), search) {
+            return Ok(());
+        }
         let file = self.open(Word { text, ..name }, search)?;
         let outer = std::mem::replace(&mut self.input_folder, file.path.parent());
         self.whole_file(file)?;

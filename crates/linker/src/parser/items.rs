@@ -6,10 +6,11 @@ use crate::lexer::{Mode, Word};
 use crate::{Dialect, InputSections, Item, Name};
 
 impl<'a> Parser<'a> {
-    pub(super) fn items(&mut self) -> Result<Vec<Item>> {
-        let mut items = Vec::new();
+    pub(super) fn items(&mut self) -> Result<Box<[Item]>> {
+        // Most hold one, and shrinking a larger list would leave a hole in the heap.
+        let mut items = Vec::with_capacity(1);
         self.block(|parser| parser.item(&mut items))?;
-        Ok(items)
+        Ok(items.into())
     }
 
     /// lld's `CLASS(name) { inputs }`, which gathers input sections for output sections to take.
@@ -68,7 +69,7 @@ impl<'a> Parser<'a> {
     }
 
     fn data(&mut self, keyword: Word, size: u64) -> Result<Item> {
-        let value = Some(self.parenthesized(Self::expression)?);
+        let value = Some(Box::new(self.parenthesized(Self::expression)?));
         Ok(Item::Data { size: Some(size), value, span: self.lexer.since(keyword.span) })
     }
 
@@ -99,7 +100,7 @@ impl<'a> Parser<'a> {
             })?;
             first = self.pattern("a file pattern")?;
         }
-        let mut patterns = Vec::new();
+        let mut patterns = Vec::with_capacity(1);
         if first.keyword() == "[" {
             // An old form of GNU ld: `[ .a .b ]` is `*(.a .b)`.
             while !self.lexer.eat(']')? {
@@ -107,16 +108,21 @@ impl<'a> Parser<'a> {
                 self.section_patterns(first, &mut patterns)?;
             }
             let span = self.lexer.since(first.span);
-            return Ok(InputSections { file: "*".to_owned(), patterns, keep: false, span });
+            return Ok(InputSections {
+                file: "*".into(),
+                patterns: patterns.into(),
+                keep: false,
+                span,
+            });
         }
         let file = self.file_pattern(first)?;
         if self.lexer.at('(')? {
             self.section_list(&mut patterns)?;
         } else {
-            patterns.push(Name { text: "*".to_owned(), span: file.span });
+            patterns.push(Name { text: "*".into(), span: file.span });
         }
         let span = self.lexer.since(first.span);
-        Ok(InputSections { file: file.text.to_owned(), patterns, keep: false, span })
+        Ok(InputSections { file: file.text.into(), patterns: patterns.into(), keep: false, span })
     }
 
     fn file_pattern(&mut self, mut word: Word<'a>) -> Result<Word<'a>> {
@@ -153,7 +159,7 @@ impl<'a> Parser<'a> {
             let ends = |byte| byte != b',' && !Mode::Pattern.holds(byte);
             self.lexer.take(rest.bytes().position(ends).unwrap_or(rest.len()));
             word.span = self.lexer.since(word.span);
-            word.text = &self.lexer.file(word.span.file).text[word.span.start..word.span.end];
+            word.text = &self.lexer.file(word.span.file).text[word.span.range()];
         }
         patterns.push(word.to_name());
         Ok(())

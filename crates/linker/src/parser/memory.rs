@@ -4,7 +4,7 @@ use super::Parser;
 use crate::error::Result;
 use crate::lexer::{Mode, Word};
 use crate::memory::RegionDeclaration;
-use crate::{Attributes, Dialect, Error, Expr};
+use crate::{Attributes, Dialect, Error, Expr, limits};
 
 const FORM: &str = "a region is written `NAME (rx) : ORIGIN = 0x08000000, LENGTH = 64K`";
 
@@ -34,6 +34,9 @@ impl Parser<'_> {
                 .lexer
                 .error(name.span, "an assignment cannot stand inside MEMORY")
                 .help("move it above the MEMORY command"));
+        }
+        if self.declarations.regions.len() == limits::REGIONS {
+            return Err(Error::too_many_regions().at(self.lexer.excerpt(name.span)));
         }
         let attributes = match self.lexer.at('(')? {
             true => self.parenthesized(Self::attributes)?,

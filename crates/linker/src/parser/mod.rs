@@ -39,7 +39,7 @@ pub(crate) fn parse(link: &Link, store: &Store) -> Result<(Script, Declarations)
 }
 
 fn defsym_value(link: &Link, text: &str) -> Result<Expr> {
-    let file = SourceFile { path: "--defsym".into(), text: text.to_owned() };
+    let file = SourceFile::new("--defsym".as_ref(), text.to_owned());
     let store = Store::default();
     let mut parser = Parser::new(link, &store);
     parser.lexer.enter(&file, false);

@@ -36,7 +36,7 @@ impl Parser<'_> {
         self.header(&mut section)?;
         section.items = self.items()?;
         self.trailer(&mut section)?;
-        self.script.statements.push(Statement::Section(section));
+        self.script.statements.push(Statement::Section(Box::new(section)));
         Ok(())
     }
 
@@ -58,7 +58,7 @@ impl Parser<'_> {
             return Err(self.lexer.expected("`:`").help(format!("write `{} : {{`", name.text)));
         }
         if !self.lexer.at(':')? && !self.at_section_type()? {
-            section.address = Some(self.section_address()?);
+            section.address = Some(Box::new(self.section_address()?));
         }
         if self.lexer.at('(')? {
             let open = self.lexer.expect('(')?;
@@ -85,7 +85,7 @@ impl Parser<'_> {
             };
             self.lexer.take(keyword.len());
             if let Some(argument) = argument {
-                *argument = Some(self.parenthesized(Self::expression)?);
+                *argument = Some(Box::new(self.parenthesized(Self::expression)?));
             }
         }
         Ok(())
@@ -155,8 +155,8 @@ impl Parser<'_> {
         }
     }
 
-    fn region_name(&mut self) -> Result<Name> {
-        Ok(self.lexer.word(Mode::Label, "a memory region")?.to_name())
+    fn region_name(&mut self) -> Result<Box<Name>> {
+        Ok(Box::new(self.lexer.word(Mode::Label, "a memory region")?.to_name()))
     }
 
     fn overlay(&mut self, keyword: Word) -> Result<()> {
@@ -170,29 +170,28 @@ impl Parser<'_> {
             }
             let mut member = OutputSection { items: parser.items()?, ..empty_section(name) };
             parser.trailer(&mut member)?;
-            members.push(member);
+            members.push(Box::new(member));
             Ok(())
         })?;
         self.trailer(&mut overlay)?;
 
         let regions = [&overlay.region, &overlay.load_region].into_iter().flatten();
         let shared = regions.map(|name| name.span).chain(overlay.address.iter().map(|at| at.span));
-        let copied: usize = shared.map(|span| span.end - span.start).sum();
+        let implied = overlay.load_address.iter().map(|_| "AT(LOADADDR()+SIZEOF())".len());
+        let copied: usize = shared.map(|span| span.range().len()).chain(implied).sum();
         self.files
             .count_bytes(copied.saturating_mul(members.len()))
             .map_err(|error| error.at(self.lexer.excerpt(keyword.span)))?;
 
         let mut load_address = overlay.load_address;
-        for member in members {
+        for mut member in members {
             let next = load_address.as_ref().map(|at| load_end(&member.name.text, at.span));
-            self.script.statements.push(Statement::Section(OutputSection {
-                address: overlay.address.clone(),
-                load_address: std::mem::replace(&mut load_address, next),
-                region: overlay.region.clone(),
-                load_region: overlay.load_region.clone(),
-                in_overlay: true,
-                ..member
-            }));
+            member.address = overlay.address.clone();
+            member.load_address = std::mem::replace(&mut load_address, next);
+            member.region = overlay.region.clone();
+            member.load_region = overlay.load_region.clone();
+            member.in_overlay = true;
+            self.script.statements.push(Statement::Section(member));
         }
         Ok(())
     }
@@ -209,11 +208,10 @@ fn type_named(keyword: &str) -> Option<SectionType> {
 }
 
 /// `LOADADDR(section) + SIZEOF(section)`, where an overlay's next member is loaded.
-fn load_end(section: &str, span: Span) -> Expr {
-    let [start, size] = [SectionProperty::LoadAddress, SectionProperty::Size].map(|property| {
-        Box::new(Expr { kind: ExprKind::Section(property, section.to_owned()), span })
-    });
-    Expr { kind: ExprKind::Binary(BinaryOp::Add, start, size), span }
+fn load_end(section: &str, span: Span) -> Box<Expr> {
+    let [start, size] = [SectionProperty::LoadAddress, SectionProperty::Size]
+        .map(|property| Box::new(Expr { kind: ExprKind::Section(property, section.into()), span }));
+    Box::new(Expr { kind: ExprKind::Binary(BinaryOp::Add, start, size), span })
 }
 
 fn empty_section(name: Word) -> OutputSection {
@@ -224,7 +222,7 @@ fn empty_section(name: Word) -> OutputSection {
         colon: None,
         load_address: None,
         align: None,
-        items: Vec::new(),
+        items: Box::default(),
         region: None,
         load_region: None,
         in_overlay: false,

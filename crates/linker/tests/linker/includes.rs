@@ -137,3 +137,9 @@ fn a_script_that_is_an_input_file_has_a_search_order_of_its_own() {
         }
     }
 }
+
+#[test]
+fn an_input_of_any_other_name_is_a_script_if_it_is_text() {
+    let project = Project::new("INPUT(blob.bin missing.dat board.inc)");
+    assert_eq!(project.file("blob.bin", b"\x7fELF").file("board.inc", memory("4")).length(), 4);
+}

@@ -101,3 +101,13 @@ fn too_many_search_folders() {
     let folders: String = (0..101).map(|n| format!("SEARCH_DIR(d{n})")).collect();
     refused(Project::new(folders), "over 100 folders");
 }
+
+#[test]
+fn too_many_regions() {
+    let regions = |count| {
+        let regions: String = (0..count).map(|n| format!("R{n} : o = {n}, l = 1\n")).collect();
+        Project::new(format!("MEMORY {{ {regions} }}"))
+    };
+    assert_eq!(load(regions(1024)).unwrap().regions.len(), 1024);
+    refused(regions(1025), "over 1024 memory regions");
+}

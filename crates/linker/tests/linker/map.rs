@@ -94,3 +94,18 @@ fn a_name_that_memory_never_declared_is_no_region() {
     let undeclared = default.replace("*default*", "DTCM     ");
     check_regions(MAP.replace(default, &format!("{default}{undeclared}")));
 }
+
+#[test]
+fn line_ends_of_cr_alone_are_named() {
+    let text = MAP.replace('\n', "\r");
+    let of_inputs = size_check_linker::MapFile::parse(Path::new("fw.map"), text.as_bytes());
+    for error in [read(&text).unwrap_err(), of_inputs.unwrap_err()] {
+        assert_eq!(error.message, "the lines of `fw.map` end in CR alone");
+    }
+}
+
+#[test]
+fn too_many_regions_are_refused() {
+    let map = MAP.replace("two words", &("R 0x0 0x1\n".repeat(1024) + "two words"));
+    assert!(read(map).unwrap_err().message.contains("over 1024 memory regions"));
+}

@@ -91,3 +91,24 @@ fn without_sections_a_heap_that_takes_the_rest_is_used_and_a_note_says_why() {
         report.assert_note("counts all of `.heap` as used");
     }
 }
+
+#[test]
+fn a_budget_that_an_unseen_heap_would_decide_is_not_checked() {
+    let heap = ".heap (NOLOAD) : { . = ABSOLUTE(ORIGIN(RAM) + LENGTH(RAM)); } >RAM";
+    for build in Firmware::cortex_m().append(heap).builds() {
+        let check = |link: &str, budget: &str| {
+            let ram = format!("regions.RAM = {{ origin = 0x20000000, length = '64K', {budget} }}");
+            let flash = "regions.FLASH = { origin = 0x08000000, length = '256K' }";
+            let config = format!("[image.fw]\nelf = 'fw.elf'\n{link}\n{flash}\n{ram}");
+            build.project.write("budgets.toml", config);
+            build.check_with(&["--baseline", "fw.elf"])
+        };
+        for budget in ["max = '4K'", "min-free = '4K'", "max-growth = 16"] {
+            check("", budget).assert_unchecked("`.heap` may take whatever is left");
+            assert_eq!(check("linker-script = 'link.ld'", budget).status(), 0);
+        }
+        // These come out the same whatever the heap is.
+        assert_eq!(check("", "max = '64K'").status(), 0);
+        assert_eq!(check("", "max = 100").status(), 1);
+    }
+}

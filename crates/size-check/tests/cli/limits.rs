@@ -58,3 +58,22 @@ fn packed_dwarf_gets_no_memory_for_a_size_that_it_only_claims() {
         run_in_1_gb(&project, "").expect_status(0);
     }
 }
+
+/// A sixteenth of the largest script must fit in a sixteenth of the gigabyte, beside the program.
+#[test]
+fn a_dense_script_takes_memory_in_proportion() {
+    let project = configured(&[], "");
+    let script = project.read_text("link.ld");
+    let shapes = [
+        ("", "a =1;".to_owned(), ""),
+        ("", format!("a ={}a;", "a+".repeat(99)), ""),
+        ("SECTIONS { OVERLAY : {", "a{}".to_owned(), "} }"),
+        ("SECTIONS { .files : {", "a ".to_owned(), "} }"),
+    ];
+    for (start, repeated, end) in shapes {
+        let body = repeated.repeat((512 << 10) / repeated.len());
+        project.write("dense.ld", format!("{script}{start}{body}{end}"));
+        let limited = "ulimit -d 50000; exec \"$0\" fw.elf -T dense.ld";
+        project.run("sh", &["-c", limited, SIZE_CHECK]).expect_status(0);
+    }
+}

@@ -28,8 +28,9 @@ fn reads_wrongly(
 ) -> Option<Finding> {
     let (placed, right) = startup.first_copied(bounds)?;
     // Where the loop cannot be seen, a name that is made for it must do.
-    let is_the_only_source =
-        || !startup.sees_all_operands() && !has_other_uses(symbol) && !startup.knows(right);
+    let is_the_only_source = || {
+        !startup.sees_all_operands() && !has_other_uses(symbol) && startup.known([right]).is_empty()
+    };
     // The address may be there for another table that starts or ends at it, such as an empty
     // `.init_array`. With no source symbol to vouch for it, it must be the nearer of the two.
     let vouches = |&(name, value): &(&str, Address)| {

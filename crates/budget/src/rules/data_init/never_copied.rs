@@ -21,23 +21,28 @@ pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut copies = startup.copies.clone();
     copies.sort_by_key(|placed| placed.section.load);
-    // The section before, if something copies it, with the symbols that bound that copy.
-    let mut copied: Option<(&Placed, Option<&Bounds>)> = None;
-    for placed in copies {
+    let firsts: Vec<_> = startup.data.iter().map(|it| (it, startup.first_copied(it))).collect();
+    let copies = copies.into_iter().map(|placed| {
         let run = placed.section.run;
-        let bounds = startup.data.iter().find(|bounds| bounds.overlaps(run));
-        let first = bounds.and_then(|bounds| startup.first_copied(bounds));
+        let (bounds, first) = firsts.iter().copied().find(|(it, _)| it.overlaps(run)).unzip();
+        let first = first.flatten();
         let out_of_step = first.map(|(first, _)| first).filter(|first| !is_in_step(first, placed));
         let source = match first {
             Some((_, source)) if out_of_step.is_none() => source,
             _ => stored_at(placed, run.start),
         };
+        let sources = [source].into_iter().chain(startup.as_moved_with_the_code(source));
+        (placed, bounds, out_of_step, sources)
+    });
+    let known = startup.known(copies.clone().flat_map(|(.., sources)| sources));
+    // The section before, if something copies it, with the symbols that bound that copy.
+    let mut copied: Option<(&Placed, Option<&Bounds>)> = None;
+    for (placed, bounds, out_of_step, mut sources) in copies {
         let runs_on = |(before, bounds): (&Placed, Option<&Bounds>)| {
             is_in_step(before, placed) && bounds.is_none_or(|bounds| !startup.stops_at_end(bounds))
         };
-        let is_copied = startup.knows(source)
-            || startup.as_moved_with_the_code(source).is_some_and(|moved| startup.knows(moved))
-            || copied.is_some_and(runs_on);
+        let is_copied =
+            sources.any(|source| known.contains(&source)) || copied.is_some_and(runs_on);
         copied = is_copied.then_some((placed, bounds));
         if !is_copied && !placed.section.is_all_zero() {
             findings.push(finding(startup, placed, bounds.zip(out_of_step)));

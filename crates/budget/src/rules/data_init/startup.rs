@@ -1,7 +1,10 @@
 //! What an image shows of its startup code's copy and clear loops.
 
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
 use size_check_analysis::{Bounds, Placed};
-use size_check_elf::{Address, Architecture, ArmProfile, Size, SymbolKind};
+use size_check_elf::{Address, Architecture, ArmProfile, Section, Size, SymbolKind};
 
 use crate::rules::{Subject, load_outside_flash};
 
@@ -18,6 +21,10 @@ pub(super) struct Startup<'a> {
     pub sources: Vec<(&'a str, Address)>,
     pub data: Vec<Bounds<'a>>,
     pub bss: Vec<Bounds<'a>>,
+    /// The section of the entry point, if it is stored away from where it runs.
+    moved_code: Option<&'a Section<'a>>,
+    /// The answers of [`Self::stops_at_end`], each of which takes a search of the image.
+    stops: RefCell<HashMap<[Address; 2], bool>>,
 }
 
 impl<'a> Startup<'a> {
@@ -39,7 +46,9 @@ impl<'a> Startup<'a> {
         if bss.iter().any(|bounds| bounds.end.is_some() && !starts_at_data(bounds)) {
             bss.retain(|bounds| !starts_at_data(bounds));
         }
-        Self { subject, copies: layout.placed.iter().filter(is_copy).collect(), sources, data, bss }
+        let copies = layout.placed.iter().filter(is_copy).collect();
+        let moved_code = elf.loaded_section_at(elf.entry).filter(|code| code.is_relocated());
+        Self { subject, copies, sources, data, bss, moved_code, stops: RefCell::default() }
     }
 
     /// The section that a copy to `bounds` writes first, and the address that it must read from.
@@ -49,12 +58,17 @@ impl<'a> Startup<'a> {
         (bounds.end != Some(start)).then(|| (placed, stored_at(placed, start)))
     }
 
-    /// Whether a symbol, a word or an instruction of the image holds `address`.
-    pub fn knows(&self, address: Address) -> bool {
+    /// Those of `addresses` that a symbol, a word or an instruction of the image holds.
+    pub fn known(&self, addresses: impl IntoIterator<Item = Address>) -> HashSet<Address> {
         let elf = self.subject.layout.elf;
-        self.sources.iter().any(|&(_, source)| source == address)
-            || elf.symbols().any(|it| it.address == address && it.kind != SymbolKind::ThreadLocal)
-            || elf.refers_to(address)
+        let mut unknown: HashSet<_> = addresses.into_iter().collect();
+        let symbols = elf.symbols().filter(|symbol| symbol.kind != SymbolKind::ThreadLocal);
+        let sources = self.sources.iter().map(|&(_, source)| source);
+        let named = sources.chain(symbols.map(|symbol| symbol.address));
+        let count = unknown.len();
+        let mut known: HashSet<_> = named.filter(|it| unknown.remove(it)).take(count).collect();
+        known.extend(elf.referred_to(&unknown));
+        known
     }
 
     /// Whether no instruction can hide an address. Those of Arm state are not decoded.
@@ -76,8 +90,7 @@ impl<'a> Startup<'a> {
     /// Where the running program finds the bytes that are stored at `address`, if that differs: a
     /// boot ROM may copy the whole image, and flash may have a second view.
     pub fn as_moved_with_the_code(&self, address: Address) -> Option<Address> {
-        let elf = self.subject.layout.elf;
-        let code = elf.loaded_section_at(elf.entry).filter(|code| code.is_relocated())?;
+        let code = self.moved_code?;
         let stored = code.load?.start;
         (stored <= address).then(|| code.run.start + (address - stored))
     }
@@ -91,9 +104,11 @@ impl<'a> Startup<'a> {
             let length = Address::new(length);
             elf.distances_between_references(bounds.start, length, ONE_ROW).next().is_some()
         };
-        !elf.sees_code_references()
-            || self.loop_reads(bounds, end)
-            || [bytes, bytes / 4].into_iter().any(is_length)
+        *self.stops.borrow_mut().entry([bounds.start, end]).or_insert_with(|| {
+            !elf.sees_code_references()
+                || self.loop_reads(bounds, end)
+                || [bytes, bytes / 4].into_iter().any(is_length)
+        })
     }
 }
 
