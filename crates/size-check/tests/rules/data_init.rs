@@ -308,9 +308,8 @@ fn code_that_runs_through_a_second_view_of_flash_needs_no_copy() {
 fn among_many_copies_only_those_that_nothing_refers_to_are_reported() {
     for target in [Target::CortexM, Target::X86_64] {
         let mut firmware = Firmware::for_target(target);
-        // Each run address lies lower than the one before, so no copy runs on into the next.
         for n in 0..40 {
-            let address = 0x2000_f000 - n * 64;
+            let address = 0x2000_1000 + n * 64;
             firmware = firmware
                 .with(placed_variable(&format!(".v{n}"), &format!("v{n}")).fill(8, 0x22))
                 .append(&format!(".v{n} {address:#x} : {{ *(.v{n}) }} >RAM AT>FLASH"));
@@ -319,7 +318,7 @@ fn among_many_copies_only_those_that_nothing_refers_to_are_reported() {
         for build in firmware.before(".data", reads).builds() {
             let findings = build.check().all(WARNING);
             let is_reported = |name| findings.iter().any(|it| it.text("section") == name);
-            assert_eq!([".v3", ".v4", ".v29", ".v30"].map(is_reported), [false, true, true, false]);
+            assert_eq!([".v1", ".v2", ".v3", ".v30"].map(is_reported), [true, true, false, false]);
         }
     }
 }
