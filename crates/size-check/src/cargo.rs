@@ -19,6 +19,8 @@ pub struct CargoBuild {
     /// Where cargo runs the linker.
     pub workspace_root: PathBuf,
     executables: Vec<Executable>,
+    /// Stands in for the program where cargo makes a library that a later command links.
+    last_artifact: Option<Executable>,
     build_scripts: Vec<BuildScript>,
     /// The manifest and the features of every package that was built.
     built: HashMap<Package, (PathBuf, Vec<String>)>,
@@ -47,6 +49,8 @@ enum Message {
         manifest_path: PathBuf,
         #[serde(default)]
         features: Vec<String>,
+        #[serde(default)]
+        filenames: Vec<PathBuf>,
         target: Target,
         executable: Option<PathBuf>,
     },
@@ -107,6 +111,7 @@ impl CargoBuild {
                 package_id,
                 manifest_path,
                 features,
+                filenames,
                 target,
                 executable,
             }) => {
@@ -115,11 +120,13 @@ impl CargoBuild {
                     let built = self.built.entry(Package::of_id(&package_id));
                     built.or_insert((manifest_path, Vec::new())).1.extend(features);
                 }
-                self.executables.extend(executable.map(|path| Executable {
-                    path: shortened(&path),
-                    name: target.name,
-                    package: package_id,
-                }));
+                let at = |path: &PathBuf| Executable {
+                    path: shortened(path),
+                    name: target.name.clone(),
+                    package: package_id.clone(),
+                };
+                self.executables.extend(executable.as_ref().map(at));
+                self.last_artifact = filenames.first().map(at);
             }
             Ok(Message::BuildScriptExecuted(script)) => self.build_scripts.push(script),
             Ok(_) => {}
@@ -165,14 +172,14 @@ impl CargoBuild {
         self.executables.iter().map(|executable| executable.path.clone())
     }
 
-    /// That of the link which made `elf`. None if cargo linked nothing.
+    /// That of the link which made `elf`. None if cargo built nothing.
     pub fn search_path(&self, elf: Option<&Path>) -> Option<SearchPath<'_>> {
         let file = |path: &Path| std::fs::canonicalize(path).ok();
         let linked = self.executables.iter().min_by_key(|it| {
             let is_namesake = it.path.file_name() == elf.and_then(Path::file_name);
             (file(&it.path) != elf.and_then(file), !is_namesake, &it.path)
         });
-        linked.map(|program| SearchPath::of(self, program))
+        linked.or(self.last_artifact.as_ref()).map(|program| SearchPath::of(self, program))
     }
 }
 

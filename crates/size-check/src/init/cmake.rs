@@ -209,7 +209,7 @@ impl CacheEntry {
     /// CMake makes a path absolute, and puts a compiler's folder ahead of its name.
     fn departs_from(&self, stated: &str) -> bool {
         let is_completed = Path::new(&self.value).ends_with(paths::file_name(stated));
-        !is_same(&self.value, stated) && !(Path::new(&self.value).has_root() && is_completed)
+        !(is_same(&self.value, stated) || (Path::new(&self.value).has_root() && is_completed))
     }
 
     fn may_be_typed(&self, defaults: &Defaults) -> bool {

@@ -199,3 +199,15 @@ fn the_elf_of_a_renamed_program_is_refused() {
     );
     assert_has(&size_check(&project, &[], 2).stderr, &["release/blink` is left", "release/flash`"]);
 }
+
+#[test]
+fn a_library_that_another_command_links_still_supplies_its_scripts() {
+    let project = linked(4);
+    project.write("Cargo.toml", "[package]\nname = 'board'\nedition = '2024'");
+    project.write("src/lib.rs", "#![no_std]");
+    project.write("build.rs", BUILD_SCRIPT.replace("memory).", "include_str!(\"link.ld\"))."));
+    let image =
+        "[image.fw]\nbuild = ['cargo', 'build']\nelf = 'fw.elf'\nlinker-script = 'memory.x'";
+    project.write("budgets.toml", image);
+    assert_eq!(rom_length(&project), 256 << 10);
+}
