@@ -1,6 +1,6 @@
 //! Findings and problems in the form of a compiler's errors.
 
-use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
 use size_check_budget::{Finding, Level, Problem};
 use size_check_linker::Excerpt;
 
@@ -69,22 +69,18 @@ impl Diagnostic<'_> {
             title = title.id(code);
         }
 
-        let (mut origin, mut snippet) = (None, None);
-        if let Some(excerpt) = self.excerpt {
+        let mut places = None;
+        let snippet = self.excerpt.map(|excerpt| {
             let path = printable(&excerpt.path.display().to_string());
             let parts = excerpt_parts(excerpt);
+            let columns = [parts[0].chars().count() + 1, excerpt.column];
+            places = Some(columns.map(|column| format!("{path}:{}:{column}\n", excerpt.line)));
             let marked = parts[0].len()..parts[0].len() + parts[1].len();
-            let source = Snippet::source(parts.concat())
+            Snippet::source(parts.concat())
+                .path(path)
                 .line_start(excerpt.line)
-                .annotation(AnnotationKind::Primary.span(marked));
-            // A snippet counts the column in the text shown, which may be escaped or cut short.
-            if parts[0].chars().count() + 1 == excerpt.column {
-                snippet = Some(source.path(path));
-            } else {
-                origin = Some(Origin::path(path).line(excerpt.line).char_column(excerpt.column));
-                snippet = Some(source);
-            }
-        }
+                .annotation(AnnotationKind::Primary.span(marked))
+        });
         let indent = "1234 = help: ".len();
         // A note's later lines are a list, whose items stay on one line each.
         let notes = self.notes.iter().map(|note| {
@@ -93,13 +89,17 @@ impl Diagnostic<'_> {
             Heading::NOTE.message(fold(first, indent) + &items.collect::<String>())
         });
         let help = self.help.map(|help| Heading::HELP.message(fold(help, indent)));
-        let group =
-            Group::with_title(title).elements(origin).elements(snippet).elements(notes.chain(help));
+        let group = Group::with_title(title).elements(snippet).elements(notes.chain(help));
         let renderer = match colour {
             Colour::Ansi => Renderer::styled(),
             Colour::Plain => Renderer::plain(),
         };
-        renderer.term_width(WIDTH).render(&[group])
+        let rendered = renderer.term_width(WIDTH).render(&[group]);
+        // The renderer counts the column in the text shown, which may be escaped or cut short.
+        match places {
+            Some([counted, actual]) => rendered.replacen(&counted, &actual, 1),
+            None => rendered,
+        }
     }
 }
 
