@@ -10,6 +10,8 @@ use super::git::git;
 use super::trees::Trees;
 use crate::files;
 
+type SameImage<'a> = &'a dyn Fn(&ImageConfig, &ImageConfig) -> bool;
+
 pub struct BaseConfig {
     /// Where the file is in the base's tree, or would be.
     pub path: PathBuf,
@@ -50,7 +52,7 @@ impl BaseConfig {
         let is_gone = |old: &&ImageConfig| known.iter().all(|new| new.name != old.name);
         let gone: Vec<_> = self.images.iter().filter(is_gone).collect();
         // Boards may share an output path, and one command may build several images.
-        let tests: [&dyn Fn(&ImageConfig, &ImageConfig) -> bool; 3] = [
+        let tests: [SameImage; 3] = [
             &|old, new| elf(old) == elf(new) && build(old) == build(new),
             &|old, new| elf(old).is_some() && elf(old) == elf(new),
             &|_, _| self.images.len() == 1,

@@ -3,6 +3,9 @@
 use std::ops::Range;
 use std::path::Path;
 
+/// A path may follow these with no space between.
+const OPTIONS: &[&str] = &["-I", "-L", "-T", "-B", "-C", "-o", "-isystem", "-iquote", "-include"];
+
 /// `folder` may hold spaces and other characters that would end a path.
 pub fn absolute_paths(text: &str, folder: &str) -> Vec<Range<usize>> {
     let ends_a_path = |c: char| c.is_whitespace() || "\"'`;:,=()<>|".contains(c);
@@ -11,10 +14,7 @@ pub fn absolute_paths(text: &str, folder: &str) -> Vec<Range<usize>> {
     while start < text.len() {
         let word = &text[start..];
         let length = word.find(ends_a_path).unwrap_or(word.len());
-        // As in `-I/sdk` and `-isystem/sdk`.
-        let option =
-            word[..length].strip_prefix('-').map(|it| it.trim_start_matches(char::is_alphabetic));
-        let path = &word[option.map_or(0, |rest| length - rest.len())..];
+        let path = OPTIONS.iter().find_map(|option| word.strip_prefix(option)).unwrap_or(word);
         // `$(SDK)/include` is not a path of its own.
         if Path::new(path).is_absolute() && !text[..start].ends_with(')') {
             // Two characters are always part of it, for the sake of a drive's colon.
