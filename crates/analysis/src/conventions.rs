@@ -5,7 +5,6 @@ use size_check_elf::{Address, AddressRange, Elf};
 /// One SDK's names. Projects mix them, so every row is tried on every image.
 #[derive(Clone, Copy, Debug)]
 pub struct Convention<'a> {
-    pub sdk: &'a str,
     /// Where startup copies `.data` from.
     pub data_load: &'a [&'a str],
     /// The start and end of what startup copies.
@@ -19,13 +18,12 @@ pub struct Convention<'a> {
     pub vector_symbols: &'a [&'a str],
     /// Input and output sections.
     pub vector_sections: &'a [&'a str],
-    /// PROVIDEd only to restate MEMORY, so that no object or `--defsym` overrides them.
+    /// Symbols that a script PROVIDEs for the bounds of a region, and that nobody overrides.
     pub memory_bounds: &'a [&'a str],
 }
 
 impl Convention<'_> {
     pub const NONE: Self = Self {
-        sdk: "",
         data_load: &[],
         data: &[],
         copies_words: true,
@@ -39,8 +37,8 @@ impl Convention<'_> {
 }
 
 const KNOWN: &[Convention<'static>] = &[
+    // STM32Cube
     Convention {
-        sdk: "STM32Cube",
         data_load: &["_sidata"],
         data: &[["_sdata", "_edata"]],
         bss: &[["_sbss", "_ebss"]],
@@ -50,8 +48,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".isr_vector"],
         ..Convention::NONE
     },
+    // CMSIS
     Convention {
-        sdk: "CMSIS",
         data_load: &["__etext"],
         data: &[["__data_start__", "__data_end__"]],
         bss: &[["__bss_start__", "__bss_end__"]],
@@ -61,8 +59,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".vectors", ".isr_vector"],
         ..Convention::NONE
     },
+    // cortex-m-rt
     Convention {
-        sdk: "cortex-m-rt",
         data_load: &["__sidata"],
         data: &[["__sdata", "__edata"]],
         bss: &[["__sbss", "__ebss"]],
@@ -72,8 +70,8 @@ const KNOWN: &[Convention<'static>] = &[
         memory_bounds: &["_ram_start", "_ram_end"],
         ..Convention::NONE
     },
+    // pico-sdk
     Convention {
-        sdk: "pico-sdk",
         data_load: &["__etext"],
         data: &[["__data_start__", "__data_end__"]],
         bss: &[["__bss_start__", "__bss_end__"]],
@@ -82,8 +80,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".vectors"],
         ..Convention::NONE
     },
+    // picolibc
     Convention {
-        sdk: "picolibc",
         data_load: &["__data_source"],
         data: &[["__data_start", "__data_end"]],
         copies_words: false,
@@ -93,8 +91,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_symbols: &["__interrupt_vector", "__weak_interrupt_vector"],
         ..Convention::NONE
     },
+    // libopencm3
     Convention {
-        sdk: "libopencm3",
         data_load: &["_data_loadaddr"],
         data: &[["_data", "_edata"]],
         bss: &[["_edata", "_ebss"]],
@@ -103,8 +101,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".vectors"],
         ..Convention::NONE
     },
+    // Zephyr
     Convention {
-        sdk: "Zephyr",
         data_load: &["__data_region_load_start", "__data_rom_start"],
         data: &[
             ["__data_region_start", "__data_region_end"],
@@ -116,8 +114,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".exc_vector_table"],
         ..Convention::NONE
     },
+    // NuttX
     Convention {
-        sdk: "NuttX",
         data_load: &["_eronly"],
         data: &[["_sdata", "_edata"]],
         bss: &[["_sbss", "_ebss"]],
@@ -125,8 +123,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".vectors"],
         ..Convention::NONE
     },
+    // ChibiOS
     Convention {
-        sdk: "ChibiOS",
         data_load: &["__textdata_base__", "_textdata"],
         data: &[["__data_base__", "__data_end__"], ["_data", "_edata"]],
         bss: &[["__bss_base__", "__bss_end__"], ["_bss_start", "_bss_end"]],
@@ -136,8 +134,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".vectors"],
         ..Convention::NONE
     },
+    // NXP MCUXpresso
     Convention {
-        sdk: "NXP MCUXpresso",
         data_load: &["__etext"],
         data: &[["__data_start__", "__data_end__"], ["_data", "_edata"]],
         bss: &[["__bss_start__", "__bss_end__"], ["_bss", "_ebss"]],
@@ -147,8 +145,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".isr_vector"],
         ..Convention::NONE
     },
+    // Atmel ASF, RIOT
     Convention {
-        sdk: "Atmel ASF, RIOT",
         data_load: &["_etext"],
         data: &[["_srelocate", "_erelocate"]],
         bss: &[["_szero", "_ezero"]],
@@ -158,8 +156,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".vectors"],
         ..Convention::NONE
     },
+    // nrfx
     Convention {
-        sdk: "nrfx",
         data_load: &["__data_load_start"],
         data: &[["__data_start", "__data_end"]],
         bss: &[["__bss_start__", "__bss_end__"]],
@@ -168,8 +166,8 @@ const KNOWN: &[Convention<'static>] = &[
         vector_sections: &[".isr_vector", ".vectors"],
         ..Convention::NONE
     },
+    // Other vendors, and startup code of a project's own
     Convention {
-        sdk: "other vendors, and startup code of a project's own",
         vector_sections: &[
             ".cs3.interrupt_vector",
             ".fixed_vectors",
@@ -184,7 +182,7 @@ const KNOWN: &[Convention<'static>] = &[
     },
 ];
 
-/// The known rows, after the one that budgets.toml states.
+/// The known rows, and the one that budgets.toml states.
 #[derive(Clone, Copy, Debug)]
 pub struct Conventions<'a> {
     stated: Convention<'a>,
@@ -195,7 +193,7 @@ pub struct Conventions<'a> {
 pub struct Bounds<'a> {
     pub names: [&'a str; 2],
     pub start: Address,
-    /// A PROVIDEd end is absent where startup goes by a size.
+    /// None where startup uses a size instead, so that the linker never PROVIDEs the end.
     pub end: Option<Address>,
 }
 
@@ -214,11 +212,7 @@ impl<'a> Conventions<'a> {
         Self { stated }
     }
 
-    pub fn known() -> &'static [Convention<'static>] {
-        KNOWN
-    }
-
-    /// The rows that have a say on `field`: the stated one alone, if it names any.
+    /// The rows to try for `field`. Names from budgets.toml replace all of the known ones.
     pub fn rows<T: 'a>(
         &self,
         field: fn(&Convention<'a>) -> &'a [T],

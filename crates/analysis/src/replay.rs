@@ -1,9 +1,10 @@
 //! Replays a script over the ELF that it linked, to learn what the ELF cannot tell: which
 //! addresses stay put when the firmware grows, and what the script computes from MEMORY.
 //!
-//! Each value carries a *drift*: 0 if it stays put, and higher the more contents lie before it.
-//! A move of `.` to a value of lower drift skips less as the firmware grows, so the bytes skipped
-//! are room to grow. Numbers come from the ELF wherever it has them.
+//! Each value carries a *drift*, which says whether it moves when the firmware grows. It is 0 for a
+//! fixed address, and rises with each list of input sections that lies ahead of the value. When `.`
+//! moves to a value of lower drift, the gap shrinks as the firmware grows, so the gap counts as
+//! free room. Numbers come from the ELF wherever it has them.
 
 mod value;
 
@@ -25,7 +26,7 @@ pub(crate) struct Replay<'a> {
 pub(crate) struct Trace {
     pub run_is_pinned: bool,
     pub load_is_pinned: bool,
-    /// What the section skips on its way to an address that stays put.
+    /// The gaps in the section that are room to grow.
     pub skips: Vec<AddressRange>,
 }
 
@@ -52,11 +53,11 @@ pub(crate) fn replay<'a>(elf: &'a Elf<'a>, script: &'a Script) -> Replay<'a> {
 
 struct Pass<'s, 'a> {
     scope: &'s mut Scope<'a>,
-    /// The drift of the latest contents. It only rises.
+    /// The drift of `.` after the last input sections so far.
     growth: i64,
     /// The regions whose next section starts at an address that stays put.
     pinned_regions: HashSet<Option<usize>>,
-    /// How many statements of each name have been met.
+    /// How many output section statements of each name have been replayed.
     met: HashMap<&'a str, usize>,
     symbols: HashMap<&'a str, Computed<'a>>,
     result: Replay<'a>,
@@ -203,7 +204,7 @@ impl<'s, 'a> Pass<'s, 'a> {
                 Item::Input(input) => {
                     self.growth += 1;
                     self.scope.dot = Value::position(None, self.growth);
-                    // The code or data cannot grow into what was skipped ahead of it.
+                    // Code and data grow upwards, so a gap below them is no room for them.
                     if Role::collected_by(input).is_some() {
                         trace.skips.clear();
                     }

@@ -1,4 +1,4 @@
-//! A script's expressions, evaluated with their drift and their ties to MEMORY.
+//! Evaluates a script's expressions: each one's number, its drift, and the regions that it uses.
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
@@ -97,7 +97,7 @@ impl<'a> Scope<'a> {
         self.looked_ahead.get()
     }
 
-    /// Back to the top of the script, knowing what lies ahead.
+    /// Starts a second pass, which keeps the symbols and sections of the first.
     pub fn restart(&mut self) {
         self.dot = Value::default();
         self.defined.clear();
@@ -131,7 +131,7 @@ impl<'a> Scope<'a> {
         Value { number: expr.evaluate(self), ..self.ties(expr) }
     }
 
-    /// All of an expression's value but its number.
+    /// An expression's drift, regions and constancy. Its number is left out.
     fn ties(&self, expr: &Expr) -> Value {
         match &expr.kind {
             ExprKind::Number(_) => Value { is_constant: true, ..Value::default() },
@@ -195,7 +195,7 @@ impl<'a> Scope<'a> {
                 let value = match condition.evaluate(self) {
                     Some(0) => self.ties(otherwise),
                     Some(_) => self.ties(then),
-                    // `x = DEFINED(x) ? x : default`: an override is of the default's sort.
+                    // In `x = DEFINED(x) ? x : default`, take `x` to drift as the default does.
                     None => Value { is_constant: false, ..self.ties(otherwise) },
                 };
                 let drift = value.drift;
