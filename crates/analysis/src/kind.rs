@@ -82,11 +82,6 @@ impl Kind {
     }
 }
 
-/// Where Cortex-M's architecture puts on-chip RAM.
-pub(crate) fn cortex_m_sram() -> AddressRange {
-    AddressRange::new(Address::new(0x2000_0000), Size::mib(512))
-}
-
 #[derive(Clone, Copy, Default)]
 struct Contents {
     /// `.data`, `.bss` or the stack's own section.
@@ -105,11 +100,11 @@ struct Contents {
 }
 
 /// A region for code in RAM is often `(rx)`. One that adjoins the variables' SRAM is a part of it.
-pub(crate) fn infer_from_cortex_m_sram(regions: &mut [Region], placed: &[Placed]) {
+pub(crate) fn infer_from_sram(regions: &mut [Region], placed: &[Placed], sram: AddressRange) {
     let data = placed.iter().filter(|placed| placed.role == Role::Data);
     let with_data = data.filter_map(|placed| Some(regions[placed.run_region?.0].range));
     let with_data = AddressRange::joined(with_data, Size::ZERO);
-    for region in regions.iter_mut().filter(|region| cortex_m_sram().covers(region.range)) {
+    for region in regions.iter_mut().filter(|region| sram.covers(region.range)) {
         if region.kind.is_none()
             && Kind::of_name(&region.name).is_none()
             && !region.range.meeting(&with_data).is_empty()

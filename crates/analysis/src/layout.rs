@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use size_check_elf::{Address, AddressRange, Elf, Section, Size};
 use size_check_linker::Script;
 
-use crate::kind::{cortex_m_sram, infer_from_cortex_m_sram, infer_from_image};
+use crate::kind::{infer_from_image, infer_from_sram};
 use crate::{
     Computed, Conventions, Footing, Kind, Placed, Region, RegionId, Role, Stack, Usage,
     VectorTable, Vectors, placement, region, replay, stack, usage, vectors,
@@ -64,8 +64,8 @@ impl<'a> Layout<'a> {
             }
         };
         let boot_range = boot.and_then(|section| section.load).unwrap_or(elf.flat_binary());
-        if elf.architecture.is_cortex_m() {
-            infer_from_cortex_m_sram(&mut regions, &placed);
+        if let Some(sram) = elf.architecture.sram() {
+            infer_from_sram(&mut regions, &placed, sram);
         }
         infer_from_image(&mut regions, &placed, boot_range.start, stack_top);
 
@@ -205,9 +205,9 @@ impl<'a> Layout<'a> {
 
     /// With no regions: whether `range`, away from the code, lies where variables do.
     pub fn looks_like_ram(&self, range: AddressRange) -> bool {
-        let is_cortex_m_sram = self.elf.architecture.is_cortex_m() && cortex_m_sram().covers(range);
+        let is_sram = self.elf.architecture.sram().is_some_and(|sram| sram.covers(range));
         range.distance(self.boot_block) >= MEMORY_GAP
-            && (is_cortex_m_sram || self.has_data_within(MEMORY_GAP, range))
+            && (is_sram || self.has_data_within(MEMORY_GAP, range))
     }
 
     /// Whether `section` runs in RAM: by its region, or with no regions by its flags.
@@ -257,7 +257,8 @@ fn is_stranded(elf: &Elf, regions: &[Region], table: &VectorTable) -> bool {
         let stores_a_copy = elf
             .loaded_sections()
             .any(|(section, load)| section.is_relocated() && load.distance(code) < MEMORY_GAP);
-        return cortex_m_sram().contains(table) && !cortex_m_sram().covers(code) && stores_a_copy;
+        let sram = elf.architecture.presumed_sram;
+        return sram.is_some_and(|it| it.contains(table) && !it.covers(code)) && stores_a_copy;
     }
     let known_kind = |address| {
         let region = &regions[region::smallest(regions, |range| range.contains(address))?.0];

@@ -1,12 +1,10 @@
 //! Finds a Cortex-M image's vector table.
 //!
-//! A name alone proves nothing, since RAM copies and unrelated arrays bear the same names, so every
-//! candidate must also read like a table. The more is known about a place, the less is asked of
-//! its words, which is how a table with a broken entry is still found.
+//! A name alone proves nothing, since RAM copies and unrelated arrays have the same names, so the
+//! words of a candidate must also look like a table. Where a name says that a table is expected,
+//! fewer words have to be right, so that a table with a broken entry is still found.
 
-use size_check_elf::{
-    Address, AddressRange, Architecture, ArmProfile, Elf, Section, Size, SymbolKind, SymbolPlace,
-};
+use size_check_elf::{Address, AddressRange, Boot, Elf, Section, Size, SymbolKind, SymbolPlace};
 use size_check_linker::{InputSections, OutputSection, Script, SectionType};
 
 use crate::Conventions;
@@ -51,8 +49,8 @@ pub(crate) fn find<'a>(
     script: &'a Script,
     conventions: &Conventions,
 ) -> Vectors<'a> {
-    let profile_is_unstated = elf.architecture == Architecture::Arm(ArmProfile::Unstated);
-    if !elf.architecture.is_cortex_m() && !profile_is_unstated {
+    let must_have_table = elf.architecture.boot == Boot::VectorTable;
+    if !must_have_table && elf.architecture.boot != Boot::PerhapsVectorTable {
         return Vectors::Unknown;
     }
     let finder = Finder::new(elf);
@@ -69,7 +67,7 @@ pub(crate) fn find<'a>(
         let request = requests.iter().find(|(rule, _)| rule.name.text == *section.name);
         let is_own = is_vector_section(&section.name)
             || request.is_some_and(|(rule, _)| rule.inputs().count() == 1);
-        let at_start = finder.table(section, section.run.start, is_own && !profile_is_unstated);
+        let at_start = finder.table(section, section.run.start, is_own && must_have_table);
         let table =
             at_start.or_else(|| (is_own || request.is_some()).then(|| finder.search(section))?);
         tables.extend(table.map(|table| {
@@ -77,12 +75,13 @@ pub(crate) fn find<'a>(
             VectorTable { size, ..table }
         }));
     }
-    // At the very start of the image the table is aligned whatever its size, and none lies lower.
+    // Symbols can give a table's size, or a table at a lower address. Neither matters for one that
+    // starts the image and is aligned for the largest size.
     let image_start = elf.flat_binary().start;
     if !tables.iter().any(|t| t.load_address() == image_start && t.address.is_aligned(Size::kib(2)))
     {
-        // Symbols go first, for the sizes that they know.
-        let named = finder.at_symbols(conventions, !profile_is_unstated);
+        // Of two equal candidates the first wins, and a symbol's size is the more exact.
+        let named = finder.at_symbols(conventions, must_have_table);
         tables.splice(0..0, named);
     }
 
@@ -93,7 +92,7 @@ pub(crate) fn find<'a>(
     match (table, requests.first()) {
         (Some(table), _) => Vectors::Found(table),
         (None, Some(&(rule, input)))
-            if !profile_is_unstated && !requests.iter().any(holds_something) =>
+            if must_have_table && !requests.iter().any(holds_something) =>
         {
             Vectors::Missing(rule, input)
         }
@@ -101,7 +100,7 @@ pub(crate) fn find<'a>(
     }
 }
 
-/// The statements that store a table's input section.
+/// The statements of the script that put a vector table's input section into the image.
 fn requests<'a>(
     script: &'a Script,
     is_vector_section: &dyn Fn(&str) -> bool,
@@ -143,6 +142,11 @@ impl<'a> Finder<'a> {
         word % 2 == 1 && self.is_code(word)
     }
 
+    fn is_entry(&self, reset: Address) -> bool {
+        let architecture = &self.elf.architecture;
+        architecture.code_address(reset) == architecture.code_address(self.elf.entry)
+    }
+
     fn words(
         &self,
         section: &Section<'a>,
@@ -164,7 +168,7 @@ impl<'a> Finder<'a> {
             return None;
         }
         let handlers = [(); 2].map(|()| words.next().is_some_and(|word| self.is_handler(word)));
-        let is_entry = u64::from(reset | 1) == self.elf.entry.value() | 1 && self.is_code(reset);
+        let is_entry = self.is_entry(Address::new(reset.into())) && self.is_code(reset);
         let could_be_sp = sp != 0 && sp != u32::MAX && !self.is_code(sp);
         let is_table = if named {
             let ends_here = section.run.end - address <= WORD + WORD;
@@ -181,7 +185,6 @@ impl<'a> Finder<'a> {
     fn search(&self, section: &'a Section<'a>) -> Option<VectorTable<'a>> {
         let offsets =
             || (0..section.size().0).step_by(4).map(|offset| section.run.start + Size(offset));
-        let is_entry = |table: &VectorTable| table.reset.value() | 1 == self.elf.entry.value() | 1;
         let system_words = |table: &VectorTable| self.words(section, table.address).take(16);
         let has_reserved_words = |table: &VectorTable| {
             system_words(table).skip(8).take(3).filter(|&word| word == 0).count() == 3
@@ -192,9 +195,10 @@ impl<'a> Finder<'a> {
                 && system_words(table).filter(|&word| self.is_handler(word)).count() == 15
         };
         self.table(section, section.run.start, true).or_else(|| {
-            // A literal pool can start like a table, so more is asked here.
+            // A literal pool can start like a table, so one inside a section needs a further sign.
             let mut tables = offsets().filter_map(|address| self.table(section, address, false));
-            tables.find(|it| is_entry(it) || has_reserved_words(it) || is_all_handlers(it))
+            tables
+                .find(|it| self.is_entry(it.reset) || has_reserved_words(it) || is_all_handlers(it))
         })
     }
 
@@ -217,7 +221,7 @@ impl<'a> Finder<'a> {
         tables.collect()
     }
 
-    /// Up to the last handler: a section of its own may end in padding or a configuration field.
+    /// The size up to the last handler, since the section may end in padding or in other data.
     fn size_within_section(&self, table: &VectorTable<'a>) -> Size {
         const MOST_VECTORS: usize = 512;
         let words = self.words(table.section, table.address).take(MOST_VECTORS).enumerate();

@@ -127,10 +127,7 @@ fn refusal(error: GraphError, inputs: &Inputs) -> Problem {
 }
 
 pub(crate) fn unsupported(architecture: Architecture) -> Problem {
-    let code = match architecture {
-        Architecture::Arm(_) => "Arm code other than Cortex-M's".to_owned(),
-        other => other.to_string(),
-    };
+    let code = architecture.undecoded_name();
     Problem::new(format!("following references is not supported for {code}")).help(
         "`unused`, `why` and `max-unused` work on Cortex-M and x86-64; here, link with \
          `-Wl,--gc-sections,--print-gc-sections`",

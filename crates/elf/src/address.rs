@@ -21,11 +21,6 @@ impl Address {
         self.0 as u64
     }
 
-    /// Where the code starts that a Thumb function pointer leads to.
-    pub fn without_thumb_bit(self) -> Self {
-        Self::new(self.value() & !1)
-    }
-
     /// The largest alignment that it has.
     pub fn natural_alignment(self) -> Size {
         Size(1 << self.value().trailing_zeros().min(63))

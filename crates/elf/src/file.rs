@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::OnceLock;
 
-use object::read::elf::FileHeader;
+use object::read::elf::{FileHeader, SectionHeader, SectionTable};
 use object::{Endian, Endianness, elf};
 
 use crate::error::file_bytes;
 use crate::section::{read_sections, sections_from_segments};
 use crate::segment::read_segments;
-use crate::symbol::{SymbolTable, SymbolUnit};
+use crate::tables::{SymbolTable, Tables};
 use crate::{
-    Address, AddressRange, Architecture, Error, Section, SectionType, Segment, Size, Symbol,
-    SymbolKind, SymbolPlace,
+    Address, AddressRange, Architecture, Boot, Error, Section, SectionId, SectionType, Segment,
+    Size, Symbol,
 };
 
 pub struct Elf<'file> {
@@ -22,7 +23,7 @@ pub struct Elf<'file> {
     pub entry: Address,
     pub segments: Vec<Segment>,
     pub sections: Vec<Section<'file>>,
-    /// If not, `sections` holds stand-ins made from the LOAD segments.
+    /// If false, `sections` holds stand-ins made from the LOAD segments.
     pub has_section_headers: bool,
     pub is_64_bit: bool,
     pub(crate) endian: Endianness,
@@ -31,14 +32,16 @@ pub struct Elf<'file> {
     /// ET_DYN: the loader chooses its addresses, and relocates each pointer.
     pub is_position_independent: bool,
     pub(crate) symbols: SymbolTable<'file>,
-    labels: HashMap<&'file [u8], Symbol<'file>>,
+    pub(crate) labels: HashMap<&'file [u8], Symbol<'file>>,
+    /// The indices in `symbols` of each section's own. Few runs need it.
+    pub(crate) symbols_by_section: OnceLock<HashMap<SectionId, Vec<usize>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linker {
-    /// lld signs `.comment`.
+    /// lld writes its name into `.comment`.
     Lld,
-    /// GNU ld leaves no signature, so it stands for every other linker.
+    /// GNU ld writes no name, so every other linker is taken for it.
     Gnu,
 }
 
@@ -79,6 +82,9 @@ impl<'file> Elf<'file> {
         let segments = read_segments(header, endian, file)?;
         let table = header.sections(endian, file).map_err(Error::damaged("its section headers"))?;
         let mut sections = read_sections(&table, endian, file, &segments)?;
+        check_symbol_table(&table, endian, file).map_err(Error::damaged("its symbol table"))?;
+        let tables = Tables { sections: &sections, endian, is_64_bit: header.is_type_64() };
+        let symbols = tables.of_type(elf::SHT_SYMTAB).next().map(|table| tables.symbols(table));
         let has_section_headers = sections.iter().any(|section| section.allocated);
         if !has_section_headers {
             sections = sections_from_segments(file, &segments, headers_end);
@@ -87,12 +93,10 @@ impl<'file> Elf<'file> {
             return Err(Error::NothingLoaded);
         }
 
-        let contents =
-            |name| sections.iter().find(|s| s.name == name).map_or(&[][..], |s| s.contents);
-        let symbols = SymbolTable::read(header, endian, &table, file)?;
-        let by_lld = contents(".comment").windows(3).any(|text| text == b"LLD");
-        Ok(Self {
-            architecture: Architecture::of(header, endian, contents(".ARM.attributes")),
+        let comment = sections.iter().find(|section| section.name == ".comment");
+        let by_lld = comment.is_some_and(|it| it.contents.windows(3).any(|text| text == b"LLD"));
+        let elf = Self {
+            architecture: Architecture::of(header.e_machine(endian), &sections, endian),
             linker: if by_lld { Linker::Lld } else { Linker::Gnu },
             entry: Address::new(header.e_entry(endian).into()),
             segments,
@@ -101,10 +105,12 @@ impl<'file> Elf<'file> {
             endian,
             headers_end,
             is_position_independent: header.e_type(endian) == elf::ET_DYN,
-            labels: symbols.labels(),
-            symbols,
+            labels: HashMap::new(),
+            symbols_by_section: OnceLock::new(),
+            symbols: symbols.unwrap_or_default(),
             sections,
-        })
+        };
+        Ok(Self { labels: elf.find_labels(), ..elf })
     }
 
     pub fn section_named(&self, name: &str) -> Option<&Section<'file>> {
@@ -153,59 +159,17 @@ impl<'file> Elf<'file> {
     /// Whether an operating system loads it, so that it is never flashed.
     pub fn is_hosted(&self) -> bool {
         // With -z separate-code the headers have a page to themselves, ahead of the code.
-        let headers_on_own_page = self.architecture == Architecture::X86_64
+        let headers_on_own_page = self.architecture.boot == Boot::Entry
             && self
                 .segments
                 .iter()
                 .filter(|segment| segment.is_load())
                 .all(|s| s.load.start == s.run.start)
             && self.segments.iter().any(|segment| self.headers_in(segment) == Some(segment.load));
-        !self.architecture.is_cortex_m()
+        self.architecture.boot != Boot::VectorTable
             && (self.maps_its_headers()
                 || headers_on_own_page
                 || self.section_named(".note.ABI-tag").is_some())
-    }
-
-    pub fn symbols(&self) -> impl Iterator<Item = Symbol<'file>> {
-        self.symbols.iter()
-    }
-
-    /// Each symbol and assembler mark, and for a local one its translation unit.
-    pub fn symbols_with_units(
-        &self,
-    ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
-        self.symbols.with_assembler_marks()
-    }
-
-    /// The source files that the symbol table names, mostly without their folders.
-    pub fn unit_names(&self) -> impl Iterator<Item = std::borrow::Cow<'file, str>> {
-        self.symbols.unit_names()
-    }
-
-    /// Whether no function or variable is named.
-    pub fn is_stripped(&self) -> bool {
-        !self.symbols().any(|symbol| matches!(symbol.place, SymbolPlace::Section(_)))
-    }
-
-    /// The functions and variables that take room in `range` of `section`.
-    pub fn symbols_within(
-        &self,
-        section: &Section,
-        range: AddressRange,
-    ) -> impl Iterator<Item = Symbol<'file>> {
-        self.symbols.in_section(section.id).filter(move |symbol| {
-            symbol.kind != SymbolKind::ThreadLocal && symbol.range().overlap(range).is_some()
-        })
-    }
-
-    /// A symbol that marks an address or holds a number, as linker scripts and `--defsym` make.
-    pub fn label(&self, name: &str) -> Option<Symbol<'file>> {
-        self.labels.get(name.as_bytes()).copied()
-    }
-
-    pub fn absolute_symbol(&self, name: &str) -> Option<u64> {
-        let label = self.label(name).filter(|label| label.place == SymbolPlace::Absolute)?;
-        Some(label.address.value())
     }
 
     /// `value` as this ELF's symbol table would hold it.
@@ -213,11 +177,42 @@ impl<'file> Elf<'file> {
         if self.is_64_bit { value } else { value & u64::from(u32::MAX) }
     }
 
+    pub fn pointer_size(&self) -> Size {
+        Size(if self.is_64_bit { 8 } else { 4 })
+    }
+
+    /// The pointer that `bytes` starts with.
+    #[inline]
+    pub fn pointer(&self, bytes: &[u8]) -> Option<Address> {
+        Some(Address::new(match self.is_64_bit {
+            true => self.endian.read_u64(*bytes.first_chunk()?),
+            false => self.endian.read_u32(*bytes.first_chunk()?).into(),
+        }))
+    }
+
     /// The 32-bit words of `bytes`, in the target's byte order.
     pub fn words(&self, bytes: &'file [u8]) -> impl Iterator<Item = u32> + use<'file> {
         let endian = self.endian;
         bytes.as_chunks().0.iter().map(move |&word| endian.read_u32(word))
     }
+
+    /// The 32-bit word that the program finds at `address` of `section`.
+    pub fn word_in(&self, section: &Section<'file>, address: Address) -> Option<u32> {
+        self.words(section.contents_at(AddressRange::new(address, Size(4)))).next()
+    }
+}
+
+/// The symbol table must name a table of strings, and hold whole entries.
+fn check_symbol_table<H: FileHeader>(
+    table: &SectionTable<H>,
+    endian: H::Endian,
+    file: &[u8],
+) -> object::Result<()> {
+    if let Some(symbols) = table.iter().find(|it| it.sh_type(endian) == elf::SHT_SYMTAB) {
+        table.section(symbols.link(endian))?;
+        symbols.data_as_array::<H::Sym, _>(endian, file)?;
+    }
+    Ok(())
 }
 
 impl fmt::Display for Linker {

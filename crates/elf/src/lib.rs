@@ -4,14 +4,14 @@
 //! Symbols and DWARF are read from the borrowed bytes only when asked for.
 
 mod address;
-mod architecture;
-mod code;
+mod arch;
 mod dwarf;
 mod error;
 mod file;
+mod marks;
 mod object_file;
-mod references;
 mod relocation;
+mod search;
 mod section;
 mod segment;
 mod size;
@@ -21,11 +21,14 @@ mod tables;
 mod unwind;
 
 pub use address::{Address, AddressRange};
-pub use architecture::{Architecture, ArmProfile};
-pub use code::{Code, InstructionSet, Mark, MarkKind, Reference, Usage};
+pub use arch::{
+    Architecture, Boot, Code, Flow, IndexEntry, Instruction, Processor, Reference, StackChange,
+    Unwinding, Usage, prel31,
+};
 pub use dwarf::{Compilation, DebugInfo, Definition, SourceLine, Unit};
 pub use error::Error;
 pub use file::{Elf, Linker};
+pub use marks::{Mark, MarkKind};
 pub use object_file::{ObjectFile, ObjectPlace, ObjectRelocation, ObjectSymbol, ObjectSymbolRole};
 pub use relocation::{DynamicRelocations, DynamicSymbol, Relocation, RelocationTarget};
 pub use section::{Section, SectionId, SectionType};
@@ -33,4 +36,4 @@ pub use segment::{Segment, SegmentType};
 pub use size::{Delta, Size};
 pub use source_path::join_source_path;
 pub use symbol::{Binding, Symbol, SymbolKind, SymbolPlace, SymbolUnit};
-pub use unwind::{FrameRecord, FrameRecordKind, IndexEntry, Unwinding, caught_types, prel31};
+pub use unwind::{FrameRecord, FrameRecordKind, caught_types};

@@ -6,9 +6,10 @@ use object::read::archive::ArchiveFile;
 use object::read::elf::{Crel, FileHeader};
 use object::{Endian, Endianness, U32, elf};
 
+use crate::arch::Undecoded;
 use crate::section::read_sections;
 use crate::tables::{SymbolEntry, Tables, entries};
-use crate::{Architecture, Binding, Error, InstructionSet, MarkKind, Section, SectionId, Size};
+use crate::{Architecture, Binding, Error, MarkKind, Processor, Section, SectionId, Size};
 
 pub struct ObjectFile<'file> {
     /// Its name in the static library that holds it.
@@ -94,11 +95,12 @@ impl<'file> ObjectFile<'file> {
         Ok(objects)
     }
 
-    /// None where there is no decoder for the object's code.
-    pub fn instruction_set(&self) -> Option<InstructionSet> {
-        let is_arm_code =
-            |symbol: &ObjectSymbol| symbol.role == ObjectSymbolRole::Mark(MarkKind::Arm);
-        InstructionSet::of(self.architecture).filter(|_| !self.symbols.iter().any(is_arm_code))
+    /// None unless it can read all of the object's code.
+    pub fn processor(&self) -> Option<&'static dyn Processor> {
+        let mark = ObjectSymbolRole::Mark(MarkKind::UndecodedCode);
+        let has_undecoded_code = self.architecture.undecoded == Undecoded::Anywhere
+            || self.symbols.iter().any(|symbol| symbol.role == mark);
+        self.architecture.processor.filter(|_| !has_undecoded_code)
     }
 
     fn parse(file: &'file [u8]) -> Result<Self, Error> {
@@ -119,16 +121,10 @@ impl<'file> ObjectFile<'file> {
         if tables.sections_overlap() {
             return Err(Error::SectionsOverlap);
         }
-        let attributes = sections.iter().find(|section| section.name == ".ARM.attributes");
-        let architecture = Architecture::of(header, endian, attributes.map_or(&[], |s| s.contents));
-        let is_arm = matches!(architecture, Architecture::Arm(_));
-
-        let words = |section| entries::<U32<Endianness>>(section).iter().map(|w| w.get(endian));
-        let extended = tables.of_type(elf::SHT_SYMTAB_SHNDX).take(1).flat_map(words);
-        let symbols = tables.of_type(elf::SHT_SYMTAB).take(1).flat_map(|t| tables.symbols(t));
-        let symbols: Vec<_> = (symbols.zip(extended.map(Some).chain(std::iter::repeat(None))))
-            .map(|(entry, extended)| symbol(&entry, extended, is_arm))
-            .collect();
+        let architecture = Architecture::of(header.e_machine(endian), &sections, endian);
+        let symbols =
+            tables.of_type(elf::SHT_SYMTAB).take(1).flat_map(|t| tables.symbols(t).iter());
+        let symbols: Vec<_> = symbols.map(|entry| symbol(&entry, &architecture)).collect();
         if symbols.iter().any(|symbol| symbol.name == b"__gnu_lto_slim") {
             return Err(Error::IntermediateCode);
         }
@@ -138,18 +134,26 @@ impl<'file> ObjectFile<'file> {
             let Some(section) = sections.get(table.info as usize).filter(|s| s.allocated) else {
                 continue;
             };
+            // A REL table keeps each addend in the word that it patches.
+            let addend = |entry: &Crel| match table.kind.0 {
+                elf::SHT_REL => {
+                    let word = section.contents.get(entry.r_offset as usize..)?.first_chunk()?;
+                    Some(endian.read_i32(*word).into())
+                }
+                _ => Some(entry.r_addend),
+            };
             let listed = tables.relocations(table).into_iter();
             let listed = listed.filter(|entry| (entry.r_sym as usize) < symbols.len());
             relocations.extend(listed.map(|entry| ObjectRelocation {
                 section: section.id,
                 offset: entry.r_offset,
                 symbol: entry.r_sym as usize,
-                distance: match is_arm {
-                    true => arm_distance(&entry, section, endian),
-                    false => x86_distance(&entry, section),
-                },
+                distance: architecture.processor.zip(addend(&entry)).and_then(|(it, addend)| {
+                    it.relocation_distance(entry.r_type.0, addend, section)
+                }),
             }));
         }
+        let words = |section| entries::<U32<Endianness>>(section).iter().map(|w| w.get(endian));
         let members = |group| words(group).skip(1).map(|index| SectionId(index as usize)).collect();
         let groups = tables.of_type(elf::SHT_GROUP).map(members).collect();
         Ok(Self { member: None, architecture, symbols, relocations, groups, sections })
@@ -158,48 +162,17 @@ impl<'file> ObjectFile<'file> {
 
 const BITCODE: &[u8] = b"BC\xc0\xde";
 
-fn symbol<'file>(
-    entry: &SymbolEntry<'file>,
-    extended: Option<u32>,
-    is_arm: bool,
-) -> ObjectSymbol<'file> {
+fn symbol<'file>(entry: &SymbolEntry<'file>, architecture: &Architecture) -> ObjectSymbol<'file> {
     let role = match entry.kind {
         elf::STT_FUNC | elf::STT_GNU_IFUNC => ObjectSymbolRole::Function,
         elf::STT_OBJECT | elf::STT_TLS => ObjectSymbolRole::Variable,
-        _ => {
-            MarkKind::of_name(entry.name()).map_or(ObjectSymbolRole::Other, ObjectSymbolRole::Mark)
-        }
+        _ => (architecture.processor.and_then(|processor| processor.mark_kind(entry.name())))
+            .map_or(ObjectSymbolRole::Other, ObjectSymbolRole::Mark),
     };
-    let offset = entry.value & !u64::from(is_arm && role == ObjectSymbolRole::Function);
-    let in_section = |index: u32| ObjectPlace::Section { id: SectionId(index as usize), offset };
-    let place = match entry.section {
-        elf::SHN_UNDEF => ObjectPlace::Undefined,
-        elf::SHN_ABS | elf::SHN_COMMON => ObjectPlace::NoSection,
-        elf::SHN_XINDEX => extended.map_or(ObjectPlace::NoSection, in_section),
-        index => in_section(index.0.into()),
+    let place = match entry.section_id {
+        Some(id) => ObjectPlace::Section { id, offset: entry.address(architecture).value() },
+        None if entry.section == elf::SHN_UNDEF => ObjectPlace::Undefined,
+        None => ObjectPlace::NoSection,
     };
     ObjectSymbol { name: entry.name(), role, binding: entry.binding, place, size: Size(entry.size) }
-}
-
-/// Arm's relocations keep their addends in the bytes that they patch.
-fn arm_distance(entry: &Crel, section: &Section, endian: Endianness) -> Option<i64> {
-    let bytes = section.contents.get(usize::try_from(entry.r_offset).ok()?..)?;
-    let word = endian.read_u32(*bytes.first_chunk()?);
-    match entry.r_type {
-        elf::R_ARM_ABS32 | elf::R_ARM_TARGET1 | elf::R_ARM_TARGET2 => Some((word as i32).into()),
-        elf::R_ARM_PREL31 => Some(((word << 1) as i32 >> 1).into()),
-        _ => None,
-    }
-}
-
-fn x86_distance(entry: &Crel, section: &Section) -> Option<i64> {
-    match entry.r_type {
-        // In code the operand counts from the instruction's end, which is usually its own.
-        elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 if section.executable => {
-            entry.r_addend.checked_add(4)
-        }
-        elf::R_X86_64_PC32 if section.name == ".eh_frame" => Some(entry.r_addend),
-        elf::R_X86_64_64 | elf::R_X86_64_32 | elf::R_X86_64_32S => Some(entry.r_addend),
-        _ => None,
-    }
 }

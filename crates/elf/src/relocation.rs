@@ -2,10 +2,10 @@
 //! that `--emit-relocs` leaves.
 
 use object::read::elf::RelrIterator;
-use object::{Endian, Endianness, elf};
+use object::{Endianness, elf};
 
 use crate::tables::{SymbolEntry, Tables, entries};
-use crate::{Address, AddressRange, Binding, Elf, Section, SectionId, SectionType, Size};
+use crate::{Address, AddressRange, Binding, Elf, Section, SectionId, Size};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Relocation<'file> {
@@ -17,7 +17,7 @@ pub struct Relocation<'file> {
 pub enum RelocationTarget<'file> {
     /// The start of a symbol, whatever the addend.
     Symbol(Address),
-    /// A symbol plus an addend, with the symbol lost.
+    /// A symbol plus an addend, where the table no longer says which symbol.
     Address(Address),
     /// Somewhere in an output section; the bytes at the site say where.
     InPlace,
@@ -52,28 +52,16 @@ impl<'file> Elf<'file> {
         self.tables().sections_overlap()
     }
 
-    pub fn pointer_size(&self) -> Size {
-        Size(if self.is_64_bit { 8 } else { 4 })
-    }
-
-    /// The pointer that `bytes` starts with.
-    #[inline]
-    pub fn pointer(&self, bytes: &[u8]) -> Option<Address> {
-        Some(Address::new(match self.is_64_bit {
-            true => self.endian.read_u64(*bytes.first_chunk()?),
-            false => self.endian.read_u32(*bytes.first_chunk()?).into(),
-        }))
-    }
-
     pub fn dynamic_symbols(&self) -> Vec<DynamicSymbol<'file>> {
         const VERSION_AND_NUL: usize = 3;
         let tables = self.tables();
         let Some(table) = tables.of_type(elf::SHT_DYNSYM).next() else { return Vec::new() };
-        let symbols = tables.symbols(table).filter(|symbol| symbol.binding != Binding::Local);
+        let symbols =
+            tables.symbols(table).iter().filter(|symbol| symbol.binding != Binding::Local);
         let symbols = symbols.filter(|symbol| symbol.kind != elf::STT_TLS);
         let symbols = symbols.map(|symbol| DynamicSymbol {
             name: symbol.name(),
-            address: (symbol.section != elf::SHN_UNDEF).then(|| self.start_of(&symbol)),
+            address: (symbol.section != elf::SHN_UNDEF).then(|| symbol.address(&self.architecture)),
             table: table.id,
             cost: Size((tables.symbol_size() + symbol.name().len() + VERSION_AND_NUL) as u64),
         });
@@ -115,13 +103,13 @@ impl<'file> Elf<'file> {
         table: &Section<'file>,
         in_place: &dyn Fn(Address) -> Option<Address>,
     ) -> Vec<Relocation<'file>> {
-        let symbols = self.sections.get(table.link as usize);
+        let symbols = self.sections.get(table.link as usize).map(|it| self.tables().symbols(it));
         let relocations = self.tables().relocations(table).into_iter().filter_map(|entry| {
             let site = Address::new(entry.r_offset);
             let target = match entry.r_sym as usize {
                 0 if table.kind.0 == elf::SHT_REL => RelocationTarget::Address(in_place(site)?),
                 0 => RelocationTarget::Address(Address::new(entry.r_addend as u64)),
-                index => self.target(&self.tables().symbol(symbols?, index)?),
+                index => self.target(&symbols?.get(index)?),
             };
             Some(Relocation { site, target })
         });
@@ -156,8 +144,9 @@ impl<'file> Elf<'file> {
             else {
                 continue;
             };
+            let symbols = self.tables().symbols(symbols);
             found.extend(self.tables().relocations(table).into_iter().filter_map(|entry| {
-                let symbol = self.tables().symbol(symbols, entry.r_sym as usize)?;
+                let symbol = symbols.get(entry.r_sym as usize)?;
                 Some(Relocation {
                     site: Address::new(entry.r_offset),
                     target: self.target(&symbol),
@@ -172,39 +161,9 @@ impl<'file> Elf<'file> {
         match symbol.kind {
             _ if symbol.section == elf::SHN_UNDEF => RelocationTarget::Import(symbol.name()),
             elf::STT_FUNC | elf::STT_GNU_IFUNC | elf::STT_OBJECT => {
-                RelocationTarget::Symbol(self.start_of(symbol))
+                RelocationTarget::Symbol(symbol.address(&self.architecture))
             }
             _ => RelocationTarget::InPlace,
         }
-    }
-
-    fn start_of(&self, symbol: &SymbolEntry) -> Address {
-        let is_arm = matches!(self.architecture, crate::Architecture::Arm(_));
-        Address::new(symbol.value & !u64::from(is_arm && symbol.kind == elf::STT_FUNC))
-    }
-}
-
-impl SectionType {
-    /// An array of constructors or destructors.
-    pub fn is_function_array(self) -> bool {
-        matches!(self.0, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
-    }
-
-    /// A table that only a loader reads.
-    pub fn is_for_the_loader(self) -> bool {
-        matches!(
-            self.0,
-            elf::SHT_STRTAB
-                | elf::SHT_RELA
-                | elf::SHT_REL
-                | elf::SHT_RELR
-                | elf::SHT_HASH
-                | elf::SHT_DYNAMIC
-                | elf::SHT_DYNSYM
-                | elf::SHT_GNU_HASH
-                | elf::SHT_GNU_VERDEF
-                | elf::SHT_GNU_VERNEED
-                | elf::SHT_GNU_VERSYM
-        )
     }
 }

@@ -52,6 +52,29 @@ impl SectionType {
     pub fn is_unwind(self) -> bool {
         self.0 == elf::SHT_ARM_EXIDX
     }
+
+    /// An array of constructors or destructors.
+    pub fn is_function_array(self) -> bool {
+        matches!(self.0, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
+    }
+
+    /// A table that only a loader reads.
+    pub fn is_for_the_loader(self) -> bool {
+        matches!(
+            self.0,
+            elf::SHT_STRTAB
+                | elf::SHT_RELA
+                | elf::SHT_REL
+                | elf::SHT_RELR
+                | elf::SHT_HASH
+                | elf::SHT_DYNAMIC
+                | elf::SHT_DYNSYM
+                | elf::SHT_GNU_HASH
+                | elf::SHT_GNU_VERDEF
+                | elf::SHT_GNU_VERNEED
+                | elf::SHT_GNU_VERSYM
+        )
+    }
 }
 
 impl<'file> Section<'file> {

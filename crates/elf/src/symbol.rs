@@ -1,17 +1,15 @@
-//! The symbol table, read in place.
+//! The symbols of a linked image.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::OnceLock;
 
-use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
-use object::{Endianness, U32, elf};
+use object::elf;
 
-use crate::{Address, AddressRange, Error, SectionId, Size};
+use crate::tables::{SymbolEntry, until_nul};
+use crate::{Address, AddressRange, Architecture, Elf, Section, SectionId, Size};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Symbol<'file> {
-    /// The string table from this name on. Finding the name's end is left until it is wanted.
     name_onward: &'file [u8],
     /// Without the Thumb bit of an Arm function.
     pub address: Address,
@@ -36,7 +34,7 @@ impl<'file> SymbolUnit<'file> {
     }
 }
 
-/// From the strongest claim to a name to the weakest.
+/// Ordered by which of several symbols at one address names it best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Binding {
     Global,
@@ -94,109 +92,85 @@ impl<'file> Symbol<'file> {
     }
 }
 
-pub(crate) struct SymbolTable<'file> {
-    narrow: &'file [elf::Sym32<Endianness>],
-    wide: &'file [elf::Sym64<Endianness>],
-    strings: &'file [u8],
-    /// Each symbol's section, in a file with too many sections for `st_shndx`.
-    extended: &'file [U32<Endianness>],
-    endian: Endianness,
-    has_thumb_bit: bool,
-    /// The entries of each section. Few runs need it.
-    by_section: OnceLock<HashMap<SectionId, Vec<usize>>>,
+impl SymbolEntry<'_> {
+    /// Where it starts. A function's value may have the Thumb bit set as well.
+    pub(crate) fn address(&self, architecture: &Architecture) -> Address {
+        let is_function = matches!(self.kind, elf::STT_FUNC | elf::STT_GNU_IFUNC);
+        let value = Address::new(self.value);
+        if is_function { architecture.code_address(value) } else { value }
+    }
 }
 
-impl<'file> SymbolTable<'file> {
-    pub(crate) fn read<H: FileHeader<Endian = Endianness>>(
-        header: &H,
-        endian: Endianness,
-        table: &SectionTable<'file, H>,
-        file: &'file [u8],
-    ) -> Result<Self, Error> {
-        let has_thumb_bit = header.e_machine(endian) == elf::EM_ARM;
-        let mut symbols = Self {
-            narrow: &[],
-            wide: &[],
-            strings: &[],
-            extended: &[],
-            endian,
-            has_thumb_bit,
-            by_section: OnceLock::new(),
-        };
-        if let Some(section) = table.iter().find(|s| s.sh_type(endian) == elf::SHT_SYMTAB) {
-            let damaged = Error::damaged("its symbol table");
-            let strings = table.section(section.link(endian)).map_err(&damaged)?;
-            symbols.strings = strings.data(endian, file).map_err(&damaged)?;
-            if let Some(indices) = table.iter().find(|s| s.sh_type(endian) == elf::SHT_SYMTAB_SHNDX)
-            {
-                symbols.extended = indices.data_as_array(endian, file).map_err(&damaged)?;
-            }
-            if header.is_type_64() {
-                symbols.wide = section.data_as_array(endian, file).map_err(&damaged)?;
-            } else {
-                symbols.narrow = section.data_as_array(endian, file).map_err(&damaged)?;
-            }
-        }
-        Ok(symbols)
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Symbol<'file>> {
-        let symbols = self.with_assembler_marks().map(|(symbol, _)| symbol);
+impl<'file> Elf<'file> {
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol<'file>> {
+        let symbols = self.symbols.iter().filter_map(|entry| self.symbol(&entry));
         symbols.filter(|symbol| !symbol.is_assembler_mark())
     }
 
-    pub(crate) fn unit_names(&self) -> impl Iterator<Item = Cow<'file, str>> {
-        let narrow = self.narrow.iter().map(|it| (it.st_type(), it.st_name(self.endian)));
-        let wide = self.wide.iter().map(|it| (it.st_type(), it.st_name(self.endian)));
-        let files = narrow.chain(wide).filter(|&(kind, _)| kind == elf::STT_FILE);
-        let names = files.filter_map(|(_, name)| self.strings.get(name as usize..));
-        names.map(|onward| String::from_utf8_lossy(until_nul(onward)))
-    }
-
-    pub(crate) fn in_section(&self, section: SectionId) -> impl Iterator<Item = Symbol<'file>> {
-        let at = |index| match self.narrow.get(index) {
-            Some(entry) => self.decode(index, entry),
-            None => self.decode(index, self.wide.get(index)?),
-        };
-        let by_section = self.by_section.get_or_init(|| {
-            let mut by_section: HashMap<_, Vec<_>> = HashMap::new();
-            for index in 0..self.narrow.len() + self.wide.len() {
-                let symbol = at(index).filter(|symbol| !symbol.is_assembler_mark());
-                if let Some(SymbolPlace::Section(section)) = symbol.map(|symbol| symbol.place) {
-                    by_section.entry(section).or_default().push(index);
-                }
-            }
-            by_section
-        });
-        by_section.get(&section).into_iter().flatten().copied().filter_map(at)
-    }
-
-    pub(crate) fn with_assembler_marks(
+    /// Each symbol and assembler mark, and for a local one its translation unit.
+    pub fn symbols_with_units(
         &self,
-    ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
-        self.decode_all(self.narrow).chain(self.decode_all(self.wide))
-    }
-
-    fn decode_all(
-        &self,
-        entries: &[impl Sym<Endian = Endianness>],
     ) -> impl Iterator<Item = (Symbol<'file>, Option<SymbolUnit<'file>>)> {
         let mut unit = None;
-        entries.iter().enumerate().filter_map(move |(index, entry)| {
-            if entry.st_type() == elf::STT_FILE {
-                let name = self.strings.get(entry.st_name(self.endian) as usize..);
-                unit = name.map(|name_onward| SymbolUnit { index, name_onward });
+        self.symbols.iter().enumerate().filter_map(move |(index, entry)| {
+            if entry.kind == elf::STT_FILE {
+                unit = Some(SymbolUnit { index, name_onward: entry.name_onward });
             }
-            let symbol = self.decode(index, entry)?;
-            Some((symbol, unit.filter(|_| symbol.binding == Binding::Local)))
+            Some((self.symbol(&entry)?, unit.filter(|_| entry.binding == Binding::Local)))
         })
     }
 
-    /// The symbols that mark an address or hold a number, by name. Functions and variables are
-    /// left out: hashing all their names would take longer than the rest of the check.
-    pub(crate) fn labels(&self) -> HashMap<&'file [u8], Symbol<'file>> {
-        let mut labels = HashMap::with_capacity(128);
-        for symbol in self.labels_among(self.narrow).chain(self.labels_among(self.wide)) {
+    /// The source files that the symbol table names, mostly without their folders.
+    pub fn unit_names(&self) -> impl Iterator<Item = Cow<'file, str>> {
+        let files = self.symbols.iter().filter(|entry| entry.kind == elf::STT_FILE);
+        files.map(|entry| String::from_utf8_lossy(entry.name()))
+    }
+
+    /// Whether no function or variable is named.
+    pub fn is_stripped(&self) -> bool {
+        !self.symbols().any(|symbol| matches!(symbol.place, SymbolPlace::Section(_)))
+    }
+
+    /// The functions and variables that take room in `range` of `section`.
+    pub fn symbols_within(
+        &self,
+        section: &Section,
+        range: AddressRange,
+    ) -> impl Iterator<Item = Symbol<'file>> {
+        let by_section = self.symbols_by_section.get_or_init(|| {
+            let mut by_section: HashMap<_, Vec<_>> = HashMap::new();
+            for (index, entry) in self.symbols.iter().enumerate() {
+                entry.section_id.inspect(|&id| by_section.entry(id).or_default().push(index));
+            }
+            by_section
+        });
+        let indices = by_section.get(&section.id).into_iter().flatten();
+        indices.filter_map(|&index| self.symbol(&self.symbols.get(index)?)).filter(move |symbol| {
+            symbol.kind != SymbolKind::ThreadLocal
+                && !symbol.is_assembler_mark()
+                && symbol.range().overlap(range).is_some()
+        })
+    }
+
+    /// A symbol that marks an address or holds a number, as linker scripts and `--defsym` make.
+    pub fn label(&self, name: &str) -> Option<Symbol<'file>> {
+        self.labels.get(name.as_bytes()).copied()
+    }
+
+    pub fn absolute_symbol(&self, name: &str) -> Option<u64> {
+        let label = self.label(name).filter(|label| label.place == SymbolPlace::Absolute)?;
+        Some(label.address.value())
+    }
+
+    /// The symbols that [`Elf::label`] finds. A global one hides a local one of its name.
+    pub(crate) fn find_labels(&self) -> HashMap<&'file [u8], Symbol<'file>> {
+        let is_label = |symbol: &Symbol| match (symbol.place, symbol.kind) {
+            (SymbolPlace::Imported, _) => false,
+            (SymbolPlace::Absolute, _) | (_, SymbolKind::Untyped) => true,
+            (_, kind) => kind == SymbolKind::Object && symbol.size.is_zero(),
+        };
+        let mut labels = HashMap::new();
+        for symbol in self.symbols().filter(is_label) {
             let known = labels.entry(symbol.name_bytes()).or_insert(symbol);
             if symbol.binding != Binding::Local {
                 *known = symbol;
@@ -205,59 +179,23 @@ impl<'file> SymbolTable<'file> {
         labels
     }
 
-    /// Every run pays for this scan, so most entries are dropped before they are decoded.
-    fn labels_among(
-        &self,
-        entries: &[impl Sym<Endian = Endianness>],
-    ) -> impl Iterator<Item = Symbol<'file>> {
-        let entries = entries.iter().enumerate().filter(|(_, entry)| match entry.st_type() {
-            elf::STT_NOTYPE => true,
-            elf::STT_OBJECT | elf::STT_COMMON if entry.st_size(self.endian).into() == 0 => true,
-            _ => entry.st_shndx(self.endian) == elf::SHN_ABS,
-        });
-        entries.filter_map(|(index, entry)| {
-            let symbol = self.decode(index, entry)?;
-            (symbol.place != SymbolPlace::Imported && !symbol.is_assembler_mark()).then_some(symbol)
-        })
-    }
-
-    #[inline(always)]
-    fn decode(&self, index: usize, entry: &impl Sym<Endian = Endianness>) -> Option<Symbol<'file>> {
-        let kind = match entry.st_type() {
+    /// None for the symbol of a file or a section, and for a weak one that nothing defines.
+    #[inline]
+    fn symbol(&self, entry: &SymbolEntry<'file>) -> Option<Symbol<'file>> {
+        let kind = match entry.kind {
             elf::STT_FUNC | elf::STT_GNU_IFUNC => SymbolKind::Function,
             elf::STT_OBJECT | elf::STT_COMMON => SymbolKind::Object,
             elf::STT_TLS => SymbolKind::ThreadLocal,
             elf::STT_NOTYPE => SymbolKind::Untyped,
             _ => return None,
         };
-        let place = match entry.st_shndx(self.endian) {
-            elf::SHN_UNDEF if entry.st_bind() == elf::STB_GLOBAL => SymbolPlace::Imported,
-            elf::SHN_UNDEF => return None,
+        let place = match entry.section {
+            elf::SHN_UNDEF if entry.binding == Binding::Global => SymbolPlace::Imported,
             elf::SHN_ABS => SymbolPlace::Absolute,
-            elf::SHN_XINDEX => {
-                SymbolPlace::Section(SectionId(self.extended.get(index)?.get(self.endian) as usize))
-            }
-            // These numbers name no section, even in a file that has that many.
-            section if section.0 >= elf::SHN_LORESERVE => return None,
-            section => SymbolPlace::Section(SectionId(section.0.into())),
+            _ => SymbolPlace::Section(entry.section_id?),
         };
-        let thumb_bit = u64::from(self.has_thumb_bit && kind == SymbolKind::Function);
-        Some(Symbol {
-            name_onward: self.strings.get(entry.st_name(self.endian) as usize..)?,
-            address: Address::new(entry.st_value(self.endian).into() & !thumb_bit),
-            size: Size(entry.st_size(self.endian).into()),
-            kind,
-            place,
-            is_hidden: entry.st_visibility() == elf::STV_HIDDEN,
-            binding: match entry.st_bind() {
-                elf::STB_LOCAL => Binding::Local,
-                elf::STB_WEAK => Binding::Weak,
-                _ => Binding::Global,
-            },
-        })
+        let SymbolEntry { name_onward, binding, is_hidden, .. } = *entry;
+        let (address, size) = (entry.address(&self.architecture), Size(entry.size));
+        Some(Symbol { name_onward, address, size, kind, place, binding, is_hidden })
     }
-}
-
-pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
-    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }

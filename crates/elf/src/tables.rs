@@ -1,10 +1,9 @@
 //! Relocation and symbol tables entry by entry, for linked images and objects alike.
 
 use object::read::elf::{Crel, Sym};
-use object::{Endianness, Pod, elf};
+use object::{Endianness, Pod, U32, elf};
 
-use crate::symbol::until_nul;
-use crate::{Binding, Section};
+use crate::{Binding, Section, SectionId};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tables<'a, 'file> {
@@ -13,14 +12,67 @@ pub(crate) struct Tables<'a, 'file> {
     pub is_64_bit: bool,
 }
 
+/// A symbol table, read in place. One of `narrow` and `wide` is empty.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SymbolTable<'file> {
+    narrow: &'file [elf::Sym32<Endianness>],
+    wide: &'file [elf::Sym64<Endianness>],
+    strings: &'file [u8],
+    /// Each symbol's section, in a file with too many sections for `st_shndx`.
+    extended: &'file [U32<Endianness>],
+    endian: Endianness,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct SymbolEntry<'file> {
-    name_onward: &'file [u8],
+    /// The string table from this name on. Finding the name's end is left until it is wanted.
+    pub name_onward: &'file [u8],
     pub value: u64,
     pub size: u64,
     pub kind: elf::SymbolType,
     pub binding: Binding,
+    pub is_hidden: bool,
+    /// `st_shndx`, which may be a special number such as SHN_ABS.
     pub section: elf::SymbolSection,
+    /// None for those special numbers.
+    pub section_id: Option<SectionId>,
+}
+
+impl<'file> SymbolTable<'file> {
+    pub fn iter(self) -> impl Iterator<Item = SymbolEntry<'file>> {
+        (0..).map_while(move |index| self.get(index))
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<SymbolEntry<'file>> {
+        match self.narrow.get(index) {
+            Some(symbol) => Some(self.entry(index, symbol)),
+            None => Some(self.entry(index, self.wide.get(index)?)),
+        }
+    }
+
+    #[inline]
+    fn entry(&self, index: usize, symbol: &impl Sym<Endian = Endianness>) -> SymbolEntry<'file> {
+        let (endian, section) = (self.endian, symbol.st_shndx(self.endian));
+        let section_index = match section {
+            elf::SHN_XINDEX => self.extended.get(index).map(|word| word.get(endian) as usize),
+            _ => (1..elf::SHN_LORESERVE).contains(&section.0).then_some(section.0.into()),
+        };
+        SymbolEntry {
+            name_onward: self.strings.get(symbol.st_name(endian) as usize..).unwrap_or_default(),
+            value: symbol.st_value(endian).into(),
+            size: symbol.st_size(endian).into(),
+            kind: symbol.st_type(),
+            binding: match symbol.st_bind() {
+                elf::STB_LOCAL => Binding::Local,
+                elf::STB_WEAK => Binding::Weak,
+                _ => Binding::Global,
+            },
+            is_hidden: symbol.st_visibility() == elf::STV_HIDDEN,
+            section,
+            section_id: section_index.map(SectionId),
+        }
+    }
 }
 
 impl<'file> SymbolEntry<'file> {
@@ -38,35 +90,14 @@ impl<'a, 'file> Tables<'a, 'file> {
         if self.is_64_bit { 24 } else { 16 }
     }
 
-    pub fn symbols(self, table: &Section<'file>) -> impl Iterator<Item = SymbolEntry<'file>> {
-        (0..).map_while(move |index| self.symbol(table, index))
-    }
-
-    pub fn symbol(self, table: &Section<'file>, index: usize) -> Option<SymbolEntry<'file>> {
-        let strings = self.sections.get(table.link as usize)?.contents;
-        if self.is_64_bit {
-            Some(self.entry(entries::<elf::Sym64<_>>(table).get(index)?, strings))
-        } else {
-            Some(self.entry(entries::<elf::Sym32<_>>(table).get(index)?, strings))
-        }
-    }
-
-    fn entry(
-        self,
-        symbol: &impl Sym<Endian = Endianness>,
-        strings: &'file [u8],
-    ) -> SymbolEntry<'file> {
-        SymbolEntry {
-            name_onward: strings.get(symbol.st_name(self.endian) as usize..).unwrap_or_default(),
-            value: symbol.st_value(self.endian).into(),
-            size: symbol.st_size(self.endian).into(),
-            kind: symbol.st_type(),
-            binding: match symbol.st_bind() {
-                elf::STB_LOCAL => Binding::Local,
-                elf::STB_WEAK => Binding::Weak,
-                _ => Binding::Global,
-            },
-            section: symbol.st_shndx(self.endian),
+    pub fn symbols(self, table: &Section<'file>) -> SymbolTable<'file> {
+        let extended = self.of_type(elf::SHT_SYMTAB_SHNDX).next();
+        SymbolTable {
+            narrow: if self.is_64_bit { &[] } else { entries(table) },
+            wide: if self.is_64_bit { entries(table) } else { &[] },
+            strings: self.sections.get(table.link as usize).map_or(&[], |it| it.contents),
+            extended: extended.map_or(&[], entries),
+            endian: self.endian,
         }
     }
 
@@ -94,6 +125,10 @@ impl<'a, 'file> Tables<'a, 'file> {
         spans.sort_unstable_by_key(|span| span.start);
         spans.windows(2).any(|pair| pair[1].start < pair[0].end)
     }
+}
+
+pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
+    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
 
 /// The whole entries of `table`.

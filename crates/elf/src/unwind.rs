@@ -1,5 +1,7 @@
-//! Unwind tables, through which a function keeps its personality routine and the type information
-//! of its `catch` clauses. Both formats hold offsets, so a search for addresses finds none of it.
+//! `.eh_frame` and the exception tables that it leads to.
+//!
+//! Through them a function keeps its personality routine and the type information of its `catch`
+//! clauses. They hold offsets, so a search for addresses finds neither.
 
 use std::collections::HashMap;
 
@@ -7,26 +9,8 @@ use gimli::{
     BaseAddresses, CieOrFde, DwEhPe, EhFrame, EndianSlice, LittleEndian, Pointer, Reader,
     UnwindSection,
 };
-use object::elf;
 
-use crate::{Address, AddressRange, Architecture, Elf, Section, Size};
-
-/// An entry of `.ARM.exidx`. It covers the code up to the next entry's.
-#[derive(Clone, Copy, Debug)]
-pub struct IndexEntry {
-    pub range: AddressRange,
-    pub code: Address,
-    pub unwinding: Unwinding,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unwinding {
-    Impossible,
-    /// By `__aeabi_unwind_cpp_pr0`.
-    Inline,
-    /// By the entry of `.ARM.extab` at this address.
-    Table(Address),
-}
+use crate::{Address, AddressRange, Elf, Section, Size};
 
 /// A record of `.eh_frame`.
 #[derive(Clone, Copy, Debug)]
@@ -43,35 +27,7 @@ pub enum FrameRecordKind {
     Function { code: Address, common: Address, exception_table: Option<Address> },
 }
 
-/// The address that a 31-bit offset at `site` leads to.
-pub fn prel31(site: Address, word: u32) -> Address {
-    Address::new((site.value() as u32).wrapping_add_signed((word << 1) as i32 >> 1).into())
-}
-
 impl Elf<'_> {
-    /// Where `.ARM.exidx` lies, if it is a section of its own.
-    pub fn unwind_index(&self) -> impl Iterator<Item = AddressRange> {
-        let is_arm = matches!(self.architecture, Architecture::Arm(_));
-        let sections = self.loaded_sections().map(|(section, _)| section);
-        sections.filter(move |s| is_arm && s.kind.0 == elf::SHT_ARM_EXIDX).map(|s| s.run)
-    }
-
-    pub fn index_entries(&self, section: &Section, range: AddressRange) -> Vec<IndexEntry> {
-        const CANNOT_UNWIND: u32 = 1;
-        let words: Vec<u32> = self.words(section.contents_at(range)).collect();
-        let entries = words.as_chunks().0.iter().enumerate().map(|(index, &[code, how])| {
-            let start = range.start + Size(index as u64 * 8);
-            let unwinding = match how {
-                CANNOT_UNWIND => Unwinding::Impossible,
-                0x8000_0000.. => Unwinding::Inline,
-                _ => Unwinding::Table(prel31(start + Size(4), how)),
-            };
-            let code = prel31(start, code).without_thumb_bit();
-            IndexEntry { range: AddressRange::new(start, Size(8)), code, unwinding }
-        });
-        entries.collect()
-    }
-
     /// The records in `range` of `section`, up to the first that is damaged.
     pub fn frame_records(&self, section: &Section, range: AddressRange) -> Vec<FrameRecord> {
         const LENGTH_FIELD: usize = 4;

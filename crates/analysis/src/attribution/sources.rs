@@ -176,7 +176,7 @@ fn find(definitions: &[Definition], address: Address) -> Option<&Definition> {
 fn main_definition<'d>(elf: &Elf, definitions: &'d [Definition]) -> Option<&'d Definition> {
     definitions.first()?;
     let main = elf.symbols().find(|s| s.kind == SymbolKind::Function && s.is_named("main"));
-    let entry = elf.entry.without_thumb_bit();
+    let entry = elf.architecture.code_address(elf.entry);
     let addresses = main.map(|main| main.address).into_iter().chain([entry]);
     addresses.filter_map(|address| find(definitions, address)).find(|found| found.file.is_some())
 }

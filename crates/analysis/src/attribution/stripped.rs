@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use size_check_elf::{
-    AddressRange, Architecture, Binding, Elf, Section, SectionId, SectionType, Size, Symbol,
-    SymbolKind, SymbolPlace,
+    AddressRange, Binding, Elf, Section, SectionId, SectionType, Size, Symbol, SymbolKind,
+    SymbolPlace,
 };
 
 use crate::names::is_veneer;
@@ -157,9 +157,8 @@ fn lost_locals(elf: &Elf, symbols: &[Symbol], gaps: &[Gap]) -> bool {
             && !it.size.is_zero()
             && !is_veneer(&it.name())
     });
-    // Arm code always has marks.
     !has_kept_one
-        && (matches!(elf.architecture, Architecture::Arm(_))
+        && (elf.architecture.always_has_marks
             || gaps.iter().any(|gap| gap.is_before_function)
             || !(has_static || elf.unit_names().any(|name| !name.is_empty())))
 }

@@ -64,7 +64,7 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -
         if let (SymbolKind::ThreadLocal, Some(block)) = (symbol.kind, thread_block) {
             symbol.address = block.run.start + Size(symbol.address.value());
         }
-        let is_entry = symbol.address == elf.entry.without_thumb_bit();
+        let is_entry = symbol.address == elf.architecture.code_address(elf.entry);
         let only_marks = symbol.size.is_zero()
             && symbol.kind != SymbolKind::Function
             && (assigned.contains(symbol.name_bytes())

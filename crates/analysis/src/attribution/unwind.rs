@@ -1,17 +1,11 @@
 //! Charges Arm's unwind tables to the files of the functions that they describe.
-//!
-//! Each entry of `.ARM.exidx` is two words: a function's address, and its unwind instructions or
-//! their address in `.ARM.extab`. Both addresses are 31-bit offsets from the word itself.
 
-use size_check_elf::{Address, AddressRange, Architecture, Elf, Size, prel31};
+use size_check_elf::{Address, AddressRange, Elf, Unwinding};
 
 use super::{Attribution, Content, Owner, Piece};
 
-const ENTRY: Size = Size(8);
-const CANNOT_UNWIND: u32 = 1;
-
 pub(super) fn charge_to_functions(elf: &Elf, attribution: &mut Attribution) {
-    if !matches!(elf.architecture, Architecture::Arm(_)) {
+    if !elf.architecture.has_unwind_index {
         return;
     }
     let mut code: Vec<_> = elf.loaded_sections().map(|(section, _)| section).collect();
@@ -24,18 +18,13 @@ pub(super) fn charge_to_functions(elf: &Elf, attribution: &mut Attribution) {
     };
 
     let mut starts: Vec<(Address, Owner)> = Vec::new();
-    for (index, _) in elf.loaded_sections().filter(|(section, _)| section.kind.is_unwind()) {
-        let words: Vec<_> = elf.words(index.contents).collect();
-        for (number, &[function, instructions]) in words.as_chunks().0.iter().enumerate() {
-            let entry = index.run.start + Size(number as u64 * ENTRY.0);
-            let owner = owner_at(prel31(entry, function)).cloned();
-            let owner = owner.unwrap_or(Owner::nobody(Content::Unwind));
-            let owner = Owner { content: Content::Unwind, ..owner };
-            if instructions != CANNOT_UNWIND && instructions >> 31 == 0 {
-                starts.push((prel31(entry + Size(4), instructions), owner.clone()));
-            }
-            starts.push((entry, owner));
+    for entry in elf.unwind_index() {
+        let owner = owner_at(entry.code).cloned().unwrap_or(Owner::nobody(Content::Unwind));
+        let owner = Owner { content: Content::Unwind, ..owner };
+        if let Unwinding::Table(table) = entry.unwinding {
+            starts.push((table, owner.clone()));
         }
+        starts.push((entry.range.start, owner));
     }
     starts.sort_by_key(|&(start, _)| start);
 

@@ -8,8 +8,7 @@
 use std::collections::{HashMap, HashSet};
 
 use size_check_elf::{
-    Address, AddressRange, Architecture, Binding, Linker, ObjectPlace, Section, SectionId, Size,
-    SymbolKind,
+    Address, AddressRange, Binding, Boot, Linker, ObjectPlace, Section, SectionId, Size, SymbolKind,
 };
 use size_check_linker::{InputSections, MapFile, MapInput, OutputSection};
 
@@ -59,8 +58,8 @@ struct Discarded<'d> {
 impl<'s> OpenTables<'s> {
     pub fn of(layout: &'s Layout<'s>) -> Option<Self> {
         let placements = Placements::of(layout.script);
-        let lacks_vectors =
-            matches!(layout.vectors, Vectors::Unknown) && layout.elf.architecture.is_cortex_m();
+        let lacks_vectors = matches!(layout.vectors, Vectors::Unknown)
+            && layout.elf.architecture.boot == Boot::VectorTable;
         let open = placements.0.iter().enumerate().filter_map(|(index, placement)| {
             let Placement { rule, input, bounds, .. } = placement;
             let section = &rule.name.text;
@@ -217,9 +216,9 @@ impl<'s> OpenTables<'s> {
         let elf = self.layout.elf;
         let is_here = |name: &str| elf.label(name).is_some_and(|it| it.address == range.start);
         let symbols = || elf.symbols().filter(|symbol| !symbol.size.is_zero());
-        // x86-64 code holds a variable's address anew for each access.
+        // Code with address operands holds a variable's address anew for each access.
         let is_shared = symbols().any(|symbol| symbol.address == range.start);
-        if !range.is_empty() || (is_shared && elf.architecture == Architecture::X86_64) {
+        if !range.is_empty() || (is_shared && elf.architecture.has_address_operands) {
             return false;
         }
         let sites: Vec<Address> = elf.sites_holding(range.start).collect();

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 
 use size_check_analysis::{Kind, Layout, Placed, RegionId, Role};
-use size_check_elf::{Address, AddressRange, Architecture, SectionType, Segment, Size};
+use size_check_elf::{Address, AddressRange, Boot, SectionType, Segment, Size};
 use size_check_linker as linker;
 
 use super::Subject;
@@ -76,8 +76,7 @@ fn stray_section(
 fn may_have_a_loader(subject: &Subject, strays: &[(&Placed, AddressRange)]) -> bool {
     let (layout, elf) = (subject.layout, subject.layout.elf);
     let starts_bare = layout.vector_table().is_some()
-        || elf.architecture.is_cortex_m()
-        || elf.architecture == Architecture::X86_64;
+        || matches!(elf.architecture.boot, Boot::VectorTable | Boot::Entry);
     if starts_bare || strays.iter().all(|(placed, _)| placed.section.is_all_zero()) {
         return false;
     }

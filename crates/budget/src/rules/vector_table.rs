@@ -64,7 +64,7 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
     let (first, load) =
         beside.min_by_key(|(_, load)| load.start).filter(|(_, load)| load.start < table.address)?;
     let name = &first.section.name;
-    let reset = table.reset.without_thumb_bit();
+    let reset = layout.elf.architecture.code_address(table.reset);
     let help = if first.rule.is_none()
         && (layout.has_whole_script() || first.section.kind == SectionType::NOTE)
     {
@@ -134,9 +134,9 @@ fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option
 
 fn bad_reset(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<Finding> {
     let (elf, reset) = (subject.layout.elf, table.reset);
-    let target = reset.without_thumb_bit();
+    let target = elf.architecture.code_address(reset);
     // Hand-written startup code may sit in a section that lacks the executable flag.
-    let is_entry = target == elf.entry.without_thumb_bit();
+    let is_entry = target == elf.architecture.code_address(elf.entry);
     let holder = elf.loaded_section_at(target);
     let is_code =
         holder.is_some_and(|section| section.executable || is_entry) && target != table.address;

@@ -1,11 +1,9 @@
-//! How each unit was compiled, and which line an instruction comes from. Neither needs more of a
-//! unit than its first entry.
+//! How each unit was compiled, and which line an instruction comes from.
 
 use std::collections::{HashMap, HashSet};
 
 use gimli::{Section as _, UnitRef};
 
-use super::root_entry;
 use super::sections::{self, Reader};
 use crate::{Address, AddressRange, Elf, SourceLine, join_source_path};
 
@@ -15,7 +13,7 @@ pub struct Compilation {
     pub source: String,
     /// The compiler's working directory.
     pub folder: String,
-    /// Not so in Rust and in GCC's LTO.
+    /// False in Rust and in GCC's LTO, where a unit has code from many files.
     pub has_one_source: bool,
     /// The compiler, which for GCC is followed by its options.
     pub producer: String,
@@ -26,7 +24,7 @@ pub struct Compilation {
 }
 
 impl Elf<'_> {
-    /// Missing or damaged DWARF just yields fewer.
+    /// A unit whose DWARF is damaged is left out.
     pub fn compilations(&self) -> Vec<Compilation> {
         let code_at_zero = self.loaded_section_at(Address::new(0)).is_some_and(|s| s.executable);
         let mut found = Vec::new();
@@ -70,9 +68,7 @@ impl Elf<'_> {
             if ranges.into_iter().all(|range| within(range).is_empty()) {
                 return Ok(());
             }
-            let whole = unit.dwarf.unit(unit.header)?;
-            let unit = whole.unit_ref(unit.dwarf);
-            let program = whole.line_program.clone();
+            let program = unit.line_program.clone();
             let Some(program) = program.filter(|it| programs_run.insert(it.header().offset().0))
             else {
                 return Ok(());
@@ -86,7 +82,7 @@ impl Elf<'_> {
                     None => was_dropped = row.address() == 0,
                     Some(before) if !was_dropped => {
                         let [start, end] = [before, row]
-                            .map(|row| Address::new(row.address() & !self.thumb_bit()));
+                            .map(|row| self.architecture.code_address(Address::new(row.address())));
                         for &site in within(AddressRange { start, end }) {
                             found.extend(line(unit, header, &before).map(|line| (site, line)));
                         }
@@ -100,29 +96,19 @@ impl Elf<'_> {
         found
     }
 
-    pub(super) fn thumb_bit(&self) -> u64 {
-        matches!(self.architecture, crate::Architecture::Arm(_)).into()
-    }
-
-    /// `visit` is given each unit as [`root_entry::open`] makes it, with the ranges of its code.
+    /// `visit` is given each unit with the ranges of its code.
     fn each_unit(
         &self,
         mut visit: impl FnMut(UnitRef<Reader>, Vec<AddressRange>) -> gimli::Result<()>,
     ) {
         let Ok(sections) = sections::unpack(self) else { return };
         let dwarf = sections::borrow(self, &sections);
-        // Units may share their abbreviations and ranges, so the work is held to their size.
-        let lists = &dwarf.ranges;
-        let sizes = [
-            dwarf.debug_abbrev.reader(),
-            dwarf.debug_info.reader(),
-            lists.debug_ranges().reader(),
-            lists.debug_rnglists().reader(),
-        ];
-        let mut budget = sizes.iter().map(|bytes| bytes.len()).sum::<usize>() * 4;
+        // Any number of units may name one list of ranges, so the total is limited by the input.
+        let lists = [dwarf.ranges.debug_ranges().reader(), dwarf.ranges.debug_rnglists().reader()];
+        let mut budget = (dwarf.debug_info.reader().len() + lists[0].len() + lists[1].len()) * 4;
         let mut headers = dwarf.units();
         while let Ok(Some(header)) = headers.next() {
-            let Some(unit) = root_entry::open(&dwarf, header, &mut budget) else { continue };
+            let Ok(unit) = dwarf.unit(header) else { continue };
             let unit = unit.unit_ref(&dwarf);
             ranges(unit, &mut budget).and_then(|ranges| visit(unit, ranges)).ok();
         }

@@ -2,7 +2,6 @@
 
 mod compilation;
 mod ranges;
-mod root_entry;
 mod sections;
 mod walk;
 
@@ -76,8 +75,8 @@ impl Elf<'_> {
             .map_err(|cause| Error::Damaged { place: "its DWARF", cause: cause.to_string() })
     }
 
-    /// Where the functions and variables at `addresses` are defined. The lines only adorn
-    /// findings, so missing or damaged DWARF just yields none.
+    /// Where the functions and variables at `addresses` are defined. A finding is valid without
+    /// its line, so missing or damaged DWARF yields none, and no error.
     pub fn definitions(&self, addresses: &HashSet<Address>) -> HashMap<Address, SourceLine> {
         if addresses.is_empty() {
             return HashMap::new();

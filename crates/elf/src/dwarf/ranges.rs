@@ -9,29 +9,30 @@ use crate::{Address, AddressRange};
 pub(super) fn live_ranges<'a>(
     unit: UnitRef<Reader<'a>>,
     entry: &DebuggingInformationEntry<Reader<'a>>,
-    thumb_bit: u64,
+    mode_bit: u64,
 ) -> gimli::Result<Vec<AddressRange>> {
-    // The start of what was discarded may be -1, to which no length can be added.
+    // lld may give discarded code the address -1, and gimli fails when it adds the length.
     let Ok(mut unlisted) = unit.die_ranges(entry) else { return Ok(Vec::new()) };
     let ranges = match entry.attr_value(gimli::DW_AT_ranges) {
-        Some(list) => listed(unit, list, thumb_bit)?,
+        Some(list) => listed(unit, list, mode_bit)?,
         None => unlisted.next()?.into_iter().collect(),
     };
-    let address = |at: u64| Address::new(at & !thumb_bit);
+    let address = |at: u64| Address::new(at & !mode_bit);
     let ranges = (ranges.into_iter())
         .map(|range| AddressRange { start: address(range.begin), end: address(range.end) });
     Ok(ranges.filter(|range| range.start != Address::new(0)).collect())
 }
 
-/// Offsets from a discarded base address look like live code, so the bases have to be seen.
+/// Reads the raw list, because gimli would add offsets to a discarded base address, and the sums
+/// would look like live code.
 fn listed<'a>(
     unit: UnitRef<Reader<'a>>,
     list: gimli::AttributeValue<Reader<'a>>,
-    thumb_bit: u64,
+    mode_bit: u64,
 ) -> gimli::Result<Vec<Range>> {
-    // Before DWARF 5 linkers write 1 here, and a base of 0 makes the offsets plain addresses.
+    // Before DWARF 5 linkers mark a discarded base with 1, since 0 means "no base" there.
     let is_discarded =
-        |base: u64| if unit.header.version() < 5 { base == 1 } else { base & !thumb_bit == 0 };
+        |base: u64| if unit.header.version() < 5 { base == 1 } else { base & !mode_bit == 0 };
     let mut found = Vec::new();
     let Some(mut list) = unit.attr_ranges(list)? else { return Ok(found) };
     let mut has_live_base = true;

@@ -52,7 +52,9 @@ pub(super) fn unpack<'file>(elf: &Elf<'file>) -> Result<DwarfSections<Cow<'file,
 pub(super) fn borrow<'a>(elf: &Elf, sections: &'a DwarfSections<Cow<[u8]>>) -> Dwarf<Reader<'a>> {
     let endian =
         if elf.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
-    sections.borrow(|bytes| Reader::new(bytes, endian))
+    let mut dwarf = sections.borrow(|bytes| Reader::new(bytes, endian));
+    dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
+    dwarf
 }
 
 fn is_packed(section: &Section) -> bool {

@@ -13,7 +13,8 @@ use super::sections::Reader;
 use super::{DebugInfo, Definition, Unit};
 use crate::{Address, Elf, SymbolPlace, join_source_path};
 
-/// Definition, abstract instance, declaration; and as much again after LTO.
+/// The most entries that are followed for one definition. It may refer to an abstract instance and
+/// that to a declaration, and LTO doubles the chain.
 const LONGEST_CHAIN: usize = 8;
 
 type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
@@ -31,7 +32,7 @@ struct Found<'a> {
 
 pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>, with_names: bool) -> gimli::Result<DebugInfo> {
     let mut walk = Walk {
-        thumb_bit: elf.thumb_bit(),
+        mode_bit: elf.architecture.mode_bit,
         at_zero: names_at_zero(elf),
         with_names,
         ..Walk::default()
@@ -60,7 +61,7 @@ pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>, with_names: bool) -> gimli:
 
 #[derive(Default)]
 struct Walk<'a> {
-    thumb_bit: u64,
+    mode_bit: u64,
     with_names: bool,
     has_types: bool,
     /// The symbols that really lie at address 0.
@@ -69,7 +70,7 @@ struct Walk<'a> {
     found: Vec<Found<'a>>,
     /// Each entry at the top of a Rust unit, with its name if it is a crate's namespace.
     crates: Vec<(DebugInfoOffset, Option<Arc<str>>)>,
-    /// Each member function of a local type that names no file, as a lambda's, with that type.
+    /// The type of each member function of a local class or a lambda that names no file itself.
     unplaced_members: HashMap<DebugInfoOffset, DebugInfoOffset>,
 }
 
@@ -85,7 +86,7 @@ impl<'a> Walk<'a> {
         let mut entries = unit.entries_raw(None)?;
         // The depth at which `entries` was last started.
         let mut base_depth = 0;
-        // That of the outermost function which the walk is in.
+        // The depth of the outermost function that the walk is in.
         let mut function_depth = None;
         let mut local_types: Vec<(isize, DebugInfoOffset)> = Vec::new();
         let mut entry = Entry::null();
@@ -148,7 +149,7 @@ impl<'a> Walk<'a> {
                 && next > offset
                 && let Ok(after) = unit.entries_raw(Some(next))
             {
-                // Most of C++'s DWARF is the members of types, which GCC defines elsewhere.
+                // Skip the type's members: they are most of C++'s DWARF, and have no addresses.
                 (entries, base_depth) = (after, depth);
             }
         }
@@ -156,7 +157,7 @@ impl<'a> Walk<'a> {
         self.units.push(Unit {
             source: open.source.clone().filter(|_| !is_rust),
             folder: open.folder.clone(),
-            ranges: live_ranges(unit, &root, self.thumb_bit)?,
+            ranges: live_ranges(unit, &root, self.mode_bit)?,
         });
         self.found[first..].iter_mut().try_for_each(|found| open.follow(found))
     }
@@ -170,9 +171,9 @@ impl<'a> Walk<'a> {
         let addresses = if entry.tag() == gimli::DW_TAG_variable {
             variable_address(unit, entry).into_iter().collect()
         } else if let Some(start) = entry.attr_value(gimli::DW_AT_low_pc) {
-            unit.attr_address(start)?.map(|start| start & !self.thumb_bit).into_iter().collect()
+            unit.attr_address(start)?.map(|start| start & !self.mode_bit).into_iter().collect()
         } else {
-            let ranges = live_ranges(unit, entry, self.thumb_bit)?;
+            let ranges = live_ranges(unit, entry, self.mode_bit)?;
             ranges.iter().map(|range| range.start.value()).collect::<Vec<_>>()
         };
         let may_be_live = addresses.into_iter().filter(|&at| at != 0 || !self.at_zero.is_empty());
@@ -226,7 +227,8 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// Linkers give address 0 to what they discard, and flash may start there too.
+/// The symbols that lie at address 0. Linkers also give that address to what they discard, so
+/// only its name tells whether a definition at 0 is live.
 fn names_at_zero(elf: &Elf) -> Vec<String> {
     const MOST_ALIASES: usize = 16;
     let symbols = elf.symbols().filter(|symbol| {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use size_check_budget::config::{self, ImageConfig};
 use size_check_budget::{Older, View};
-use size_check_elf::{Architecture, Elf};
+use size_check_elf::Elf;
 use size_check_linker::Script;
 
 use super::EVERY_KIND;
@@ -50,7 +50,7 @@ pub fn run(input: &[u8]) -> bool {
     verify(&gate);
     baseline_of(&gate).as_ref().map(round_trip);
 
-    let is_x86_64 = matches!(elf.architecture, Architecture::X86_64);
+    let is_x86_64 = elf.architecture.to_string() == "x86-64";
     let text = if is_x86_64 { X86_64_SCRIPT } else { CORTEX_M4_SCRIPT };
     match load_script(&elf, text, &[], &|_| None) {
         Ok(script) => run_with_script(Image::new(&elf, &script, &STRICT)),

@@ -1,5 +1,7 @@
 //! Holds the decoders against objdump, on whole C libraries.
 
+mod flow;
+
 use std::collections::{BTreeSet, HashMap};
 
 use size_check_elf::{Address, AddressRange, Code, Elf, MarkKind, SymbolKind, SymbolPlace, Usage};
@@ -12,7 +14,7 @@ type Found = BTreeSet<(u64, &'static str, u64)>;
 
 #[test]
 #[ignore = "needs arm-none-eabi-gcc and newlib"]
-fn thumb_references_match_objdump_on_all_of_newlib() {
+fn thumb_references_and_flow_match_objdump_on_all_of_newlib() {
     let cores: [&[&str]; 5] = [
         &["-mcpu=cortex-m0"],
         CORTEX_M4.flags(),
@@ -25,7 +27,9 @@ fn thumb_references_match_objdump_on_all_of_newlib() {
         let (project, listing) = link_whole(platform, &["-lc", "-lm", "-lgcc"]);
         let expected = thumb_listing(&listing);
         let bytes = project.read("all.elf");
-        let mut found = thumb_references(&Elf::parse(&bytes).expect("it is an ELF"));
+        let elf = Elf::parse(&bytes).expect("it is an ELF");
+        flow::assert_matches(flags[0], &elf, &thumb_code(&elf), &listing, flow::of_thumb);
+        let mut found = thumb_references(&elf);
         // The decoder also pairs halves that branches and copies part, which a listing cannot show.
         found.retain(|reference| reference.1 != "pair" || expected.contains(reference));
         assert_same(flags[0], &found, &expected);
@@ -34,7 +38,7 @@ fn thumb_references_match_objdump_on_all_of_newlib() {
 
 #[test]
 #[ignore = "needs gcc and the static C library"]
-fn x86_64_references_match_objdump_on_all_of_glibc() {
+fn x86_64_references_and_flow_match_objdump_on_all_of_glibc() {
     let (project, listing) = link_whole(
         NO_PIE,
         &[
@@ -48,6 +52,7 @@ fn x86_64_references_match_objdump_on_all_of_glibc() {
     let is_function = |symbol: &size_check_elf::Symbol| symbol.kind == SymbolKind::Function;
     let functions = elf.symbols().filter(is_function).filter(|s| s.place != SymbolPlace::Imported);
     let functions = AddressRange::joined(functions.map(|s| s.range()), size_check_elf::Size::ZERO);
+    flow::assert_matches("x86-64", &elf, &functions, &listing, flow::of_x86_64);
 
     let mut found = Found::new();
     for &range in functions.iter().filter(|range| !range.is_empty()) {
@@ -101,21 +106,27 @@ fn link_whole(platform: Platform, libraries: &[&str]) -> (Project, String) {
 
 fn decode(elf: &Elf, range: AddressRange) -> Code {
     let section = elf.loaded_section_at(range.start).expect("code is loaded");
-    let parts = [(range.start, section.contents_at(range))].into_iter();
-    let mut code = Code::default();
+    let parts = [(range.start, section.contents_at(range))];
     // With no literals read, a value can only come from a MOVW/MOVT pair.
-    elf.instruction_set().expect("there is a decoder").decode(parts, &|_| None, &mut code);
-    code
+    elf.processor().expect("there is a decoder").references(&parts, &|_| None)
+}
+
+/// The runs of instructions between the mapping symbols.
+fn thumb_code(elf: &Elf) -> Vec<AddressRange> {
+    let marks = elf.marks();
+    let code = marks.iter().enumerate().filter(|(_, mark)| mark.kind == MarkKind::Code);
+    let ranges = code.map(|(index, mark)| {
+        let next = marks.get(index + 1).filter(|next| next.section == mark.section);
+        let end = next.map_or(elf.sections[mark.section.0].run.end, |next| next.address);
+        AddressRange { start: mark.address, end }
+    });
+    ranges.filter(|range| !range.is_empty()).collect()
 }
 
 fn thumb_references(elf: &Elf) -> Found {
-    let marks = elf.marks();
     let mut found = Found::new();
-    for (index, mark) in marks.iter().enumerate().filter(|(_, mark)| mark.kind == MarkKind::Thumb) {
-        let next = marks.get(index + 1).filter(|next| next.section == mark.section);
-        let end = next.map_or(elf.sections[mark.section.0].run.end, |next| next.address);
-        let range = AddressRange { start: mark.address, end };
-        let references = if range.is_empty() { Vec::new() } else { decode(elf, range).references };
+    for range in thumb_code(elf) {
+        let references = decode(elf, range).references;
         found.extend(references.iter().filter_map(|reference| {
             let kind = match reference.usage {
                 Usage::Branch => "branch",

@@ -2,22 +2,21 @@
 
 use std::ops::Range;
 
-use size_check_elf::{Address, AddressRange, Binding, Elf, Section, Size, Symbol, SymbolKind};
+use size_check_elf::{
+    Address, AddressRange, Binding, Elf, Processor, Section, Size, Symbol, SymbolKind,
+};
 
 use super::pieces::Cut;
 use super::{Content, Input, Inputs, Piece};
 
 /// More room than this between two pieces is there for its own sake.
 const LARGEST_PADDING: Size = Size(63);
-/// The bytes that the NOPs of x86-64 and Thumb are made of.
-const NOP_BYTES: &[u8] =
-    &[0x00, 0x0f, 0x1f, 0x2e, 0x40, 0x44, 0x46, 0x66, 0x80, 0x84, 0x90, 0xbf, 0xc0, 0xcc];
 
 pub(super) fn slot_size(elf: &Elf, section: &Section) -> Option<Size> {
     match &*section.name {
         _ if section.is_nobits() => None,
         ".got" | ".got.plt" => Some(elf.pointer_size()),
-        ".plt" | ".plt.sec" | ".iplt" if elf.is_64_bit => {
+        ".plt" | ".plt.sec" | ".iplt" if elf.architecture.has_uniform_plt => {
             // A static link's entries have no lazy half.
             Some(if elf.section_named(".dynamic").is_some() { Size(16) } else { Size(8) })
         }
@@ -28,6 +27,7 @@ pub(super) fn slot_size(elf: &Elf, section: &Section) -> Option<Size> {
 
 /// Walks one section from its start to its end.
 pub(super) struct Cutter<'c, 'a> {
+    pub processor: &'c dyn Processor,
     pub section: &'a Section<'a>,
     pub symbols: &'c [Symbol<'a>],
     pub unread: Range<usize>,
@@ -152,10 +152,9 @@ impl<'a> Cutter<'_, 'a> {
         let before = self.pieces[self.first..].last();
         let starts_input = piece.input.is_some() && before.is_none_or(|b| b.input != piece.input);
         let bytes = piece.bytes();
-        let is_nop_fill = matches!(bytes, [0x66 | 0x0f | 0x90, ..] | [0x00, 0xbf] | [0xc0, 0x46])
+        let is_nop_fill = self.processor.is_nop_fill(bytes)
             && before.is_some_and(|before| before.content == Content::Function)
-            && self.section.executable
-            && bytes.iter().all(|byte| NOP_BYTES.contains(byte));
+            && self.section.executable;
         !starts_input && (is_nop_fill || bytes.iter().all(|&byte| byte == bytes[0]))
     }
 

@@ -67,8 +67,7 @@ impl<'a> Graph<'a> {
         options: &LinkOptions,
     ) -> Result<Self, GraphError> {
         let elf = layout.elf;
-        let instructions =
-            elf.instruction_set().ok_or(GraphError::Unsupported(elf.architecture))?;
+        let processor = elf.processor().ok_or(GraphError::Unsupported(elf.architecture))?;
         if elf.is_stripped() {
             return Err(GraphError::Stripped);
         }
@@ -78,7 +77,7 @@ impl<'a> Graph<'a> {
         let cut = || {
             let inputs = map.map(|map| Inputs::new(elf, map)).transpose()?.unwrap_or_default();
             let tables = unwind::Tables::read(elf, &inputs);
-            Ok((Pieces::new(elf, &inputs, tables.cuts()), inputs, tables))
+            Ok((Pieces::new(elf, processor, &inputs, tables.cuts()), inputs, tables))
         };
         let (cut, (marks, compilations)) = side_by_side(cut, || (elf.marks(), elf.compilations()));
         let (pieces, inputs, tables) = cut?;
@@ -107,7 +106,7 @@ impl<'a> Graph<'a> {
             overheads: Vec::new(),
         };
         roots::add(&mut builder, layout, map, &inputs, objects);
-        references::add(&mut builder, layout, instructions, &marks, &inputs, map.is_some());
+        references::add(&mut builder, layout, processor, &marks, &inputs, map.is_some());
         builder.add_dynamic_references();
         tables.add_edges(&mut builder, layout);
         relocations::add(&mut builder, &inputs, objects);

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use size_check_elf::{
-    Address, AddressRange, Elf, Section, SectionId, Size, Symbol, SymbolKind, SymbolPlace,
+    Address, AddressRange, Elf, Processor, Section, SectionId, Size, Symbol, SymbolKind,
+    SymbolPlace,
 };
 
 use super::Inputs;
@@ -65,7 +66,12 @@ pub enum Content {
 pub type Cut = (Address, Content);
 
 impl<'a> Pieces<'a> {
-    pub fn new(elf: &'a Elf<'a>, inputs: &Inputs, mut cuts: Vec<Cut>) -> Self {
+    pub fn new(
+        elf: &'a Elf<'a>,
+        processor: &dyn Processor,
+        inputs: &Inputs,
+        mut cuts: Vec<Cut>,
+    ) -> Self {
         let takes_part = |section: &Section| {
             section.allocated && !section.size().is_zero() && !section.kind.is_for_the_loader()
         };
@@ -92,6 +98,7 @@ impl<'a> Pieces<'a> {
             let stored_end = section.run.start + Size(section.contents.len() as u64);
             let first = all.len();
             let mut cutter = Cutter {
+                processor,
                 section,
                 symbols: &symbols,
                 unread: first_of(section.id)..first_of(SectionId(section.id.0 + 1)),

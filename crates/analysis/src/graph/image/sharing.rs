@@ -84,7 +84,7 @@ fn continuations_by_marks(pieces: &[Piece], marks: &[Mark]) -> Vec<bool> {
             _ if own.address < piece.range.start => Seam::Shared,
             _ if own.object != before.object => continue,
             MarkKind::Data => Seam::Unclear,
-            MarkKind::Thumb | MarkKind::Arm => Seam::Separate,
+            MarkKind::Code | MarkKind::UndecodedCode => Seam::Separate,
         };
         seams.push((index, own.object, seam));
     }

@@ -27,23 +27,26 @@ pub(super) fn can_refer(builder: &Builder, piece: &Piece, value: Address) -> boo
     if !is_typed {
         return true;
     }
-    let thumb_bit = u64::from(!builder.elf.is_64_bit);
-    let entry = Address::new(value.value() & !thumb_bit);
-    (entry == piece.range.start && value.value() & thumb_bit == thumb_bit)
+    let architecture = &builder.elf.architecture;
+    let entry = architecture.code_address(value);
+    value == architecture.function_pointer(piece.range.start)
         || (entry != piece.range.start && builder.pieces.has_symbol_at(piece, entry))
 }
 
 /// Whether `value` is what a pointer to the symbol of `piece` holds.
 pub(super) fn starts_symbol(builder: &Builder, piece: &Piece, value: Address) -> bool {
-    let thumb_bit = !builder.elf.is_64_bit && piece.content == Content::Function;
-    piece.symbol.is_some() && value == piece.range.start + Size(thumb_bit.into())
+    let pointer = match piece.content {
+        Content::Function => builder.elf.architecture.function_pointer(piece.range.start),
+        _ => piece.range.start,
+    };
+    piece.symbol.is_some() && value == pointer
 }
 
 /// Chips show a memory a second time, uncached or secure, at an address with another top byte.
 /// A compiler folds that distance into a variable's address.
 pub(super) fn add_aliased(builder: &mut Builder, from: NodeId, value: Address, site: Option<u32>) {
     const LOW_BYTES: u64 = 0xff_ffff;
-    if builder.elf.is_64_bit || value.value() <= LOW_BYTES {
+    if !builder.elf.architecture.mirrors_memory || value.value() <= LOW_BYTES {
         return;
     }
     let pieces = builder.pieces;

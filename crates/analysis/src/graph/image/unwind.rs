@@ -23,17 +23,15 @@ pub(super) struct Tables {
 
 impl Tables {
     pub fn read(elf: &Elf, inputs: &Inputs) -> Self {
-        let mut index_ranges: Vec<_> = elf.unwind_index().collect();
+        let mut index: Vec<_> = elf.unwind_index().collect();
         // A script may put the index among other things.
         if let [Some(start), Some(end)] = ["__exidx_start", "__exidx_end"].map(|n| elf.label(n))
-            && index_ranges.is_empty()
+            && let Some(section) = elf.loaded_section_at(start.address)
+            && index.is_empty()
         {
-            index_ranges.push(AddressRange { start: start.address, end: end.address });
+            index =
+                elf.index_entries(section, AddressRange { start: start.address, end: end.address });
         }
-        let mut index: Vec<_> = (index_ranges.into_iter())
-            .filter_map(|range| Some(elf.index_entries(elf.loaded_section_at(range.start)?, range)))
-            .flatten()
-            .collect();
         index.sort_by_key(|entry| entry.code);
 
         let own_section = elf.section_named(".eh_frame").map(|section| section.run);
@@ -83,9 +81,9 @@ impl Tables {
             routines[0].inspect(|&routine| link(builder, entry.range.start, routine));
         }
         for (node, table) in pieces.nodes().filter(|(_, p)| p.content == Content::ExceptionTable) {
-            let targets = match builder.elf.is_64_bit {
-                true => caught_types(table.range.start, table.bytes()),
-                false => arm_table_targets(builder, table, routines),
+            let targets = match builder.elf.architecture.has_unwind_index {
+                true => arm_table_targets(builder, table, routines),
+                false => caught_types(table.range.start, table.bytes()),
             };
             let starts = targets.into_iter().filter_map(|target| {
                 pieces.at(target).filter(|(_, piece)| target - piece.range.start <= Size(1))

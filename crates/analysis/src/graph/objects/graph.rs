@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use size_check_elf::{
-    Address, AddressRange, Architecture, Binding, Code, InstructionSet, MarkKind, ObjectPlace,
-    ObjectRelocation, ObjectSymbol, ObjectSymbolRole, Section, SectionId, Size, Usage,
+    Address, AddressRange, Architecture, Binding, MarkKind, ObjectPlace, ObjectRelocation,
+    ObjectSymbol, ObjectSymbolRole, Processor, Section, SectionId, Size, Usage,
 };
 use size_check_linker::Script;
 
@@ -76,7 +76,7 @@ impl<'o> ObjectGraph<'o> {
         };
         for (index, named) in objects.iter().enumerate().filter(|&(index, _)| is_linked[index]) {
             let object = &named.object;
-            linker.add_object(index, named, object.instruction_set().ok_or(object.architecture)?);
+            linker.add_object(index, named, object.processor().ok_or(object.architecture)?);
         }
         linker.add_roots(objects, script, editor, &entries);
         let Linker { edges, undefined, .. } = linker;
@@ -153,13 +153,9 @@ impl<'o> Linker<'_, 'o> {
         Some(NodeId::of_piece(indices.start + after - 1))
     }
 
-    fn add_object(
-        &mut self,
-        index: usize,
-        named: &'o NamedObject<'o>,
-        instructions: InstructionSet,
-    ) {
+    fn add_object(&mut self, index: usize, named: &'o NamedObject<'o>, processor: &dyn Processor) {
         let object = &named.object;
+        let has_section_anchors = object.architecture.has_section_anchors;
         let mut relocations = object.relocations.clone();
         relocations.sort_by_key(|relocation| (relocation.section, relocation.offset));
         let mut marks: Vec<_> = (object.symbols.iter())
@@ -174,7 +170,7 @@ impl<'o> Linker<'_, 'o> {
         for (_, indices) in own {
             self.edges.tie(indices.clone().map(NodeId::of_piece), Via::Section);
             for span in indices.clone().filter(|&span| self.spans[span].section.executable) {
-                self.add_code(span, instructions, &marks, &mut relocations);
+                self.add_code(span, processor, &marks, &mut relocations);
             }
         }
         for members in &object.groups {
@@ -186,14 +182,14 @@ impl<'o> Linker<'_, 'o> {
             let symbol = &object.symbols[relocation.symbol];
             if !is_unwind_index(&object.sections[relocation.section.0].name) {
                 if let Some(from) = self.node_at(index, (relocation.section, relocation.offset)) {
-                    self.add_reference(index, from, symbol, relocation, instructions);
+                    self.add_reference(index, from, symbol, relocation, has_section_anchors);
                 }
             } else if place_of(symbol)
                 .and_then(|(id, _)| object.sections.get(id.0))
                 .is_none_or(|s| !s.executable)
             {
                 // Exception tables and personality routines count as used, whichever function's.
-                self.add_reference(index, NodeId::ORIGIN, symbol, relocation, instructions);
+                self.add_reference(index, NodeId::ORIGIN, symbol, relocation, has_section_anchors);
             }
         }
     }
@@ -202,14 +198,14 @@ impl<'o> Linker<'_, 'o> {
     fn add_code(
         &mut self,
         index: usize,
-        instructions: InstructionSet,
+        processor: &dyn Processor,
         marks: &[((SectionId, u64), MarkKind)],
         relocations: &mut [ObjectRelocation],
     ) {
         let Span { object, section, ref offsets, .. } = self.spans[index];
         let position = |offset| marks.partition_point(|&(place, _)| place < (section.id, offset));
         let changes = marks[position(offsets.start)..position(offsets.end)].iter();
-        let mut starts = vec![(offsets.start, MarkKind::Thumb)];
+        let mut starts = vec![(offsets.start, MarkKind::Code)];
         starts.extend(changes.map(|&((_, offset), kind)| (offset, kind)));
         starts.push((offsets.end, MarkKind::Data));
         let parts = starts.windows(2).filter(|pair| pair[0].1 != MarkKind::Data).map(|pair| {
@@ -217,23 +213,15 @@ impl<'o> Linker<'_, 'o> {
                 [pair[0].0, pair[1].0].map(|offset| section.run.start + Size(offset));
             (Address::new(pair[0].0), section.contents_at(AddressRange { start, end }))
         });
-        let mut code = Code::default();
-        instructions.decode(parts, &|_| None, &mut code);
+        let code = processor.references(&parts.collect::<Vec<_>>(), &|_| None);
 
         let from = NodeId::of_piece(index);
         for reference in &code.references {
             let (site, target) = (reference.site.value(), reference.target.value());
             let next = relocations.partition_point(|r| (r.section, r.offset) < (section.id, site));
-            // An operand that is still zero leads to the instruction itself or to its end.
             let awaited = relocations.get_mut(next).filter(|relocation| {
-                let (ahead, behind) =
-                    (relocation.offset.wrapping_sub(site), target.wrapping_sub(relocation.offset));
                 relocation.section == section.id
-                    && match (instructions, reference.usage) {
-                        (InstructionSet::Thumb, _) => ahead == 0,
-                        (InstructionSet::X86_64, Usage::Branch) => ahead <= 2 && behind == 4,
-                        (InstructionSet::X86_64, _) => ahead <= 8 && (4..=8).contains(&behind),
-                    }
+                    && processor.is_relocated_at(reference, relocation.offset)
             });
             match (awaited, reference.usage) {
                 (Some(relocation), Usage::Access) => {
@@ -261,7 +249,7 @@ impl<'o> Linker<'_, 'o> {
         from: NodeId,
         symbol: &'o ObjectSymbol<'o>,
         relocation: &ObjectRelocation,
-        instructions: InstructionSet,
+        has_section_anchors: bool,
     ) {
         let (object, symbol) = match self.definitions.get(symbol.name) {
             Some(&definition) if symbol.binding != Binding::Local => definition,
@@ -286,7 +274,7 @@ impl<'o> Linker<'_, 'o> {
                 Some(offset)
             }
             // It may be a section anchor, which serves the whole section.
-            _ if instructions == InstructionSet::Thumb && !target.executable => None,
+            _ if has_section_anchors && !target.executable => None,
             _ if symbol.binding != Binding::Local => Some(offset),
             _ => relocation.distance.and_then(|distance| offset.checked_add_signed(distance)),
         };

@@ -1,7 +1,7 @@
 //! The address that startup copies `.data` from is the wrong one, or one that it cannot read.
 
 use size_check_analysis::{Bounds, Convention};
-use size_check_elf::{Address, AddressRange, Architecture, Size};
+use size_check_elf::{Address, AddressRange, Size};
 
 use super::Startup;
 use crate::{Code, Finding};
@@ -27,23 +27,19 @@ fn reads_wrongly(
     source: Address,
 ) -> Option<Finding> {
     let (placed, right) = startup.first_copied(bounds)?;
-    // Where the loop cannot be seen, a name that is made for it must do.
-    let is_the_only_source = || {
-        !startup.sees_all_operands() && !has_other_uses(symbol) && startup.known([right]).is_empty()
+    let names_right =
+        |&(name, value): &(&str, Address)| value == right && is_as_telling(name, symbol);
+    if startup.sources.iter().any(names_right) && startup.loop_reads(bounds, right) {
+        return None;
+    }
+    let evidence = Evidence {
+        to_right: startup.distances(bounds, right).min(),
+        to_suspect: startup.distances(bounds, source).min(),
+        is_only_candidate: !startup.subject.layout.elf.sees_all_code_references()
+            && !has_other_uses(symbol)
+            && startup.known([right]).is_empty(),
     };
-    // The address may be there for another table that starts or ends at it, such as an empty
-    // `.init_array`. With no source symbol to vouch for it, it must be the nearer of the two.
-    let vouches = |&(name, value): &(&str, Address)| {
-        value == right && (!has_other_uses(name) || has_other_uses(symbol))
-    };
-    let reads_right = || match startup.sources.iter().any(vouches) {
-        true => startup.loop_reads(bounds, right),
-        false => match [right, source].map(|it| startup.distances(bounds, it).min()) {
-            [Some(right), wrong] => wrong.is_none_or(|wrong| right <= wrong),
-            [None, _] => false,
-        },
-    };
-    if reads_right() || !(startup.loop_reads(bounds, source) || is_the_only_source()) {
+    if !evidence.reads_suspect() {
         return None;
     }
     let (subject, name) = (startup.subject, &placed.section.name);
@@ -66,15 +62,41 @@ fn reads_wrongly(
     Some(finding)
 }
 
+/// Which of two addresses a copy loop reads: the right one, or that of a suspect source symbol.
+struct Evidence {
+    /// How near to the loop's destination the image holds each address, if within one loop.
+    to_right: Option<Size>,
+    to_suspect: Option<Size>,
+    /// The loop may be in code that is not decoded, the suspect's name has no other use, and
+    /// nothing in the image holds the right address.
+    is_only_candidate: bool,
+}
+
+impl Evidence {
+    fn reads_suspect(&self) -> bool {
+        match (self.to_right, self.to_suspect) {
+            // Another table may start or end at the right address, such as an empty `.init_array`.
+            (Some(right), Some(suspect)) => suspect < right,
+            (Some(_), None) => false,
+            (None, Some(_)) => true,
+            (None, None) => self.is_only_candidate,
+        }
+    }
+}
+
+/// `_etext` and `__etext` also mark the end of the code, so a script may have them for that alone.
 fn has_other_uses(source_symbol: &str) -> bool {
     source_symbol.ends_with("etext")
 }
 
+/// Whether the name `symbol` is at least as strong a sign of a copy source as `other`.
+fn is_as_telling(symbol: &str, other: &str) -> bool {
+    !has_other_uses(symbol) || has_other_uses(other)
+}
+
 pub(super) fn unaligned(startup: &Startup) -> Option<Finding> {
-    const CONSEQUENCE: &str =
-        "an unaligned load faults on Cortex-M0, and with `ldm` on every Cortex-M";
     let layout = startup.subject.layout;
-    if layout.elf.architecture == Architecture::X86_64 {
+    if layout.elf.architecture.loads_unaligned_words {
         return None;
     }
     let mut copies = startup.data.iter().filter_map(|bounds| startup.first_copied(bounds));
@@ -90,7 +112,44 @@ pub(super) fn unaligned(startup: &Startup) -> Option<Finding> {
     let message = format!("`{name}` is stored at {source}, which a copy by words cannot read");
     let finding = (startup.subject.about(placed, Code::DataInit, message).warning())
         .symbol(symbols().next()?.0)
-        .note(layout.elf.architecture.is_cortex_m().then(|| CONSEQUENCE.to_owned()))
+        .note(layout.elf.architecture.unaligned_load_fault.map(str::to_owned))
         .help("end the section stored before it with `. = ALIGN(4);`");
     Some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_evidence_decides_which_address_the_loop_reads() {
+        let (near, far) = (Some(Size(4)), Some(Size(40)));
+        let cases = [
+            ("the loop holds only the suspect", None, near, false, true),
+            ("the loop holds only the right address", near, None, false, false),
+            ("the loop holds neither", None, None, false, false),
+            ("the right address is the nearer", near, far, false, false),
+            ("both are equally near", near, near, false, false),
+            ("the right address is another table's", far, near, false, true),
+            ("the loop is hidden, and has no other source", None, None, true, true),
+        ];
+        for (case, to_right, to_suspect, is_only_candidate, is_wrong) in cases {
+            let evidence = Evidence { to_right, to_suspect, is_only_candidate };
+            assert_eq!(evidence.reads_suspect(), is_wrong, "{case}");
+        }
+    }
+
+    #[test]
+    fn the_end_of_the_code_does_not_outweigh_a_name_that_only_sources_have() {
+        let cases = [
+            ("_sidata", "_etext", true),
+            ("_sidata", "__data_source", true),
+            ("__etext", "_etext", true),
+            ("_etext", "_sidata", false),
+            ("__etext", "__data_load_start", false),
+        ];
+        for (symbol, other, expected) in cases {
+            assert_eq!(is_as_telling(symbol, other), expected, "{symbol} beside {other}");
+        }
+    }
 }

@@ -13,7 +13,7 @@ pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     let table_moves = layout.vector_table().is_some_and(|table| table.section.is_relocated());
     let entry_is_copied = (startup.sources.is_empty() || table_moves)
         && startup.copies.iter().any(|placed| placed.section.run.contains(elf.entry));
-    let is_hidden = !startup.sees_all_operands() && elf.is_stripped();
+    let is_hidden = !elf.sees_all_code_references() && elf.is_stripped();
     if entry_is_copied || layout.boots_from_ram || is_hidden {
         return Vec::new();
     }

@@ -12,7 +12,9 @@ pub(super) fn check(startup: &Startup) -> Option<Finding> {
         let mut bounds = startup.data.iter().filter(|bounds| bounds.overlaps(placed.section.run));
         bounds.any(|bounds| {
             let reads = |&(_, source): &(_, _)| startup.loop_reads(bounds, source);
-            startup.sources.iter().any(|source| !startup.sees_all_operands() || reads(source))
+            startup.sources.iter().any(|source| {
+                !startup.subject.layout.elf.sees_all_code_references() || reads(source)
+            })
         })
     };
     let placed = subject.layout.placed.iter().filter(|it| drops_values(it)).find(is_copied)?;

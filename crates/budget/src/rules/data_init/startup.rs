@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use size_check_analysis::{Bounds, Placed};
-use size_check_elf::{Address, Architecture, ArmProfile, Section, Size, SymbolKind};
+use size_check_elf::{Address, Section, Size, SymbolKind};
 
 use crate::rules::{Subject, load_outside_flash};
 
@@ -69,12 +69,6 @@ impl<'a> Startup<'a> {
         let mut known: HashSet<_> = named.filter(|it| unknown.remove(it)).take(count).collect();
         known.extend(elf.referred_to(&unknown));
         known
-    }
-
-    /// Whether no instruction can hide an address. Those of Arm state are not decoded.
-    pub fn sees_all_operands(&self) -> bool {
-        let elf = self.subject.layout.elf;
-        elf.sees_code_references() && elf.architecture != Architecture::Arm(ArmProfile::Other)
     }
 
     /// Whether the image holds `operand` beside the start of `bounds`, as one loop would.

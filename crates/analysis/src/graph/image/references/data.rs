@@ -1,6 +1,6 @@
 //! The words of data that read like addresses.
 
-use size_check_elf::{Address, AddressRange, InstructionSet, RelocationTarget, Section, Size};
+use size_check_elf::{Address, AddressRange, RelocationTarget, Section, Size};
 
 use super::{SMALL_NUMBERS_END, Scanner, relocations_in};
 use crate::graph::Via;
@@ -107,13 +107,13 @@ impl Scanner<'_, '_, '_> {
     /// them in 32 bits. So many bytes match by chance that only a symbol's start is more than a doubt.
     pub fn unaligned(&mut self, from: NodeId, section: &Section, range: AddressRange) {
         let (elf, pieces) = (self.builder.elf, self.builder.pieces);
-        let is_thumb = self.instructions == InstructionSet::Thumb;
+        let may_be_operand = elf.architecture.has_address_operands;
         for (offset, bytes) in section.contents_at(range).windows(4).enumerate() {
             let site = range.start.value().wrapping_add(offset as u64);
             let Some(word) = elf.words(bytes).next().filter(|&word| word != 0) else { continue };
-            let absolute = Some(word.into()).filter(|_| !site.is_multiple_of(4) || !is_thumb);
+            let absolute = Some(word.into()).filter(|_| !site.is_multiple_of(4) || may_be_operand);
             let relative = site.wrapping_add(4).wrapping_add_signed((word as i32).into());
-            let relative = Some(relative).filter(|_| section.executable && !is_thumb);
+            let relative = Some(relative).filter(|_| section.executable && may_be_operand);
             for value in [absolute, relative].into_iter().flatten().map(Address::new) {
                 let hit = pieces.may_hold(value).then(|| pieces.at(value)).flatten();
                 let Some((to, piece)) = hit else { continue };

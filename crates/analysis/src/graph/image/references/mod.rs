@@ -6,7 +6,7 @@ mod offsets;
 use std::collections::HashMap;
 
 use size_check_elf::{
-    Address, AddressRange, Code, InstructionSet, Mark, MarkKind, Reference, Relocation,
+    Address, AddressRange, Code, Mark, MarkKind, Processor, Reference, Relocation,
     RelocationTarget, Size, Usage,
 };
 
@@ -29,18 +29,18 @@ const SMALL_NUMBERS_END: Address = Address::new(1 << 20);
 pub(super) fn add<'a>(
     builder: &mut Builder<'_, 'a>,
     layout: &Layout<'a>,
-    instructions: InstructionSet,
+    processor: &dyn Processor,
     marks: &[Mark],
     inputs: &Inputs,
     has_map: bool,
 ) {
     let (elf, pieces) = (builder.elf, builder.pieces);
     let mut scanner = Scanner {
-        instructions,
+        processor,
         relocations: elf.emitted_relocations(),
         bounds: ranges::startup_bounds(layout),
         vectors: layout.vector_table().map(|table| table.range()),
-        offset_bases: offsets::got_bases(elf, instructions, inputs),
+        offset_bases: offsets::got_bases(elf, inputs),
         relative_tables: Vec::new(),
         clone_table: elf.label("__TMC_END__").map(|label| label.address),
         blocks: anchor_blocks(builder, marks, has_map),
@@ -48,7 +48,6 @@ pub(super) fn add<'a>(
         literals: Vec::new(),
         builder,
     };
-    let mut code = Code::default();
     let mut parts = Vec::new();
     let mut data = Vec::new();
     for (section, indices) in &pieces.sections {
@@ -66,15 +65,16 @@ pub(super) fn add<'a>(
             if let [Part { is_code: false, is_data: true, range }] = parts[..] {
                 scanner.self_relative(node, piece, range);
             }
-            if parts.iter().any(|part| part.is_code) {
-                let ranges = parts.iter().filter(|part| part.is_code).map(|part| part.range);
-                let bytes = ranges.map(|range| (range.start, section.contents_at(range)));
-                instructions.decode(bytes, &|address| elf.word_in(section, address), &mut code);
+            let ranges = parts.iter().filter(|part| part.is_code).map(|part| part.range);
+            let bytes: Vec<_> = ranges.map(|it| (it.start, section.contents_at(it))).collect();
+            let mut runs_on = false;
+            if !bytes.is_empty() {
+                let code = processor.references(&bytes, &|address| elf.word_in(section, address));
                 scanner.code(node, piece, &code);
+                runs_on = code.falls_through && parts.last().is_some_and(|part| part.is_code);
             }
             scanner.relocated(node, piece);
             let next = pieces.all[..indices.end].get(index + 1);
-            let runs_on = parts.last().is_some_and(|part| part.is_code) && code.falls_through;
             if let Some(next) = next.filter(|next| next.is_nested || runs_on) {
                 scanner.run_on(node, piece, NodeId::of_piece(index + 1), next);
             }
@@ -103,13 +103,13 @@ fn split(piece: &Piece, marks: &[Mark], parts: &mut Vec<Part>) {
         Content::Variable | Content::ExceptionTable => parts.push(whole(false, true)),
         Content::Function | Content::Unnamed if !marks.is_empty() => {
             let after = usize::from(marks[0].address <= piece.range.start);
-            let is_thumb = |mark: &Mark| mark.kind == MarkKind::Thumb;
+            let marks_code = |mark: &Mark| mark.kind == MarkKind::Code;
             // Some compilers mark no data, so code's mark may last over the constants behind it.
             let is_function = piece.content == Content::Function;
-            let mut is_code = marks[..after].last().map_or(is_function, is_thumb);
+            let mut is_code = marks[..after].last().map_or(is_function, marks_code);
             let mut start = piece.range.start;
             let inside = marks[after..].iter().take_while(|mark| mark.address < piece.range.end);
-            let changes = inside.map(|mark| (mark.address, is_thumb(mark)));
+            let changes = inside.map(|mark| (mark.address, marks_code(mark)));
             for (end, next_is_code) in changes.chain([(piece.range.end, false)]) {
                 let range = AddressRange { start, end };
                 parts.push(Part { range, is_code, is_data: !is_code || !is_function });
@@ -147,7 +147,7 @@ fn anchor_blocks(builder: &Builder, marks: &[Mark], has_map: bool) -> Vec<std::o
 
 struct Scanner<'s, 'b, 'a> {
     builder: &'s mut Builder<'b, 'a>,
-    instructions: InstructionSet,
+    processor: &'s dyn Processor,
     relocations: Vec<Relocation<'a>>,
     bounds: Vec<ranges::StartupBounds<'a>>,
     vectors: Option<AddressRange>,
@@ -168,6 +168,7 @@ impl<'a> Scanner<'_, '_, 'a> {
         let names_all_targets = !relocations.is_empty()
             && relocations.iter().all(|relocation| relocation.target != RelocationTarget::InPlace);
         let is_absolute = !self.builder.elf.is_position_independent;
+        let has_address_operands = self.builder.elf.architecture.has_address_operands;
         let is_veneer = piece.name().is_some_and(is_veneer);
         let is_entry = piece.range.contains(self.builder.elf.entry);
         let takes = |address| {
@@ -178,14 +179,15 @@ impl<'a> Scanner<'_, '_, 'a> {
         let walked = ranges::labels_walked(&self.bounds, takes, is_entry);
         let clone_table = self.clone_table.filter(|_| piece.name().is_some_and(walks_clone_table));
 
-        for (position, &Reference { site, target, usage }) in code.references.iter().enumerate() {
+        for (position, reference) in code.references.iter().enumerate() {
+            let Reference { site, target, usage } = *reference;
             let offset = u32::try_from((site - piece.range.start).0).ok();
             if usage == Usage::Literal
                 && code.references.get(position + 1).is_some_and(|value| value.site == site)
             {
                 self.literals.push(target.value());
             }
-            if usage == Usage::Relative && self.instructions == InstructionSet::X86_64 {
+            if usage == Usage::Relative && has_address_operands {
                 self.relative_tables.push(target);
             }
             let is_walked = || walked.iter().any(|&(at, _)| at == target);
@@ -213,11 +215,11 @@ impl<'a> Scanner<'_, '_, 'a> {
                     if is_absolute {
                         self.value(from, target, usage, code.reach, offset);
                     }
-                    self.offset_in_table(from, target, usage, offset);
+                    self.offset_in_table(from, reference, offset);
                 }
             }
         }
-        if is_absolute && self.instructions == InstructionSet::X86_64 {
+        if is_absolute && has_address_operands {
             add_arrays_indexed_from_end(self.builder, from, code);
         }
         if code.is_garbled && piece.content == Content::Function {

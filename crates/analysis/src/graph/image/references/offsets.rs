@@ -1,8 +1,6 @@
 //! References that are distances: from the GOT, from a table's start, or from the word itself.
 
-use size_check_elf::{
-    Address, AddressRange, Elf, InstructionSet, Linker, Size, SymbolPlace, Usage,
-};
+use size_check_elf::{Address, AddressRange, Elf, Linker, Reference, Size, SymbolPlace};
 
 use super::Scanner;
 use crate::graph::Via;
@@ -13,11 +11,10 @@ use crate::graph::image::{Content, Inputs, Piece};
 const OFFSET: Size = Size(4);
 
 /// The addresses that position-independent code may count from.
-pub(super) fn got_bases(elf: &Elf, instructions: InstructionSet, inputs: &Inputs) -> Vec<Address> {
+pub(super) fn got_bases(elf: &Elf, inputs: &Inputs) -> Vec<Address> {
     let Some(label) = elf.label("_GLOBAL_OFFSET_TABLE_") else { return Vec::new() };
     let mut bases = vec![label.address];
-    // On Arm, GNU ld counts from the start of the output section that `.got` went into.
-    if elf.linker == Linker::Gnu && instructions == InstructionSet::Thumb {
+    if elf.linker == Linker::Gnu && elf.architecture.counts_got_from_section {
         let by_map = inputs.all.iter().find(|input| input.name == ".got");
         let by_label = || match label.place {
             SymbolPlace::Section(id) => elf.sections.get(id.0),
@@ -34,18 +31,10 @@ pub(super) fn got_bases(elf: &Elf, instructions: InstructionSet, inputs: &Inputs
 
 impl Scanner<'_, '_, '_> {
     /// Position-independent code counts from the GOT, to its slots and to variables near it.
-    pub fn offset_in_table(
-        &mut self,
-        from: NodeId,
-        offset: Address,
-        usage: Usage,
-        site: Option<u32>,
-    ) {
-        let is_thumb = self.instructions == InstructionSet::Thumb;
-        // On x86-64 only the large code model does, and its offsets are mostly negative.
-        if is_thumb || (usage == Usage::Value && offset.value() > u64::from(u32::MAX)) {
+    pub fn offset_in_table(&mut self, from: NodeId, offset: &Reference, site: Option<u32>) {
+        if self.processor.may_be_got_offset(offset) {
             for index in 0..self.offset_bases.len() {
-                let sum = self.offset_bases[index].value().wrapping_add(offset.value());
+                let sum = self.offset_bases[index].value().wrapping_add(offset.target.value());
                 self.guess(from, Address::new(self.builder.elf.truncate(sum)), Via::Pointer, site);
             }
         }

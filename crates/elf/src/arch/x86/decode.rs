@@ -1,38 +1,11 @@
-//! The parts of one x86-64 instruction: its opcode, its memory operand and its immediate.
+//! Finds the length and the parts of one x86-64 instruction.
+
+use super::instruction::{Instruction, Map, Memory, Prefixes};
 
 /// The processor refuses a longer one.
 const LONGEST: usize = 15;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Instruction {
-    pub length: usize,
-    pub map: Map,
-    pub opcode: u8,
-    /// The middle field of ModRM, which some opcodes use as more opcode.
-    pub extension: u8,
-    pub memory: Option<Memory>,
-    /// Sign-extended, with its size in bytes.
-    pub immediate: Option<(i64, usize)>,
-    /// Whether FS or GS is the segment, so that the operand is an offset in thread storage.
-    pub is_thread_relative: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Map {
-    OneByte,
-    /// After 0F.
-    TwoByte,
-    /// After 0F 38, 0F 3A, or a VEX, EVEX or XOP prefix.
-    Extended,
-}
-
-/// A memory operand with a displacement that is wide enough for an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Memory {
-    RipRelative(i64),
-    Absolute(i64),
-    Indexed(i64),
-}
+/// The bit of a REX prefix that makes an operand 64 bits wide.
+const REX_W: u8 = 8;
 
 struct Cursor<'a> {
     bytes: &'a [u8],
@@ -56,20 +29,16 @@ impl Cursor<'_> {
     }
 }
 
-#[derive(Default)]
-struct Prefixes {
-    narrow_operand: bool,
-    narrow_address: bool,
-    wide_operand: bool,
-    repeat_not_equal: bool,
-    thread_segment: bool,
-}
-
 /// Whether there is a ModRM byte, and the size of the immediate.
 type Form = (bool, usize);
 
-/// None for bytes that are no instruction of 64-bit mode.
-pub(super) fn decode(bytes: &[u8]) -> Option<Instruction> {
+/// Each instruction of `bytes` with its offset. A byte that starts none yields None.
+pub(super) fn run(bytes: &[u8]) -> impl Iterator<Item = (usize, Option<Instruction>)> {
+    let at = |offset: usize| (offset < bytes.len()).then(|| (offset, one(&bytes[offset..])));
+    std::iter::successors(at(0), move |(offset, last)| at(offset + last.map_or(1, |it| it.length)))
+}
+
+fn one(bytes: &[u8]) -> Option<Instruction> {
     let mut cursor = Cursor { bytes: &bytes[..bytes.len().min(LONGEST)], at: 0 };
     let mut prefixes = Prefixes::default();
     let first = loop {
@@ -83,7 +52,7 @@ pub(super) fn decode(bytes: &[u8]) -> Option<Instruction> {
             _ => break byte,
         }
         // REX counts only directly ahead of the opcode.
-        prefixes.wide_operand = matches!(byte, 0x48..=0x4f);
+        prefixes.rex = if byte & 0xf0 == 0x40 { byte } else { 0 };
     };
 
     let (map, opcode, (has_modrm, immediate_size)) = match first {
@@ -93,7 +62,7 @@ pub(super) fn decode(bytes: &[u8]) -> Option<Instruction> {
             opcode => (Map::TwoByte, opcode, two_byte_form(opcode, &prefixes)?),
         },
         0xc4 | 0xc5 | 0x62 => vector(first, &mut cursor)?,
-        // POP has zeros where XOP has its map.
+        // POP and XOP share this byte. The bits that hold XOP's opcode map are zero in POP.
         0x8f if cursor.peek()? & 0x18 != 0 => vector(first, &mut cursor)?,
         _ => {
             let extension = cursor.peek().map_or(0, |modrm| modrm >> 3 & 7);
@@ -101,51 +70,40 @@ pub(super) fn decode(bytes: &[u8]) -> Option<Instruction> {
         }
     };
 
-    let (mut extension, mut memory) = (0, None);
-    if has_modrm {
-        let modrm = cursor.byte()?;
-        extension = modrm >> 3 & 7;
-        // Moves to and from control and debug registers ignore the mode.
-        if !(map == Map::TwoByte && matches!(opcode, 0x20..=0x23)) {
-            memory = memory_operand(modrm, &mut cursor)?;
-        }
-    }
-    if map == Map::OneByte && matches!(opcode, 0xa0..=0xa3) {
-        let size = if prefixes.narrow_address { 4 } else { 8 };
-        memory = Some(Memory::Absolute(cursor.signed(size)?));
-    }
+    let modrm = if has_modrm { cursor.byte()? } else { 0 };
+    // Moves to and from control and debug registers never have a memory operand.
+    let is_system_move = map == Map::TwoByte && matches!(opcode, 0x20..=0x23);
+    let memory = if has_modrm && modrm < 0xc0 && !is_system_move {
+        Some(memory_operand(modrm, prefixes.rex, &mut cursor)?)
+    } else if map == Map::OneByte && matches!(opcode, 0xa0..=0xa3) {
+        Some(Memory::Absolute(cursor.signed(if prefixes.narrow_address { 4 } else { 8 })?))
+    } else {
+        None
+    };
     let immediate = match immediate_size {
         0 => None,
         size => Some((cursor.signed(size)?, size)),
     };
-    let is_thread_relative = prefixes.thread_segment;
-    Some(Instruction {
-        length: cursor.at,
-        map,
-        opcode,
-        extension,
-        memory,
-        immediate,
-        is_thread_relative,
-    })
+    Some(Instruction { length: cursor.at, prefixes, map, opcode, modrm, memory, immediate })
 }
 
-/// The outer None is for an operand that is cut short.
-fn memory_operand(modrm: u8, cursor: &mut Cursor) -> Option<Option<Memory>> {
+/// None if it is cut short.
+fn memory_operand(modrm: u8, rex: u8, cursor: &mut Cursor) -> Option<Memory> {
     let (mode, base) = (modrm >> 6, modrm & 7);
-    let sib = if mode != 3 && base == 4 { Some(cursor.byte()?) } else { None };
-    Some(match (mode, base, sib) {
-        (0, 5, _) => Some(Memory::RipRelative(cursor.signed(4)?)),
-        (0, _, Some(0x25)) => Some(Memory::Absolute(cursor.signed(4)?)),
-        (0, _, Some(sib)) if sib & 7 == 5 => Some(Memory::Indexed(cursor.signed(4)?)),
-        (1, ..) => cursor.byte().map(|_| None)?,
-        (2, ..) => Some(Memory::Indexed(cursor.signed(4)?)),
-        _ => None,
-    })
+    let sib = if base == 4 { Some(cursor.byte()?) } else { None };
+    let size = match (mode, base, sib) {
+        (0, 5, _) => return cursor.signed(4).map(Memory::RipRelative),
+        (0, _, Some(0x25)) => return cursor.signed(4).map(Memory::Absolute),
+        (0, _, Some(sib)) if sib & 7 == 5 => 4,
+        _ => [0, 1, 4][usize::from(mode)],
+    };
+    let displacement = if size == 0 { 0 } else { cursor.signed(size)? };
+    let is_stack = sib == Some(0x24) && rex & 3 == 0;
+    Some(Memory::Based { displacement, is_wide: size == 4, is_stack })
 }
 
 fn one_byte_form(opcode: u8, extension: u8, prefixes: &Prefixes) -> Option<Form> {
-    let full = if prefixes.narrow_operand && !prefixes.wide_operand { 2 } else { 4 };
+    let full = if prefixes.narrow_operand && prefixes.rex & REX_W == 0 { 2 } else { 4 };
     Some(match opcode {
         // The eight arithmetic operations, in six forms each.
         0x00..=0x3f => match opcode & 7 {
@@ -165,7 +123,7 @@ fn one_byte_form(opcode: u8, extension: u8, prefixes: &Prefixes) -> Option<Form>
         0xc2 | 0xca => (false, 2),
         0xc8 => (false, 3),
         0xe8 | 0xe9 => (false, 4),
-        0xb8..=0xbf if prefixes.wide_operand => (false, 8),
+        0xb8..=0xbf if prefixes.rex & REX_W != 0 => (false, 8),
         0x68 | 0xa9 | 0xb8..=0xbf => (false, full),
         _ => (false, 0),
     })

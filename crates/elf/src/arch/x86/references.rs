@@ -1,36 +1,32 @@
 //! References in x86-64 code: branches, RIP-relative operands, displacements and immediates.
 
-mod instruction;
+use super::decode;
+use super::instruction::{Instruction, Map, Memory};
+use crate::{Address, Code, Flow, Usage};
 
-use super::{Code, Usage};
-use crate::Address;
-use instruction::{Instruction, Map, Memory};
-
-pub(super) fn decode(start: Address, bytes: &[u8], code: &mut Code) {
-    // Zeros decode as additions, and in odd numbers they run over the end.
+pub(super) fn add(start: Address, bytes: &[u8], code: &mut Code) {
+    // A gap of zeros would decode as additions.
     if bytes.iter().all(|&byte| byte == 0) {
         return;
     }
-    let mut offset = 0;
-    while offset < bytes.len() {
-        let site = start.value().wrapping_add(offset as u64);
-        let Some(instruction) = instruction::decode(&bytes[offset..]) else {
-            code.is_garbled |= bytes[offset..].iter().take(16).any(|&byte| byte != 0);
-            offset += 1;
-            continue;
-        };
-        if !is_padding(&instruction, &bytes[offset..]) {
-            code.falls_through = !ends_flow(&instruction);
-            refer(site, &instruction, code);
+    for (offset, instruction) in decode::run(bytes) {
+        match instruction {
+            None => code.is_garbled |= bytes[offset..].iter().take(16).any(|&byte| byte != 0),
+            Some(instruction) if is_padding(&instruction, &bytes[offset..]) => {}
+            Some(instruction) => {
+                refer(start.value().wrapping_add(offset as u64), &instruction, code)
+            }
         }
-        offset += instruction.length;
     }
 }
 
 fn refer(site: u64, instruction: &Instruction, code: &mut Code) {
-    let next = site.wrapping_add(instruction.length as u64);
+    let (next, flow) = (site.wrapping_add(instruction.length as u64), instruction.flow(site));
     let is_lea = (instruction.map, instruction.opcode) == (Map::OneByte, 0x8d);
-    match instruction.memory.filter(|_| !instruction.is_thread_relative) {
+    // HLT goes on after an interrupt, but at a function's end it stands for "never reached".
+    let is_halt = (instruction.map, instruction.opcode) == (Map::OneByte, 0xf4);
+    code.falls_through = instruction.is_conditional() || (flow == Flow::Next && !is_halt);
+    match instruction.memory.filter(|_| !instruction.prefixes.thread_segment) {
         Some(Memory::RipRelative(offset)) => {
             let usage = if is_lea { Usage::Relative } else { Usage::Access };
             code.refer(site, next.wrapping_add_signed(offset), usage);
@@ -38,14 +34,16 @@ fn refer(site: u64, instruction: &Instruction, code: &mut Code) {
         Some(Memory::Absolute(address)) => {
             code.refer(site, address as u64, if is_lea { Usage::Value } else { Usage::Access });
         }
-        Some(Memory::Indexed(address)) => code.refer(site, address as u64, Usage::Indexed),
-        None => {}
-    }
-    match instruction.immediate {
-        Some((offset, _)) if is_branch(instruction) => {
-            code.refer(site, next.wrapping_add_signed(offset), Usage::Branch);
+        Some(Memory::Based { displacement, is_wide: true, .. }) => {
+            code.refer(site, displacement as u64, Usage::Indexed);
         }
-        Some((value, size @ 4..)) => {
+        _ => {}
+    }
+    match (flow, instruction.immediate) {
+        (Flow::Call(target) | Flow::Jump(target), _) => {
+            code.refer(site, target.value(), Usage::Branch)
+        }
+        (_, Some((value, size @ 4..))) => {
             code.refer(site, value as u64, Usage::Value);
             // The operand's size decides whether 32 bits are sign-extended, so both are offered.
             if size == 4 && value < 0 {
@@ -54,23 +52,6 @@ fn refer(site: u64, instruction: &Instruction, code: &mut Code) {
         }
         _ => {}
     }
-}
-
-fn is_branch(instruction: &Instruction) -> bool {
-    matches!(
-        (instruction.map, instruction.opcode),
-        (Map::OneByte, 0x70..=0x7f | 0xe0..=0xe3 | 0xe8 | 0xe9 | 0xeb) | (Map::TwoByte, 0x80..=0x8f)
-    )
-}
-
-/// Returns, jumps, traps, and calls: one that ends a function does not return.
-fn ends_flow(instruction: &Instruction) -> bool {
-    matches!(
-        (instruction.map, instruction.opcode, instruction.extension),
-        (Map::OneByte, 0xc2 | 0xc3 | 0xca | 0xcb | 0xcf | 0xe8 | 0xe9 | 0xeb | 0xf4, _)
-            | (Map::OneByte, 0xff, 2..=5)
-            | (Map::TwoByte, 0x07 | 0x0b | 0x35 | 0xb9 | 0xff, _)
-    )
 }
 
 /// NOP in its many lengths, INT3, and a pair of zeros.
@@ -88,7 +69,7 @@ mod tests {
 
     fn targets(bytes: &[u8]) -> Vec<(Usage, u64)> {
         let mut code = Code::default();
-        decode(Address::new(0x1000), bytes, &mut code);
+        add(Address::new(0x1000), bytes, &mut code);
         assert!(!code.is_garbled);
         code.references.iter().map(|r| (r.usage, r.target.value())).collect()
     }

@@ -1,0 +1,86 @@
+//! The kind of core that `.ARM.attributes` names.
+
+use object::read::elf::AttributesSection;
+use object::{Endianness, elf};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Profile {
+    /// Cortex-M, with its name for reports.
+    Microcontroller(&'static str),
+    /// Cortex-A, Cortex-R and the older cores.
+    Other,
+}
+
+pub(super) fn profile(endian: Endianness, bytes: &[u8]) -> Option<Profile> {
+    const CPU_RAW_NAME: u64 = 4;
+    const CPU_NAME: u64 = 5;
+    const CPU_ARCH: u64 = 6;
+    const CPU_ARCH_PROFILE: u64 = 7;
+    const COMPATIBILITY: u64 = 32;
+
+    let section = AttributesSection::<elf::FileHeader32<Endianness>>::new(endian, bytes).ok()?;
+    let vendor = section.subsections().ok()?.flatten().find(|part| part.vendor() == b"aeabi")?;
+    let mut attributes = vendor.subsubsections().next().ok()??.attributes();
+    let (mut arch, mut profile) = (None, None);
+    // The tags may come in any order, and each one's number says what form its value has.
+    while let Ok(Some(tag)) = attributes.read_tag() {
+        let is_text =
+            matches!(tag, CPU_RAW_NAME | CPU_NAME) || (tag > COMPATIBILITY && tag % 2 == 1);
+        let number = if is_text { None } else { attributes.read_integer().ok() };
+        match tag {
+            CPU_ARCH => arch = number,
+            CPU_ARCH_PROFILE => profile = number,
+            _ if is_text || tag == COMPATIBILITY => drop(attributes.read_string()),
+            _ => {}
+        }
+    }
+    let is_microcontroller = profile == Some(b'M'.into());
+    let name = match arch? {
+        // GNU ld merges Armv6-M and an object that names no processor into Armv6K, with profile M.
+        ..10 if is_microcontroller => "Cortex-M (Armv6-M)",
+        10 if is_microcontroller => "Cortex-M (Armv7-M)",
+        11 | 12 => "Cortex-M (Armv6-M)",
+        13 => "Cortex-M (Armv7E-M)",
+        16 => "Cortex-M (Armv8-M Baseline)",
+        17 => "Cortex-M (Armv8-M Mainline)",
+        21 => "Cortex-M (Armv8.1-M)",
+        _ if is_microcontroller => "Cortex-M (M profile)",
+        _ => return Some(Profile::Other),
+    };
+    Some(Profile::Microcontroller(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn profile(tags: &[u8]) -> Option<Profile> {
+        let length = |header: usize| ((header + tags.len()) as u32).to_le_bytes();
+        let bytes = [&b"A"[..], &length(15), b"aeabi\0\x01", &length(5), tags].concat();
+        super::profile(Endianness::Little, &bytes)
+    }
+
+    #[test]
+    fn the_m_profile_decides_whatever_the_architecture_is() {
+        assert_eq!(profile(&[6, 9, 7, b'M']), Some(Profile::Microcontroller("Cortex-M (Armv6-M)")));
+        assert_eq!(
+            profile(&[6, 99, 7, b'M']),
+            Some(Profile::Microcontroller("Cortex-M (M profile)"))
+        );
+        assert_eq!(profile(&[6, 9]), Some(Profile::Other));
+        assert_eq!(profile(&[6, 10, 7, b'R']), Some(Profile::Other));
+    }
+
+    #[test]
+    fn any_tag_may_come_before_the_architecture() {
+        // The values hold bytes that would read as the architecture's tag.
+        for other in [&[9, 6][..], &[32, 1, 6, 2, 0], &[65, 6, 2, 0], &[70, 6], &[5, 6, 0]] {
+            let tags = [other, &[7, b'M'], other, &[6, 10], other].concat();
+            assert_eq!(
+                profile(&tags),
+                Some(Profile::Microcontroller("Cortex-M (Armv7-M)")),
+                "{other:?}"
+            );
+        }
+    }
+}

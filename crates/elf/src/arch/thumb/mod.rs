@@ -1,0 +1,114 @@
+//! 32-bit Arm. Only Thumb is decoded, which is all that a Cortex-M runs.
+
+mod attributes;
+mod decode;
+mod instruction;
+mod pairs;
+mod references;
+#[cfg(test)]
+mod tests;
+pub(super) mod unwind;
+mod wide;
+
+use object::{Endianness, elf};
+
+use super::{Architecture, Boot, Offsets, Processor, Run, Undecoded, WordAt};
+use crate::{Address, AddressRange, Code, Instruction, MarkKind, Reference, Section, Size};
+use attributes::Profile;
+
+const CORTEX_M_SRAM: AddressRange =
+    AddressRange { start: Address::new(0x2000_0000), end: Address::new(0x4000_0000) };
+
+pub(super) fn describe(sections: &[Section], endian: Endianness) -> Architecture {
+    let arm = Architecture {
+        name: Some("Arm"),
+        processor: Some(&Thumb),
+        undecoded_name: Some("Arm code other than Cortex-M's"),
+        mode_bit: 1,
+        presumed_sram: Some(&CORTEX_M_SRAM),
+        mirrors_memory: true,
+        always_has_marks: true,
+        has_unwind_index: true,
+        has_section_anchors: true,
+        counts_got_from_section: true,
+        ..Architecture::default()
+    };
+    let attributes = sections.iter().find(|section| section.name == ".ARM.attributes");
+    match attributes.and_then(|section| attributes::profile(endian, section.contents)) {
+        Some(Profile::Microcontroller(name)) => Architecture {
+            name: Some(name),
+            undecoded: Undecoded::Nowhere,
+            boot: Boot::VectorTable,
+            unaligned_load_fault: Some(
+                "an unaligned load faults on Cortex-M0, and with `ldm` on every Cortex-M",
+            ),
+            ..arm
+        },
+        Some(Profile::Other) => arm,
+        // Many scripts discard the attributes.
+        None => Architecture {
+            undecoded: Undecoded::WhereMarked,
+            boot: Boot::PerhapsVectorTable,
+            ..arm
+        },
+    }
+}
+
+#[derive(Debug)]
+struct Thumb;
+
+impl Processor for Thumb {
+    fn decode(&self, function: AddressRange, (start, bytes): Run) -> Vec<Instruction> {
+        let decoded = decode::run(start.value() as u32, bytes).map(|it| Instruction {
+            range: AddressRange::new(Address::new(it.address.into()), Size(it.length.into())),
+            flow: it.instruction.flow().seen_from(function),
+            is_conditional: it.is_conditional(),
+            stack: it.instruction.stack_change(),
+        });
+        decoded.collect()
+    }
+
+    fn references(&self, runs: &[Run], word_at: WordAt) -> Code {
+        references::find(runs, word_at)
+    }
+
+    fn operands_holding<'a>(&self, value: u32, run: Run<'a>, is_code: bool) -> Offsets<'a> {
+        let (start, bytes) = run;
+        let pairs = pairs::holding(if is_code { bytes } else { &[] }, value);
+        Box::new(pairs.filter(move |&offset| (start + Size(offset as u64)).is_aligned(Size(2))))
+    }
+
+    fn each_operand(&self, (start, bytes): Run, is_code: bool, found: &mut dyn FnMut(u32)) {
+        let offsets = (start.value() as usize % 2..bytes.len()).step_by(2).filter(|_| is_code);
+        offsets.flat_map(|offset| pairs::values_at(bytes, offset)).for_each(found);
+    }
+
+    fn may_be_got_offset(&self, _: &Reference) -> bool {
+        true
+    }
+
+    fn is_relocated_at(&self, reference: &Reference, offset: u64) -> bool {
+        reference.site.value() == offset
+    }
+
+    fn relocation_distance(&self, kind: u32, addend: i64, _: &Section) -> Option<i64> {
+        match elf::RelocationType(kind) {
+            elf::R_ARM_ABS32 | elf::R_ARM_TARGET1 | elf::R_ARM_TARGET2 => Some(addend),
+            elf::R_ARM_PREL31 => Some(((addend as i32) << 1 >> 1).into()),
+            _ => None,
+        }
+    }
+
+    fn is_nop_fill(&self, bytes: &[u8]) -> bool {
+        matches!(bytes, [0x00, 0xbf] | [0xc0, 0x46])
+    }
+
+    fn mark_kind(&self, name: &[u8]) -> Option<MarkKind> {
+        match name {
+            [b'$', b'd'] | [b'$', b'd', b'.', ..] => Some(MarkKind::Data),
+            [b'$', b'a'] | [b'$', b'a', b'.', ..] => Some(MarkKind::UndecodedCode),
+            [b'$', b't'] | [b'$', b't', b'.', ..] => Some(MarkKind::Code),
+            _ => None,
+        }
+    }
+}

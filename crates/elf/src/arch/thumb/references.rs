@@ -1,0 +1,303 @@
+//! References in Thumb code.
+//!
+//! Thumb has no instruction that holds a whole address, so registers are followed in the order of
+//! the instructions: through a literal, a MOVW/MOVT pair, the byte-by-byte sequence of execute-only
+//! Armv6-M code, and the `add rN, pc` of position-independent code.
+
+use super::decode;
+use super::instruction::{Instruction, Offset, PC, Register, Registers, SP};
+use crate::arch::{Run, WordAt};
+use crate::{Address, Code, Flow, Size, Usage};
+
+/// What a call may change: r0 to r3, r12 and lr.
+const CALLER_SAVED: Registers = 0x500f;
+/// The largest offset of a load or a store, and so of a variable from its section anchor.
+const LARGEST_OFFSET: u32 = 4095;
+
+pub(super) fn find(runs: &[Run], word_at: WordAt) -> Code {
+    let mut walk = Walk::default();
+    for &(start, bytes) in runs {
+        walk.largest_byte = 0;
+        for decoded in decode::run(start.value() as u32, bytes) {
+            if decoded.instruction != Instruction::Padding {
+                walk.step(&decoded, word_at);
+            }
+        }
+    }
+    let Offsets { below, added, displacement, index } = walk.offsets;
+    let above = added.saturating_add(displacement).saturating_add(index);
+    Code { reach: [below, above].map(|bytes| Size(bytes.min(LARGEST_OFFSET).into())), ..walk.code }
+}
+
+#[derive(Default)]
+struct Walk {
+    code: Code,
+    registers: [Held; 16],
+    halves: [Halves; 16],
+    /// The last whole value that each register was given, on whichever path.
+    latest: [Option<u32>; 16],
+    offsets: Offsets,
+    /// The largest constant of one byte so far, which a load may use as its index.
+    largest_byte: u32,
+}
+
+/// What a register is certain to hold.
+#[derive(Clone, Copy, Default)]
+enum Held {
+    #[default]
+    Unknown,
+    /// The target of the reference with this index.
+    Target(usize),
+    /// The start of an address that execute-only code builds byte by byte.
+    Bytes { value: u32, shifts: u32 },
+}
+
+/// The low halves that a MOVT may complete. There can be two, because the arms of an IT block
+/// interleave their MOVW/MOVT pairs.
+#[derive(Clone, Copy, Default)]
+struct Halves {
+    last: Option<u16>,
+    is_completed: bool,
+    earlier: Option<u16>,
+}
+
+/// The constants that the code adds to registers, which bound what it reaches from an anchor.
+#[derive(Default)]
+struct Offsets {
+    below: u32,
+    /// Additions can follow one another, so they are summed.
+    added: u32,
+    displacement: u32,
+    /// Armv6-M puts an offset that is too large for the instruction into a register.
+    index: u32,
+}
+
+impl Walk {
+    fn step(&mut self, decoded: &decode::Decoded, word_at: WordAt) {
+        use Instruction::*;
+
+        let (site, instruction) = (decoded.address, decoded.instruction);
+        let flow = instruction.flow();
+        self.code.falls_through = decoded.is_conditional() || flow == Flow::Next;
+        let operand = match instruction {
+            Copy { from, .. } | AddImmediate { from, .. } | ShiftLeft { from, .. } => {
+                self.registers[from]
+            }
+            Memory { base, .. } => self.registers[base],
+            _ => Held::Unknown,
+        };
+        self.forget(instruction.writes());
+        match instruction {
+            Branch { target, conditional } => {
+                self.refer(site, target, Usage::Branch);
+                self.forget(if conditional { 0 } else { Registers::MAX });
+            }
+            Call { target } => {
+                self.refer(site, target, Usage::Branch);
+                self.forget(CALLER_SAVED);
+            }
+            CallRegister { .. } => self.forget(CALLER_SAVED),
+            LoadLiteral { address, register, .. } => {
+                self.refer(site, address, Usage::Literal);
+                match register.zip(word_at(Address::new(address.into()))) {
+                    Some((PC, value)) => {
+                        self.refer(site, value & !1, Usage::Branch);
+                        self.forget(Registers::MAX);
+                    }
+                    Some((register, value)) => self.set(site, register, value, Usage::Value),
+                    None => {}
+                }
+            }
+            _ if matches!(flow, Flow::Return | Flow::IndirectJump | Flow::Trap) => {
+                self.forget(Registers::MAX);
+            }
+            TakeAddress { register, address } => self.set(site, register, address, Usage::Relative),
+            MoveImmediate { register, value } => {
+                self.registers[register] = Held::Bytes { value, shifts: 0 };
+                if value <= 0xff {
+                    self.largest_byte = self.largest_byte.max(value);
+                }
+                // GCC builds numbers with MOVS and MOVT. That MOVT must not pair with an old MOVW.
+                let halves = &mut self.halves[register];
+                if halves.is_completed {
+                    *halves = Halves::default();
+                }
+            }
+            MoveLow { register, half } => {
+                let halves = &mut self.halves[register];
+                let earlier =
+                    halves.last.filter(|_| decoded.is_in_it_block && !halves.is_completed);
+                *halves = Halves { last: Some(half), is_completed: false, earlier };
+            }
+            MoveHigh { register, half } => {
+                let halves = &mut self.halves[register];
+                halves.is_completed = true;
+                for low in [halves.earlier, halves.last].into_iter().flatten() {
+                    self.set(site, register, u32::from(half) << 16 | u32::from(low), Usage::Value);
+                }
+            }
+            Copy { to, from } => {
+                if let Held::Target(_) = operand {
+                    self.registers[to] = operand;
+                }
+                self.halves[to] = self.halves[from];
+                self.latest[to] = self.latest[from];
+            }
+            AddImmediate { from: SP, .. } => {}
+            AddImmediate { to, from, amount } => self.add(site, to, from, operand, amount),
+            AddPc { register } => {
+                if let Some(offset) = self.latest[register] {
+                    let address = offset.wrapping_add(site).wrapping_add(4);
+                    self.set(site, register, address, Usage::Relative);
+                }
+            }
+            ShiftLeft { to, bits: 8, .. } => {
+                if let Held::Bytes { value, shifts } = operand {
+                    let shifted = Held::Bytes { value: value << 8, shifts: shifts + 1 };
+                    self.registers[to] = shifted;
+                }
+            }
+            Memory { offset: Offset::Register | Offset::PostIndexed(_), .. } => {
+                self.offsets.index = self.offsets.index.max(self.largest_byte);
+            }
+            Memory { base: SP, .. } => {}
+            Memory { offset: Offset::Immediate(by) | Offset::PreIndexed(by), .. } => {
+                self.access(site, operand, by);
+            }
+            _ => {}
+        }
+        if decoded.is_in_it_block {
+            // The instruction may not have run, so no register's target is certain after it.
+            let targets = self.registers.iter_mut().filter(|held| matches!(held, Held::Target(_)));
+            targets.for_each(|held| *held = Held::Unknown);
+        }
+    }
+
+    fn add(&mut self, site: u32, to: Register, from: Register, held: Held, amount: i32) {
+        match held {
+            Held::Bytes { value, shifts: 3 } if to == from => {
+                return self.set(site, to, value.wrapping_add_signed(amount), Usage::Value);
+            }
+            Held::Bytes { value, shifts } if to == from => {
+                let value = value.wrapping_add_signed(amount);
+                self.registers[to] = Held::Bytes { value, shifts };
+                return;
+            }
+            // GCC may load an array's end, and subtract to get its start.
+            Held::Target(index) if amount < 0 => self.refer_beside(site, index, amount),
+            _ => {}
+        }
+        let sum = if amount < 0 { &mut self.offsets.below } else { &mut self.offsets.added };
+        *sum = sum.saturating_add(amount.unsigned_abs());
+    }
+
+    fn access(&mut self, site: u32, base: Held, offset: i32) {
+        let offsets = &mut self.offsets;
+        let largest = if offset < 0 { &mut offsets.below } else { &mut offsets.displacement };
+        *largest = offset.unsigned_abs().max(*largest);
+        if let Held::Target(index) = base {
+            let reference = &mut self.code.references[index];
+            if reference.usage == Usage::Value {
+                reference.usage = Usage::Base;
+            }
+            self.refer_beside(site, index, offset);
+        }
+    }
+
+    fn set(&mut self, site: u32, register: Register, value: u32, usage: Usage) {
+        self.registers[register] = Held::Target(self.code.references.len());
+        self.latest[register] = Some(value);
+        self.refer(site, value, usage);
+    }
+
+    fn forget(&mut self, mut registers: Registers) {
+        while registers != 0 {
+            self.registers[registers.trailing_zeros() as usize] = Held::Unknown;
+            registers &= registers - 1;
+        }
+    }
+
+    /// Adds an access at `offset` from the target of the reference with `index`.
+    fn refer_beside(&mut self, site: u32, index: usize, offset: i32) {
+        let base = self.code.references[index].target.value() as u32;
+        self.refer(site, base.wrapping_add_signed(offset), Usage::Access);
+    }
+
+    fn refer(&mut self, site: u32, target: u32, usage: Usage) {
+        self.code.refer(site.into(), target.into(), usage);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Usage::*;
+
+    const START: u64 = 0x1000;
+
+    fn decoded(halves: &[u16]) -> Code {
+        let bytes: Vec<u8> = halves.iter().flat_map(|half| half.to_le_bytes()).collect();
+        let word_at = |address: Address| {
+            let offset = address.value().checked_sub(START)? as usize;
+            Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
+        };
+        find(&[(Address::new(START), &bytes)], &word_at)
+    }
+
+    fn targets(halves: &[u16]) -> Vec<(Usage, u64)> {
+        decoded(halves).references.iter().map(|r| (r.usage, r.target.value())).collect()
+    }
+
+    #[test]
+    fn a_literal_is_not_decoded_as_code_and_an_access_counts_from_it() {
+        // ldr r3, [pc, #4]; ldr r0, [r3, #8]; bx lr; nop; .word 0x2000e7f0, which reads as a branch
+        assert_eq!(
+            targets(&[0x4b01, 0x6898, 0x4770, 0xbf00, 0xe7f0, 0x2000]),
+            [(Literal, 0x1008), (Base, 0x2000_e7f0), (Access, 0x2000_e7f8)]
+        );
+    }
+
+    #[test]
+    fn an_array_is_reached_by_subtracting_from_its_end() {
+        // ldr r1, [pc, #4]; sub.w r0, r1, #2048; bx lr; .word 0x20000800
+        let found = targets(&[0x4901, 0xf5a1, 0x6000, 0x4770, 0x0800, 0x2000]);
+        assert_eq!(found.last(), Some(&(Access, 0x2000_0000)));
+    }
+
+    #[test]
+    fn an_overwritten_register_is_no_base() {
+        // ldr r3, [pc, #4]; adds r3, r1, r2; ldr r0, [r3]; bx lr; .word 0x20000000
+        assert_eq!(
+            targets(&[0x4b01, 0x188b, 0x6818, 0x4770, 0x0000, 0x2000]),
+            [(Literal, 0x1008), (Value, 0x2000_0000)]
+        );
+    }
+
+    #[test]
+    fn both_arms_of_an_it_block_build_their_address() {
+        // itete eq; movweq r0, #1; movwne r0, #2; movteq r0, #0x800; movtne r0, #0x2000
+        let found = targets(&[0xbf0b, 0xf240, 1, 0xf240, 2, 0xf6c0, 0, 0xf2c2, 0]);
+        assert!(found.contains(&(Value, 0x0800_0001)) && found.contains(&(Value, 0x2000_0002)));
+    }
+
+    #[test]
+    fn execute_only_code_builds_an_address_byte_by_byte() {
+        // movs r3, #0x08; then lsls r3, #8 and adds r3, #n for 0x01, 0x02 and 0x03
+        let code = [0x2308, 0x021b, 0x3301, 0x021b, 0x3302, 0x021b, 0x3303];
+        assert_eq!(targets(&code), [(Value, 0x0801_0203)]);
+    }
+
+    #[test]
+    fn position_independent_code_adds_the_pc() {
+        // ldr r0, [pc, #4]; add r0, pc; bx lr; nop; .word 0x100
+        let found = targets(&[0x4801, 0x4478, 0x4770, 0xbf00, 0x0100, 0]);
+        assert_eq!(found.last(), Some(&(Relative, 0x1106)));
+    }
+
+    #[test]
+    fn only_an_unconditional_end_stops_the_flow() {
+        assert!(!decoded(&[0x4770, 0xbf00]).falls_through, "bx lr; nop");
+        assert!(decoded(&[0xbf08, 0x4770]).falls_through, "it eq; bxeq lr");
+        assert!(decoded(&[0xf083, 0x4300]).falls_through, "eor r3, r3, #0x80000000");
+    }
+}
