@@ -10,7 +10,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 install=(cargo install --quiet --debug --target host-tuple)
 export "${xtask_profile[@]}"
-crates=(size-check{,-analysis,-budget,-elf,-linker,-report})
+crates=(size-check{,-analysis,-base,-budget,-elf,-linker,-report})
 
 # Cargo takes a git source never to change, and would install what an earlier run compiled.
 cargo clean --quiet --target host-tuple "${crates[@]/#/--package=}"

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use size_check_elf::{Address, AddressRange, Section, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::Section;
 
 use crate::{Attribution, Content, Estimates, Evidence, Layout, Owner, RegionId};
 
@@ -53,11 +54,16 @@ impl Breakdown {
         }
     }
 
-    /// A region by its name, in any letter case unless that is ambiguous.
     pub fn region(&self, name: &str) -> Option<&RegionBytes> {
-        let mut alike = self.regions.iter().filter(|region| region.name.eq_ignore_ascii_case(name));
-        let exact = self.regions.iter().find(|region| region.name == name);
-        exact.or_else(|| alike.next().filter(|_| alike.next().is_none()))
+        Some(&self.regions[self.position(name)?])
+    }
+
+    /// The index of a region by its name, in any letter case unless that is ambiguous.
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        let names = || self.regions.iter().map(|region| &region.name).enumerate();
+        let mut alike = names().filter(|(_, own)| own.eq_ignore_ascii_case(name));
+        let exact = names().find(|(_, own)| *own == name);
+        Some(exact.or_else(|| alike.next().filter(|_| alike.next().is_none()))?.0)
     }
 }
 

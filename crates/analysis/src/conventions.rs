@@ -1,6 +1,7 @@
 //! The names that startup code and linker scripts use, SDK by SDK.
 
-use size_check_elf::{Address, AddressRange, Elf};
+use size_check_base::{Address, AddressRange};
+use size_check_elf::Elf;
 
 /// One SDK's names. Projects mix them, so every row is tried on every image.
 #[derive(Clone, Copy, Debug)]

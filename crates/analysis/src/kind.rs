@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use size_check_elf::{Address, AddressRange, Size};
+use size_check_base::{Address, AddressRange, Size};
 use size_check_linker::{Attributes, Script, SectionType};
 
 use crate::region::named;

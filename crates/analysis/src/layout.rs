@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use size_check_elf::{Address, AddressRange, Elf, Section, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, Section};
 use size_check_linker::Script;
 
 use crate::kind::{infer_from_image, infer_from_sram};

@@ -1,6 +1,7 @@
 //! Which region each section runs in and is stored in.
 
-use size_check_elf::{Address, AddressRange, Elf, Linker, Section, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, Linker, Section};
 use size_check_linker::{OutputSection, Script};
 
 use crate::region::{named, smallest};

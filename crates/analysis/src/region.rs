@@ -1,6 +1,6 @@
 //! Memory regions.
 
-use size_check_elf::{Address, AddressRange, Size};
+use size_check_base::{Address, AddressRange, Size};
 use size_check_linker::{Attributes, Script, Span};
 
 use crate::Kind;

@@ -10,7 +10,8 @@ mod value;
 
 use std::collections::{HashMap, HashSet};
 
-use size_check_elf::{Address, AddressRange, Elf, Section, SectionId, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, Section, SectionId};
 use size_check_linker::{Assignment, Item, OutputSection, Script, Span, Statement, Target};
 
 use crate::{RegionId, Role};

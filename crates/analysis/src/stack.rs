@@ -1,6 +1,7 @@
 //! The room under the initial stack pointer.
 
-use size_check_elf::{Address, AddressRange, Elf, Section, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, Section};
 use size_check_linker::Item;
 
 use crate::{Kind, Placed, Region, RegionId, Role};

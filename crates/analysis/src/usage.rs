@@ -1,6 +1,7 @@
 //! How much of each region an image uses.
 
-use size_check_elf::{Address, AddressRange, Elf, Section, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, Section};
 
 use crate::{Footing, Kind, Placed, Region, RegionId, Role};
 

@@ -4,7 +4,8 @@
 //! words of a candidate must also look like a table. Where a name says that a table is expected,
 //! fewer words have to be right, so that a table with a broken entry is still found.
 
-use size_check_elf::{Address, AddressRange, Boot, Elf, Section, Size, SymbolKind, SymbolPlace};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Boot, Elf, Section, SymbolKind, SymbolPlace};
 use size_check_linker::{InputSections, OutputSection, Script, SectionType};
 
 use crate::Conventions;

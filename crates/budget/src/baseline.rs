@@ -11,9 +11,7 @@ use std::sync::Arc;
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use size_check_analysis::{Breakdown, Content, Entry, Evidence, Owner, RegionBytes, StableName};
-use size_check_elf::Size;
-
-use crate::Problem;
+use size_check_base::{Problem, Size};
 
 const FORMAT: u64 = 1;
 const KIND: &str = "size-check baseline";

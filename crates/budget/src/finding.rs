@@ -2,28 +2,19 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
-use size_check_analysis::Names;
-use size_check_linker::Excerpt;
+use size_check_analysis::{Names, Pattern};
+use size_check_base::Excerpt;
 
-use crate::Code;
+use crate::config::Allow;
+use crate::{Code, Level};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    Error,
-    Warning,
-    Note,
-}
-
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Finding {
     pub code: Code,
     pub level: Level,
     pub section: Option<String>,
     pub symbol: Option<String>,
     /// The linked name of `symbol`, from which its other spellings follow.
-    #[serde(skip)]
     pub linked_symbol: Option<String>,
     /// All the symbols of a finding that has a list of them, the largest first.
     pub symbols: Vec<String>,
@@ -31,18 +22,32 @@ pub struct Finding {
     pub group: Option<String>,
     pub message: String,
     /// The line of the script or of budgets.toml.
-    #[serde(rename = "location", serialize_with = "location")]
     pub excerpt: Option<Excerpt>,
     /// The facts behind the message.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub help: Option<String>,
+}
+
+/// A sentence, perhaps with a list under it.
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub text: String,
+    pub items: Vec<Item>,
+}
+
+/// One line of a list: `+900 B  format in src/log.c`.
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub figure: Option<String>,
+    pub name: String,
+    pub file: Option<String>,
 }
 
 impl Finding {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
         Self {
             code,
-            level: code.level(),
+            level: code.level,
             section: None,
             symbol: None,
             linked_symbol: None,
@@ -82,38 +87,62 @@ impl Finding {
     }
 
     pub(crate) fn note(mut self, note: impl Into<Option<String>>) -> Self {
-        self.notes.extend(note.into());
+        self.notes.extend(note.into().map(|text| Note { text, items: Vec::new() }));
+        self
+    }
+
+    pub(crate) fn list(mut self, list: Option<Note>) -> Self {
+        self.notes.extend(list);
         self
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
-}
 
-pub(crate) fn location<S: Serializer>(
-    excerpt: &Option<impl std::borrow::Borrow<Excerpt>>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Location {
-        file: String,
-        line: usize,
-        column: usize,
+    pub(crate) fn is_accepted_by(&self, allow: &Allow) -> bool {
+        let matches = |pattern: &Pattern, name: &Option<String>| {
+            name.as_ref().is_some_and(|name| pattern.matches(name))
+        };
+        let names = || Some(Names::new(self.linked_symbol.as_deref()?.into()));
+        allow.code == self.code
+            && allow.section.as_ref().is_none_or(|it| matches(it, &self.section))
+            && allow.symbol.as_ref().is_none_or(|it| {
+                names().map_or_else(|| matches(it, &self.symbol), |names| names.answer_to(it))
+            })
+            && allow.group.as_ref().map_or(self.group.is_none(), |it| matches(it, &self.group))
+            && allow.region.as_ref().is_none_or(|region| {
+                self.region.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(region))
+            })
     }
-    let location = excerpt.as_ref().map(|excerpt| {
-        let Excerpt { path, line, column, .. } = excerpt.borrow();
-        Location { file: path.display().to_string(), line: *line, column: *column }
-    });
-    location.serialize(serializer)
 }
 
-impl fmt::Display for Level {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Note => "note",
+impl Note {
+    /// None if there are no items.
+    pub(crate) fn list(title: &str, items: impl Iterator<Item = Item>) -> Option<Self> {
+        let note = Self { text: format!("{title}:"), items: items.collect() };
+        (!note.items.is_empty()).then_some(note)
+    }
+
+    /// Each item's figure and name, with the figures aligned, and its file.
+    pub fn rows(&self) -> impl Iterator<Item = (String, Option<&str>)> {
+        let width = self.items.iter().filter_map(|item| Some(item.figure.as_ref()?.len())).max();
+        self.items.iter().map(move |Item { figure, name, file }| {
+            let figure =
+                figure.as_ref().zip(width).map(|(figure, width)| format!("{figure:>width$}  "));
+            (figure.unwrap_or_default() + name, file.as_deref())
         })
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        let rows =
+            self.rows().map(|(row, file)| file.map_or(row.clone(), |it| format!("{row} in {it}")));
+        [self.text.clone()].into_iter().chain(rows.map(|row| row.replace('\n', r"\n")))
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.lines().collect::<Vec<_>>().join("\n"))
     }
 }

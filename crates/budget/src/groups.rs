@@ -3,51 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use size_check_analysis::{
-    Attribution, Breakdown, Content, Layout, Names, Owner, Pattern, RegionBytes,
-};
-use size_check_elf::{Delta, Size, join_source_path};
+use size_check_analysis::{Attribution, Breakdown, Content, Layout, Names, Owner, Pattern};
+use size_check_analysis::{RegionBytes, STRIPPED_HELP};
+use size_check_base::{Problem, Size, did_you_mean};
 
 use crate::config::{GroupConfig, Member, Place, Stated};
-use crate::rules::STRIPPED_HELP;
-use crate::{GroupRow, Problem, RegionRow, did_you_mean, regions};
-
-/// A path in which `*` and `?` stay within one name, and `**` is any number of folders. It also
-/// matches what lies below it; and with no `/`, in any folder.
-#[derive(Clone, Debug)]
-pub struct PathPattern {
-    pub text: String,
-    /// None is `**`.
-    names: Vec<Option<Pattern>>,
-}
-
-impl PathPattern {
-    pub fn new(text: &str) -> Self {
-        let anywhere = (!text.contains(['/', '\\'])).then_some("**");
-        let path = join_source_path(&[text]);
-        let names = anywhere.into_iter().chain(path.split('/')).chain(["**"]);
-        let names = names.map(|name| (name != "**").then(|| Pattern::new(name)));
-        Self { text: text.to_owned(), names: names.collect() }
-    }
-
-    fn matches(&self, path: &str) -> bool {
-        let path: Vec<_> = path.split('/').collect();
-        // Which beginnings of the path the pattern so far can match.
-        let mut reached = vec![false; path.len() + 1];
-        reached[0] = true;
-        for name in &self.names {
-            match name {
-                None => (1..reached.len()).for_each(|end| reached[end] |= reached[end - 1]),
-                Some(name) => {
-                    for end in (0..reached.len()).rev() {
-                        reached[end] = end > 0 && reached[end - 1] && name.matches(path[end - 1]);
-                    }
-                }
-            }
-        }
-        reached[path.len()]
-    }
-}
+use crate::{Figures, GroupFigures, RegionFigures, Total, regions};
 
 impl Member {
     pub(crate) fn text(&self) -> &str {
@@ -83,7 +44,7 @@ impl Member {
 }
 
 /// Demangles each symbol once, for all of an image's groups.
-pub(crate) struct Demangled<'a> {
+struct Demangled<'a> {
     /// By the name that an owner has.
     names: HashMap<Cow<'a, str>, Names<'a>>,
 }
@@ -147,16 +108,43 @@ impl<'a, 'd> Matcher<'a, 'd> {
     }
 }
 
-pub(crate) struct Measured {
-    pub rows: Vec<GroupRow>,
-    /// The patterns that match something.
-    pub matched: Vec<Place>,
+/// Fills in the groups of `figures`, and returns the patterns that match something.
+pub(crate) fn measure_all(
+    groups: &[GroupConfig],
+    layout: &Layout,
+    figures: &mut Figures,
+    problems: &mut Vec<Problem>,
+) -> Vec<Place> {
+    let Some(ledger) = &figures.ledger else { return Vec::new() };
+    let (mut demangled, mut matched) = (Demangled::new(layout, groups), Vec::new());
+    for group in groups {
+        match measure(
+            group,
+            layout,
+            &figures.regions,
+            &ledger.contents,
+            ledger.older.as_deref(),
+            &mut demangled,
+        ) {
+            Ok(measured) => {
+                figures.groups.extend(measured.rows);
+                matched.extend(measured.matched);
+            }
+            Err(problem) => problems.push(problem),
+        }
+    }
+    matched
 }
 
-pub(crate) fn measure<'a>(
+struct Measured {
+    rows: Vec<GroupFigures>,
+    matched: Vec<Place>,
+}
+
+fn measure<'a>(
     group: &'a GroupConfig,
     layout: &Layout,
-    rows: &[RegionRow],
+    rows: &[RegionFigures],
     contents: &'a Breakdown,
     older: Option<&'a Breakdown>,
     demangled: &mut Demangled<'a>,
@@ -166,12 +154,12 @@ pub(crate) fn measure<'a>(
     for (region, max) in &group.max {
         let id = regions::find(&names, layout.script, &region.value)
             .map_err(|problem| problem.at(region.excerpt()))?;
-        let size = max.value.of(rows[id.0].length).ok_or_else(|| {
+        let size = max.value.of(rows[id.0].length()).ok_or_else(|| {
             Problem::new(format!("this budget needs the length of `{}`", region.value))
                 .help("give the linker script, or set it in bytes")
                 .at(max.excerpt())
         })?;
-        if budgets[id.0].replace((size, max.place.clone())).is_some() {
+        if budgets[id.0].replace(Stated { value: size, place: max.place.clone() }).is_some() {
             let message = format!("group `{}` has two budgets for `{}`", group.name, names[id.0]);
             return Err(Problem::new(message).help("keep one of them").at(region.excerpt()));
         }
@@ -193,20 +181,13 @@ pub(crate) fn measure<'a>(
 
     // A build that knew fewer files or libraries would make the whole group look new.
     let older = older.filter(|older| older.evidence == contents.evidence);
-    let rows = names.iter().zip(used).zip(budgets).filter_map(|((name, used), budget)| {
+    let rows = names.iter().zip(used).zip(budgets).filter_map(|((name, used), max)| {
         let previous =
             older.map(|older| older.region(name).map_or(Size::ZERO, |r| matcher.used(r)));
-        let (max, place) = budget.unzip();
-        let (left, over) = regions::margin(used, max);
-        (max.is_some() || !used.is_zero()).then(|| GroupRow {
+        (max.is_some() || !used.is_zero()).then(|| GroupFigures {
             name: group.name.clone(),
             region: (*name).to_owned(),
-            used,
-            delta: previous.map(|previous| Delta::between(previous, used)),
-            max,
-            left,
-            over,
-            place: place.unwrap_or_default(),
+            total: Total { used, max, previous },
         })
     });
     Ok(Measured { rows: rows.collect(), matched })
@@ -267,29 +248,4 @@ fn matches_nothing(group: &GroupConfig, contents: &Breakdown) -> Problem {
         _ => format!("`size-check top --by {by}` shows the names"),
     };
     problem.help(help).at(first.excerpt())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::PathPattern;
-
-    #[test]
-    fn path_patterns() {
-        let cases = [
-            ("src/net/**", "src/net/tcp/window.c", true),
-            ("src/net", "src/net/tcp.c", true),
-            (r".\src\net\", "src/net/tcp.c", true),
-            ("src/net", "src/network.c", false),
-            ("src/net/**", "vendor/src/net/tcp.c", false),
-            ("**/net/*.c", "/opt/sdk/net/tcp.c", true),
-            ("src/*.c", "src/net/tcp.c", false),
-            ("src/**/*.c", "src/main.c", true),
-            ("tcp.?", "src/net/tcp.c", true),
-            ("../lib/**", "../lib/crc.c", true),
-            ("/opt/sdk", "/opt/sdk/uart.c", true),
-        ];
-        for (pattern, path, expected) in cases {
-            assert_eq!(PathPattern::new(pattern).matches(path), expected, "{pattern} {path}");
-        }
-    }
 }

@@ -1,47 +1,39 @@
-//! budgets.toml, findings and the rules that raise them.
+//! budgets.toml, baselines, and the rules that judge an image.
 //!
-//! A check has two steps. [`check`] measures one image and runs the rules that need nothing else.
+//! A check has two steps. [`check`] holds one image against the rules that need nothing else.
 //! [`conclude`] runs those that look across images, applies `allow` and `levels`, and decides.
 
 mod baseline;
-mod check;
 mod code;
 pub mod config;
+mod figures;
 mod finding;
-mod forbidden;
-mod graph;
+mod gate;
 mod groups;
-mod inputs;
-mod lineage;
-mod listing;
 mod margin;
-mod memory_map;
-mod owners;
-mod problem;
+mod older;
 mod ratchet;
 mod regions;
-mod report;
 mod rules;
 mod stated_names;
-mod unused;
 mod verdict;
-mod why;
 
 pub use baseline::{Baseline, BaselineImage};
-pub use check::{Checked, Request, check, list_regions, measure};
-pub use code::Code;
-pub use finding::{Finding, Level};
-pub use graph::{FileBytes, GraphRequest};
-pub use inputs::Inputs;
-pub use listing::{Listing, SectionRow, SegmentRow};
+pub use code::{Code, Level};
+pub use figures::{Figures, GroupFigures, Headroom, RegionFigures, Standing, Total};
+pub use finding::{Finding, Item, Note};
+pub use gate::{OwnerNeeds, Remarks, check};
 pub use margin::Margin;
-pub use memory_map::{Filling, MemoryMap, Stretch};
-pub use owners::{Older, diff_saved, gone_images};
-pub use problem::{Problem, did_you_mean};
+pub use older::Older;
 pub use ratchet::{Lowered, Ratchet};
-pub use report::{
-    Allowed, Change, GroupRow, ImageReport, OwnerRow, RegionRow, Report, Rest, Status, View,
-};
-pub use unused::{BuildLines, UnusedGroup, UnusedReport, unused_in_objects};
-pub use verdict::{Outcome, Policy, conclude};
-pub use why::{OtherMatch, WhyReport};
+pub use regions::{regions_of_script, with_image};
+pub use rules::{OUTSIDE_REGIONS, REGION_OVERFLOW, SCRIPT_MISMATCH, codes};
+pub use verdict::{Allowed, Outcome, Status, Verdict, conclude};
+
+/// Reads `bytes`, the budgets.toml at `path`, and returns its images or every problem in it.
+pub fn parse_config(
+    path: &std::path::Path,
+    bytes: &[u8],
+) -> Result<Vec<config::ImageConfig>, Vec<size_check_base::Problem>> {
+    config::parse(path, bytes, &codes().collect::<Vec<_>>())
+}

@@ -1,6 +1,6 @@
 //! The room that a new budget leaves above today's use.
 
-use size_check_elf::Size;
+use size_check_base::Size;
 
 use crate::config::Amount;
 

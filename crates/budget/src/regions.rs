@@ -1,22 +1,52 @@
 //! Joins the regions of a script with what budgets.toml says of them.
 
-use size_check_analysis::{Estimates, Kind, Layout, Region, RegionId};
-use size_check_elf::{AddressRange, Size};
+use size_check_analysis::{Conventions, Estimates, Image, Kind, Layout, Link, Region, RegionId};
+use size_check_base::{AddressRange, Problem, did_you_mean};
+use size_check_elf::Elf;
 use size_check_linker::{Attributes, Script};
 
-use crate::config::{Amount, ImageConfig, RegionConfig, Stated};
-use crate::{Inputs, Problem, RegionRow, did_you_mean};
+use crate::Figures;
+use crate::config::{ImageConfig, RegionConfig};
+use crate::stated_names::StatedNames;
 
-pub(crate) struct Regions {
+/// Lays `elf` out in its regions, and lends it to `inspect` with its figures.
+pub fn with_image<T>(
+    elf: &Elf,
+    link: Link,
+    config: &ImageConfig,
+    inspect: impl FnOnce(&Image, Figures) -> T,
+) -> Result<T, Vec<Problem>> {
+    let Regions { regions, budgets } = Regions::resolve(&link, config)?;
+    let stated = StatedNames::of(&config.symbols);
+    let image = Image::new(elf, link, regions, Conventions::new(stated.convention()));
+    require_declared_regions(image.layout())?;
+    Ok(inspect(&image, Figures::new(image.layout(), config, &budgets)))
+}
+
+/// The regions of a script, with no ELF.
+pub fn regions_of_script(link: &Link, config: &ImageConfig) -> Result<Vec<Region>, Vec<Problem>> {
+    let Regions { mut regions, .. } = Regions::resolve(link, config)?;
+    if regions.is_empty() {
+        let paths: Vec<_> = link.paths().iter().map(|path| path.display().to_string()).collect();
+        let message = format!("`{}` declares no memory region", paths.join("`, `"));
+        return Err(Problem::new(message)
+            .help("give the script that has the MEMORY command")
+            .into());
+    }
+    Kind::infer_from_script(&mut regions, link.script);
+    Ok(regions)
+}
+
+struct Regions {
     pub regions: Vec<Region>,
     /// One for each region, or for each stand-in.
     pub budgets: Vec<RegionConfig>,
 }
 
 impl Regions {
-    pub fn resolve(inputs: &Inputs, config: &ImageConfig) -> Result<Self, Vec<Problem>> {
-        let script = inputs.script;
-        let mut regions = match inputs.map {
+    pub fn resolve(link: &Link, config: &ImageConfig) -> Result<Self, Vec<Problem>> {
+        let script = link.script;
+        let mut regions = match link.map_regions {
             Some(map) if script.regions.is_empty() => Region::all_of(map)
                 .into_iter()
                 .map(|region| Region { span: None, ..region })
@@ -54,9 +84,9 @@ impl Regions {
                     problems.push(at(Problem::new(message)));
                 }
                 Err(problem) => problems.push(at(problem)),
-                // The command line, which has no place, overrides budgets.toml.
+                // The command line overrides budgets.toml.
                 Ok(RegionId(index))
-                    if !budgets[index].name.is_empty() && stated.place.offset().is_some() =>
+                    if !budgets[index].name.is_empty() && !stated.place.is_typed() =>
                 {
                     let message = format!(
                         "`{}` and `{}` are the same region",
@@ -119,69 +149,30 @@ fn needs_a_length(budget: &RegionConfig) -> impl Iterator<Item = Problem> {
     shares.chain(&budget.min_free).map(move |amount| problem.clone().at(amount.excerpt()))
 }
 
-/// A region with no image in it.
-pub(crate) fn bare_row(region: &Region) -> RegionRow {
-    RegionRow {
-        name: region.name.clone(),
-        kind: region.kind,
-        origin: Some(region.range.start),
-        length: Some(region.range.size()),
-        ..RegionRow::default()
+/// Refuses a script that lacks its MEMORY half: the image would pass with no region checked.
+fn require_declared_regions(layout: &Layout) -> Result<(), Problem> {
+    let script = layout.script;
+    let help = "give the script that has the MEMORY command as well, or declare the regions in budgets.toml";
+    let rules = layout
+        .placed
+        .iter()
+        .filter(|placed| !placed.occupied.is_empty())
+        .filter_map(|placed| placed.rule);
+    let mut names = rules.flat_map(|rule| [&rule.region, &rule.load_region]).flatten();
+    if let Some(name) = names.find(|name| layout.region_named(&name.text).is_none()) {
+        let message =
+            format!("the script places a section in region `{}`, which is not declared", name.text);
+        return Err(Problem::new(message).at(Some(script.excerpt(name.span))).help(help));
     }
-}
-
-pub(crate) fn rows(layout: &Layout, budgets: &[RegionConfig]) -> Vec<RegionRow> {
-    let rows: Vec<_> = if layout.regions.is_empty() {
-        let Estimates { flash, ram } = Estimates::of(layout.elf);
-        let stand_ins = Estimates::NAMES.into_iter().zip([(Kind::Flash, flash), (Kind::Ram, ram)]);
-        let row = |(name, (kind, used)): (&str, _)| RegionRow {
-            name: name.to_owned(),
-            kind: Some(kind),
-            used: Some(used),
-            ..RegionRow::default()
-        };
-        stand_ins.map(row).collect()
-    } else {
-        let row = |(index, region): (usize, &Region)| {
-            let usage = &layout.usage[index];
-            let stack = layout.stack.as_ref().filter(|stack| stack.region == RegionId(index));
-            RegionRow {
-                used: Some(usage.used),
-                extent: Some(usage.extent),
-                free: Some(region.range.size() - usage.used),
-                stack_and_heap: stack.map(|stack| stack.room_with_heap),
-                ..bare_row(region)
-            }
-        };
-        layout.regions.iter().enumerate().map(row).collect()
-    };
-    rows.into_iter().zip(budgets).map(|(row, budget)| with_budget(row, budget)).collect()
-}
-
-fn with_budget(row: RegionRow, stated: &RegionConfig) -> RegionRow {
-    let resolve = |amount: &Option<Stated<Amount>>| amount.as_ref()?.value.of(row.length);
-    let (max, warn, min_free) =
-        (resolve(&stated.max), resolve(&stated.warn), resolve(&stated.min_free));
-    let max_growth = resolve(&stated.max_growth);
-    let max_place = stated.max.as_ref().map(|max| max.place.clone()).unwrap_or_default();
-    with_max(RegionRow { max_place, warn, min_free, max_growth, ..row }, max)
-}
-
-/// `row` with `max` and all that follows from it.
-pub(crate) fn with_max(row: RegionRow, max: Option<Size>) -> RegionRow {
-    let up_to_min_free = row.length.zip(row.min_free).map(|(length, free)| length - free);
-    let budget = max.into_iter().chain(up_to_min_free).min();
-    let row = RegionRow { max, budget, ..row };
-    let used = row.used.unwrap_or_default();
-    let (left, over) = margin(used, row.limit());
-    let share = row.length.or(budget).and_then(|whole| used.share_of(whole));
-    RegionRow { left, over, share, ..row }
-}
-
-/// What is left under `limit`, or else how far `used` is over it.
-pub(crate) fn margin(used: Size, limit: Option<Size>) -> (Option<Size>, Option<Size>) {
-    match limit {
-        Some(limit) if used > limit => (None, Some(used - limit)),
-        _ => (limit.map(|limit| limit - used), None),
+    match script.files.first() {
+        Some(file)
+            if layout.regions.is_empty()
+                && !script.replaces_default_layout
+                && !layout.is_hosted =>
+        {
+            Err(Problem::new(format!("`{}` declares no memory region", file.path.display()))
+                .help(help))
+        }
+        _ => Ok(()),
     }
 }

@@ -1,10 +1,10 @@
 //! The startup symbols that budgets.toml names.
 
-use size_check_analysis::Convention;
+use size_check_analysis::{Convention, STRIPPED_HELP};
+use size_check_base::Problem;
 use size_check_elf::Elf;
 
 use crate::config::{Stated, SymbolNames};
-use crate::{Problem, rules};
 
 /// The user's row of the conventions, in the shape that the table has.
 pub(crate) struct StatedNames<'a> {
@@ -47,7 +47,7 @@ pub(crate) fn missing_symbols(elf: &Elf, names: &SymbolNames) -> Vec<Problem> {
     let missing = stated.filter(|name| elf.label(&name.value).is_none() && !is_table(name));
     let problem = |name: &Stated<String>| {
         let help = if elf.is_stripped() {
-            rules::STRIPPED_HELP
+            STRIPPED_HELP
         } else {
             "name a symbol that the linker script assigns"
         };

@@ -1,110 +1,128 @@
-//! Decides each image's status, once all of them have been read.
+//! Decides whether each image passes, once all of them have been read.
 
-use size_check_analysis::{Names, Pattern};
+use size_check_base::Problem;
 
 use crate::config::{Allow, ImageConfig, Place, Stated};
-use crate::rules::{reserved_range, unmatched_entry};
-use crate::{Allowed, Checked, Finding, ImageReport, Level, Report, Status, View};
+use crate::rules::{self, Footprint, Neighbour, reserved_range, unmatched_entry};
+use crate::{Finding, Level};
 
+pub struct Verdict {
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+    pub allowed: Vec<Allowed>,
+    /// The mildest level that fails the image.
+    failing: Level,
+    footprint: Footprint,
+    /// The `place` entries and group patterns that match something in the image.
+    matched: Vec<Place>,
+}
+
+/// A finding that an `allow` entry accepts.
+#[derive(Clone, Debug)]
+pub struct Allowed {
+    pub finding: Finding,
+    pub reason: Option<String>,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Passed,
+    Failed,
+    Unchecked,
+}
+
+/// An image that was read, or that could not be.
 pub struct Outcome<'a> {
     pub config: &'a ImageConfig,
-    /// None for an image that this run leaves out.
-    pub checked: Option<Checked>,
+    pub verdict: Option<&'a mut Verdict>,
+    pub problems: &'a mut Vec<Problem>,
     /// Not so for an image that was read only because another must keep clear of it.
-    pub reported: bool,
+    pub is_reported: bool,
 }
 
-#[derive(Clone, Copy)]
-pub struct Policy {
-    pub view: View,
-    pub deny_warnings: bool,
-}
-
-pub fn conclude(mut outcomes: Vec<Outcome>, policy: Policy) -> Report {
-    // Entries of `[defaults]` serve several images, and need only match in one.
-    let mut matched: Vec<Place> = Vec::new();
-    let mut images = Vec::new();
-    let reports: Vec<_> = outcomes.iter_mut().map(take_report).collect();
-    for (outcome, report) in outcomes.iter().zip(reports) {
-        let config = outcome.config;
-        let Some((checked, mut report)) = outcome.checked.as_ref().zip(report) else {
-            matched.extend(unmatched_entry::entries(config).cloned());
-            continue;
-        };
-        if let Some(footprint) = &checked.footprint {
-            reserved_range::check(footprint, config, &outcomes, &mut report);
-        }
-        if !report.problems.is_empty() {
-            matched.extend(unmatched_entry::entries(config).cloned());
-        }
-        matched.extend(checked.matched_patterns.iter().cloned());
-        matched.extend(set_aside_allowed(config, &mut report));
-        images.push((config, report));
+impl Verdict {
+    pub(crate) fn provisional(
+        findings: Vec<Finding>,
+        footprint: Footprint,
+        matched: Vec<Place>,
+    ) -> Self {
+        Self { findings, allowed: Vec::new(), failing: Level::Error, footprint, matched }
     }
 
-    for (config, report) in &mut images {
-        if policy.view == View::Gate {
-            report.findings.extend(unmatched_entry::check(config, &mut matched));
-        }
-        report.findings.retain_mut(|finding| {
-            let stated = config.levels.iter().rfind(|(code, _)| *code == finding.code);
-            let level = stated.map_or(Some(finding.level), |&(_, level)| level);
-            level.inspect(|&level| finding.level = level).is_some()
-        });
-        report.findings.sort_by_key(|finding| (finding.level, finding.code));
-        let failing = if policy.deny_warnings { Level::Warning } else { Level::Error };
-        report.status = if !report.problems.is_empty() {
-            Status::Unchecked
-        } else if report.findings.iter().any(|finding| finding.level <= failing) {
+    pub fn status(&self) -> Status {
+        if self.findings.iter().any(|it| self.fails_on(it)) {
             Status::Failed
         } else {
             Status::Passed
-        };
-    }
-    Report {
-        images: images.into_iter().map(|(_, report)| report).collect(),
-        ..Report::of_problems(policy.view, Vec::new())
-    }
-}
-
-/// Leaves the problems behind, for the images that must keep clear of this one.
-fn take_report(outcome: &mut Outcome) -> Option<ImageReport> {
-    let report = &mut outcome.checked.as_mut().filter(|_| outcome.reported)?.report;
-    let left = ImageReport { problems: report.problems.clone(), ..ImageReport::default() };
-    Some(ImageReport { name: outcome.config.name.clone(), ..std::mem::replace(report, left) })
-}
-
-/// Moves the findings that `allow` accepts, and returns the entries that accepted any.
-fn set_aside_allowed(config: &ImageConfig, report: &mut ImageReport) -> Vec<Place> {
-    let accepts_any =
-        |entry: &&Stated<Allow>| report.findings.iter().any(|finding| entry.value.accepts(finding));
-    let matched =
-        config.allow.iter().filter(accepts_any).map(|entry| entry.place.clone()).collect();
-    for finding in std::mem::take(&mut report.findings) {
-        match config.allow.iter().find(|entry| entry.value.accepts(&finding)) {
-            Some(entry) => {
-                report.allowed.push(Allowed { finding, reason: entry.value.reason.clone() })
-            }
-            None => report.findings.push(finding),
         }
     }
-    matched
+
+    pub fn fails_on(&self, finding: &Finding) -> bool {
+        finding.level <= self.failing
+    }
+
+    /// Moves the findings that `allow` accepts, and returns the entries that accepted any.
+    fn set_aside_allowed(&mut self, config: &ImageConfig) -> Vec<Place> {
+        let accepts_any =
+            |entry: &&Stated<Allow>| self.findings.iter().any(|it| it.is_accepted_by(&entry.value));
+        let matched = config.allow.iter().filter(accepts_any).map(|it| it.place.clone()).collect();
+        for finding in std::mem::take(&mut self.findings) {
+            match config.allow.iter().find(|entry| finding.is_accepted_by(&entry.value)) {
+                Some(entry) => {
+                    self.allowed.push(Allowed { finding, reason: entry.value.reason.clone() })
+                }
+                None => self.findings.push(finding),
+            }
+        }
+        matched
+    }
+
+    fn apply_levels(&mut self, config: &ImageConfig, deny_warnings: bool) {
+        self.findings.retain_mut(|finding| {
+            let level = config.level_of(finding.code, finding.level);
+            level.inspect(|&level| finding.level = level).is_some()
+        });
+        self.findings.sort_by_cached_key(|finding| (finding.level, rules::rank(finding.code)));
+        let has_errors = self.findings.iter().any(|finding| finding.level == Level::Error);
+        self.failing = if deny_warnings && !has_errors { Level::Warning } else { Level::Error };
+    }
 }
 
-impl Allow {
-    pub(crate) fn accepts(&self, finding: &Finding) -> bool {
-        let matches = |pattern: &Pattern, name: &Option<String>| {
-            name.as_ref().is_some_and(|name| pattern.matches(name))
-        };
-        let names = || Some(Names::new(finding.linked_symbol.as_deref()?.into()));
-        self.code == finding.code
-            && self.section.as_ref().is_none_or(|it| matches(it, &finding.section))
-            && self.symbol.as_ref().is_none_or(|it| {
-                names().map_or_else(|| matches(it, &finding.symbol), |names| names.answer_to(it))
-            })
-            && self.group.as_ref().map_or(finding.group.is_none(), |it| matches(it, &finding.group))
-            && self.region.as_ref().is_none_or(|region| {
-                finding.region.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(region))
-            })
+/// Runs the rules that look across images, and applies `allow` and `levels`. `all` has every image
+/// of the config, also those that this run leaves out.
+pub fn conclude(outcomes: &mut [Outcome], all: &[ImageConfig], deny_warnings: bool) {
+    let neighbours = outcomes.iter().map(|outcome| Neighbour {
+        name: &outcome.config.name,
+        footprint: outcome.verdict.as_ref().map(|verdict| &verdict.footprint),
+        problem: outcome.problems.first(),
+    });
+    let neighbours: Vec<_> = neighbours.collect();
+    let across = outcomes.iter().map(|outcome| {
+        let verdict = outcome.verdict.as_ref().filter(|_| outcome.is_reported)?;
+        Some(reserved_range::check(&verdict.footprint, outcome.config, &neighbours))
+    });
+    let across: Vec<_> = across.collect();
+
+    // Entries of `[defaults]` serve several images, and need only match in one. They may match in
+    // one that was not checked.
+    let mut matched: Vec<Place> = Vec::new();
+    let mut checked = std::collections::HashSet::new();
+    for (outcome, results) in outcomes.iter_mut().zip(across) {
+        let Some((verdict, results)) = outcome.verdict.as_mut().zip(results) else { continue };
+        verdict.findings.extend(results.findings);
+        outcome.problems.extend(results.problems);
+        matched.append(&mut verdict.matched);
+        matched.extend(verdict.set_aside_allowed(outcome.config));
+        checked.extend(outcome.problems.is_empty().then_some(&outcome.config.name));
+    }
+    let unchecked = all.iter().filter(|config| !checked.contains(&config.name));
+    matched.extend(unchecked.flat_map(unmatched_entry::entries).cloned());
+
+    for outcome in outcomes.iter_mut().filter(|outcome| outcome.is_reported) {
+        if let Some(verdict) = &mut outcome.verdict {
+            verdict.findings.extend(unmatched_entry::check(outcome.config, &mut matched));
+            verdict.apply_levels(outcome.config, deny_warnings);
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Why a file cannot be measured.
 
+use size_check_base::Problem;
+
 use crate::dwarf::MAX_UNPACKED;
 use crate::segment::MAX_SEGMENTS;
 
@@ -35,7 +37,12 @@ pub enum Error {
 }
 
 impl Error {
-    pub fn help(&self) -> &'static str {
+    /// What is wrong with the ELF or the object at `path`.
+    pub fn in_file(&self, path: impl std::fmt::Display) -> Problem {
+        Problem::new(format!("`{path}` {self}")).help(self.help())
+    }
+
+    fn help(&self) -> &'static str {
         match self {
             Self::OtherFormat(_) | Self::NotElf | Self::Unlinked | Self::NotAProgram(_) => {
                 "give the ELF that the linker wrote, which a .bin, .hex or .uf2 is made from"

@@ -6,15 +6,13 @@ use std::sync::OnceLock;
 
 use object::read::elf::{FileHeader, SectionHeader, SectionTable};
 use object::{Endian, Endianness, elf};
+use size_check_base::{Address, AddressRange, Size};
 
 use crate::error::file_bytes;
 use crate::section::{read_sections, sections_from_segments};
 use crate::segment::read_segments;
 use crate::tables::{SymbolTable, Tables};
-use crate::{
-    Address, AddressRange, Architecture, Boot, Error, Section, SectionId, SectionType, Segment,
-    Size, Symbol,
-};
+use crate::{Architecture, Boot, Error, Section, SectionId, SectionType, Segment, Symbol};
 
 pub struct Elf<'file> {
     pub architecture: Architecture,

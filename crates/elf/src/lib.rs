@@ -3,7 +3,6 @@
 //! [`Elf::parse`] checks every header against the file's length, so later reads cannot fail.
 //! Symbols and DWARF are read from the borrowed bytes only when asked for.
 
-mod address;
 mod arch;
 mod dwarf;
 mod error;
@@ -14,13 +13,10 @@ mod relocation;
 mod search;
 mod section;
 mod segment;
-mod size;
-mod source_path;
 mod symbol;
 mod tables;
 mod unwind;
 
-pub use address::{Address, AddressRange};
 pub use arch::{
     Architecture, Boot, Code, Flow, IndexEntry, Instruction, Processor, Reference, StackChange,
     Unwinding, Usage, prel31,
@@ -33,7 +29,5 @@ pub use object_file::{ObjectFile, ObjectPlace, ObjectRelocation, ObjectSymbol, O
 pub use relocation::{DynamicRelocations, DynamicSymbol, Relocation, RelocationTarget};
 pub use section::{Section, SectionId, SectionType};
 pub use segment::{Segment, SegmentType};
-pub use size::{Delta, Size};
-pub use source_path::join_source_path;
 pub use symbol::{Binding, Symbol, SymbolKind, SymbolPlace, SymbolUnit};
 pub use unwind::{FrameRecord, FrameRecordKind, caught_types};

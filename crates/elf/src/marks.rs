@@ -1,7 +1,9 @@
 //! Mapping symbols, such as Arm's `$t` and `$d`, which tell instructions from the data among them.
 
+use size_check_base::Address;
+
 use crate::arch::Undecoded;
-use crate::{Address, Elf, Processor, SectionId, SymbolKind, SymbolPlace};
+use crate::{Elf, Processor, SectionId, SymbolKind, SymbolPlace};
 
 /// Says what the bytes are, from its address to the next mark of its section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

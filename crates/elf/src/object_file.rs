@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use object::read::archive::ArchiveFile;
 use object::read::elf::{Crel, FileHeader};
 use object::{Endian, Endianness, U32, elf};
+use size_check_base::Size;
 
 use crate::arch::Undecoded;
 use crate::section::read_sections;
 use crate::tables::{SymbolEntry, Tables, entries};
-use crate::{Architecture, Binding, Error, MarkKind, Processor, Section, SectionId, Size};
+use crate::{Architecture, Binding, Error, MarkKind, Processor, Section, SectionId};
 
 pub struct ObjectFile<'file> {
     /// Its name in the static library that holds it.

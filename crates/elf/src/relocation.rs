@@ -3,9 +3,10 @@
 
 use object::read::elf::RelrIterator;
 use object::{Endianness, elf};
+use size_check_base::{Address, AddressRange, Size};
 
 use crate::tables::{SymbolEntry, Tables, entries};
-use crate::{Address, AddressRange, Binding, Elf, Section, SectionId, Size};
+use crate::{Binding, Elf, Section, SectionId};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Relocation<'file> {

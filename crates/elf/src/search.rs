@@ -7,9 +7,10 @@ use std::collections::HashSet;
 
 use memchr::memmem;
 use object::Endian;
+use size_check_base::{Address, AddressRange, Size};
 
 use crate::arch::Undecoded;
-use crate::{Address, AddressRange, Elf, Processor, Section, Size};
+use crate::{Elf, Processor, Section};
 
 const EVERYWHERE: AddressRange =
     AddressRange { start: Address::new(0), end: Address::new(u64::MAX) };

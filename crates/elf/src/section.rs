@@ -5,9 +5,10 @@ use std::fmt;
 
 use object::elf;
 use object::read::elf::{FileHeader, SectionHeader, SectionTable};
+use size_check_base::{Address, AddressRange, Size};
 
 use crate::error::file_bytes;
-use crate::{Address, AddressRange, Error, Segment, Size};
+use crate::{Error, Segment};
 
 /// A section's index in [`crate::Elf::sections`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,9 +4,10 @@ use std::fmt;
 
 use object::elf;
 use object::read::elf::{FileHeader, ProgramHeader};
+use size_check_base::{Address, AddressRange, Size};
 
+use crate::Error;
 use crate::error::file_bytes;
-use crate::{Address, AddressRange, Error, Size};
 
 pub(crate) const MAX_SEGMENTS: usize = 1024;
 

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use object::elf;
+use size_check_base::{Address, AddressRange, Size};
 
 use crate::tables::{SymbolEntry, until_nul};
-use crate::{Address, AddressRange, Architecture, Elf, Section, SectionId, Size};
+use crate::{Architecture, Elf, Section, SectionId};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Symbol<'file> {

@@ -9,8 +9,9 @@ use gimli::{
     BaseAddresses, CieOrFde, DwEhPe, EhFrame, EndianSlice, LittleEndian, Pointer, Reader,
     UnwindSection,
 };
+use size_check_base::{Address, AddressRange, Size};
 
-use crate::{Address, AddressRange, Elf, Section, Size};
+use crate::{Elf, Section};
 
 /// A record of `.eh_frame`.
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{Excerpt, limits};
+use size_check_base::Excerpt;
+
+use crate::limits;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
@@ -44,3 +46,9 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<Error> for size_check_base::Problem {
+    fn from(Error { message, excerpt, help }: Error) -> Self {
+        Self { message, excerpt, help }
+    }
+}

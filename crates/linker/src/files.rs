@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use size_check_base::SourceFile;
+
 use crate::error::Result;
-use crate::{Error, Link, SourceFile, limits};
+use crate::{Error, Link, limits};
 
 pub(crate) struct Files<'a> {
     link: &'a Link<'a>,

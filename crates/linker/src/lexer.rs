@@ -1,8 +1,10 @@
 //! Splits text into words on demand. The language has no context-free tokens: `a-b` is one name
 //! for a section and a subtraction in an expression, so the parser says what it expects.
 
+use size_check_base::{Excerpt, SourceFile};
+
 use crate::error::Result;
-use crate::{Error, Excerpt, FileId, Name, SourceFile, Span, preprocessor};
+use crate::{Error, FileId, Name, Span, preprocessor};
 
 /// The kinds of word, by the characters that they hold.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -32,6 +32,6 @@ pub use map::{
     EmptySections, InputFile, LinkOptions, MapFile, MapInput, MapSection, regions_from_map,
 };
 pub use script::{Attributes, MemoryRegion, Script};
-pub use source::{Excerpt, FileId, SourceFile, Span};
+pub use source::{FileId, Span};
 pub use syntax::*;
 pub use text::Text;

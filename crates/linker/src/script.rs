@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use size_check_base::{Excerpt, SourceFile};
+
 use crate::files::Store;
-use crate::{Assignment, Error, Excerpt, Item, Link, Name, OutputSection, SourceFile, Span};
+use crate::{Assignment, Error, Item, Link, Name, OutputSection, Span};
 use crate::{Statement, Target, memory, parser};
 
 #[derive(Debug, Default)]

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use size_check_budget::config::ImageConfig;
-use size_check_budget::{Baseline, View};
+use size_check_budget::{Baseline, Older};
 use size_check_elf::Elf;
 
 use crate::image::{Image, example_script};
@@ -20,7 +20,7 @@ pub const X86_64_SCRIPT: &[u8] = include_bytes!("../../../examples/x86-64/link.l
 pub static BASELINE: LazyLock<Baseline> = LazyLock::new(|| {
     let elf = parse(CORTEX_M4_ELF);
     let (script, config) = (example_script(&elf, CORTEX_M4_SCRIPT), ImageConfig::default());
-    baseline_of(&Image::new(&elf, &script, &config).report(View::Gate)).expect("it is sound")
+    baseline_of(&Image::new(&elf, &script, &config).gate(&Older::NoBaseline)).expect("it is sound")
 });
 
 pub fn parse(example: &[u8]) -> Elf<'_> {

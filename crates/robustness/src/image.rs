@@ -1,14 +1,20 @@
-//! Runs a command on an image that is held in memory.
+//! Puts each command's question to an image that is held in memory.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 
-use size_check_analysis::{Depth, Project};
+use size_check_analysis::{
+    self as analysis, Breakdown, By, Depth, Ledger, MapUse, SourceRoot, graph,
+};
+use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
-use size_check_budget::{Checked, Inputs, Older, Outcome, Policy, Problem, Report, Request, View};
-use size_check_budget::{GraphRequest, check, conclude, list_regions};
+use size_check_budget::{Older, Outcome, OwnerNeeds, Remarks, Verdict};
+use size_check_budget::{check, conclude, regions_of_script, with_image};
 use size_check_elf::{Elf, Linker};
 use size_check_linker::{Dialect, Link, Script};
+use size_check_report::views::{Diff, Regions, Sections, Top, Unused, Why};
+use size_check_report::{About, PerImage, Report};
 
 pub const MAP_PATH: &str = "fw.map";
 
@@ -19,38 +25,115 @@ pub struct Image<'a> {
     pub config: &'a ImageConfig,
     pub map: Option<&'a [u8]>,
     pub map_regions: Option<&'a Script>,
-    pub older: Older<'a>,
 }
 
 impl<'a> Image<'a> {
     pub fn new(elf: &'a Elf<'a>, script: &'a Script, config: &'a ImageConfig) -> Self {
-        Self { elf, script, config, map: None, map_regions: None, older: Older::NoBaseline }
+        Self { elf, script, config, map: None, map_regions: None }
     }
 
-    pub fn report(self, view: View) -> Report {
-        let outcome =
-            Outcome { config: self.config, checked: Some(self.check(view)), reported: true };
-        conclude(vec![outcome], Policy { view, deny_warnings: false })
+    pub fn gate(self, older: &Older) -> Report<Verdict> {
+        gate(vec![self.judge(older)], std::slice::from_ref(self.config))
     }
 
-    pub fn check(self, view: View) -> Checked {
-        let inputs = Inputs {
-            elf_path: Path::new("fw.elf"),
-            script: self.script,
-            map: self.map_regions,
-            map_file: self.map.map(|bytes| (Path::new(MAP_PATH), bytes)),
-            project: &Project::new("/home/firmware", 1),
-        };
-        // As for a format that lists every symbol.
-        let symbols = (view == View::Gate).then_some(Depth::Files);
-        let graph = GraphRequest { symbol: "*a*", ..GraphRequest::default() };
-        let request = Request { view, older: self.older, symbols, is_saved: false, graph };
-        let checked = match view {
-            View::Regions => list_regions(&inputs, self.config),
-            _ => check(self.elf, &inputs, self.config, request),
-        };
-        checked.unwrap_or_else(Checked::failed)
+    /// As for a format that lists every symbol.
+    pub fn judge(self, older: &Older) -> PerImage<Verdict> {
+        let mut report = self.ask(|image, about| {
+            let needs = OwnerNeeds { required: None, wanted: Some(Depth::Files) };
+            let (figures, mut remarks) =
+                (about.figures.get_or_insert_default(), Remarks::default());
+            let verdict = check(image, self.config, older, needs, figures, &mut remarks);
+            (about.maps, about.problems) = (image.memory_maps(), remarks.problems);
+            Ok(verdict)
+        });
+        report.images.remove(0)
     }
+
+    pub fn regions(self) -> Report<Regions> {
+        answer(About::default(), regions_of_script(&self.link(), self.config).map(Regions))
+    }
+
+    pub fn sections(self) -> Report<Sections> {
+        self.ask(|image, _| Ok(Sections::new(image.layout())))
+    }
+
+    pub fn top(self, by: By) -> Report<Top> {
+        self.ask(|image, about| {
+            about.enter(Ledger::alone(contents(image)?));
+            Ok(Top::new(by, about))
+        })
+    }
+
+    pub fn diff(self, older: &Arc<Breakdown>, by: By) -> Report<Diff> {
+        self.ask(|image, about| {
+            about.enter(Ledger::against(older.clone(), contents(image)?)?);
+            Ok(Diff::new(by, about))
+        })
+    }
+
+    pub fn unused(self) -> Report<Unused> {
+        self.ask(|image, _| {
+            image.with_reach(MapUse::With, |reach| {
+                let mut unused = graph::Unused::of_image(reach.graph, reach.objects);
+                unused.name_files(reach.graph, image.link().root);
+                Unused::new(unused)
+            })
+        })
+    }
+
+    pub fn why(self) -> Report<Why> {
+        self.ask(|image, _| Ok(Why(image.what_keeps("*a*")?)))
+    }
+
+    fn ask<V>(
+        self,
+        question: impl FnOnce(&analysis::Image, &mut About) -> Result<V, Problem>,
+    ) -> Report<V> {
+        let mut about = About { name: self.config.name.clone(), ..About::default() };
+        let result = with_image(self.elf, self.link(), self.config, |image, figures| {
+            about.figures = Some(figures);
+            question(image, &mut about)
+        });
+        answer(about, result.and_then(|result| Ok(result?)))
+    }
+
+    fn link(self) -> analysis::Link<'a> {
+        let map_file = self.map.map(|bytes| (Path::new(MAP_PATH), bytes));
+        analysis::Link { map_regions: self.map_regions, map_file, ..link_by(self.script) }
+    }
+}
+
+pub fn link_by(script: &Script) -> analysis::Link<'_> {
+    static ROOT: LazyLock<SourceRoot> = LazyLock::new(|| SourceRoot::new("/home/firmware", 1));
+    let (elf_path, find_file) = (Path::new("fw.elf"), &|_: &str| None);
+    analysis::Link {
+        elf_path,
+        script,
+        map_regions: None,
+        map_file: None,
+        root: &ROOT,
+        objects: &[],
+        find_file,
+    }
+}
+
+pub fn answer<V>(mut about: About, result: Result<V, Vec<Problem>>) -> Report<V> {
+    let answer = result.map_err(|problems| about.problems.extend(problems)).ok();
+    Report::of_images(vec![PerImage { about, answer }])
+}
+
+/// `images` are those of the first of `configs`.
+pub fn gate(mut images: Vec<PerImage<Verdict>>, configs: &[ImageConfig]) -> Report<Verdict> {
+    let outcomes = images.iter_mut().zip(configs).map(|(image, config)| {
+        let (verdict, problems) = (image.answer.as_mut(), &mut image.about.problems);
+        Outcome { config, verdict, problems, is_reported: true }
+    });
+    conclude(&mut outcomes.collect::<Vec<_>>(), configs, true);
+    Report::of_images(images)
+}
+
+fn contents(image: &analysis::Image) -> Result<Arc<Breakdown>, Problem> {
+    Ok(image.owners(Depth::Files, MapUse::With)?.contents.clone())
 }
 
 /// Loads `text` as the linker of `elf` would. `included` serves every other file.

@@ -2,19 +2,17 @@
 
 use std::path::Path;
 
-use size_check_budget::{Baseline, BaselineImage, Problem, RegionRow, Report, Status, View};
-use size_check_elf::{Delta, Size};
-use size_check_report::{Format, Page, render, render_problem};
-
-const FORMATS: [Format; 6] =
-    [Format::Table, Format::Html, Format::Markdown, Format::Json, Format::Github, Format::Junit];
+use size_check_analysis::Row;
+use size_check_base::{Delta, Problem, Size};
+use size_check_budget::{Baseline, BaselineImage, Status, Verdict};
+use size_check_report::{Format, Page, PerImage, Report, View, render_problem};
 
 /// Its rows add up, and every format can show it.
-pub fn verify(report: &Report) {
+pub fn verify<V: View>(report: &Report<V>) {
     verify_figures(report);
     let page = Page { rows: 3, width: 60, folder: "firmware".into() };
-    for format in FORMATS {
-        let is_blank = render(report, format, &page).is_empty();
+    for format in Format::ALL {
+        let is_blank = format.render(report, &page).is_empty();
         assert!(!is_blank || report.status() == Status::Unchecked, "{format:?} shows nothing");
     }
     for problem in report.all_problems() {
@@ -26,35 +24,32 @@ pub fn verify(report: &Report) {
 pub fn verify_refusal(problems: impl Into<Vec<Problem>>) {
     let problems = problems.into();
     assert!(!problems.is_empty() && problems.iter().all(|problem| !problem.message.is_empty()));
-    verify(&Report::of_problems(View::Gate, problems));
+    verify(&Report::<Verdict>::of_problems(problems));
 }
 
 /// Without the formats, which take most of the time.
-pub fn verify_figures(report: &Report) {
-    for region in report.images.iter().flat_map(|image| &image.regions) {
-        verify_rows(report.view, region);
-    }
-}
-
-fn verify_rows(view: View, region: &RegionRow) {
-    let name = &region.name;
-    if !region.symbols.is_empty() {
-        let size: Size = region.symbols.iter().map(|row| row.size).sum();
-        assert_eq!(Some(size), region.used, "the symbols of {name} add up to `used`");
-    }
-    let Some(rows) = &region.rows else { return };
-    if let View::Top(by) = view {
-        let size: Size = rows.iter().map(|row| row.size).sum();
-        assert_eq!(Some(size), region.used, "the rows of {name} by {by:?} add up to `used`");
-    } else if region.delta.is_some() {
-        let delta: Delta = rows.iter().filter_map(|row| row.delta).sum();
-        assert_eq!(Some(delta), region.delta, "the rows of {name} in {view:?} add up to `delta`");
+pub fn verify_figures<V: View>(report: &Report<V>) {
+    let size = |rows: &[Row]| rows.iter().map(|row| row.size).sum::<Size>();
+    for PerImage { about, answer } in &report.images {
+        let Some((ledger, answer)) = about.ledger().zip(answer.as_ref()) else { continue };
+        for (index, region) in about.regions().iter().enumerate() {
+            let (name, used) = (&region.name, region.total.used);
+            assert_eq!(size(ledger.symbols(index)), used, "the symbols of {name} add up to `used`");
+            match (answer.rows(ledger, index), region.total.delta()) {
+                (Some(rows), Some(delta)) => {
+                    let sum: Delta = rows.iter().map(Row::delta).sum();
+                    assert_eq!(sum, delta, "the rows of {name} add up to `delta`");
+                }
+                (Some(rows), None) => assert_eq!(size(&rows), used, "the rows of {name} add up"),
+                (None, _) => {}
+            }
+        }
     }
 }
 
 /// What `--save-baseline` would keep, if the image could be attributed.
-pub fn baseline_of(report: &Report) -> Option<Baseline> {
-    let contents = report.images.first()?.contents.clone()?;
+pub fn baseline_of(report: &Report<Verdict>) -> Option<Baseline> {
+    let contents = report.images.first()?.about.ledger()?.contents.clone();
     Some(Baseline { images: vec![BaselineImage { name: None, contents }] })
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use size_check_elf::{Address, AddressRange, Linker, SectionId, SymbolUnit};
+use size_check_base::{Address, AddressRange};
+use size_check_elf::{Linker, SectionId, SymbolUnit};
 
 use super::units::UnitName;
 

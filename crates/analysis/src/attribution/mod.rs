@@ -9,7 +9,7 @@
 
 mod marks;
 mod objects;
-mod project;
+mod source_root;
 mod sources;
 mod stripped;
 mod symbols;
@@ -20,14 +20,15 @@ mod unwind;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use size_check_elf::{Address, AddressRange, DebugInfo, SectionId, Size, Symbol, SymbolPlace};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{DebugInfo, SectionId, Symbol, SymbolPlace};
 use size_check_linker::MapFile;
 
 use crate::graph::is_toolchain_file;
 use crate::{Layout, Placed, StableName};
 pub(crate) use objects::file_name;
 use objects::{Input, Objects};
-pub use project::Project;
+pub use source_root::SourceRoot;
 use sources::Sources;
 pub(crate) use sources::stem;
 pub use stripped::Stripped;
@@ -99,7 +100,7 @@ impl Attribution {
     pub fn new(
         layout: &Layout,
         map: Option<&MapFile>,
-        project: &Project,
+        project: &SourceRoot,
         depth: Depth,
     ) -> Result<Self, AttributionError> {
         let elf = layout.elf;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use size_check_elf::{Address, AddressRange, Size, join_source_path};
+use size_check_base::{Address, AddressRange, Size, join_source_path};
 use size_check_linker::{InputFile, MapFile, MapSection};
 
 use super::AttributionError;

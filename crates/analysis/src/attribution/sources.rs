@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use size_check_elf::{Address, AddressRange, DebugInfo, Definition, Elf, SymbolKind};
+use size_check_base::{Address, AddressRange};
+use size_check_elf::{DebugInfo, Definition, Elf, SymbolKind};
 
-use super::Project;
+use super::SourceRoot;
 use super::objects::file_name;
 use super::symbols::Claim;
 
 pub(super) struct Sources {
-    project: Project,
+    project: SourceRoot,
     /// Every file that defines something, or is a unit.
     pub files: HashSet<Arc<str>>,
     /// By address.
@@ -27,7 +28,7 @@ pub(super) struct Sources {
 }
 
 impl Sources {
-    pub fn new(elf: &Elf, info: &DebugInfo, project: &Project, claims: &[Vec<Claim>]) -> Self {
+    pub fn new(elf: &Elf, info: &DebugInfo, project: &SourceRoot, claims: &[Vec<Claim>]) -> Self {
         let mut definitions = info.definitions.clone();
         // Several units may describe one template; the first is the copy that was kept.
         definitions.sort_by_key(|definition| (definition.address, definition.file.is_none()));

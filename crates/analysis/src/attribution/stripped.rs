@@ -6,9 +6,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use size_check_base::{AddressRange, Size};
 use size_check_elf::{
-    AddressRange, Binding, Elf, Section, SectionId, SectionType, Size, Symbol, SymbolKind,
-    SymbolPlace,
+    Binding, Elf, Section, SectionId, SectionType, Symbol, SymbolKind, SymbolPlace,
 };
 
 use crate::names::is_veneer;

@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use size_check_elf::{
-    Address, AddressRange, Binding, SegmentType, Size, Symbol, SymbolKind, SymbolPlace,
-};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Binding, SegmentType, Symbol, SymbolKind, SymbolPlace};
 use size_check_linker::Target;
 
 use super::marks::Marks;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use size_check_elf::{SymbolUnit, join_source_path};
+use size_check_base::join_source_path;
+use size_check_elf::SymbolUnit;
 
 use super::objects::is_temporary;
 

@@ -1,6 +1,6 @@
 //! What the bytes that no symbol covers are, from their section's name and their looks.
 
-use size_check_elf::{AddressRange, Size};
+use size_check_base::{AddressRange, Size};
 
 use super::Content;
 use super::objects::Input;

@@ -1,6 +1,7 @@
 //! Charges Arm's unwind tables to the files of the functions that they describe.
 
-use size_check_elf::{Address, AddressRange, Elf, Unwinding};
+use size_check_base::{Address, AddressRange};
+use size_check_elf::{Elf, Unwinding};
 
 use super::{Attribution, Content, Owner, Piece};
 

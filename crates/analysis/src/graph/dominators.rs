@@ -3,7 +3,7 @@
 //! This is Lengauer and Tarjan's algorithm with path compression, with no recursion. Nodes are
 //! named by the order in which a depth-first search finds them.
 
-use size_check_elf::Size;
+use size_check_base::Size;
 
 use super::digraph::{Digraph, Edge, NodeId};
 

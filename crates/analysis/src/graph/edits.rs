@@ -14,7 +14,7 @@ use super::{Graph, NamedObject, Root, Via};
 use crate::Conventions;
 use crate::attribution::file_name;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct ScriptEdit {
     pub protects: Protected,
     /// With `line` and `replace`, None where no statement of the script is known to place it.

@@ -7,14 +7,15 @@
 
 use std::collections::HashMap;
 
-use size_check_elf::{Compilation, join_source_path};
+use size_check_base::join_source_path;
+use size_check_elf::Compilation;
 
 use super::toolchain::{is_cpp_metadata, is_temporary};
 use super::{Graph, NamedObject, Unused, UnusedItem};
-use crate::{Attribution, Depth, Project};
+use crate::{Attribution, Depth, SourceRoot};
 
 impl Unused {
-    pub fn name_files(&mut self, graph: &Graph, project: &Project) {
+    pub fn name_files(&mut self, graph: &Graph, project: &SourceRoot) {
         let path = |unit: &Compilation| join_source_path(&[&unit.folder, &unit.source]);
         let main = graph.pieces.symbols.iter().find(|symbol| symbol.is_named("main"));
         let project_as_built = match main.and_then(|main| graph.compilation_at(main.address)) {

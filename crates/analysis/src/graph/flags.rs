@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
-use size_check_elf::{Compilation, ObjectPlace, ObjectSymbolRole, Size};
+use size_check_base::Size;
+use size_check_elf::{Compilation, ObjectPlace, ObjectSymbolRole};
 use size_check_linker::{EmptySections, InputFile};
 
 use super::digraph::{Grip, NodeId};
@@ -16,7 +17,7 @@ use super::image::{Content, Piece};
 use super::toolchain::{is_lto_output, is_temporary, is_toolchain_file};
 use super::{Graph, Hold, NamedObject};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct FlagCheck {
     pub function_sections: FlagStatus,
     pub data_sections: FlagStatus,
@@ -46,7 +47,7 @@ pub enum FlagStatus {
 }
 
 /// A file that was compiled without a flag.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Lapse {
     pub file: String,
     pub missing: Vec<Flag>,

@@ -7,9 +7,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use size_check_elf::{
-    Address, AddressRange, Binding, Boot, Linker, ObjectPlace, Section, SectionId, Size, SymbolKind,
-};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Binding, Boot, Linker, ObjectPlace, Section, SectionId, SymbolKind};
 use size_check_linker::{InputSections, MapFile, MapInput, OutputSection};
 
 use super::NamedObject;

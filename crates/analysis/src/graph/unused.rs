@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
-use size_check_elf::{Address, AddressRange, Section, SectionId, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Section, SectionId};
 
 use super::digraph::{Digraph, Grip, NodeId};
 use super::edits::{Editor, needs_start_stop_flag};
@@ -33,7 +34,7 @@ pub struct Unused {
     pub(super) stays: Vec<bool>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct UnusedItem {
     pub name: ExactName,
     /// As the linker has it.
@@ -48,9 +49,7 @@ pub struct UnusedItem {
     pub file: Option<String>,
     pub verdict: UnusedVerdict,
     pub reason: Option<Reason>,
-    #[serde(skip)]
     pub(super) section_id: SectionId,
-    #[serde(skip)]
     pub(super) node: NodeId,
 }
 

@@ -5,7 +5,8 @@ use std::collections::{HashSet, VecDeque};
 use std::fmt;
 
 use serde::Serialize;
-use size_check_elf::{Address, Elf, Size, Symbol, SymbolPlace};
+use size_check_base::{Address, Size};
+use size_check_elf::{Elf, Symbol, SymbolPlace};
 
 use super::digraph::NodeId;
 use super::image::{Content, Piece};
@@ -29,7 +30,7 @@ pub struct Chain {
     pub omitted: usize,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Step {
     pub name: String,
     pub via: StepKind,

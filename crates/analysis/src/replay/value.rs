@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
-use size_check_elf::{Address, Elf, Linker, Section, SymbolPlace};
+use size_check_base::Address;
+use size_check_elf::{Elf, Linker, Section, SymbolPlace};
 use size_check_linker::{
     Assignment, BinaryOp, Context, Dialect, Expr, ExprKind, Script, SectionProperty, Target,
     UnaryOp,

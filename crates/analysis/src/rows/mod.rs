@@ -2,6 +2,8 @@
 //!
 //! Every entry goes into exactly one row, so sizes add up to `used` and deltas to its change.
 
+mod ledger;
+mod lineage;
 mod moved_files;
 mod remangled;
 
@@ -10,10 +12,12 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
-use size_check_elf::{Delta, Size};
+use serde::Serialize;
+use size_check_base::{Delta, Size};
 
 use crate::{Breakdown, Content, Entry, Evidence, RegionBytes, StableName};
+pub use ledger::{Account, Change, Ledger};
+pub use lineage::pair_images;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -49,7 +53,7 @@ pub enum RowName {
 }
 
 /// A build, and perhaps an older one to hold it against.
-pub struct Comparison {
+struct Comparison {
     evidence: Evidence,
     /// With a map on one side only, unnamed bytes are told apart differently, so they are not.
     is_coarse: bool,
@@ -96,19 +100,6 @@ impl Comparison {
         }
         rows.retain(|row| !row.size.is_zero() || !row.previous.is_zero());
         rows.sort_unstable_by(|a, b| b.size.cmp(&a.size).then_with(|| a.key().cmp(&b.key())));
-        rows
-    }
-
-    /// The rows that differ, the largest change first.
-    pub fn changes(
-        &self,
-        by: By,
-        old: Option<&RegionBytes>,
-        new: Option<&RegionBytes>,
-    ) -> Vec<Row> {
-        let mut rows = self.rows(by, old, new);
-        rows.retain(|row| row.size != row.previous);
-        rows.sort_by_key(|row| Reverse((row.delta().magnitude(), row.delta())));
         rows
     }
 
@@ -168,6 +159,13 @@ impl Comparison {
     }
 }
 
+/// The rows that differ, the largest change first.
+fn changed(rows: &[Row]) -> Vec<Row> {
+    let mut rows: Vec<_> = rows.iter().filter(|row| row.size != row.previous).cloned().collect();
+    rows.sort_by_key(|row| Reverse((row.delta().magnitude(), row.delta())));
+    rows
+}
+
 /// Marks the statics that share a name, and joins a symbol whose file only one build knows.
 fn settle_namesakes(rows: &mut [Row], indices: Vec<usize>) {
     match indices[..] {
@@ -186,6 +184,10 @@ fn settle_namesakes(rows: &mut [Row], indices: Vec<usize>) {
 impl Row {
     pub fn delta(&self) -> Delta {
         Delta::between(self.previous, self.size)
+    }
+
+    pub fn change(&self) -> Option<Change> {
+        Change::of(!self.previous.is_zero(), !self.size.is_zero())
     }
 
     fn key(&self) -> (&RowName, &Option<Arc<str>>) {
@@ -212,11 +214,5 @@ impl fmt::Display for RowName {
             Self::Bracketed(what, None) => write!(f, "[{what}]"),
             Self::Bracketed(what, Some(section)) => write!(f, "[{what} in {section}]"),
         }
-    }
-}
-
-impl Serialize for RowName {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use size_check_elf::Size;
+use size_check_base::Size;
 
 use crate::{Breakdown, Content, StableName};
 

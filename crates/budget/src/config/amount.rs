@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use size_check_elf::Size;
+use size_check_base::Size;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Amount {

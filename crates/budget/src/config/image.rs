@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use size_check_analysis::{Kind, Pattern};
-use size_check_elf::{Address, AddressRange};
+use size_check_base::{Address, AddressRange, Problem, did_you_mean};
 
 use super::reader::Node;
 use super::{
     Allow, Forbidden, GroupConfig, ImageConfig, Member, PathPattern, Placement, PlacementSubject,
     RegionConfig, Reserved, Stated, Storage, SymbolNames,
 };
-use crate::{Code, Level, Problem, did_you_mean};
+use crate::{Code, Level};
 
 pub(super) fn images(root: Node) -> Option<Vec<ImageConfig>> {
     let [defaults, images] =
@@ -294,10 +294,6 @@ fn symbols_over(node: Node, names: &mut SymbolNames) {
     });
 }
 
-fn codes() -> Vec<(&'static str, Code)> {
-    Code::ALL.iter().map(|&code| (code.name(), code)).collect()
-}
-
 fn allow(node: Node) -> Option<Allow> {
     let keys = ["code", "section", "symbol", "region", "group", "reason"];
     let [code, section, symbol, region, group, reason] =
@@ -305,8 +301,9 @@ fn allow(node: Node) -> Option<Allow> {
     let [section, symbol, group] = [section, symbol, group].map(|node| pattern(node?));
     let [region, reason] = [region, reason].map(|node| node?.string());
     let help = r#"give the code of the finding, as in `code = "orphan-section"`"#;
-    let code =
-        code.or_else(|| node.refuse("this entry has no `code`", help))?.choice("code", &codes())?;
+    let code = code
+        .or_else(|| node.refuse("this entry has no `code`", help))?
+        .choice("code", &node.codes())?;
     Some(Allow { code, section, symbol, region, group, reason })
 }
 
@@ -317,5 +314,5 @@ fn level(entry: Node) -> Option<(Code, Option<Level>)> {
         ("note", Some(Level::Note)),
         ("off", None),
     ];
-    entry.key_choice("code", &codes()).zip(entry.choice("level", &levels))
+    entry.key_choice("code", &entry.codes()).zip(entry.choice("level", &levels))
 }

@@ -1,7 +1,9 @@
 //! What budgets.toml states. The command line builds the same types.
 
 mod amount;
+mod forbidden;
 mod image;
+mod path_pattern;
 mod reader;
 
 use std::ops::Range;
@@ -9,23 +11,26 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use size_check_analysis::{Kind, Pattern};
-use size_check_elf::{Address, AddressRange, Size};
-use size_check_linker::{Excerpt, SourceFile};
+use size_check_base::{Address, AddressRange, Excerpt, Problem, Size, SourceFile};
 
-pub use crate::forbidden::Forbidden;
-pub use crate::groups::PathPattern;
-use crate::{Code, Level, Problem};
+use crate::{Code, Level};
 pub use amount::Amount;
+pub use forbidden::Forbidden;
+pub use path_pattern::PathPattern;
 
 /// A JSON schema of budgets.toml, for editors.
 pub const SCHEMA: &str = include_str!("../../budgets.schema.json");
 
-/// Reads `bytes`, the file at `path`, and returns its images or every problem in it.
-pub fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<ImageConfig>, Vec<Problem>> {
-    reader::Reader::read(path, bytes, image::images)
+/// `codes` are those that `allow` and `levels` may name.
+pub(crate) fn parse(
+    path: &Path,
+    bytes: &[u8],
+    codes: &[Code],
+) -> Result<Vec<ImageConfig>, Vec<Problem>> {
+    reader::Reader::read(path, bytes, codes, image::images)
 }
 
-/// A value, and where budgets.toml states it. Command-line values have no place.
+/// A value, and where the user gave it.
 #[derive(Clone, Debug)]
 pub struct Stated<T> {
     pub value: T,
@@ -33,11 +38,15 @@ pub struct Stated<T> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Place(Option<(Arc<SourceFile>, Range<usize>)>);
+pub enum Place {
+    #[default]
+    CommandLine,
+    File(Arc<SourceFile>, Range<usize>),
+}
 
 impl<T> Stated<T> {
-    pub fn unplaced(value: T) -> Self {
-        Self { value, place: Place::default() }
+    pub fn typed(value: T) -> Self {
+        Self { value, place: Place::CommandLine }
     }
 
     pub fn excerpt(&self) -> Option<Excerpt> {
@@ -46,19 +55,24 @@ impl<T> Stated<T> {
 }
 
 impl Place {
+    pub fn is_typed(&self) -> bool {
+        matches!(self, Self::CommandLine)
+    }
+
     pub fn excerpt(&self) -> Option<Excerpt> {
-        let (file, range) = self.0.as_ref()?;
+        let Self::File(file, range) = self else { return None };
         Some(file.excerpt(range.clone()))
     }
 
     /// The file's text, and this place's part of it.
     pub(crate) fn in_text(&self) -> Option<(&str, Range<usize>)> {
-        self.0.as_ref().map(|(file, range)| (file.text.as_str(), range.clone()))
+        let Self::File(file, range) = self else { return None };
+        Some((&file.text, range.clone()))
     }
 
     /// Tells entries apart, also where `[defaults]` gives one to several images.
     pub(crate) fn offset(&self) -> Option<usize> {
-        Some(self.0.as_ref()?.1.start)
+        Some(self.in_text()?.1.start)
     }
 }
 
@@ -183,7 +197,15 @@ pub struct Allow {
 impl ImageConfig {
     /// None for an ELF on the command line, whose name is only its path.
     pub fn stated_name(&self) -> Option<&str> {
-        self.place.offset().map(|_| self.name.as_str())
+        (!self.place.is_typed()).then_some(&self.name)
+    }
+
+    /// What `levels` makes of a finding's `own` level. None if it turns the code off.
+    pub(crate) fn level_of(&self, code: Code, own: Level) -> Option<Level> {
+        self.levels
+            .iter()
+            .rfind(|(stated, _)| *stated == code)
+            .map_or(Some(own), |&(_, level)| level)
     }
 
     pub fn limits_growth(&self) -> bool {

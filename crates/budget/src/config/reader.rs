@@ -5,13 +5,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use size_check_elf::Size;
-use size_check_linker::SourceFile;
+use size_check_base::{Problem, Size, SourceFile, did_you_mean};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Amount, Place, Stated};
-use crate::{Problem, did_you_mean};
+use crate::Code;
 
 const MAX_FILE_SIZE: Size = Size::kib(256);
 /// Each problem copies its line, so a long line of faults would take time and memory squared.
@@ -23,6 +22,7 @@ const BACKSLASH_HELP: &str = r"between double quotes, `\` starts an escape; writ
 
 pub(super) struct Reader {
     file: Arc<SourceFile>,
+    codes: Vec<Code>,
     problems: RefCell<Vec<Problem>>,
 }
 
@@ -46,6 +46,7 @@ impl Reader {
     pub fn read<T>(
         path: &Path,
         bytes: &[u8],
+        codes: &[Code],
         root: fn(Node) -> Option<T>,
     ) -> Result<T, Vec<Problem>> {
         let refuse = |cause: String| Problem::new(format!("`{}` {cause}", path.display()));
@@ -59,7 +60,8 @@ impl Reader {
         }
         let text = String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned();
         let file = Arc::new(SourceFile::new(path, text));
-        let reader = Self { file: file.clone(), problems: RefCell::default() };
+        let reader =
+            Self { file: file.clone(), codes: codes.to_vec(), problems: RefCell::default() };
 
         let (table, errors) = DeTable::parse_recoverable(&file.text);
         for error in &errors {
@@ -87,8 +89,7 @@ impl Reader {
     }
 
     fn place(&self, range: Range<usize>) -> Place {
-        // Finding a place's line is wasted on a problem that is dropped.
-        Place((!self.is_full()).then(|| (self.file.clone(), range)))
+        Place::File(self.file.clone(), range)
     }
 
     fn report(&self, problem: Problem) {
@@ -119,6 +120,11 @@ fn likely_slip(line: &str) -> Option<&'static str> {
 impl<'t> Node<'t> {
     pub fn file_path(self) -> &'t Path {
         &self.reader.file.path
+    }
+
+    /// The codes of findings, by name.
+    pub fn codes(self) -> Vec<(&'static str, Code)> {
+        self.reader.codes.iter().map(|&code| (code.name, code)).collect()
     }
 
     pub fn folder(self) -> &'t Path {
@@ -326,7 +332,7 @@ mod tests {
         for fault in ["1,", "?,"] {
             let text = format!("[image.app]\nforbid = [{}]", fault.repeat(20_000));
             let problems =
-                crate::config::parse(Path::new("budgets.toml"), text.as_bytes()).unwrap_err();
+                crate::parse_config(Path::new("budgets.toml"), text.as_bytes()).unwrap_err();
             let (last, listed) = problems.split_last().unwrap();
             assert_eq!(last.message, "`budgets.toml` has too many problems to list them all");
             assert!((1..=MAX_PROBLEMS).contains(&listed.len()));
@@ -339,7 +345,7 @@ mod tests {
         let parse = |defaults: &str, count: usize| {
             let images: String = (0..count).map(|index| format!("[image.i{index}]\n")).collect();
             let text = format!("[defaults]\n{defaults}\n{images}");
-            crate::config::parse(Path::new("budgets.toml"), text.as_bytes())
+            crate::parse_config(Path::new("budgets.toml"), text.as_bytes())
         };
         let names = |count| format!("forbid = [{}]", "'malloc',".repeat(count));
         assert_eq!(parse(&names(100), 200).unwrap().len(), 200);

@@ -7,10 +7,10 @@ mod text;
 
 use std::collections::BTreeMap;
 
-use size_check_elf::Size;
+use size_check_base::Size;
 
 use crate::config::{Amount, ImageConfig, Place};
-use crate::{ImageReport, Margin, RegionRow, Report, regions};
+use crate::{Figures, Margin, RegionFigures, Total};
 
 #[derive(Default)]
 pub struct Ratchet {
@@ -46,13 +46,13 @@ struct Use {
 }
 
 impl Ratchet {
-    /// `images` is all of the file's, and `report` has passed.
-    pub fn new(images: &[ImageConfig], report: &Report, margin: Margin) -> Self {
+    /// `images` is all of the file's, and those of `checked` have passed.
+    pub fn new(images: &[ImageConfig], checked: &[(&str, &Figures)], margin: Margin) -> Self {
         let mut ratchet = Self::default();
         for entry in entries(images) {
             let measured = |config: &&ImageConfig| {
-                let image = report.images.iter().find(|image| image.name == config.name)?;
-                use_under(entry.place, config, image)
+                let (_, figures) = checked.iter().find(|(name, _)| *name == config.name)?;
+                use_under(entry.place, figures)
             };
             let uses: Vec<_> = entry.images.iter().filter_map(measured).collect();
             if uses.len() == entry.images.len() {
@@ -65,8 +65,8 @@ impl Ratchet {
                 ));
             }
         }
-        let outgrown = report.images.iter().flat_map(|image| {
-            image.regions.iter().filter_map(|row| ratchet.outgrown_warning(image, row))
+        let outgrown = checked.iter().flat_map(|(name, figures)| {
+            figures.regions.iter().filter_map(|region| ratchet.outgrown_warning(name, region))
         });
         let outgrown: Vec<_> = outgrown.collect();
         ratchet.notes.extend(outgrown);
@@ -79,26 +79,14 @@ impl Ratchet {
         text::replace(file, &self.lowered)
     }
 
-    /// Makes `report` show the budgets that the file has now.
-    pub fn apply_to_report(&self, report: &mut Report, images: &[ImageConfig]) {
-        for image in &mut report.images {
-            let length_of = |name: &str| image.regions.iter().find(|row| row.name == name)?.length;
-            for group in &mut image.groups {
-                if let Some(max) = self.new_size(&group.place, length_of(&group.region)) {
-                    group.max = Some(max);
-                    (group.left, group.over) = regions::margin(group.used, group.max);
-                }
-            }
-            for row in &mut image.regions {
-                if let Some(max) = self.new_size(&row.max_place, row.length) {
-                    *row = regions::with_max(std::mem::take(row), Some(max));
-                }
-            }
-            let config = images.iter().find(|config| config.name == image.name);
-            let max_bin = config.and_then(|config| config.max_bin.as_ref());
-            if let Some(max) = max_bin.and_then(|max| self.new_size(&max.place, None)) {
-                image.max_bin = Some(max);
-                image.bin_left = image.bin_size.map(|size| max - size);
+    /// Makes `figures` show the budgets that the file has now.
+    pub fn apply_to_figures(&self, figures: &mut Figures) {
+        let lengths: Vec<_> = totals(figures).map(|(_, length)| length).collect();
+        let regions = figures.regions.iter_mut().map(|region| &mut region.total);
+        let groups = figures.groups.iter_mut().map(|group| &mut group.total);
+        for (total, length) in regions.chain(groups).chain([&mut figures.bin]).zip(lengths) {
+            if let Some(max) = &mut total.max {
+                max.value = self.new_size(&max.place, length).unwrap_or(max.value);
             }
         }
     }
@@ -107,13 +95,16 @@ impl Ratchet {
         self.lowered.iter().find(|it| it.place.offset() == place.offset())?.new.of(length)
     }
 
-    fn outgrown_warning(&self, image: &ImageReport, row: &RegionRow) -> Option<String> {
-        let (warn, max) = (row.warn?, self.new_size(&row.max_place, row.length)?);
+    fn outgrown_warning(&self, image: &str, row: &RegionFigures) -> Option<String> {
+        let (warn, max) = (
+            row.warn.as_ref()?.value,
+            self.new_size(&row.total.max.as_ref()?.place, row.length())?,
+        );
         (warn >= max).then(|| {
             format!(
                 "`warn` for {} of {} is {}, so `max` now fails before it warns; set it under {}",
                 row.name,
-                image.name,
+                image,
                 warn.exact(),
                 max.exact()
             )
@@ -144,17 +135,20 @@ fn entries(images: &[ImageConfig]) -> impl Iterator<Item = Entry<'_>> {
     entries.into_values()
 }
 
-fn use_under(place: &Place, config: &ImageConfig, image: &ImageReport) -> Option<Use> {
-    let is_here = |other: &Place| other.offset() == place.offset();
-    if config.max_bin.as_ref().is_some_and(|max| is_here(&max.place)) {
-        return Some(Use { bytes: image.bin_size?, length: None });
-    }
-    if let Some(group) = image.groups.iter().find(|group| is_here(&group.place)) {
-        let region = image.regions.iter().find(|row| row.name == group.region)?;
-        return Some(Use { bytes: group.used, length: region.length });
-    }
-    let region = image.regions.iter().find(|row| is_here(&row.max_place))?;
-    Some(Use { bytes: region.used?, length: region.length })
+/// The regions, the groups and the flat binary, each with the length that a percentage is of.
+fn totals(figures: &Figures) -> impl Iterator<Item = (&Total, Option<Size>)> {
+    let length_of = |name: &str| figures.regions.iter().find(|it| it.name == name)?.length();
+    let regions = figures.regions.iter().map(|region| (&region.total, region.length()));
+    let groups = figures.groups.iter().map(move |group| (&group.total, length_of(&group.region)));
+    regions.chain(groups).chain([(&figures.bin, None)])
+}
+
+fn use_under(place: &Place, figures: &Figures) -> Option<Use> {
+    let is_here =
+        |total: &Total| total.max.as_ref().is_some_and(|it| it.place.offset() == place.offset());
+    totals(figures)
+        .find(|(total, _)| is_here(total))
+        .map(|(total, length)| Use { bytes: total.used, length })
 }
 
 /// None where the value is as low as that already.

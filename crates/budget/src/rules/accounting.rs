@@ -1,10 +1,13 @@
 //! `accounting`: notes on why a figure is not the one that the linker prints.
 
 use size_check_analysis::{Layout, Placed, RegionId};
-use size_check_elf::{Linker, Size};
+use size_check_base::{Problem, Size};
+use size_check_elf::Linker;
 
 use super::{Results, Subject};
-use crate::{Code, Finding, Problem};
+use crate::{Code, Finding, Headroom, Level};
+
+pub(super) const CODE: Code = Code::new("accounting", Level::Note);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -18,7 +21,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             full_without_script(subject, id),
         ];
         findings.extend(notes.into_iter().flatten().map(|note| {
-            Finding::new(Code::Accounting, format!("{} {note}", region.name)).region(&region.name)
+            Finding::new(CODE, format!("{} {note}", region.name)).region(&region.name)
         }));
     }
     findings
@@ -103,11 +106,11 @@ fn fills(length: Size, taken: Size) -> bool {
 pub(super) fn check_undecided_budgets(subject: &Subject, results: &mut Results) {
     let layout = subject.layout;
     for (index, (region, usage)) in layout.regions.iter().zip(&layout.usage).enumerate() {
-        let row = &subject.report.regions[index];
+        let row = &subject.figures.regions[index];
         let Some(last) = may_take_the_rest(layout, RegionId(index)) else { continue };
         let size = last.occupied.size();
-        let decides = row.over.is_some_and(|over| over <= size)
-            || (row.max_growth.is_some() && row.previous.is_some());
+        let decides = row.headroom().and_then(Headroom::over).is_some_and(|over| over <= size)
+            || (row.max_growth.is_some() && row.total.previous.is_some());
         let is_full_behind_others = fills(region.range.size(), usage.used) && size < usage.used;
         if decides && is_full_behind_others && !layout.has_whole_script() {
             let message = format!(

@@ -10,8 +10,10 @@ mod not_stored;
 mod startup;
 
 use super::Subject;
-use crate::Finding;
+use crate::{Code, Finding, Level};
 use startup::Startup;
+
+pub(super) const CODE: Code = Code::new("data-init", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let startup = Startup::of(subject);

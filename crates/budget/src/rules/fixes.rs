@@ -5,7 +5,7 @@ use size_check_linker::Span;
 
 use super::Subject;
 
-impl Subject<'_> {
+impl Subject<'_, '_> {
     /// How to make a section NOBITS.
     pub(super) fn no_load_fix(&self, placed: &Placed) -> String {
         let name = &placed.section.name;

@@ -4,14 +4,15 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use size_check_analysis::graph::{Chain, Explainer, Referrer, StepKind, is_toolchain_file};
-use size_check_analysis::{Depth, Names};
-use size_check_elf::{
-    Address, AddressRange, Elf, SectionId, Size, SourceLine, Symbol, SymbolPlace,
-};
+use size_check_analysis::{Depth, MapUse, Names, STRIPPED_HELP};
+use size_check_base::{Address, AddressRange, Problem, Size};
+use size_check_elf::{Elf, SectionId, SourceLine, Symbol, SymbolPlace};
 
-use super::{Results, STRIPPED_HELP, Subject, stripped_symbols};
+use super::{Results, Subject, stripped_symbols};
 use crate::config::{Forbidden, Stated};
-use crate::{Code, Finding, Inputs, Level, Problem};
+use crate::{Code, Finding, Item, Level, Note};
+
+pub(super) const CODE: Code = Code::new("forbidden-symbol", Level::Error);
 
 /// How many steps of a chain are shown after its root.
 const MOST_STEPS: usize = 11;
@@ -47,14 +48,14 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
     for found in candidates(subject) {
         if let Some(entry) = config.forbid.iter().position(|it| it.value.matches(&found.names)) {
             let alone = about(subject, &found, String::new());
-            let accepted = config.allow.iter().map(|allow| allow.value.accepts(&alone));
+            let accepted = config.allow.iter().map(|allow| alone.is_accepted_by(&allow.value));
             sets.entry((entry, accepted.collect())).or_default().push(found);
         }
     }
-    let level = config.levels.iter().rfind(|(code, _)| *code == Code::ForbiddenSymbol);
-    let level = level.map_or(Some(Level::Error), |&(_, level)| level);
+    let level = config.level_of(CODE, Level::Error);
     let fails = sets.keys().any(|(_, accepted)| !accepted.contains(&true));
-    let unnamed = stripped_symbols::total(subject.stripped().iter().filter(|it| it.name.is_none()));
+    let unnamed =
+        stripped_symbols::total(subject.image.stripped().iter().filter(|it| it.name.is_none()));
     if !unnamed.is_zero() && !fails && level.is_some_and(|level| level <= Level::Warning) {
         results.problems.push(stripped_symbols::refusal("`forbid`", unnamed).at(first.excerpt()));
     }
@@ -87,14 +88,14 @@ fn candidates<'a>(subject: &'a Subject) -> impl Iterator<Item = Match<'a>> {
         let names = Names::of(&symbol);
         Some(Match { names, symbol: Some(symbol), section, range: symbol.range() })
     });
-    named.chain(subject.stripped().iter().filter_map(|it| {
+    named.chain(subject.image.stripped().iter().filter_map(|it| {
         Some(Match { names: it.names()?, symbol: None, section: Some(it.section), range: it.range })
     }))
 }
 
 fn about(subject: &Subject, found: &Match, message: String) -> Finding {
     let section = found.section.map(|id| subject.layout.elf.sections[id.0].name.to_string());
-    Finding { section, ..Finding::new(Code::ForbiddenSymbol, message).named(&found.names) }
+    Finding { section, ..Finding::new(CODE, message).named(&found.names) }
 }
 
 /// `set` has the largest first.
@@ -154,7 +155,7 @@ fn describe(
     Finding { symbols, ..about(subject, largest, message) }
         .at(entry.excerpt())
         .note(chain.as_ref().map(|chain| describe_chain(chain, (set.len() > 1).then_some(name))))
-        .note(describe_places(&places).filter(|_| set.len() > 1 || places.len() > 1))
+        .list(describe_places(&places).filter(|_| set.len() > 1 || places.len() > 1))
         .note((set.len() > 1).then(|| format!("largest: {}", listed.join(", "))))
         .help(advice + &next_step)
 }
@@ -162,10 +163,10 @@ fn describe(
 /// One for each set. The findings stand without them where references cannot be followed.
 fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
     let layout = subject.layout;
-    let follow = |inputs: &Inputs| {
-        subject.graph.with_graph(layout, inputs, |built| {
+    let follow = |map_use| {
+        subject.image.with_reach(map_use, |built| {
             let explainer = Explainer::new(built.graph);
-            let owners = inputs.attribute(layout, Depth::Files).ok();
+            let owners = subject.image.owners(Depth::Files, map_use).ok().map(|it| &it.attribution);
             let is_own = |symbol: &Symbol| owners.as_ref().is_none_or(|it| it.is_own(symbol));
             let cause = |set: &&Vec<Match>| {
                 let symbols: Vec<_> = set.iter().filter_map(|it| it.symbol).collect();
@@ -178,8 +179,7 @@ fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
             sets.iter().map(cause).collect::<Vec<_>>()
         })
     };
-    let without_map = Inputs { map_file: None, ..*subject.inputs };
-    let mut causes = follow(subject.inputs).or_else(|_| follow(&without_map)).ok()?;
+    let mut causes = follow(MapUse::With).or_else(|_| follow(MapUse::Without)).ok()?;
     add_lines(&mut causes, layout.elf);
     Some(causes)
 }
@@ -211,18 +211,21 @@ fn add_lines(causes: &mut [Cause], elf: &Elf) {
 }
 
 /// One item for each line of source, however many references and instances it has.
-fn describe_places(places: &[Referrer]) -> Option<String> {
+fn describe_places(places: &[Referrer]) -> Option<Note> {
     let mut seen = HashSet::new();
     let distinct =
         places.iter().filter(|it| seen.insert(it.referenced_at.as_ref().unwrap_or(&it.name)));
     let distinct: Vec<_> = distinct.collect();
-    let items = distinct.iter().take(MOST_PLACES).map(|place| {
-        let line = place.referenced_at.as_ref().map(|line| format!("\n  at {line}"));
-        format!("\n{} → {}{}", place.name, place.target, line.unwrap_or_default())
+    let lines = distinct.iter().take(MOST_PLACES).flat_map(|place| {
+        let line = place.referenced_at.as_ref().map(|line| format!("  at {line}"));
+        [format!("{} → {}", place.name, place.target)].into_iter().chain(line)
     });
-    let rest = distinct.len().saturating_sub(MOST_PLACES);
-    let rest = if rest > 0 { format!("\nand {rest} more") } else { String::new() };
-    (!places.is_empty()).then(|| format!("pulled in by:{}{rest}", items.collect::<String>()))
+    let rest =
+        distinct.get(MOST_PLACES).map(|_| format!("and {} more", distinct.len() - MOST_PLACES));
+    Note::list(
+        "pulled in by",
+        lines.chain(rest).map(|name| Item { figure: None, name, file: None }),
+    )
 }
 
 /// `name` is given where the finding has other symbols too.

@@ -1,9 +1,12 @@
 //! `headers-loaded`: a LOAD segment carries the ELF headers below the image.
 
-use size_check_elf::{AddressRange, Linker};
+use size_check_base::AddressRange;
+use size_check_elf::Linker;
 
 use super::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("headers-loaded", Level::Warning);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let (layout, elf) = (subject.layout, subject.layout.elf);
@@ -26,7 +29,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     );
     let rust_flag =
         if elf.linker == Linker::Lld { "; for rustc, `-C link-arg=--nmagic`" } else { "" };
-    let finding = Finding::new(Code::HeadersLoaded, message)
+    let finding = Finding::new(CODE, message)
         .at(layout.region_at(image_start).and_then(|region| subject.region_line(region)))
         .note(format!("a probe that flashes the ELF writes {headers}, over any bootloader there"))
         .help(format!("link with `--nmagic` (for gcc or clang, `-Wl,--nmagic`{rust_flag})"));

@@ -5,12 +5,15 @@
 use std::collections::HashSet;
 
 use size_check_analysis::{Kind, Layout, Placed, RegionId, Role};
-use size_check_elf::{Address, AddressRange, Boot, SectionType, Segment, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Boot, SectionType, Segment};
 use size_check_linker as linker;
 
 use super::Subject;
 use super::fixes::objcopy_without;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("load-outside-flash", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let layout = subject.layout;
@@ -66,7 +69,7 @@ fn stray_section(
         )
     };
     let (kind, size) = (placed.section.kind, load.size().exact());
-    (subject.about(placed, Code::LoadOutsideFlash, message))
+    (subject.about(placed, CODE, message))
         .note(format!("it is {kind}, so its {size} are loaded at {}, {place}", load.start))
         .note(doubt(subject, placed))
         .help(fix(subject, placed))
@@ -101,7 +104,8 @@ fn follows_a_loader_header(start: Address) -> bool {
 }
 
 fn is_kind_a_guess(subject: &Subject, region: RegionId) -> bool {
-    subject.budgets[region.0].kind.is_none() && Kind::of_name(subject.region_name(region)).is_none()
+    !subject.figures.regions[region.0].is_kind_stated
+        && Kind::of_name(subject.region_name(region)).is_none()
 }
 
 fn for_a_loader(finding: Finding) -> Finding {
@@ -222,9 +226,9 @@ fn stray_segment(
         inside.iter().find(|placed| placed.section.is_nobits() && !placed.occupied.is_empty());
     let finding = match inside {
         Some(placed) => subject
-            .about(placed, Code::LoadOutsideFlash, message)
+            .about(placed, CODE, message)
             .note(format!("they stand for the NOBITS section `{}`", placed.section.name)),
-        None => Finding::new(Code::LoadOutsideFlash, message),
+        None => Finding::new(CODE, message),
     };
     let help = "give each memory a segment of its own in PHDRS, and put sections that store \
                 nothing last in theirs, or in `:NONE`";

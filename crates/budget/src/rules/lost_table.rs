@@ -1,22 +1,22 @@
 //! `lost-table`: `--gc-sections` deleted entries of a table that the program walks.
 
+use size_check_analysis::MapUse;
 use size_check_analysis::graph::{LostTable, OpenTables, is_temporary};
-use size_check_elf::Size;
+use size_check_base::Size;
 
 use super::{Results, Subject};
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("lost-table", Level::Error);
 
 const MOST_NAMED: usize = 3;
 
 pub(super) fn check(subject: &Subject, results: &mut Results) {
-    let Some(open) = subject.inputs.map_file.and_then(|_| OpenTables::of(subject.layout)) else {
-        return;
-    };
+    let (image, link) = (subject.image, subject.image.link());
+    let Some(open) = link.map_file.and_then(|_| OpenTables::of(subject.layout)) else { return };
     let lost =
-        subject.inputs.parse_map().and_then(|map| match map.filter(|it| open.may_be_lost(it)) {
-            Some(map) => {
-                subject.graph.with_objects(Some(&map), |objects, _| Ok(open.lost(&map, objects)))
-            }
+        image.map(MapUse::With).and_then(|map| match map.filter(|it| open.may_be_lost(it)) {
+            Some(map) => link.with_objects(Some(map), |objects, _| Ok(open.lost(map, objects))),
             None => Ok(Vec::new()),
         });
     match lost {
@@ -41,7 +41,7 @@ fn finding(subject: &Subject, table: &LostTable) -> Finding {
     let mut entries: Vec<_> = entries.collect();
     entries.dedup();
     entries.extend(table.entries.get(MOST_NAMED).map(|_| "more".to_owned()));
-    Finding::new(Code::LostTable, message)
+    Finding::new(CODE, message)
         .section(&table.rule.name.text)
         .at(Some(script.excerpt(table.input.span)))
         .note(format!("discarded: {}", entries.join(", ")))

@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
-use size_check_analysis::{Names, Placed, RegionId, Stripped};
-use size_check_elf::{Address, AddressRange, SymbolKind, SymbolPlace};
+use size_check_analysis::{Names, Placed, RegionId, STRIPPED_HELP, Stripped};
+use size_check_base::{Address, AddressRange, Problem};
+use size_check_elf::{SymbolKind, SymbolPlace};
 
-use super::{Results, STRIPPED_HELP, Subject, stripped_symbols};
+use super::{Results, Subject, stripped_symbols};
 use crate::config::{Placement, PlacementSubject, Stated, Storage};
-use crate::{Code, Finding, Problem, regions};
+use crate::{Code, Finding, Level, regions};
+
+pub(super) const CODE: Code = Code::new("misplaced", Level::Error);
 
 /// A section, or a symbol in one.
 struct Item<'a> {
@@ -50,11 +53,11 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
         };
         let is_wrong = |item: &Item| judge(item).iter().any(Option::is_some);
         let is_allowed =
-            |found: &Finding| subject.config.allow.iter().any(|it| it.value.accepts(found));
+            |found: &Finding| subject.config.allow.iter().any(|it| found.is_accepted_by(&it.value));
         let fails =
             || items.iter().flat_map(|item| judge(item)).flatten().any(|it| !is_allowed(&it));
         if entry.value.subject == PlacementSubject::Symbol && !fails() {
-            let unnamed = subject.stripped().iter().filter(|it| {
+            let unnamed = subject.image.stripped().iter().filter(|it| {
                 it.name.is_none() && stripped_item(subject, it).is_some_and(|item| is_wrong(&item))
             });
             let unnamed = stripped_symbols::total(unnamed);
@@ -95,10 +98,10 @@ fn symbols<'a>(subject: &'a Subject) -> Vec<Item<'a>> {
         };
         Some(Item { placed, range, symbol: Some(Names::of(&symbol)) })
     });
-    let from_dwarf = subject
-        .stripped()
-        .iter()
-        .filter_map(|it| Some(Item { symbol: Some(it.names()?), ..stripped_item(subject, it)? }));
+    let from_dwarf =
+        subject.image.stripped().iter().filter_map(|it| {
+            Some(Item { symbol: Some(it.names()?), ..stripped_item(subject, it)? })
+        });
     items.chain(from_dwarf).collect()
 }
 
@@ -172,6 +175,6 @@ fn wrong_type(subject: &Subject, item: &Item, storage: Option<Storage>) -> Optio
 
 fn finding(subject: &Subject, item: &Item, fault: String) -> Finding {
     let name = item.symbol.as_ref().map_or(&*item.placed.section.name, Names::shown);
-    let finding = subject.about(item.placed, Code::Misplaced, format!("`{name}` {fault}"));
+    let finding = subject.about(item.placed, CODE, format!("`{name}` {fault}"));
     item.symbol.iter().fold(finding, Finding::named)
 }

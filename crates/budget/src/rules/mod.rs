@@ -31,28 +31,65 @@ mod unused_code;
 mod vector_table;
 mod zeros_in_flash;
 
-use std::cell::OnceCell;
+use size_check_analysis::{Image, Layout, Placed, RegionId};
+use size_check_base::{Excerpt, Problem};
 
-use size_check_analysis::{Layout, Placed, RegionId, Stripped};
-use size_check_linker::Excerpt;
+use crate::config::{ImageConfig, Place};
+use crate::{Code, Figures, Finding, Older};
+pub use outside_regions::CODE as OUTSIDE_REGIONS;
+pub use region_overflow::CODE as REGION_OVERFLOW;
+pub(crate) use reserved_range::{Footprint, Neighbour};
+pub use script_mismatch::CODE as SCRIPT_MISMATCH;
 
-use crate::config::{ImageConfig, Place, RegionConfig};
-use crate::{Code, Finding, GraphRequest, ImageReport, Inputs, Problem};
-pub(crate) use reserved_range::Footprint;
+/// Findings of one level are shown in this order, causes ahead of their effects.
+const RULES: &[(Code, Run)] = &[
+    (script_mismatch::CODE, Run::Always(script_mismatch::check)),
+    (load_outside_flash::CODE, Run::OnDevice(load_outside_flash::check)),
+    (outside_regions::CODE, Run::OnDevice(outside_regions::check)),
+    (region_overflow::CODE, Run::OnDevice(region_overflow::check)),
+    (vector_table::CODE, Run::OnDevice(vector_table::check)),
+    (lost_table::CODE, Run::MayRefuse(lost_table::check)),
+    (data_init::CODE, Run::OnDevice(data_init::check)),
+    (stack_pointer::CODE, Run::OnDevice(stack_pointer::check)),
+    (stack_room::CODE, Run::OnDevice(stack_room::check)),
+    (reserved_range::CODE, Run::AcrossImages),
+    (misplaced::CODE, Run::MayRefuse(misplaced::check)),
+    (forbidden_symbol::CODE, Run::MayRefuse(forbidden_symbol::check)),
+    (unused_code::CODE, Run::MayRefuse(unused_code::check)),
+    (over_budget::CODE, Run::Always(over_budget::check)),
+    (over_growth::CODE, Run::MayRefuse(over_growth::check)),
+    (near_budget::CODE, Run::Always(near_budget::check)),
+    (not_checked::CODE, Run::Always(not_checked::check)),
+    (no_budget::CODE, Run::Always(no_budget::check)),
+    (headers_loaded::CODE, Run::OnDevice(headers_loaded::check)),
+    (zeros_in_flash::CODE, Run::OnDevice(zeros_in_flash::check)),
+    (sparse_image::CODE, Run::OnDevice(sparse_image::check)),
+    (orphan_section::CODE, Run::Always(orphan_section::check)),
+    (unmatched_entry::CODE, Run::AcrossImages),
+    (accounting::CODE, Run::Always(accounting::check)),
+];
 
-pub(crate) const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
+/// These raise no finding. They refuse a pass that the image gives too little evidence for.
+const REFUSALS: &[fn(&Subject, &mut Results)] =
+    &[accounting::check_undecided_budgets, stripped_symbols::check, spanning_region::check];
+
+enum Run {
+    Always(fn(&Subject) -> Vec<Finding>),
+    /// Not for a program that an operating system loads.
+    OnDevice(fn(&Subject) -> Vec<Finding>),
+    /// It holds the image to something that the user stated, and so may have to say that it cannot.
+    MayRefuse(fn(&Subject, &mut Results)),
+    /// [`crate::conclude`] runs it, once every image has been read.
+    AcrossImages,
+}
 
 /// All that a rule may look at.
-pub(crate) struct Subject<'a> {
+pub(crate) struct Subject<'a, 'i> {
+    pub image: &'a Image<'i>,
     pub layout: &'a Layout<'a>,
     pub config: &'a ImageConfig,
-    /// One for each of the report's regions.
-    pub budgets: &'a [RegionConfig],
-    pub report: &'a ImageReport,
-    pub inputs: &'a Inputs<'a>,
-    pub graph: GraphRequest<'a>,
-    pub older: crate::Older<'a>,
-    pub stripped: OnceCell<Vec<Stripped>>,
+    pub figures: &'a Figures,
+    pub older: &'a Older,
 }
 
 #[derive(Default)]
@@ -63,47 +100,29 @@ pub(crate) struct Results {
     pub matched_placements: Vec<Place>,
 }
 
+pub fn codes() -> impl Iterator<Item = Code> {
+    RULES.iter().map(|&(code, _)| code)
+}
+
+pub(crate) fn rank(code: Code) -> Option<usize> {
+    codes().position(|known| known == code)
+}
+
 pub(crate) fn run(subject: &Subject) -> Results {
-    let budget_rules = [
-        over_budget::check,
-        no_budget::check,
-        near_budget::check,
-        not_checked::check,
-        script_mismatch::check,
-        orphan_section::check,
-        accounting::check,
-    ];
-    let device_rules = [
-        region_overflow::check,
-        outside_regions::check,
-        load_outside_flash::check,
-        sparse_image::check,
-        headers_loaded::check,
-        zeros_in_flash::check,
-        data_init::check,
-        vector_table::check,
-        stack_pointer::check,
-        stack_room::check,
-    ];
-    let device_rules = if subject.layout.is_hosted { &[][..] } else { &device_rules };
-    let findings = budget_rules.iter().chain(device_rules).flat_map(|rule| rule(subject));
-    let mut results = Results { findings: findings.collect(), ..Results::default() };
-    over_growth::check(subject, &mut results);
-    lost_table::check(subject, &mut results);
-    accounting::check_undecided_budgets(subject, &mut results);
-    misplaced::check(subject, &mut results);
-    forbidden_symbol::check(subject, &mut results);
-    unused_code::check(subject, &mut results);
-    stripped_symbols::check(subject, &mut results);
-    spanning_region::check(subject, &mut results);
+    let mut results = Results::default();
+    for (_, run) in RULES {
+        match run {
+            Run::OnDevice(_) if subject.layout.is_hosted => {}
+            Run::Always(check) | Run::OnDevice(check) => results.findings.extend(check(subject)),
+            Run::MayRefuse(check) => check(subject, &mut results),
+            Run::AcrossImages => {}
+        }
+    }
+    REFUSALS.iter().for_each(|check| check(subject, &mut results));
     results
 }
 
-impl Subject<'_> {
-    fn stripped(&self) -> &[Stripped] {
-        self.stripped.get_or_init(|| Stripped::find(self.layout))
-    }
-
+impl Subject<'_, '_> {
     /// A finding about a section, which points at its statement in the script.
     fn about(&self, placed: &Placed, code: Code, message: String) -> Finding {
         let line = placed.rule.map(|rule| self.layout.script.excerpt(rule.name.span));
@@ -125,9 +144,8 @@ impl Subject<'_> {
 
     /// The line that declares `region`, in budgets.toml or else in the script.
     fn region_line(&self, region: RegionId) -> Option<Excerpt> {
-        let stated = &self.budgets[region.0];
-        if stated.origin.is_some() || stated.length.is_some() {
-            return stated.place.excerpt();
+        if let Some(place) = &self.figures.regions[region.0].declared_at {
+            return place.excerpt();
         }
         Some(self.layout.script.excerpt(self.layout.region(region).span?))
     }
@@ -137,5 +155,24 @@ impl Subject<'_> {
         let script = self.layout.script;
         let assignments = script.assignments_to(symbol);
         Some(script.excerpt(assignments.max_by_key(|assignment| !assignment.provided)?.span))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::codes;
+
+    #[test]
+    fn every_code_has_an_example_and_a_fix() {
+        for code in codes() {
+            let text = code.explanation();
+            assert!(text.contains("```") && text.contains("Fix:"), "{code}");
+        }
+    }
+
+    #[test]
+    fn the_reference_describes_no_other_code() {
+        let headings = crate::code::REFERENCE.lines().filter(|line| line.starts_with("## "));
+        assert_eq!(headings.count(), codes().count());
     }
 }

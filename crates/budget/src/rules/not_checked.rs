@@ -1,22 +1,27 @@
 //! `not-checked`: a region has `max-growth`, and there is nothing to measure its growth against.
 
+use size_check_analysis::Change;
+
 use super::Subject;
-use crate::{Change, Code, Finding, Level};
+use crate::{Code, Finding, Level, Older};
+
+pub(super) const CODE: Code =
+    Code { gap: Some("growth not checked"), ..Code::new("not-checked", Level::Warning) };
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let report = subject.report;
-    let unchecked: Vec<_> = (report.regions.iter().zip(subject.budgets))
-        .filter(|(row, _)| row.delta.is_none() || row.change == Some(Change::New))
-        .filter_map(|(row, budget)| Some((row, budget.max_growth.as_ref()?)))
+    let unchecked: Vec<_> = (subject.figures.regions.iter())
+        .filter(|row| row.total.previous.is_none() || row.change == Some(Change::New))
+        .filter_map(|row| Some((row, row.max_growth.as_ref()?)))
+        .filter(|_| !matches!(subject.older, Older::Unmeasured))
         .collect();
     let Some((first, stated)) = unchecked.first() else { return Vec::new() };
     let names: Vec<_> = unchecked.iter().map(|(row, _)| row.name.as_str()).collect();
     let finding = |cause| {
         let message = format!("the growth of {} was not checked: {cause}", names.join(" and "));
-        Finding::new(Code::NotChecked, message)
+        Finding::new(CODE, message)
     };
     // What is new cannot have a baseline, so the change that adds it must be able to pass.
-    let is_new = report.change.or(first.change) == Some(Change::New);
+    let is_new = subject.figures.change().or(first.change) == Some(Change::New);
     vec![match is_new {
         true => Finding { level: Level::Note, ..finding("the baseline does not have it") },
         false => finding("there is no baseline")

@@ -4,7 +4,9 @@ use size_check_analysis::{Kind, Placed};
 use size_check_elf::SectionType;
 
 use super::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("orphan-section", Level::Warning);
 
 /// Sections that linkers make or gather themselves, and that scripts commonly leave to them.
 const LEFT_TO_THE_LINKER: &[&str] = &[
@@ -62,11 +64,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             neighbour.unwrap_or_default()
         );
         subject
-            .about(
-                placed,
-                Code::OrphanSection,
-                format!("the script does not name section `{name}`"),
-            )
+            .about(placed, CODE, format!("the script does not name section `{name}`"))
             .at(placed.run_region.and_then(|region| subject.region_line(region)))
             .note(chosen)
             .help(fix(subject, placed, &parents))

@@ -3,7 +3,9 @@
 use size_check_analysis::{Footing, Placed};
 
 use super::{Subject, load_outside_flash};
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub const CODE: Code = Code::new("outside-regions", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     subject.layout.placed.iter().filter_map(|placed| outside(subject, placed)).collect()
@@ -28,5 +30,5 @@ fn outside(subject: &Subject, placed: &Placed) -> Option<Finding> {
         range.size().0,
     );
     let nearest = format!("the nearest is {}, at {}", nearest.name, nearest.range);
-    Some(subject.about(placed, Code::OutsideRegions, message).note(nearest).help(help))
+    Some(subject.about(placed, CODE, message).note(nearest).help(help))
 }

@@ -1,71 +1,70 @@
 //! `over-budget`: a region, a group or the flat binary passes `max`, `min-free` or `max-bin`.
 
-use size_check_elf::Size;
+use size_check_analysis::{By, Row};
 
 use super::Subject;
-use crate::{Code, Finding, OwnerRow, RegionRow};
+use crate::{Code, Figures, Finding, Item, Level, Note, RegionFigures, Total};
+
+pub(super) const CODE: Code = Code::new("over-budget", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let regions = subject.report.regions.iter().zip(subject.budgets).flat_map(|(row, budget)| {
-        let (name, used) = (&row.name, row.used.unwrap_or_default());
-        let over_max = row
-            .max
-            .zip(budget.max.as_ref())
-            .and_then(|(max, stated)| Some(over(name, used, max, "max")?.at(stated.excerpt())));
-        let too_full = row.free.zip(row.min_free).filter(|(free, least)| free < least);
-        let too_full = too_full.zip(budget.min_free.as_ref()).map(|((free, least), stated)| {
-            let excess = (used + least - row.length.unwrap_or_default()).exact();
-            let message =
-                format!("{name} has {} free, and must keep {}", free.exact(), least.exact());
-            (Finding::new(Code::OverBudget, message).at(stated.excerpt()))
-                .help(format!("save {excess}, or lower `min-free`"))
-        });
-        over_max.into_iter().chain(too_full).map(|found| found.region(name).note(culprits(row)))
+    let figures = subject.figures;
+    let regions = figures.regions.iter().enumerate().flat_map(|(index, region)| {
+        let findings = over(&region.name, &region.total, "max").into_iter().chain(too_full(region));
+        findings.map(move |finding| finding.region(&region.name).list(culprits(figures, index)))
     });
-    let groups = subject.report.groups.iter().filter_map(|group| {
+    let groups = figures.groups.iter().filter_map(|group| {
         let what = format!("group `{}` in {}", group.name, group.region);
-        let grown = group.delta.filter(|delta| delta.0 > 0);
-        let finding = over(&what, group.used, group.max?, "max")?.region(&group.region);
+        let grown = group.total.delta().filter(|delta| delta.0 > 0);
+        let finding = over(&what, &group.total, "max")?.region(&group.region);
         let finding = Finding { group: Some(group.name.clone()), ..finding };
-        Some(finding.at(group.place.excerpt()).note(grown.map(|by| format!("its change is {by}"))))
+        Some(finding.note(grown.map(|by| format!("its change is {by}"))))
     });
-    let flat_binary = subject.config.max_bin.as_ref().and_then(|max| {
-        let finding = over("the flat binary", subject.report.bin_size?, max.value, "max-bin")?;
-        let span = format!("it spans {}, gaps included", subject.layout.elf.flat_binary());
-        Some(finding.at(max.excerpt()).note(span))
-    });
+    let span = format!("it spans {}, gaps included", subject.layout.elf.flat_binary());
+    let flat_binary = over("the flat binary", &figures.bin, "max-bin").map(|it| it.note(span));
     regions.chain(groups).chain(flat_binary).collect()
 }
 
-fn over(what: &str, used: Size, max: Size, key: &str) -> Option<Finding> {
-    let excess = (used > max).then(|| (used - max).exact())?;
-    let message =
-        format!("{what} is {excess} over its budget: it uses {} of {}", used.exact(), max.exact());
-    Some(Finding::new(Code::OverBudget, message).help(format!("save {excess}, or raise `{key}`")))
+fn over(what: &str, total: &Total, key: &str) -> Option<Finding> {
+    let (max, excess) = (total.max.as_ref()?, total.headroom()?.over()?.exact());
+    let (used, most) = (total.used.exact(), max.value.exact());
+    let message = format!("{what} is {excess} over its budget: it uses {used} of {most}");
+    Some(
+        Finding::new(CODE, message)
+            .at(max.excerpt())
+            .help(format!("save {excess}, or raise `{key}`")),
+    )
+}
+
+fn too_full(region: &RegionFigures) -> Option<Finding> {
+    let (free, least) = (region.free()?, region.min_free.as_ref()?);
+    let excess = (region.total.used + least.value - region.length()?).exact();
+    (free < least.value).then(|| {
+        let message = format!(
+            "{} has {} free, and must keep {}",
+            region.name,
+            free.exact(),
+            least.value.exact()
+        );
+        Finding::new(CODE, message)
+            .at(least.excerpt())
+            .help(format!("save {excess}, or lower `min-free`"))
+    })
 }
 
 /// What grew in a region; or, where that is not known or nothing did, what is largest.
-pub(super) fn culprits(region: &RegionRow) -> Option<String> {
+pub(super) fn culprits(figures: &Figures, region: usize) -> Option<Note> {
     const MOST_LISTED: usize = 5;
-    let grown = region.rows.iter().flatten().filter(|row| row.previous < Some(row.size));
-    let (title, rows): (_, Vec<_>) = match grown.take(MOST_LISTED).collect::<Vec<_>>() {
-        grown if !grown.is_empty() => {
-            ("what grew", grown.iter().map(|row| listed(row, true)).collect())
-        }
-        _ => {
-            let largest = region.symbols.iter().filter(|row| !row.size.is_zero());
-            ("largest", largest.take(MOST_LISTED).map(|row| listed(row, false)).collect())
-        }
+    let ledger = figures.ledger.as_ref()?;
+    let item = |row: &Row, figure, shows_file: bool| Item {
+        figure: Some(figure),
+        name: row.name.to_string(),
+        file: row.file.as_deref().filter(|_| shows_file).map(str::to_owned),
     };
-    let width = rows.iter().map(|(figure, _)| figure.len()).max()?;
-    let lines = rows.iter().map(|(figure, name)| format!("\n{figure:>width$}  {name}"));
-    Some(format!("{title}:{}", lines.collect::<String>()))
-}
-
-fn listed(row: &OwnerRow, as_change: bool) -> (String, String) {
-    let figure =
-        row.delta.filter(|_| as_change).map_or(row.size.exact(), |delta| delta.to_string());
-    let file = row.file.as_ref().filter(|_| as_change || row.has_namesake);
-    let place = file.map(|file| format!(" in {file}")).unwrap_or_default();
-    (figure, format!("{}{place}", row.name).replace('\n', r"\n"))
+    let changes = if ledger.is_compared { ledger.changes(By::Symbol, region) } else { Vec::new() };
+    let grown = changes.iter().filter(|row| row.previous < row.size).take(MOST_LISTED);
+    let largest = ledger.symbols(region).iter().filter(|row| !row.size.is_zero()).take(MOST_LISTED);
+    Note::list("what grew", grown.map(|row| item(row, row.delta().to_string(), true))).or_else(
+        || Note::list("largest", largest.map(|row| item(row, row.size.exact(), row.has_namesake))),
+    )
 }

@@ -3,7 +3,9 @@
 use size_check_analysis::{Footing, RegionId};
 
 use super::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub const CODE: Code = Code::new("region-overflow", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     (0..subject.layout.regions.len())
@@ -32,11 +34,7 @@ fn overflow(subject: &Subject, id: RegionId) -> Option<Finding> {
         Footing::Load => format!("the stored copy of `{section}`"),
     };
     let mut finding = subject
-        .about(
-            placed,
-            Code::RegionOverflow,
-            format!("{name} overflows by {}: {what} does not fit", excess.exact()),
-        )
+        .about(placed, CODE, format!("{name} overflows by {}: {what} does not fit", excess.exact()))
         .region(name)
         .note(format!("it takes {range}, and {name} ends at {}", region.range.end))
         .help(format!(

@@ -1,10 +1,14 @@
 //! `reserved-range`: the image touches memory that is kept for something else.
 
 use size_check_analysis::{Layout, Role};
-use size_check_elf::{Address, AddressRange, Section, Size};
+use size_check_base::{Address, AddressRange, Problem, Size};
+use size_check_elf::Section;
 
+use super::Results;
 use crate::config::{ImageConfig, Reserved};
-use crate::{Code, Finding, ImageReport, Outcome, Problem};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("reserved-range", Level::Error);
 
 /// The memory that an image touches.
 pub(crate) struct Footprint {
@@ -13,6 +17,14 @@ pub(crate) struct Footprint {
     /// None for an image that is never flashed.
     flat_binary: Option<AddressRange>,
     stack_top: Option<Address>,
+}
+
+/// An image that another may have to keep clear of.
+pub(crate) struct Neighbour<'a> {
+    pub name: &'a str,
+    /// None if it could not be read.
+    pub footprint: Option<&'a Footprint>,
+    pub problem: Option<&'a Problem>,
 }
 
 struct Piece {
@@ -93,12 +105,8 @@ fn straddlers(
     })
 }
 
-pub(crate) fn check(
-    footprint: &Footprint,
-    config: &ImageConfig,
-    images: &[Outcome],
-    report: &mut ImageReport,
-) {
+pub(crate) fn check(footprint: &Footprint, config: &ImageConfig, images: &[Neighbour]) -> Results {
+    let mut results = Results::default();
     for entry in &config.reserved {
         let (title, ranges) = match &entry.value {
             Reserved::Range { name: Some(name), range } => {
@@ -106,16 +114,13 @@ pub(crate) fn check(
             }
             Reserved::Range { name: None, range } => ("a reserved range".to_owned(), vec![*range]),
             Reserved::Image(name) => {
-                let other = images
-                    .iter()
-                    .find(|image| image.config.name == *name)
-                    .and_then(|image| image.checked.as_ref());
-                let Some(footprint) = other.and_then(|other| other.footprint.as_ref()) else {
-                    let cause = other.and_then(|other| other.report.problems.first());
+                let other = images.iter().find(|image| image.name == name);
+                let Some(footprint) = other.and_then(|other| other.footprint) else {
+                    let cause = other.and_then(|other| other.problem);
                     let problem = Problem::new(format!(
                         "this range cannot be checked: image `{name}` could not be read"
                     ));
-                    report.problems.push(Problem {
+                    results.problems.push(Problem {
                         help: cause.map(|cause| cause.message.clone()),
                         ..problem.at(entry.excerpt())
                     });
@@ -127,8 +132,9 @@ pub(crate) fn check(
         let touched = ranges.iter().find_map(|&range| touches(footprint, &title, range));
         let finding =
             touched.or_else(|| ranges.iter().find_map(|&range| filler(footprint, &title, range)));
-        report.findings.extend(finding.map(|finding| finding.at(entry.excerpt())));
+        results.findings.extend(finding.map(|finding| finding.at(entry.excerpt())));
     }
+    results
 }
 
 fn touches(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option<Finding> {
@@ -141,8 +147,7 @@ fn touches(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option
     };
     let Some((piece, shared)) = overlapping().find(|(piece, _)| !names_the_area(piece)) else {
         let top = footprint.stack_top.filter(|&top| reserved.holds_stack_top(top))?;
-        let finding =
-            Finding::new(Code::ReservedRange, format!("the stack starts at {top}, inside {title}"));
+        let finding = Finding::new(CODE, format!("the stack starts at {top}, inside {title}"));
         return Some(finding.help(format!("start the stack at or below {}", reserved.start)));
     };
     let area = overlapping()
@@ -174,9 +179,8 @@ fn touches(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option
                 .to_owned(),
         ),
     };
-    let finding = Finding::new(Code::ReservedRange, message)
-        .note(format!("{} overlaps {reserved}", piece.range))
-        .help(help);
+    let finding =
+        Finding::new(CODE, message).note(format!("{} overlaps {reserved}", piece.range)).help(help);
     Some(Finding { section: piece.section.as_ref().or(area).cloned(), ..finding })
 }
 
@@ -185,7 +189,7 @@ fn filler(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option<
     let message = format!("the filler of a flat binary would overwrite {title}");
     let help = "flash the ELF or a .hex, and `allow` this finding; or keep all contents on one \
                 side of the range";
-    let finding = Finding::new(Code::ReservedRange, message)
+    let finding = Finding::new(CODE, message)
         .note(format!("no section touches {reserved}, but a .bin spans {binary}"))
         .help(help);
     Some(finding.warning())

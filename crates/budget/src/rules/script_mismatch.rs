@@ -1,11 +1,14 @@
 //! `script-mismatch`: this script did not link this ELF.
 
 use size_check_analysis::{Computed, Layout, RegionId};
-use size_check_elf::{Address, AddressRange, Linker};
+use size_check_base::{Address, AddressRange};
+use size_check_elf::Linker;
 use size_check_linker::{ExprKind, MemoryRegion, Script, Statement, Target, UnaryOp};
 
 use super::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub const CODE: Code = Code::new("script-mismatch", Level::Error);
 
 const RELINK: &str = "link it again, or give the script that linked it; cargo does not relink \
                       when only memory.x changed";
@@ -25,8 +28,8 @@ fn other_value(subject: &Subject, computed: &Computed) -> Finding {
     let Computed { name, in_script, in_elf, .. } = computed;
     let message =
         format!("the script puts `{name}` at {in_script}, and the ELF has it at {in_elf}");
-    let finding = Finding::new(Code::ScriptMismatch, message)
-        .at(Some(subject.layout.script.excerpt(computed.span)));
+    let finding =
+        Finding::new(CODE, message).at(Some(subject.layout.script.excerpt(computed.span)));
     if computed.is_section {
         finding.section(name)
     } else {
@@ -91,7 +94,7 @@ fn memory_inputs<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> + 'a
             "MEMORY is made with `{name}` = {value:#x}, and the ELF was linked with {in_elf:#x}"
         );
         Some(
-            Finding::new(Code::ScriptMismatch, message)
+            Finding::new(CODE, message)
                 .symbol(name)
                 .at(subject.symbol_line(name))
                 .note(defsym_note(name)),
@@ -110,7 +113,7 @@ fn map_regions<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> + 'a {
     let regions = layout.script.regions.iter().enumerate();
     let regions = regions.filter(|(index, _)| !layout.usage[*index].stack_below_statics);
     regions.filter_map(move |(_, region)| {
-        let map: &Script = subject.inputs.map?;
+        let map: &Script = subject.image.link().map_regions?;
         let in_map = match map.regions.iter().find(|other| other.name == region.name) {
             Some(other) if bounds(other) == bounds(region) => return None,
             Some(other) => format!("gives it {}", describe(other)),
@@ -122,7 +125,7 @@ fn map_regions<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> + 'a {
             describe(region)
         );
         Some(
-            Finding::new(Code::ScriptMismatch, message)
+            Finding::new(CODE, message)
                 .region(&region.name)
                 .at(Some(layout.script.excerpt(region.span))),
         )
@@ -141,7 +144,7 @@ fn misfiled_sections<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> 
             "the script puts `{name}` in {}, from {origin}, and the ELF has it at {start}",
             subject.region_name(stated)
         );
-        (start < origin).then(|| subject.about(placed, Code::ScriptMismatch, message))
+        (start < origin).then(|| subject.about(placed, CODE, message))
     })
 }
 
@@ -175,7 +178,5 @@ fn late_start(subject: &Subject) -> Option<Finding> {
         subject.region_name(region)
     );
     let note = "if the link moves it with -Ttext or --section-start, `allow` this finding";
-    is_late.then(|| {
-        subject.about(placed, Code::ScriptMismatch, message).warning().note(note.to_owned())
-    })
+    is_late.then(|| subject.about(placed, CODE, message).warning().note(note.to_owned()))
 }

@@ -4,19 +4,18 @@
 //! several, is left with none.
 
 use size_check_analysis::RegionId;
-use size_check_elf::{AddressRange, Size};
+use size_check_base::{AddressRange, Problem, Size};
 
 use super::{Results, Subject};
-use crate::Problem;
 
 pub(super) fn check(subject: &Subject, results: &mut Results) {
-    let (layout, report) = (subject.layout, subject.report);
+    let (layout, figures) = (subject.layout, subject.figures);
     for (index, region) in layout.regions.iter().enumerate() {
-        let (row, budget) = (&report.regions[index], &subject.budgets[index]);
-        let own = [&budget.max, &budget.min_free, &budget.warn, &budget.max_growth];
-        let groups = report.groups.iter().filter(|it| it.region == region.name && it.max.is_some());
-        let own = own.into_iter().flatten().map(|amount| &amount.place);
-        let Some(place) = own.chain(groups.map(|group| &group.place)).next() else { continue };
+        let row = &figures.regions[index];
+        let own = [&row.total.max, &row.min_free, &row.warn, &row.max_growth];
+        let groups =
+            figures.groups.iter().filter(|it| it.region == region.name).map(|it| &it.total.max);
+        let Some(place) = own.into_iter().chain(groups).flatten().next() else { continue };
 
         let (mut ranges, mut holders, mut has_own) = (Vec::new(), Vec::new(), false);
         for (_, range, holder) in layout.placed.iter().flat_map(|placed| placed.ranges()) {
@@ -32,9 +31,9 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
         let ranges = AddressRange::joined(ranges, Size::ZERO);
         let elsewhere: Size = ranges.iter().map(|range| range.size()).sum();
         // A region may well have a small one inside it, such as a page of settings.
-        let used = row.used.unwrap_or_default();
+        let used = row.total.used;
         let is_mostly_elsewhere = elsewhere > used
-            && row.budget.is_some_and(|most| used <= most && used + elsewhere > most);
+            && row.budget().is_some_and(|most| used <= most && used + elsewhere > most);
         if !is_mostly_elsewhere && (has_own || elsewhere.is_zero()) {
             continue;
         }

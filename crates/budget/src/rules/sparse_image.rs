@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use size_check_analysis::{Kind, Placed, Role};
-use size_check_elf::{AddressRange, Size};
+use size_check_base::{AddressRange, Size};
 
 use super::fixes::objcopy_without;
 use super::{Subject, load_outside_flash};
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("sparse-image", Level::Warning);
 
 const LARGEST_HARMLESS: Size = Size::mib(1);
 /// A command that names more sections than this is of no use to a reader.
@@ -56,7 +58,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let findings = first_in_block.into_values().map(|(placed, load)| {
         let name = &placed.section.name;
         let message = format!("`{name}` makes a flat binary of {with} for {stored} of contents");
-        let finding = subject.about(placed, Code::SparseImage, message);
+        let finding = subject.about(placed, CODE, message);
         finding.note(how_far(subject, placed, load)).help(&help)
     });
     findings.collect()
@@ -75,7 +77,7 @@ fn distant_zeros(subject: &Subject) -> Option<Finding> {
     let without = AddressRange::hull(rest.iter().map(|&(_, load)| load))?.size();
     let message =
         format!("`{}` makes the flat binary {with} instead of {without}", placed.section.name);
-    let finding = (subject.about(placed, Code::SparseImage, message))
+    let finding = (subject.about(placed, CODE, message))
         .note(how_far(subject, placed, load))
         .help(format!("it holds only zeros; {}", subject.no_load_fix(placed)));
     (without + without < with).then_some(finding)

@@ -1,10 +1,12 @@
 //! `stack-pointer`: the vector table's initial stack pointer is in no RAM, or is misaligned.
 
 use size_check_analysis::{Kind, Role};
-use size_check_elf::Size;
+use size_check_base::Size;
 
 use super::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("stack-pointer", Level::Error);
 
 /// What the Arm procedure call standard requires.
 const STACK_ALIGNMENT: Size = Size(8);
@@ -17,8 +19,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let symbol = tops.find(|&(_, top)| top == sp).map(|(name, _)| name);
     let finding = |message| Finding {
         symbol: symbol.map(str::to_owned),
-        ..Finding::new(Code::StackPointer, message)
-            .at(symbol.and_then(|symbol| subject.symbol_line(symbol)))
+        ..Finding::new(CODE, message).at(symbol.and_then(|symbol| subject.symbol_line(symbol)))
     };
     let top_of = |ram: &str| match symbol {
         Some(symbol) => format!("write `{symbol} = ORIGIN({ram}) + LENGTH({ram});`"),

@@ -1,11 +1,13 @@
 //! `stack-room`: there is less room under the initial stack pointer than the script asks for.
 
 use size_check_analysis::Layout;
-use size_check_elf::Size;
+use size_check_base::Size;
 use size_check_linker::ExprKind;
 
 use super::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("stack-room", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let layout = subject.layout;
@@ -30,7 +32,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let obstacle = stack
         .meets
         .map_or_else(|| format!("the start of {region}"), |section| format!("`{}`", section.name));
-    let finding = Finding::new(Code::StackRoom, message)
+    let finding = Finding::new(CODE, message)
         .symbol(name)
         .region(region)
         .at(line)

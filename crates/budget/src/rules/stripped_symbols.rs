@@ -1,11 +1,11 @@
 //! Refuses a pass that a stripped local symbol could overturn.
 
 use size_check_analysis::Stripped;
-use size_check_elf::Size;
+use size_check_base::{Problem, Size};
 
 use super::{Results, Subject};
-use crate::config::Member;
-use crate::{Code, Problem};
+use crate::Headroom;
+use crate::config::{Member, Stated};
 
 /// `what` cannot be checked, since `size` bytes lack their symbols.
 pub(super) fn refusal(what: &str, size: Size) -> Problem {
@@ -17,7 +17,7 @@ pub(super) fn refusal(what: &str, size: Size) -> Problem {
 }
 
 pub(super) fn total<'a>(stripped: impl Iterator<Item = &'a Stripped>) -> Size {
-    let ranges = size_check_elf::AddressRange::joined(stripped.map(|it| it.range), Size::ZERO);
+    let ranges = size_check_base::AddressRange::joined(stripped.map(|it| it.range), Size::ZERO);
     ranges.into_iter().map(|range| range.size()).sum()
 }
 
@@ -27,10 +27,13 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
     if layout.elf.is_stripped() {
         return;
     }
-    let evidence = subject.report.contents.as_ref().map(|it| it.evidence).unwrap_or_default();
-    for row in &subject.report.groups {
+    let evidence =
+        subject.figures.ledger.as_ref().map(|it| it.contents.evidence).unwrap_or_default();
+    for row in &subject.figures.groups {
         let group = config.groups.iter().find(|group| group.name == row.name);
-        let Some((group, left)) = group.zip(row.left) else { continue };
+        let Some((group, left)) = group.zip(row.total.headroom().and_then(Headroom::left)) else {
+            continue;
+        };
         let may_belong = |stripped: &&Stripped| {
             let names = stripped.names();
             let placed = layout.placed_of(&layout.elf.sections[stripped.section.0]);
@@ -45,17 +48,19 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
                     Member::File(_) | Member::Library(_) => !evidence.map,
                 })
         };
-        let unseen = total(subject.stripped().iter().filter(may_belong));
+        let unseen = total(subject.image.stripped().iter().filter(may_belong));
         if unseen > left {
             let what = format!("group `{}` in {}", row.name, row.region);
-            results.problems.push(refusal(&what, unseen).at(row.place.excerpt()));
+            results
+                .problems
+                .push(refusal(&what, unseen).at(row.total.max.as_ref().and_then(Stated::excerpt)));
         }
     }
     if let Some(max) = &config.max_unused
-        && results.findings.iter().all(|finding| finding.code != Code::UnusedCode)
-        && !subject.stripped().is_empty()
+        && results.findings.iter().all(|finding| finding.code != super::unused_code::CODE)
+        && !subject.image.stripped().is_empty()
     {
-        let unseen = total(subject.stripped().iter());
+        let unseen = total(subject.image.stripped().iter());
         results.problems.push(refusal("`max-unused`", unseen).at(max.excerpt()));
     }
 }

@@ -1,7 +1,9 @@
 //! `unmatched-entry`: a `place`, `allow` or group pattern matches nothing, so it does nothing.
 
 use crate::config::{ImageConfig, Place};
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("unmatched-entry", Level::Warning);
 
 /// The entries that ought to match something.
 pub(crate) fn entries(config: &ImageConfig) -> impl Iterator<Item = &Place> {
@@ -27,7 +29,7 @@ pub(crate) fn check(config: &ImageConfig, matched: &mut Vec<Place>) -> Vec<Findi
     let allowances = config.allow.iter().map(|entry| {
         let message =
             format!("this entry allows `{}`, and no finding matches it", entry.value.code);
-        let may_mean_group = entry.value.code == Code::OverBudget
+        let may_mean_group = entry.value.code == super::over_budget::CODE
             && entry.value.group.is_none()
             && !config.groups.is_empty();
         let help = match may_mean_group {
@@ -40,8 +42,7 @@ pub(crate) fn check(config: &ImageConfig, matched: &mut Vec<Place>) -> Vec<Findi
     for (place, message, help) in placements.chain(allowances) {
         if !matched.iter().any(|other| other.offset() == place.offset()) {
             matched.push(place.clone());
-            findings
-                .push(Finding::new(Code::UnmatchedEntry, message).at(place.excerpt()).help(help));
+            findings.push(Finding::new(CODE, message).at(place.excerpt()).help(help));
         }
     }
     findings

@@ -1,18 +1,21 @@
 //! `unused-code`: more bytes are unused than `max-unused` allows.
 
+use size_check_analysis::MapUse;
 use size_check_analysis::graph::{Flag, FlagStatus, Unused};
-use size_check_elf::Size;
+use size_check_base::Size;
 
 use super::{Results, Subject};
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("unused-code", Level::Error);
 
 const MOST_NAMED: usize = 3;
 
 pub(super) fn check(subject: &Subject, results: &mut Results) {
     let Some(max) = &subject.config.max_unused else { return };
-    let unused = subject.graph.with_graph(subject.layout, subject.inputs, |built| {
-        Unused::of_image(built.graph, built.objects)
-    });
+    let unused = subject
+        .image
+        .with_reach(MapUse::With, |built| Unused::of_image(built.graph, built.objects));
     match unused {
         Ok(unused) => {
             results.findings.extend(judge(&unused, max.value).map(|f| f.at(max.excerpt())))
@@ -44,7 +47,7 @@ fn judge(unused: &Unused, max: Size) -> Option<Finding> {
         total.exact(),
         max.exact()
     );
-    let finding = Finding::new(Code::UnusedCode, message)
+    let finding = Finding::new(CODE, message)
         .note(format!("largest: {}", largest.join(", ")))
         .help(format!("{fix}; `size-check unused` lists it all"));
     Some(finding)

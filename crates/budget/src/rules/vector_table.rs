@@ -1,11 +1,14 @@
 //! `vector-table`: a Cortex-M core would not find its table, or could not start from it.
 
 use size_check_analysis::{Placed, Role, VectorTable, Vectors};
-use size_check_elf::{SectionType, Size};
+use size_check_base::Size;
+use size_check_elf::SectionType;
 use size_check_linker::{InputSections, OutputSection};
 
 use super::Subject;
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("vector-table", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     match &subject.layout.vectors {
@@ -39,7 +42,7 @@ fn missing(subject: &Subject, rule: &OutputSection, input: &InputSections) -> Fi
             script.text(input.span)
         )
     };
-    Finding::new(Code::VectorTable, "the script asks for a vector table, and the image has none")
+    Finding::new(CODE, "the script asks for a vector table, and the image has none")
         .section(&rule.name.text)
         .at(Some(script.excerpt(input.span)))
         .note(
@@ -82,7 +85,7 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
     };
     let message =
         format!("`{name}` displaces the vector table from {} to {}", load.start, table.address);
-    let finding = subject.about(placed, Code::VectorTable, message);
+    let finding = subject.about(placed, CODE, message);
     Some(
         finding
             .note(format!(
@@ -117,7 +120,7 @@ fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option
         .run_region
         .filter(|&region| subject.layout.region(region).range.start == table.address);
     let finding = subject
-        .about(placed, Code::VectorTable, message)
+        .about(placed, CODE, message)
         .note(format!("{cause} must be aligned to {}", alignment.exact()));
     Some(match region {
         Some(region) => finding.at(subject.region_line(region)).help(format!(
@@ -155,5 +158,5 @@ fn bad_reset(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
     } else {
         return None;
     };
-    Some(subject.about(placed, Code::VectorTable, message).help(help))
+    Some(subject.about(placed, CODE, message).help(help))
 }

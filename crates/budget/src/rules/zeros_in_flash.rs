@@ -1,10 +1,12 @@
 //! `zeros-in-flash`: flash stores the initial values of a RAM section, and all of them are zero.
 
 use size_check_analysis::{Placed, Role};
-use size_check_elf::Size;
+use size_check_base::Size;
 
 use super::{Subject, load_outside_flash};
-use crate::{Code, Finding};
+use crate::{Code, Finding, Level};
+
+pub(super) const CODE: Code = Code::new("zeros-in-flash", Level::Warning);
 
 const SMALLEST_WORTH_SAVING: Size = Size(256);
 
@@ -25,7 +27,7 @@ fn finding(subject: &Subject, placed: &Placed) -> Finding {
         format!("{fix}, to save {size}; clear it at startup if the code expects zeros")
     };
     let message = format!("`{name}` runs in RAM, and takes {size} of flash to store only zeros");
-    subject.about(placed, Code::ZerosInFlash, message).help(help)
+    subject.about(placed, CODE, message).help(help)
 }
 
 fn applies(subject: &Subject, placed: &Placed) -> bool {

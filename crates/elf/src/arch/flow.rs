@@ -1,6 +1,6 @@
 //! What an instruction does to the program counter and the stack pointer, on any processor.
 
-use crate::{Address, AddressRange};
+use size_check_base::{Address, AddressRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {

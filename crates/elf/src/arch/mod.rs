@@ -12,8 +12,9 @@ mod x86;
 use std::fmt;
 
 use object::{Endianness, elf};
+use size_check_base::{Address, AddressRange, Size};
 
-use crate::{Address, AddressRange, MarkKind, Section, Size};
+use crate::{MarkKind, Section};
 pub use flow::{Flow, Instruction, StackChange};
 pub use references::{Code, Reference, Usage};
 pub use thumb::unwind::{IndexEntry, Unwinding, prel31};

@@ -1,6 +1,6 @@
 //! The addresses that machine code refers to, on any processor.
 
-use crate::{Address, Size};
+use size_check_base::{Address, Size};
 
 /// What a stretch of code refers to.
 #[derive(Debug, Default)]

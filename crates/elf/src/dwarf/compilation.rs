@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use gimli::{Section as _, UnitRef};
+use size_check_base::{Address, AddressRange, join_source_path};
 
 use super::sections::{self, Reader};
-use crate::{Address, AddressRange, Elf, SourceLine, join_source_path};
+use crate::{Elf, SourceLine};
 
 #[derive(Debug)]
 pub struct Compilation {

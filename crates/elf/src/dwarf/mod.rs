@@ -9,7 +9,9 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Address, AddressRange, Elf, Error};
+use size_check_base::{Address, AddressRange};
+
+use crate::{Elf, Error};
 pub use compilation::Compilation;
 pub(crate) use sections::MAX_UNPACKED;
 

@@ -1,9 +1,9 @@
 //! The code that an entry covers, less what the linker discarded.
 
 use gimli::{DebuggingInformationEntry, Range, RawRngListEntry, UnitRef};
+use size_check_base::{Address, AddressRange};
 
 use super::sections::Reader;
-use crate::{Address, AddressRange};
 
 /// Leaves out all that is counted from address 0, which linkers give to a discarded section.
 pub(super) fn live_ranges<'a>(

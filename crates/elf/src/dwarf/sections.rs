@@ -5,8 +5,9 @@ use std::io::Read;
 
 use gimli::{Dwarf, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
 use object::{Endian, elf};
+use size_check_base::Size;
 
-use crate::{Elf, Error, Section, Size};
+use crate::{Elf, Error, Section};
 
 pub(crate) const MAX_UNPACKED: Size = Size::mib(512);
 

@@ -7,11 +7,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitHeader, UnitOffset, UnitRef};
+use size_check_base::{Address, join_source_path};
 
 use super::ranges::live_ranges;
 use super::sections::Reader;
 use super::{DebugInfo, Definition, Unit};
-use crate::{Address, Elf, SymbolPlace, join_source_path};
+use crate::{Elf, SymbolPlace};
 
 /// The most entries that are followed for one definition. It may refer to an abstract instance and
 /// that to a declaration, and LTO doubles the chain.

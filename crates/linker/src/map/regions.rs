@@ -10,8 +10,10 @@
 
 use std::path::Path;
 
+use size_check_base::SourceFile;
+
 use crate::files::decode;
-use crate::{Attributes, Error, FileId, MemoryRegion, Script, SourceFile, Span, limits};
+use crate::{Attributes, Error, FileId, MemoryRegion, Script, Span, limits};
 
 const DEFAULT_REGION: &str = "*default*";
 

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use size_check_base::SourceFile;
+
 use super::Parser;
 use crate::error::Result;
 use crate::files::{Search, in_sysroot};
 use crate::lexer::{Mode, Word};
-use crate::{Dialect, Error, SourceFile, limits};
+use crate::{Dialect, Error, limits};
 
 impl<'a> Parser<'a> {
     /// Splices the file's text in, as lld does, so it may open a block that its includer closes.

@@ -12,11 +12,13 @@ mod version;
 use std::collections::HashMap;
 use std::path::Path;
 
+use size_check_base::SourceFile;
+
 use crate::error::Result;
 use crate::files::{Files, Search, Store};
 use crate::lexer::Lexer;
 use crate::memory::{Declarations, Defsym};
-use crate::{Dialect, Error, Expr, InputSections, Link, Script, SourceFile, Span, limits};
+use crate::{Dialect, Error, Expr, InputSections, Link, Script, Span, limits};
 
 /// The script without its files and regions, and what it takes to evaluate the regions.
 pub(crate) fn parse(link: &Link, store: &Store) -> Result<(Script, Declarations)> {

@@ -1,13 +1,17 @@
 //! A baseline: saved again, and compared with an example in both directions.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use size_check_analysis::{Breakdown, By, Ledger};
 use size_check_budget::config::ImageConfig;
-use size_check_budget::{Baseline, Older, View, diff_saved};
+use size_check_budget::{Baseline, Figures, Older};
+use size_check_report::views::Diff;
+use size_check_report::{About, Report};
 
 use super::EVERY_KIND;
 use crate::examples::{self, BASELINE, CORTEX_M4_ELF, CORTEX_M4_SCRIPT};
-use crate::image::{Image, example_script};
+use crate::image::{Image, answer, example_script};
 use crate::reports::{round_trip, verify, verify_figures, verify_refusal};
 
 pub fn run(input: &[u8]) -> bool {
@@ -19,18 +23,30 @@ pub fn run(input: &[u8]) -> bool {
         }
     };
     let saved = round_trip(&baseline);
-    for by in EVERY_KIND {
-        verify(&diff_saved(&BASELINE, &baseline, by, true));
-        verify_figures(&diff_saved(&baseline, &BASELINE, by, true));
-        for image in diff_saved(&baseline, &saved, by, false).images {
-            let mut rows = image.regions.iter().flat_map(|region| region.rows.iter().flatten());
-            assert!(rows.next().is_none(), "saving `{}` changes its rows by {by:?}", image.name);
+    let example = &BASELINE.images[0].contents;
+    for (image, saved) in baseline.images.iter().zip(&saved.images) {
+        let unchanged = Ledger::against(image.contents.clone(), saved.contents.clone());
+        let unchanged = unchanged.expect("both have regions, or neither");
+        for by in EVERY_KIND {
+            verify(&diff(example, &image.contents, by));
+            verify_figures(&diff(&image.contents, example, by));
+            let mut rows = (0..unchanged.regions.len()).flat_map(|at| unchanged.changes(by, at));
+            assert!(rows.next().is_none(), "saving {:?} changes its rows by {by:?}", image.name);
         }
     }
 
     let elf = examples::parse(CORTEX_M4_ELF);
     let (script, config) = (example_script(&elf, CORTEX_M4_SCRIPT), ImageConfig::default());
-    let older = Older::of(&baseline.images[0].contents);
-    verify(&Image { older, ..Image::new(&elf, &script, &config) }.report(View::Gate));
+    let older = Older::of(baseline.images[0].contents.clone());
+    verify(&Image::new(&elf, &script, &config).gate(&older));
     true
+}
+
+fn diff(older: &Arc<Breakdown>, newer: &Arc<Breakdown>, by: By) -> Report<Diff> {
+    let mut about = About { figures: Some(Figures::of_saved(newer)), ..About::default() };
+    let diff = Ledger::against(older.clone(), newer.clone()).map(|ledger| {
+        about.enter(ledger);
+        Diff::new(by, &mut about)
+    });
+    answer(about, diff.map_err(Vec::from))
 }

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use size_check_budget::config::{self, ImageConfig};
-use size_check_budget::{Older, View};
+use size_check_budget::config::ImageConfig;
+use size_check_budget::{Older, parse_config};
 use size_check_elf::Elf;
 use size_check_linker::Script;
 
@@ -25,15 +25,8 @@ regions.RAM = { max = 1024, max-growth = 0 }
 "#;
 
 static STRICT: LazyLock<ImageConfig> = LazyLock::new(|| {
-    config::parse(Path::new("budgets.toml"), CONFIG.as_bytes()).expect("it is sound").remove(0)
+    parse_config(Path::new("budgets.toml"), CONFIG.as_bytes()).expect("it is sound").remove(0)
 });
-
-/// Every command but `diff`, which needs an older build.
-fn views() -> impl Iterator<Item = View> {
-    [View::Gate, View::Sections, View::Unused, View::Why]
-        .into_iter()
-        .chain(EVERY_KIND.map(View::Top))
-}
 
 pub fn run(input: &[u8]) -> bool {
     let elf = match Elf::parse(input) {
@@ -45,8 +38,11 @@ pub fn run(input: &[u8]) -> bool {
     };
     let (no_script, no_config) = (Script::default(), ImageConfig::default());
     let alone = Image::new(&elf, &no_script, &no_config);
-    views().for_each(|view| verify_figures(&alone.report(view)));
-    let gate = alone.report(View::Gate);
+    verify_figures(&alone.sections());
+    verify_figures(&alone.unused());
+    verify_figures(&alone.why());
+    EVERY_KIND.into_iter().for_each(|by| verify_figures(&alone.top(by)));
+    let gate = alone.gate(&Older::NoBaseline);
     verify(&gate);
     baseline_of(&gate).as_ref().map(round_trip);
 
@@ -60,10 +56,16 @@ pub fn run(input: &[u8]) -> bool {
 }
 
 fn run_with_script(image: Image) {
-    views().for_each(|view| verify(&image.report(view)));
-    let compared = Image { older: Older::of(&BASELINE.images[0].contents), ..image };
-    EVERY_KIND.map(View::Diff).into_iter().for_each(|view| verify(&compared.report(view)));
-    let gate = compared.report(View::Gate);
+    let older = &BASELINE.images[0].contents;
+    verify(&image.gate(&Older::NoBaseline));
+    verify(&image.sections());
+    verify(&image.unused());
+    verify(&image.why());
+    for by in EVERY_KIND {
+        verify(&image.top(by));
+        verify(&image.diff(older, by));
+    }
+    let gate = image.gate(&Older::of(older.clone()));
     verify(&gate);
     baseline_of(&gate).as_ref().map(round_trip);
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use size_check_analysis::By;
+use size_check_base::Problem;
+use size_check_budget::Older;
 use size_check_budget::config::ImageConfig;
-use size_check_budget::{Problem, View};
 use size_check_linker::{MapFile, regions_from_map};
 
 use crate::examples::{self, CORTEX_M4_ELF, CORTEX_M4_SCRIPT};
@@ -19,8 +20,10 @@ pub fn run(input: &[u8]) -> bool {
 
     match regions_from_map(path, input) {
         Ok(regions) => {
-            verify(&Image { script: &regions, ..image }.report(View::Gate));
-            verify_figures(&Image { map_regions: Some(&regions), ..image }.report(View::Gate));
+            verify(&Image { script: &regions, ..image }.gate(&Older::NoBaseline));
+            verify_figures(
+                &Image { map_regions: Some(&regions), ..image }.gate(&Older::NoBaseline),
+            );
         }
         Err(error) => verify_refusal(Problem::from(error)),
     }
@@ -28,9 +31,9 @@ pub fn run(input: &[u8]) -> bool {
         verify_refusal(Problem::from(error));
         return false;
     }
-    verify(&image.report(View::Unused));
-    verify_figures(&image.report(View::Top(By::File)));
-    let report = image.report(View::Top(By::Library));
+    verify(&image.unused());
+    verify_figures(&image.top(By::File));
+    let report = image.top(By::Library);
     verify(&report);
     // A map of another link is refused only here.
     report.all_problems().next().is_none()

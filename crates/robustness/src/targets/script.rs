@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use size_check_budget::View;
+use size_check_budget::Older;
 use size_check_budget::config::ImageConfig;
 
 use crate::examples::{self, CORTEX_M4_ELF, HEAP_STACK_ELF};
@@ -23,8 +23,8 @@ pub fn run(input: &[u8]) -> bool {
         match load_script(&elf, main, &[], &included) {
             Ok(script) => {
                 let image = Image::new(&elf, &script, &config);
-                verify(&image.report(View::Regions));
-                verify(&image.report(View::Gate));
+                verify(&image.regions());
+                verify(&image.gate(&Older::NoBaseline));
                 is_accepted = true;
             }
             Err(problem) => verify_refusal(problem),

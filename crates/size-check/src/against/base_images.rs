@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use size_check_budget::Problem;
-use size_check_budget::config::{self, ImageConfig};
+use size_check_base::Problem;
+use size_check_budget::config::ImageConfig;
 
 use super::git::git;
 use super::trees::Trees;
-use crate::files;
+use crate::system::files;
 
 type SameImage<'a> = &'a dyn Fn(&ImageConfig, &ImageConfig) -> bool;
 
@@ -32,7 +32,11 @@ impl BaseConfig {
         let (is_new, path) = (!path.is_dir(), path.join(name.unwrap_or_default()));
         let is_borrowed = !path.exists();
         let source = if is_borrowed { trees.checkout.join(own) } else { path.clone() };
-        let images = if is_new { Vec::new() } else { config::parse(&path, &files::map(&source)?)? };
+        let images = if is_new {
+            Vec::new()
+        } else {
+            size_check_budget::parse_config(&path, &files::map(&source)?)?
+        };
         Ok(Self { path, images, is_borrowed })
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use size_check_budget::Problem;
+use size_check_base::Problem;
 
 use super::provenance::Traces;
 use super::trees::{Trees, backdate, is_source, objects_in, stem};

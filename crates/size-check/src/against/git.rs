@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use size_check_budget::Problem;
+use size_check_base::Problem;
 
 use crate::build::REPOSITORY_VARIABLES;
 

@@ -17,16 +17,15 @@ mod worktree;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use size_check_base::{Problem, Size};
 use size_check_budget::config::ImageConfig;
-use size_check_budget::{Baseline, BaselineImage, Problem, View};
-use size_check_elf::{Elf, Size};
+use size_check_budget::{Baseline, BaselineImage};
+use size_check_elf::Elf;
 
 use crate::build::BaseBuild;
-use crate::files::{self, resolved};
-use crate::image::Loaded;
-use crate::plan::Plan;
-use crate::reference::{Builds, Measured, Reference};
-use crate::{interrupt, schedule};
+use crate::project::{Building, Builds, Loaded, Measured, Needs, Project, Reference};
+use crate::system::files::{self, resolved};
+use crate::system::interrupt;
 use base_images::BaseConfig;
 use damage::{Outputs, objects_of_project};
 use git::git;
@@ -45,8 +44,8 @@ pub struct MergeBase {
 }
 
 impl MergeBase {
-    pub fn find(revision: &str, plan: &Plan) -> Result<Self, Problem> {
-        let Some(config) = &plan.config_path else {
+    pub fn find(revision: &str, project: &Project) -> Result<Self, Problem> {
+        let Some(config) = &project.config_path else {
             return Err(Problem::new(
                 "--against needs a budgets.toml, to know how to build the base",
             )
@@ -70,8 +69,9 @@ impl MergeBase {
         Ok(Self { config: ask("--show-prefix")?.join(name), checkout, commit, title })
     }
 
-    /// Builds the older form of each of `today`, which are the user's selected images.
-    pub fn build(self, plan: &Plan, today: &[&Loaded]) -> Result<Reference, Vec<Problem>> {
+    /// Builds the older form of each selected image of `loaded`.
+    pub fn build(self, project: &Project, loaded: &[Loaded]) -> Result<Reference, Vec<Problem>> {
+        let today = &loaded.iter().filter(|it| project.selects(it.config)).collect::<Vec<_>>();
         let in_base = |problems: Vec<Problem>| {
             let reword = |it: Problem| Problem {
                 message: format!("in {}: {}", self.title, it.message),
@@ -85,7 +85,7 @@ impl MergeBase {
             .map_err(|error| Problem::new(format!("cannot check out {}: {error:#}", self.title)))?;
         let mut trees = Trees::new(&self.checkout, &worktree.path);
         let config = BaseConfig::find(&trees, &self.config).map_err(in_base)?;
-        let mut measured = measure(&config, &mut trees, plan, today)?;
+        let mut measured = measure(&config, &mut trees, project, today)?;
         measured.failures.values_mut().for_each(|it| *it = in_base(std::mem::take(it)));
         Ok(Reference { title: self.title, builds: Builds::Measured(measured) })
     }
@@ -94,7 +94,7 @@ impl MergeBase {
 fn measure(
     config: &BaseConfig,
     trees: &mut Trees,
-    plan: &Plan,
+    project: &Project,
     today: &[&Loaded],
 ) -> Result<Measured, Problem> {
     let cannot = |cause| Problem::new(format!("cannot prepare the base's files: {cause}"));
@@ -102,7 +102,7 @@ fn measure(
     let elf_paths: Vec<_> =
         today.iter().filter_map(|it| it.elf_path.as_deref()).map(resolved).collect();
     let mut measured = Measured::default();
-    let mut images = to_build(config, plan, today, &mut measured);
+    let mut images = to_build(config, project, today, &mut measured);
     let mut redirect = Redirect { trees, elf_paths: &elf_paths, shared: BTreeSet::new() };
     redirect.links(&images).map_err(cannot)?;
     images.retain_mut(|image| {
@@ -111,14 +111,10 @@ fn measure(
         refusal.map(|problem| measured.failures.insert(image.name.clone(), vec![problem])).is_none()
     });
     let base = BaseBuild { worktree: trees.worktree.to_owned(), variables: redirect.variables() };
-    let base_plan = Plan {
-        base: Some(base),
-        is_saved: true,
-        ..Plan::of_images(images, Some(config.path.clone()), View::Sections)
-    };
+    let base = Project::new(images, Some(config.path.clone()), Building::OfBase(base));
 
     let outputs = Outputs::before_the_base(&elf_paths, trees);
-    let loaded = schedule::load_all(&base_plan);
+    let loaded = base.load_all(&base.selected(), Needs::ELF);
     let traces = Traces::take(trees);
     let mentioned = traces.mentions.iter().map(|(_, path)| path);
     let shared = objects_of_project(redirect.shared.iter().chain(mentioned), trees);
@@ -128,16 +124,18 @@ fn measure(
         return Err(problem);
     }
 
-    let report = schedule::check_loaded(&base_plan, &loaded, None);
-    measured.baseline.images.extend(base_plan.baseline_of(&report).images);
-    for (loaded, mut image) in loaded.iter().flatten().zip(report.images) {
-        if let Some(elf) = loaded.elf().filter(|_| !loaded.config.build.is_empty()) {
-            image.problems.extend(traces.check(&elf, &shared).err());
-            measured.path_surplus.insert(image.name.clone(), path_surplus(&elf, trees));
-        }
+    for loaded in &loaded {
+        let (name, mut problems) = (&loaded.config.name, Vec::new());
+        let contents = loaded.contents().map_err(|found| problems = found).ok();
         measured
-            .failures
-            .extend((!image.problems.is_empty()).then_some((image.name, image.problems)));
+            .baseline
+            .images
+            .extend(contents.map(|contents| BaselineImage { name: Some(name.clone()), contents }));
+        if let Some(elf) = loaded.elf().filter(|_| !loaded.config.build.is_empty()) {
+            problems.extend(traces.check(&elf, &shared).err());
+            measured.path_surplus.insert(name.clone(), path_surplus(&elf, trees));
+        }
+        measured.failures.extend((!problems.is_empty()).then(|| (name.clone(), problems)));
     }
     if config.is_borrowed {
         forgive_what_is_new(&mut measured.failures, trees, today);
@@ -148,14 +146,14 @@ fn measure(
 /// The base's images that today's may continue. The others go into `measured` as empty, by name.
 fn to_build(
     config: &BaseConfig,
-    plan: &Plan,
+    project: &Project,
     today: &[&Loaded],
     measured: &mut Measured,
 ) -> Vec<ImageConfig> {
     let mut has_orphan = false;
     for new in today.iter().map(|loaded| loaded.config) {
         if config.images.iter().all(|old| old.name != new.name) {
-            match config.with_output_of(new, &plan.images) {
+            match config.with_output_of(new, &project.images) {
                 Some(old) => drop(measured.renamed.insert(new.name.clone(), old.name.clone())),
                 None => has_orphan = true,
             }
@@ -165,7 +163,7 @@ fn to_build(
         today.iter().any(|new| new.config.name == old.name)
             || measured.renamed.values().any(|name| *name == old.name)
             // Its contents may yet show that it is the orphan's older form.
-            || (has_orphan && plan.images.iter().all(|new| new.name != old.name))
+            || (has_orphan && project.images.iter().all(|new| new.name != old.name))
     });
     let empty = |old: ImageConfig| BaselineImage { name: Some(old.name), contents: <_>::default() };
     measured.baseline = Baseline { images: others.into_iter().map(empty).collect() };

@@ -8,13 +8,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use size_check_budget::Problem;
+use size_check_base::Problem;
 use size_check_elf::Elf;
 
 use super::git::git;
 use super::paths_in_text::absolute_paths;
 use super::trees::{Trees, has_extension, is_source, objects_in, stem};
-use crate::files::{self, resolved};
+use crate::system::files::{self, resolved};
 
 /// What the base's builds did. It is taken down before anything else reads their files.
 pub struct Traces<'a> {

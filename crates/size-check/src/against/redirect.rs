@@ -10,7 +10,7 @@ use size_check_budget::config::ImageConfig;
 use super::cargo_env;
 use super::paths_in_text::absolute_paths;
 use super::trees::{Trees, objects_in};
-use crate::files::resolved;
+use crate::system::files::resolved;
 
 pub struct Redirect<'a> {
     pub trees: &'a Trees<'a>,

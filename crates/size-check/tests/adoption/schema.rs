@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::Value;
-use size_check_budget::config;
 use size_check_testkit::{Linker, Project};
 
 use crate::support::size_check;
@@ -14,7 +13,8 @@ const NONSENSE: &str = "zzzzzzzzzzzzzzzzzzzzzzzz";
 
 /// What the reader would have taken in the place of the nonsense in `toml`.
 fn accepted_instead(toml: &str) -> Option<BTreeSet<String>> {
-    let problems = config::parse(Path::new("budgets.toml"), toml.as_bytes()).err()?;
+    let problems =
+        size_check_budget::parse_config(Path::new("budgets.toml"), toml.as_bytes()).err()?;
     let mut helps =
         problems.iter().filter(|it| it.message.contains(NONSENSE)).flat_map(|it| &it.help);
     let list = helps.find_map(|help| help.strip_prefix("expected one of "))?;

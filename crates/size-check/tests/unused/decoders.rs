@@ -4,7 +4,8 @@ mod flow;
 
 use std::collections::{BTreeSet, HashMap};
 
-use size_check_elf::{Address, AddressRange, Code, Elf, MarkKind, SymbolKind, SymbolPlace, Usage};
+use size_check_base::{Address, AddressRange};
+use size_check_elf::{Code, Elf, MarkKind, SymbolKind, SymbolPlace, Usage};
 use size_check_testkit::{Linker, Project, Run};
 
 use crate::compiler::{CORTEX_M4, NO_PIE, Platform};
@@ -51,7 +52,7 @@ fn x86_64_references_and_flow_match_objdump_on_all_of_glibc() {
     let elf = Elf::parse(&bytes).expect("it is an ELF");
     let is_function = |symbol: &size_check_elf::Symbol| symbol.kind == SymbolKind::Function;
     let functions = elf.symbols().filter(is_function).filter(|s| s.place != SymbolPlace::Imported);
-    let functions = AddressRange::joined(functions.map(|s| s.range()), size_check_elf::Size::ZERO);
+    let functions = AddressRange::joined(functions.map(|s| s.range()), size_check_base::Size::ZERO);
     flow::assert_matches("x86-64", &elf, &functions, &listing, flow::of_x86_64);
 
     let mut found = Found::new();

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use size_check_elf::{
-    Address, AddressRange, Binding, Elf, Processor, Section, Size, Symbol, SymbolKind,
-};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Binding, Elf, Processor, Section, Symbol, SymbolKind};
 
 use super::pieces::Cut;
 use super::{Content, Input, Inputs, Piece};

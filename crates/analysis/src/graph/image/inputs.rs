@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use size_check_elf::{Address, AddressRange, Elf, SectionId, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, SectionId};
 use size_check_linker::{InputFile, MapFile};
 
 use super::GraphError;

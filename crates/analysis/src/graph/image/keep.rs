@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use size_check_elf::{AddressRange, Elf};
+use size_check_base::AddressRange;
+use size_check_elf::Elf;
 use size_check_linker::{ExprKind, InputSections, Item, Script, Target};
 use wildmatch::WildMatch;
 

@@ -16,9 +16,8 @@ mod unwind;
 use std::collections::HashMap;
 use std::thread;
 
-use size_check_elf::{
-    Address, AddressRange, Architecture, Compilation, Elf, RelocationTarget, SectionId, Size,
-};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Architecture, Compilation, Elf, RelocationTarget, SectionId};
 use size_check_linker::{InputFile, LinkOptions, MapFile};
 
 use super::digraph::{Digraph, Edges, NodeId};

@@ -3,10 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use size_check_elf::{
-    Address, AddressRange, Elf, Processor, Section, SectionId, Size, Symbol, SymbolKind,
-    SymbolPlace,
-};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, Processor, Section, SectionId, Symbol, SymbolKind, SymbolPlace};
 
 use super::Inputs;
 use super::cutter::{Cutter, slot_size};

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use size_check_elf::{Address, AddressRange, SymbolKind, SymbolPlace};
+use size_check_base::{Address, AddressRange};
+use size_check_elf::{SymbolKind, SymbolPlace};
 use size_check_linker::Name;
 
 use crate::graph::tables::Placements;

@@ -4,7 +4,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use size_check_elf::{Address, Binding, ObjectPlace, SectionId, Size};
+use size_check_base::{Address, Size};
+use size_check_elf::{Binding, ObjectPlace, SectionId};
 
 use super::{Builder, Content, Inputs};
 use crate::attribution::file_name;

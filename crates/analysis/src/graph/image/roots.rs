@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use size_check_elf::{AddressRange, Binding, Linker, SectionType, Size};
+use size_check_base::{AddressRange, Size};
+use size_check_elf::{Binding, Linker, SectionType};
 use size_check_linker::{LinkOptions, MapFile};
 
 use super::targets::can_refer;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use size_check_elf::{AddressRange, Mark, MarkKind};
+use size_check_base::AddressRange;
+use size_check_elf::{Mark, MarkKind};
 
 use super::{Builder, Content, Inputs, Piece};
 use crate::graph::Via;

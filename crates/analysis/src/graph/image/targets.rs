@@ -4,7 +4,8 @@
 //! object's end, and compilers fold a loop's first step or the offset of `table[c - 'a']` into the
 //! table's address. Such an address also keeps its neighbours, but only as a doubt.
 
-use size_check_elf::{Address, AddressRange, Code, Size, Usage};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Code, Usage};
 
 use super::{Builder, Content, Piece};
 use crate::graph::Via;

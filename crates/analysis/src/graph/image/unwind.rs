@@ -1,9 +1,9 @@
 //! The edges from a function, through its unwind records, to personality routines and to the type
 //! information that its handlers catch.
 
+use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{
-    Address, AddressRange, Binding, Elf, FrameRecord, FrameRecordKind, IndexEntry, Linker, Size,
-    Unwinding, caught_types, prel31,
+    Binding, Elf, FrameRecord, FrameRecordKind, IndexEntry, Linker, Unwinding, caught_types, prel31,
 };
 
 use super::pieces::Cut;

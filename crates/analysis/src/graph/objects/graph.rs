@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
+use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{
-    Address, AddressRange, Architecture, Binding, MarkKind, ObjectPlace, ObjectRelocation,
-    ObjectSymbol, ObjectSymbolRole, Processor, Section, SectionId, Size, Usage,
+    Architecture, Binding, MarkKind, ObjectPlace, ObjectRelocation, ObjectSymbol, ObjectSymbolRole,
+    Processor, Section, SectionId, Usage,
 };
 use size_check_linker::Script;
 

@@ -6,10 +6,8 @@
 mod graph;
 mod selection;
 
-use serde::Serialize;
-use size_check_elf::{
-    Architecture, Binding, ObjectFile, ObjectPlace, ObjectSymbolRole, SectionId, Size,
-};
+use size_check_base::Size;
+use size_check_elf::{Architecture, Binding, ObjectFile, ObjectPlace, ObjectSymbolRole, SectionId};
 use size_check_linker::{InputFile, Script};
 
 use super::digraph::NodeId;
@@ -29,7 +27,7 @@ pub struct NamedObject<'a> {
 }
 
 /// A symbol that no object defines, and that only unused code refers to.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct UndefinedUse {
     pub name: String,
     pub used_by: Vec<String>,

@@ -1,10 +1,10 @@
 //! The address that startup copies `.data` from is the wrong one, or one that it cannot read.
 
 use size_check_analysis::{Bounds, Convention};
-use size_check_elf::{Address, AddressRange, Size};
+use size_check_base::{Address, AddressRange, Size};
 
 use super::Startup;
-use crate::{Code, Finding};
+use crate::Finding;
 
 const WORD: Size = Size(4);
 
@@ -54,7 +54,7 @@ fn reads_wrongly(
         None => "whatever lies there".to_owned(),
     };
     let message = format!("startup copies `{name}` from {source}, but it is stored at {right}");
-    let finding = (subject.about(placed, Code::DataInit, message))
+    let finding = (subject.about(placed, super::CODE, message))
         .symbol(symbol)
         .at(subject.symbol_line(symbol))
         .note(format!("it reads from `{symbol}`, so variables start out as {found}"))
@@ -110,7 +110,7 @@ pub(super) fn unaligned(startup: &Startup) -> Option<Finding> {
     }
     let name = &placed.section.name;
     let message = format!("`{name}` is stored at {source}, which a copy by words cannot read");
-    let finding = (startup.subject.about(placed, Code::DataInit, message).warning())
+    let finding = (startup.subject.about(placed, super::CODE, message).warning())
         .symbol(symbols().next()?.0)
         .note(layout.elf.architecture.unaligned_load_fault.map(str::to_owned))
         .help("end the section stored before it with `. = ALIGN(4);`");

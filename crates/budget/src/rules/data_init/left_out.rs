@@ -1,12 +1,12 @@
 //! A part of `.data` or `.bss` lies outside the symbols that startup copies or clears between.
 
 use size_check_analysis::{Bounds, Names, Placed, Role};
-use size_check_elf::AddressRange;
+use size_check_base::AddressRange;
 
 use super::Startup;
 use super::startup::stored_at;
+use crate::Finding;
 use crate::rules::orphan_section::is_or_extends;
-use crate::{Code, Finding};
 
 pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     let copied = startup.copies.iter().filter_map(|placed| partly_copied(startup, placed));
@@ -90,7 +90,7 @@ fn finding(
     let variable = (variables.min_by_key(|symbol| symbol.address))
         .map(|symbol| format!(", and holds `{}`", Names::of(&symbol).shown()));
     let message = format!("startup does not {verb} {} of `{name}`", part.size().exact());
-    let finding = (subject.about(placed, Code::DataInit, message).warning())
+    let finding = (subject.about(placed, super::CODE, message).warning())
         .at(subject.symbol_line(symbol))
         .note(format!("{part} lies outside `{start}`..`{end}`{}", variable.unwrap_or_default()))
         .help(help);

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use size_check_analysis::{Bounds, Placed};
-use size_check_elf::{Address, Section, Size, SymbolKind};
+use size_check_base::{Address, Size};
+use size_check_elf::{Section, SymbolKind};
 
 use crate::rules::{Subject, load_outside_flash};
 
@@ -13,8 +14,8 @@ const ONE_LOOP: Size = Size(128);
 /// A row of a copy table has a source, a destination and a length.
 const ONE_ROW: Size = Size(8);
 
-pub(super) struct Startup<'a> {
-    pub subject: &'a Subject<'a>,
+pub(super) struct Startup<'a, 'i> {
+    pub subject: &'a Subject<'a, 'i>,
     /// The sections that run in RAM and are stored elsewhere.
     pub copies: Vec<&'a Placed<'a>>,
     /// The symbols that a copy may read from.
@@ -27,8 +28,8 @@ pub(super) struct Startup<'a> {
     stops: RefCell<HashMap<[Address; 2], bool>>,
 }
 
-impl<'a> Startup<'a> {
-    pub fn of(subject: &'a Subject<'a>) -> Self {
+impl<'a, 'i> Startup<'a, 'i> {
+    pub fn of(subject: &'a Subject<'a, 'i>) -> Self {
         let (layout, elf) = (subject.layout, subject.layout.elf);
         let is_copy = |placed: &&Placed| {
             placed.section.is_relocated()

@@ -4,7 +4,7 @@
 //! is [`Instruction::Other`]. An analysis that needs more gives the operation a variant or a field
 //! here, and leaves the others as they are: they see a new variant through the three methods below.
 
-use crate::{Address, Flow, StackChange};
+use crate::{Flow, StackChange};
 
 /// 0 to 15.
 pub(super) type Register = usize;
@@ -70,6 +70,7 @@ pub(super) enum Offset {
 }
 
 use Instruction::*;
+use size_check_base::Address;
 
 impl Instruction {
     /// The core registers that it may change. The set may be too large, but SP is in it only

@@ -11,9 +11,10 @@ pub(super) mod unwind;
 mod wide;
 
 use object::{Endianness, elf};
+use size_check_base::{Address, AddressRange, Size};
 
 use super::{Architecture, Boot, Offsets, Processor, Run, Undecoded, WordAt};
-use crate::{Address, AddressRange, Code, Instruction, MarkKind, Reference, Section, Size};
+use crate::{Code, Instruction, MarkKind, Reference, Section};
 use attributes::Profile;
 
 const CORTEX_M_SRAM: AddressRange =

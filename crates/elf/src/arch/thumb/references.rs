@@ -4,10 +4,12 @@
 //! the instructions: through a literal, a MOVW/MOVT pair, the byte-by-byte sequence of execute-only
 //! Armv6-M code, and the `add rN, pc` of position-independent code.
 
+use size_check_base::{Address, Size};
+
 use super::decode;
 use super::instruction::{Instruction, Offset, PC, Register, Registers, SP};
 use crate::arch::{Run, WordAt};
-use crate::{Address, Code, Flow, Size, Usage};
+use crate::{Code, Flow, Usage};
 
 /// What a call may change: r0 to r3, r12 and lr.
 const CALLER_SAVED: Registers = 0x500f;

@@ -3,7 +3,9 @@
 //! Each entry is two words: a function's address, and its unwind instructions or their address in
 //! `.ARM.extab`. Both addresses are 31-bit offsets from the word itself.
 
-use crate::{Address, AddressRange, Elf, Section, Size};
+use size_check_base::{Address, AddressRange, Size};
+
+use crate::{Elf, Section};
 
 /// An entry of `.ARM.exidx`. It covers the code up to the next entry's.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,6 @@
 //! One x86-64 instruction, in the parts that it is encoded in.
 
-use crate::{Address, Flow, StackChange};
+use crate::{Flow, StackChange};
 
 const RSP: u8 = 4;
 
@@ -50,6 +50,7 @@ pub(super) enum Memory {
 }
 
 use Map::*;
+use size_check_base::Address;
 
 impl Instruction {
     /// The opcode, with the middle field of ModRM, which some opcodes use to pick an operation.

@@ -7,9 +7,10 @@ mod references;
 mod tests;
 
 use object::{Endianness, elf};
+use size_check_base::{AddressRange, Size};
 
 use super::{Architecture, Boot, Instruction, Offsets, Processor, Run, Undecoded, WordAt};
-use crate::{AddressRange, Code, Flow, Reference, Section, Size, StackChange, Usage};
+use crate::{Code, Flow, Reference, Section, StackChange, Usage};
 
 pub(super) fn describe(_: &[Section], _: Endianness) -> Architecture {
     Architecture {

@@ -1,8 +1,10 @@
 //! References in x86-64 code: branches, RIP-relative operands, displacements and immediates.
 
+use size_check_base::Address;
+
 use super::decode;
 use super::instruction::{Instruction, Map, Memory};
-use crate::{Address, Code, Flow, Usage};
+use crate::{Code, Flow, Usage};
 
 pub(super) fn add(start: Address, bytes: &[u8], code: &mut Code) {
     // A gap of zeros would decode as additions.

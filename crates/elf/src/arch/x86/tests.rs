@@ -1,9 +1,9 @@
 //! The flow and the change of SP of each kind of instruction. The encodings are an assembler's.
 
 use super::*;
-use crate::Address;
 use Flow::*;
 use StackChange::*;
+use size_check_base::Address;
 
 const FUNCTION: AddressRange =
     AddressRange { start: Address::new(0x0f00), end: Address::new(0x1100) };

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use size_check_base::{Address, AddressRange};
+use size_check_elf::Elf;
 use size_check_elf::Flow::{self, *};
 use size_check_elf::StackChange::{self, *};
-use size_check_elf::{Address, AddressRange, Elf};
 
 use super::hex;
 

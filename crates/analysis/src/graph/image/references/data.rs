@@ -1,6 +1,7 @@
 //! The words of data that read like addresses.
 
-use size_check_elf::{Address, AddressRange, RelocationTarget, Section, Size};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{RelocationTarget, Section};
 
 use super::{SMALL_NUMBERS_END, Scanner, relocations_in};
 use crate::graph::Via;

@@ -5,9 +5,9 @@ mod offsets;
 
 use std::collections::HashMap;
 
+use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{
-    Address, AddressRange, Code, Mark, MarkKind, Processor, Reference, Relocation,
-    RelocationTarget, Size, Usage,
+    Code, Mark, MarkKind, Processor, Reference, Relocation, RelocationTarget, Usage,
 };
 
 use super::targets::{

@@ -1,6 +1,7 @@
 //! References that are distances: from the GOT, from a table's start, or from the word itself.
 
-use size_check_elf::{Address, AddressRange, Elf, Linker, Reference, Size, SymbolPlace};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, Linker, Reference, SymbolPlace};
 
 use super::Scanner;
 use crate::graph::Via;

@@ -1,0 +1,13 @@
+//! The small types that every other crate of size-check speaks in.
+
+mod address;
+mod problem;
+mod size;
+mod source;
+mod source_path;
+
+pub use address::{Address, AddressRange};
+pub use problem::{Problem, did_you_mean};
+pub use size::{Delta, Size};
+pub use source::{Excerpt, SourceFile};
+pub use source_path::join_source_path;

@@ -1,0 +1,257 @@
+//! What an image uses, beside what it may use and what it used before. Every format shows these.
+
+use size_check_analysis::{Breakdown, Change, Estimates, Kind, Layout, Ledger, RegionId};
+use size_check_base::{AddressRange, Delta, Size};
+
+use crate::config::{Amount, ImageConfig, Place, RegionConfig, Stated};
+
+#[derive(Default)]
+pub struct Figures {
+    /// Those of the layout or its two stand-ins, and then those that are gone.
+    pub regions: Vec<RegionFigures>,
+    /// The flat binary.
+    pub bin: Total,
+    pub groups: Vec<GroupFigures>,
+    /// Whether an operating system loads it. A baseline does not say.
+    pub is_hosted: Option<bool>,
+    /// Whether the baseline lacks this image.
+    pub is_new: bool,
+    /// What the baseline calls it, if it was renamed.
+    pub previous_name: Option<String>,
+    /// Only where something has asked for the owners of the bytes. It has the same regions.
+    pub ledger: Option<Ledger>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RegionFigures {
+    pub name: String,
+    pub kind: Option<Kind>,
+    /// None for a stand-in, and for a region that only a baseline has.
+    pub range: Option<AddressRange>,
+    /// Where budgets.toml gives its origin or its length, if it does.
+    pub(crate) declared_at: Option<Place>,
+    pub(crate) is_kind_stated: bool,
+    pub total: Total,
+    pub extent: Option<Size>,
+    /// The room between the last variable and the initial stack pointer.
+    pub stack_and_heap: Option<Size>,
+    pub warn: Option<Stated<Size>>,
+    pub min_free: Option<Stated<Size>>,
+    pub max_growth: Option<Stated<Size>>,
+    pub change: Option<Change>,
+    pub previous_name: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupFigures {
+    pub name: String,
+    pub region: String,
+    pub total: Total,
+}
+
+/// A number of bytes, with its budget and its value in the older build.
+#[derive(Clone, Debug, Default)]
+pub struct Total {
+    pub used: Size,
+    pub max: Option<Stated<Size>>,
+    pub previous: Option<Size>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Headroom {
+    Left(Size),
+    Over(Size),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Within,
+    /// Past `warn`.
+    Near,
+    Over,
+}
+
+impl Figures {
+    /// `budgets` has one entry for each region, or for each stand-in.
+    pub(crate) fn new(layout: &Layout, config: &ImageConfig, budgets: &[RegionConfig]) -> Self {
+        let bare = |name: &str, kind, used| RegionFigures {
+            name: name.to_owned(),
+            kind,
+            total: Total { used, ..Total::default() },
+            ..RegionFigures::default()
+        };
+        let regions: Vec<_> = if layout.regions.is_empty() {
+            let (Estimates { flash, ram }, [first, second]) =
+                (Estimates::of(layout.elf), Estimates::NAMES);
+            vec![bare(first, Some(Kind::Flash), flash), bare(second, Some(Kind::Ram), ram)]
+        } else {
+            let regions = layout.regions.iter().zip(&layout.usage).enumerate();
+            let regions = regions.map(|(index, (region, usage))| {
+                let stack = layout.stack.as_ref().filter(|stack| stack.region == RegionId(index));
+                RegionFigures {
+                    range: Some(region.range),
+                    extent: Some(usage.extent),
+                    stack_and_heap: stack.map(|stack| stack.room_with_heap),
+                    ..bare(&region.name, region.kind, usage.used)
+                }
+            });
+            regions.collect()
+        };
+        let used = layout.elf.flat_binary().size();
+        Self {
+            regions: regions.into_iter().zip(budgets).map(|(it, budget)| it.with(budget)).collect(),
+            bin: Total { used, max: config.max_bin.clone(), previous: None },
+            is_hosted: Some(layout.is_hosted),
+            ..Self::default()
+        }
+    }
+
+    /// Of a build that a baseline holds.
+    pub fn of_saved(contents: &Breakdown) -> Self {
+        let total = |used| Total { used, ..Total::default() };
+        let regions = contents.regions.iter().map(|region| RegionFigures {
+            name: region.name.clone(),
+            total: total(region.used()),
+            ..RegionFigures::default()
+        });
+        Self { regions: regions.collect(), bin: total(contents.bin_size), ..Self::default() }
+    }
+
+    /// Takes the owners of its bytes, and with them the older build's figures.
+    pub fn enter(&mut self, ledger: Ledger) {
+        self.bin.previous = ledger.previous_bin_size();
+        self.regions.resize_with(ledger.regions.len(), RegionFigures::default);
+        for (index, region) in self.regions.iter_mut().enumerate().filter(|_| ledger.is_compared) {
+            let (account, before) = (&ledger.regions[index], ledger.before(index));
+            region.name = account.name.clone();
+            region.previous_name = account.previous_name.clone();
+            region.total.previous = Some(before.map_or(Size::ZERO, |before| before.used()));
+            region.change = Change::of(before.is_some(), ledger.now(index).is_some());
+        }
+        self.ledger = Some(ledger);
+    }
+
+    pub fn change(&self) -> Option<Change> {
+        self.is_new.then_some(Change::New)
+    }
+
+    /// None for a hosted program, whose flat binary means nothing, unless it has a budget.
+    pub fn flat_binary(&self) -> Option<&Total> {
+        (self.is_hosted != Some(true) || self.bin.max.is_some()).then_some(&self.bin)
+    }
+
+    /// With their indices. Scripts for a family of chips declare banks of length 0, which are left out.
+    pub fn present_regions(&self) -> impl Iterator<Item = (usize, &RegionFigures)> {
+        let is_absent =
+            |it: &RegionFigures| it.length() == Some(Size::ZERO) && it.total.used.is_zero();
+        self.regions.iter().enumerate().filter(move |(_, region)| !is_absent(region))
+    }
+}
+
+impl RegionFigures {
+    fn with(self, budget: &RegionConfig) -> Self {
+        let in_bytes = |amount: &Option<Stated<Amount>>| {
+            let Stated { value, place } = amount.as_ref()?;
+            Some(Stated { value: value.of(self.length())?, place: place.clone() })
+        };
+        let [max, warn, min_free, max_growth] =
+            [&budget.max, &budget.warn, &budget.min_free, &budget.max_growth].map(in_bytes);
+        let is_declared = budget.origin.is_some() || budget.length.is_some();
+        let (declared_at, is_kind_stated) =
+            (is_declared.then(|| budget.place.clone()), budget.kind.is_some());
+        Self {
+            declared_at,
+            is_kind_stated,
+            total: Total { max, ..self.total },
+            warn,
+            min_free,
+            max_growth,
+            ..self
+        }
+    }
+
+    pub fn length(&self) -> Option<Size> {
+        Some(self.range?.size())
+    }
+
+    pub fn free(&self) -> Option<Size> {
+        Some(self.length()? - self.total.used)
+    }
+
+    /// The most that `max` and `min-free` let the image use.
+    pub fn budget(&self) -> Option<Size> {
+        let by_min_free =
+            self.length().zip(self.min_free.as_ref()).map(|(all, free)| all - free.value);
+        self.total.max().into_iter().chain(by_min_free).min()
+    }
+
+    /// Its budget, or its length if that is less.
+    pub fn limit(&self) -> Option<Size> {
+        self.budget().into_iter().chain(self.length()).min()
+    }
+
+    pub fn headroom(&self) -> Option<Headroom> {
+        Some(Headroom::of(self.total.used, self.limit()?))
+    }
+
+    /// In hundredths of a percent: of the length, or else of the budget.
+    pub fn share(&self) -> Option<u64> {
+        self.total.used.share_of(self.length().or(self.budget())?)
+    }
+
+    /// In hundredths of a percent.
+    pub fn share_of_limit(&self) -> Option<u64> {
+        self.total.used.share_of(self.limit()?)
+    }
+
+    pub fn standing(&self) -> Standing {
+        match (self.headroom(), &self.warn) {
+            (Some(Headroom::Over(_)), _) => Standing::Over,
+            (_, Some(warn)) if self.total.used > warn.value => Standing::Near,
+            _ => Standing::Within,
+        }
+    }
+
+    /// Orders regions by how close they are to failing. One for a vector table or for option bytes
+    /// is full by design, and so ranks low.
+    pub fn tightness(&self) -> Option<impl Ord + use<>> {
+        let is_cut_to_fit = self.budget().is_none() && self.length() == Some(self.total.used);
+        Some((self.standing() == Standing::Over, !is_cut_to_fit, self.share_of_limit()?))
+    }
+}
+
+impl Total {
+    pub fn max(&self) -> Option<Size> {
+        Some(self.max.as_ref()?.value)
+    }
+
+    pub fn delta(&self) -> Option<Delta> {
+        Some(Delta::between(self.previous?, self.used))
+    }
+
+    pub fn headroom(&self) -> Option<Headroom> {
+        Some(Headroom::of(self.used, self.max()?))
+    }
+
+    pub fn standing(&self) -> Standing {
+        if self.headroom().and_then(Headroom::over).is_some() {
+            Standing::Over
+        } else {
+            Standing::Within
+        }
+    }
+}
+
+impl Headroom {
+    fn of(used: Size, limit: Size) -> Self {
+        if used > limit { Self::Over(used - limit) } else { Self::Left(limit - used) }
+    }
+
+    pub fn left(self) -> Option<Size> {
+        if let Self::Left(size) = self { Some(size) } else { None }
+    }
+
+    pub fn over(self) -> Option<Size> {
+        if let Self::Over(size) = self { Some(size) } else { None }
+    }
+}

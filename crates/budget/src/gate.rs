@@ -1,0 +1,101 @@
+//! Holds one image against its budgets and the rules.
+
+use size_check_analysis::{Depth, Image, Ledger, MapUse, Owners};
+use size_check_base::Problem;
+
+use crate::config::{ImageConfig, Member};
+use crate::rules::{self, Footprint, Subject};
+use crate::stated_names::missing_symbols;
+use crate::{Figures, Older, Standing, Verdict, groups};
+
+/// How far the owners of the bytes must be known.
+#[derive(Clone, Copy, Default)]
+pub struct OwnerNeeds {
+    /// For a figure or a verdict. A damaged map or DWARF then stops the check.
+    pub required: Option<Depth>,
+    /// For a list that only adorns the report, and can do without them.
+    pub wanted: Option<Depth>,
+}
+
+/// What [`check`] found, beside the verdict.
+#[derive(Default)]
+pub struct Remarks {
+    /// Why the rows say less than they might.
+    pub caveats: Vec<String>,
+    pub problems: Vec<Problem>,
+}
+
+/// The verdict is not final until [`crate::conclude`] has seen all images.
+pub fn check(
+    image: &Image,
+    config: &ImageConfig,
+    older: &Older,
+    needs: OwnerNeeds,
+    figures: &mut Figures,
+    remarks: &mut Remarks,
+) -> Verdict {
+    let members = config.groups.iter().flat_map(|group| &group.members);
+    let for_groups = members.map(|member| match member.value {
+        Member::Symbol(_) => Depth::Symbols,
+        Member::File(_) | Member::Library(_) => Depth::Files,
+    });
+    let is_over = figures.regions.iter().any(|region| region.standing() == Standing::Over);
+    let needs = OwnerNeeds {
+        required: needs.required.max(for_groups.max()).max(older.contents().map(|_| Depth::Files)),
+        wanted: needs.wanted.max(is_over.then_some(Depth::Symbols)),
+    };
+    older.label(figures);
+    let mut matched = Vec::new();
+    let mut add_owners = || {
+        let Some(owners) = needs.find(image, &mut remarks.caveats)? else { return Ok(()) };
+        figures.enter(match older.contents() {
+            Some(older) => Ledger::against(older.clone(), owners.contents.clone())?,
+            None => Ledger::alone(owners.contents.clone()),
+        });
+        remarks.caveats.extend(groups::caveats(&config.groups, &owners.attribution));
+        matched =
+            groups::measure_all(&config.groups, image.layout(), figures, &mut remarks.problems);
+        Ok(())
+    };
+    let failure = add_owners().err();
+    remarks.problems.extend(failure);
+
+    let results = rules::run(&Subject { image, layout: image.layout(), config, figures, older });
+    remarks.problems.extend(results.problems);
+    remarks.problems.extend(missing_symbols(image.layout().elf, &config.symbols));
+    matched.extend(results.matched_placements);
+    Verdict::provisional(results.findings, Footprint::of(image.layout(), config), matched)
+}
+
+impl OwnerNeeds {
+    /// None if nothing needs them. A caveat says what had to be left out.
+    pub fn find<'i>(
+        self,
+        image: &'i Image,
+        caveats: &mut Vec<String>,
+    ) -> Result<Option<&'i Owners>, Problem> {
+        let Some(depth) = self.required.max(self.wanted) else { return Ok(None) };
+        let problem = match image.owners(depth, MapUse::With) {
+            Ok(owners) => return Ok(Some(owners)),
+            Err(problem) => problem,
+        };
+        let may_skip_dwarf = depth > self.required.unwrap_or(Depth::Symbols);
+        let may_skip_map = self.required.is_none() && image.link().map_file.is_some();
+        let fallbacks = [
+            (may_skip_dwarf, Depth::Symbols, MapUse::With, "the DWARF"),
+            (may_skip_map, depth, MapUse::Without, "the map file"),
+            (
+                may_skip_dwarf && may_skip_map,
+                Depth::Symbols,
+                MapUse::Without,
+                "the map file and the DWARF",
+            ),
+        ];
+        let allowed = fallbacks.into_iter().filter(|&(is_allowed, ..)| is_allowed);
+        let mut usable = allowed
+            .filter_map(|(_, depth, map, what)| Some((image.owners(depth, map).ok()?, what)));
+        let (owners, what) = usable.next().ok_or(problem)?;
+        caveats.push(format!("{what} could not be used; `size-check top --by file` says why"));
+        Ok(Some(owners))
+    }
+}

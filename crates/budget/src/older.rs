@@ -1,0 +1,43 @@
+//! The older build of one image.
+
+use std::sync::Arc;
+
+use size_check_analysis::Breakdown;
+use size_check_base::Size;
+
+use crate::Figures;
+
+#[derive(Clone, Default)]
+pub enum Older {
+    #[default]
+    NoBaseline,
+    /// The baseline does not have this image.
+    Absent,
+    /// It has it, and a problem says why that could not be measured.
+    Unmeasured,
+    Build {
+        contents: Arc<Breakdown>,
+        /// What the baseline calls the image, if it was renamed.
+        previous_name: Option<String>,
+        /// How much larger it may be for no other reason than the folder that it was built in.
+        surplus: Size,
+    },
+}
+
+impl Older {
+    pub fn of(contents: Arc<Breakdown>) -> Self {
+        Self::Build { contents, previous_name: None, surplus: Size::ZERO }
+    }
+
+    pub fn contents(&self) -> Option<&Arc<Breakdown>> {
+        if let Self::Build { contents, .. } = self { Some(contents) } else { None }
+    }
+
+    /// Marks an image as new or renamed.
+    pub fn label(&self, figures: &mut Figures) {
+        figures.is_new = matches!(self, Self::Absent);
+        if let Self::Build { previous_name, .. } = self {
+            figures.previous_name = previous_name.clone();
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! One page that needs no other file and no network.
+//!
+//! The page holds the table's text, which is all that a reader gets where scripts are forbidden.
+//! For the gate, `top` and `diff`, a script replaces that with what it draws from [`data`]. Names
+//! reach it only as JSON and the DOM only as text, and the page's policy lets nothing else run.
+
+mod assets;
+mod data;
+mod digest;
+mod regions;
+mod symbols;
+
+use size_check_budget::Status;
+
+use super::table;
+use crate::layout::diagnostic::{self, Colour};
+use crate::layout::escape::{self, markup};
+use crate::layout::{Page, text};
+use crate::report::{Report, View};
+
+pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
+    let status = report.status();
+    let title =
+        if V::JUDGES || status == Status::Unchecked { text::status(status) } else { V::TITLE };
+    let style = assets::style();
+    let mut policy = format!(
+        "default-src 'none'; base-uri 'none'; form-action 'none'; \
+         require-trusted-types-for 'script'; style-src {}",
+        digest::policy_source(&style)
+    );
+    let mut scripts = String::new();
+    if V::DRAWN_AS.is_some() {
+        let script = assets::script();
+        policy += &format!("; script-src {}", digest::policy_source(&script));
+        // With no `<`, no name can end the element or open a comment in it.
+        let data = escape::json(&data::to_json(report, title)).replace('<', r"\u003c");
+        scripts = format!(
+            "<script type=\"application/json\" id=\"data\">{data}</script>\n\
+             <script type=\"module\">{script}</script>\n"
+        );
+    }
+    format!(
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>size-check: {title}</title>
+<style>{style}</style>
+</head>
+<body>
+<main>
+<h1>size-check: {title}</h1>
+<pre class="card plain" tabindex="0">
+{}</pre>
+</main>
+{scripts}</body>
+</html>
+"#,
+        plain_text(report, page)
+    )
+}
+
+/// What a terminal would show on stdout and stderr.
+fn plain_text<V: View>(report: &Report<V>, page: &Page) -> String {
+    let mut shown = anstream::adapter::strip_str(&table::render(report, page)).to_string();
+    for problem in report.all_problems() {
+        shown += &format!("\n{}\n", diagnostic::of_problem(problem).render(Colour::Plain));
+    }
+    shown.trim_start_matches('\n').lines().map(|line| markup(line) + "\n").collect()
+}

@@ -1,0 +1,61 @@
+//! The report for programs. Its types are in [`crate::json`].
+
+use size_check_budget::Verdict;
+
+use crate::json::{self, Image};
+use crate::layout::{Page, escape};
+use crate::report::{PerImage, Report, View};
+
+pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
+    let document = json::Document {
+        format: json::FORMAT,
+        status: json::status(report.status()),
+        baseline: report.baseline.as_deref(),
+        images: report.images.iter().map(image).collect(),
+        gone: &report.gone,
+        problems: report.problems.iter().map(json::Problem::from).collect(),
+    };
+    let text = serde_json::to_string_pretty(&document).expect("a report has only strings as keys");
+    escape::json(&text) + "\n"
+}
+
+fn image<V: View>(image: &PerImage<V>) -> Image<'_, impl serde::Serialize> {
+    let (about, figures) = (&image.about, image.about.figures.as_ref());
+    let bin = figures.map(|figures| &figures.bin);
+    let (bin_left, bin_over) = json::left_and_over(bin.and_then(|bin| bin.headroom()));
+    let allowed = image.verdict().into_iter().flat_map(|verdict: &Verdict| &verdict.allowed);
+    Image {
+        name: &about.name,
+        status: json::status(image.status()),
+        change: about.change(),
+        previous_name: figures.and_then(|figures| figures.previous_name.as_deref()),
+        elf: about.elf.as_ref().map(|elf| elf.display().to_string()),
+        architecture: about.architecture.map(|architecture| architecture.to_string()),
+        linker: about.linker.map(|linker| linker.to_string()),
+        hosted: figures.and_then(|figures| figures.is_hosted),
+        scripts: about.file_names(),
+        estimated: about.estimate.map(|estimate| estimate.cause()),
+        bin_size: bin.map(|bin| bin.used),
+        max_bin: bin.and_then(|bin| bin.max()),
+        bin_left,
+        bin_over,
+        bin_previous: bin.and_then(|bin| bin.previous),
+        bin_delta: bin.and_then(|bin| bin.delta()),
+        regions: regions(image),
+        groups: figures.iter().flat_map(|it| &it.groups).map(json::Group::from).collect(),
+        caveats: &about.caveats,
+        answer: image.answer.as_ref().map(V::json),
+        findings: image.findings().iter().map(json::Finding::from).collect(),
+        allowed: allowed.map(json::Allowed::from).collect(),
+        problems: about.problems.iter().map(json::Problem::from).collect(),
+    }
+}
+
+pub(super) fn regions<V: View>(PerImage { about, answer }: &PerImage<V>) -> Vec<json::Region<'_>> {
+    let Some(figures) = &about.figures else {
+        return answer.as_ref().map(V::json_regions).unwrap_or_default();
+    };
+    let rows = |index| answer.as_ref()?.rows(about.ledger()?, index);
+    let regions = figures.regions.iter().enumerate();
+    regions.map(|(index, region)| json::Region::new(region, rows(index))).collect()
+}

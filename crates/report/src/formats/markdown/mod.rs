@@ -1,0 +1,55 @@
+//! Markdown, to paste into a review.
+
+mod review;
+mod syntax;
+
+use crate::layout::diagnostic::{self, Colour};
+use crate::layout::escape::{self, printable};
+use crate::layout::grid::{Grid, cell};
+use crate::layout::{Block, Page, Phrase};
+use crate::report::{Report, View};
+use syntax::{block, code, gone, table};
+
+/// A browser wraps what is wider.
+const LIST_WIDTH: usize = 170;
+
+pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
+    let page = &Page { width: LIST_WIDTH, ..page.clone() };
+    if V::JUDGES {
+        return escape::disarm(&review::render(report, page));
+    }
+    let problem = |problem| block(&diagnostic::of_problem(problem).render(Colour::Plain));
+    let mut blocks: Vec<_> = report.problems.iter().map(problem).collect();
+    for image in &report.images {
+        let change = image.about.change().map(|change| format!(" ({change})"));
+        blocks.push(format!("### {}{}", code(&image.about.name), cell(change)));
+        blocks.extend(image.blocks(page).iter().map(laid_out));
+        blocks.extend(image.about.problems.iter().map(problem));
+    }
+    blocks.extend(gone(&report.gone));
+    blocks.retain(|block| !block.is_empty());
+    escape::disarm(&(blocks.join("\n\n") + "\n"))
+}
+
+fn laid_out(part: &Block) -> String {
+    match part {
+        Block::Grid(grid) => table(grid),
+        Block::List { region, total, grid } => {
+            format!("{} **{total}**\n\n{}", code(region), table(grid))
+        }
+        Block::Usage(figures) => table(&Grid::usage(figures)),
+        Block::Sentences(sentences) => {
+            let paragraphs = sentences.iter().map(|phrases| Phrase::join(phrases, code));
+            paragraphs.collect::<Vec<_>>().join("\n\n")
+        }
+        Block::Lines { title, lines } => format!("{title}\n\n{}", block(&lines.join("\n"))),
+        Block::Items(items) => items.iter().map(|item| format!("- {item}\n")).collect(),
+        Block::Asides(texts) => texts.join("\n\n"),
+        Block::Remarks(texts) if texts.is_empty() => String::new(),
+        Block::Remarks(texts) => {
+            block(&texts.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n"))
+        }
+        Block::Finding(finding) => block(&diagnostic::of_finding(finding).render(Colour::Plain)),
+        Block::Line(line) => line.clone(),
+    }
+}

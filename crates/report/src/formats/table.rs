@@ -1,0 +1,137 @@
+//! The report for a terminal or a CI log.
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{CellAlignment, Table, presets};
+use size_check_budget::{Figures, Headroom, Standing, Status};
+
+use crate::layout::diagnostic::{self, Colour};
+use crate::layout::escape::{self, printable};
+use crate::layout::grid::{self, Grid, Holds};
+use crate::layout::shorten::cut;
+use crate::layout::text::{self, wrap};
+use crate::layout::{Block, Page, Phrase, WIDTH};
+use crate::report::{About, Report, View};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GOOD: Style = AnsiColor::Green.on_default();
+const NEAR: Style = AnsiColor::Yellow.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+
+pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
+    let mut blocks = Vec::new();
+    for image in report.images.iter().filter(|it| it.about.figures.is_some() || it.answer.is_some())
+    {
+        blocks.push(heading(&image.about));
+        blocks.extend(image.blocks(page).iter().map(laid_out));
+    }
+    if !report.gone.is_empty() {
+        blocks.push(aside(&format!("Gone since the baseline: {}.", report.gone.join(", "))));
+    }
+    // With nothing measured, the problems on stderr say it all.
+    if V::JUDGES && !blocks.is_empty() {
+        blocks.push(verdict(report));
+    }
+    let blocks = blocks.into_iter().filter(|block| !block.is_empty()).map(|block| block + "\n");
+    escape::disarm(&blocks.collect::<Vec<_>>().join("\n"))
+}
+
+fn laid_out(block: &Block) -> String {
+    let paragraph = |phrases: &Vec<Phrase>| {
+        let text = Phrase::join(phrases, |name| format!("`{}`", cut(&printable(name), WIDTH - 4)));
+        wrap(&text, WIDTH - 2).join("\n  ")
+    };
+    let lines = match block {
+        Block::Grid(grid) => lines(grid),
+        Block::List { region, total, grid } => {
+            [vec![format!("{}  {total}", paint(BOLD, &printable(region)))], lines(grid)].concat()
+        }
+        Block::Usage(figures) => usage(figures),
+        Block::Sentences(sentences) => sentences.iter().map(paragraph).collect(),
+        Block::Lines { title, lines } => [title.to_string()]
+            .into_iter()
+            .chain(lines.iter().map(|line| format!("  {line}")))
+            .collect(),
+        Block::Items(items) => items.clone(),
+        Block::Asides(texts) | Block::Remarks(texts) => texts.iter().map(|it| aside(it)).collect(),
+        Block::Finding(finding) => vec![diagnostic::of_finding(finding).render(Colour::Ansi)],
+        Block::Line(line) => vec![line.clone()],
+    };
+    lines.join("\n")
+}
+
+fn paint(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// Dim text of any length, with its later lines indented.
+fn aside(text: &str) -> String {
+    paint(DIM, &wrap(&printable(text), WIDTH - 2).join("\n  "))
+}
+
+fn heading(about: &About) -> String {
+    let details = about.details().chain(about.change().map(|change| format!("({change})")));
+    let details: Vec<_> = details.map(|detail| printable(&detail)).collect();
+    let (name, files) = (printable(&about.name), about.file_names());
+    let fits = details.iter().map(|detail| detail.len() + 2).sum::<usize>() + name.len() <= WIDTH;
+    let mut heading =
+        [vec![paint(BOLD, &name)], details].concat().join(if fits { "  " } else { "\n" });
+    if !files.is_empty() && files != [about.name.clone()] {
+        let paths: Vec<_> = files.iter().map(|path| cut(path, WIDTH - "  read ,".len())).collect();
+        heading += &format!("\n{}", aside(&format!("read {}", paths.join(", "))));
+    }
+    heading
+}
+
+fn lines(grid: &Grid) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(grid.columns.iter().map(|column| column.title));
+    table.add_rows(grid.rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
+    for (column, stated) in table.column_iter_mut().zip(&grid.columns) {
+        column.set_padding((0, 2));
+        if stated.holds == Holds::Numbers {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    let mut lines = table.lines().map(|line| line.trim_end().to_owned());
+    lines.next().map(|header| paint(BOLD, &header)).into_iter().chain(lines).collect()
+}
+
+fn usage(figures: &Figures) -> Vec<String> {
+    let mut plain = lines(&Grid::usage(figures)).into_iter();
+    let mut shown: Vec<_> = plain.next().into_iter().collect();
+    let width = plain.clone().map(|line| line.chars().count()).max().unwrap_or(0);
+    let bar_width = WIDTH.saturating_sub(width + "   100%".len()).clamp(1, 16);
+    let over = |headroom: Option<Headroom>| {
+        Some(paint(BAD, &format!("  └ over by {}", headroom?.over()?.exact())))
+    };
+    for ((_, region), line) in figures.present_regions().zip(&mut plain) {
+        let colour = match region.standing() {
+            Standing::Within => GOOD,
+            Standing::Near => NEAR,
+            Standing::Over => BAD,
+        };
+        shown.push(match region.share().map(|share| grid::bar(share, bar_width)) {
+            Some((bar, percent)) => format!("{line:width$}  {} {percent:>4}", paint(colour, &bar)),
+            None => line,
+        });
+        shown.extend(over(region.headroom()));
+        let room =
+            region.stack_and_heap.map(|room| format!("  └ {room} of room for stack and heap"));
+        shown.extend(room.map(|room| paint(DIM, &room)));
+    }
+    shown.extend(plain.chain(over(figures.bin.headroom())));
+    shown
+}
+
+fn verdict<V: View>(report: &Report<V>) -> String {
+    let status = report.status();
+    let style = if status == Status::Passed { GOOD } else { BAD }.bold();
+    let worst = report.findings().filter(|it| it.help.is_some()).min_by_key(|it| it.level);
+    let asides = [
+        report.baseline.as_ref().map(|baseline| format!("Compared with {baseline}.")),
+        worst.map(|it| format!("For the cause and an example: `size-check explain {}`", it.code)),
+    ];
+    let verdict = format!("{}: {}", paint(style, text::status(status)), report.tally());
+    asides.iter().flatten().fold(verdict, |text, line| text + "\n" + &aside(line))
+}

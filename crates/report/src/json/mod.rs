@@ -1,0 +1,235 @@
+//! The JSON report, which programs rely on. A field may be added, and none may change or go.
+//! docs/commands.md describes them.
+
+pub(crate) mod reach;
+pub(crate) mod sections;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use size_check_analysis::{self as analysis, Change, Kind};
+use size_check_base::{self as base, Address, Delta, Excerpt, Size};
+use size_check_budget::{self as budget, GroupFigures, Headroom, RegionFigures, Status};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Document<'a, A> {
+    pub format: u32,
+    pub status: &'static str,
+    pub baseline: Option<&'a str>,
+    pub images: Vec<Image<'a, A>>,
+    pub gone: &'a [String],
+    pub problems: Vec<Problem<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Image<'a, A> {
+    pub name: &'a str,
+    pub status: &'static str,
+    pub change: Option<&'static str>,
+    pub previous_name: Option<&'a str>,
+    pub elf: Option<String>,
+    pub architecture: Option<String>,
+    pub linker: Option<String>,
+    pub hosted: Option<bool>,
+    pub scripts: Vec<String>,
+    pub estimated: Option<&'static str>,
+    pub bin_size: Option<Size>,
+    pub max_bin: Option<Size>,
+    pub bin_left: Option<Size>,
+    pub bin_over: Option<Size>,
+    pub bin_previous: Option<Size>,
+    pub bin_delta: Option<Delta>,
+    pub regions: Vec<Region<'a>>,
+    pub groups: Vec<Group<'a>>,
+    pub caveats: &'a [String],
+    /// The command's own fields.
+    #[serde(flatten)]
+    pub answer: Option<A>,
+    pub findings: Vec<Finding<'a>>,
+    pub allowed: Vec<Allowed<'a>>,
+    pub problems: Vec<Problem<'a>>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Region<'a> {
+    pub name: &'a str,
+    pub kind: Option<Kind>,
+    pub origin: Option<Address>,
+    pub length: Option<Size>,
+    pub used: Option<Size>,
+    pub extent: Option<Size>,
+    pub free: Option<Size>,
+    pub max: Option<Size>,
+    pub warn: Option<Size>,
+    pub min_free: Option<Size>,
+    pub max_growth: Option<Size>,
+    pub budget: Option<Size>,
+    pub left: Option<Size>,
+    pub over: Option<Size>,
+    pub stack_and_heap: Option<Size>,
+    pub previous_name: Option<&'a str>,
+    pub previous: Option<Size>,
+    pub delta: Option<Delta>,
+    pub change: Option<&'static str>,
+    pub rows: Option<Vec<Row>>,
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    name: String,
+    size: Size,
+    previous: Option<Size>,
+    delta: Option<Delta>,
+    change: Option<&'static str>,
+    section: Option<Arc<str>>,
+    file: Option<Arc<str>>,
+    library: Option<Arc<str>>,
+}
+
+#[derive(Serialize)]
+pub struct Group<'a> {
+    name: &'a str,
+    region: &'a str,
+    used: Size,
+    delta: Option<Delta>,
+    max: Option<Size>,
+    left: Option<Size>,
+    over: Option<Size>,
+}
+
+#[derive(Serialize)]
+pub struct Finding<'a> {
+    code: &'static str,
+    level: String,
+    section: Option<&'a str>,
+    symbol: Option<&'a str>,
+    symbols: &'a [String],
+    region: Option<&'a str>,
+    group: Option<&'a str>,
+    message: &'a str,
+    location: Option<Location>,
+    notes: Vec<String>,
+    help: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct Allowed<'a> {
+    #[serde(flatten)]
+    finding: Finding<'a>,
+    reason: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct Problem<'a> {
+    message: &'a str,
+    location: Option<Location>,
+    help: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Location {
+    file: String,
+    line: usize,
+    column: usize,
+}
+
+pub fn status(status: Status) -> &'static str {
+    match status {
+        Status::Passed => "passed",
+        Status::Failed => "failed",
+        Status::Unchecked => "unchecked",
+    }
+}
+
+pub fn left_and_over(headroom: Option<Headroom>) -> (Option<Size>, Option<Size>) {
+    (headroom.and_then(Headroom::left), headroom.and_then(Headroom::over))
+}
+
+impl<'a> Region<'a> {
+    pub fn new(region: &'a RegionFigures, rows: Option<Vec<analysis::Row>>) -> Self {
+        let (total, (left, over)) = (&region.total, left_and_over(region.headroom()));
+        let [warn, min_free, max_growth] =
+            [&region.warn, &region.min_free, &region.max_growth].map(|it| Some(it.as_ref()?.value));
+        let row = |row: analysis::Row| Row {
+            name: row.name.to_string(),
+            size: row.size,
+            previous: total.previous.and(Some(row.previous)),
+            delta: total.previous.and(Some(row.delta())),
+            change: total.previous.and(row.change()).map(Change::name),
+            section: row.section,
+            file: row.file,
+            library: row.library,
+        };
+        Self {
+            name: &region.name,
+            kind: region.kind,
+            origin: region.range.map(|range| range.start),
+            length: region.length(),
+            used: Some(total.used),
+            extent: region.extent,
+            free: region.free(),
+            max: total.max(),
+            warn,
+            min_free,
+            max_growth,
+            budget: region.budget(),
+            left,
+            over,
+            stack_and_heap: region.stack_and_heap,
+            previous_name: region.previous_name.as_deref(),
+            previous: total.previous,
+            delta: total.delta(),
+            change: region.change.map(Change::name),
+            rows: rows.map(|rows| rows.into_iter().map(row).collect()),
+        }
+    }
+}
+
+impl<'a> From<&'a GroupFigures> for Group<'a> {
+    fn from(GroupFigures { name, region, total }: &'a GroupFigures) -> Self {
+        let (left, over) = left_and_over(total.headroom());
+        Self { name, region, used: total.used, delta: total.delta(), max: total.max(), left, over }
+    }
+}
+
+impl<'a> From<&'a budget::Finding> for Finding<'a> {
+    fn from(finding: &'a budget::Finding) -> Self {
+        Self {
+            code: finding.code.name,
+            level: finding.level.to_string(),
+            section: finding.section.as_deref(),
+            symbol: finding.symbol.as_deref(),
+            symbols: &finding.symbols,
+            region: finding.region.as_deref(),
+            group: finding.group.as_deref(),
+            message: &finding.message,
+            location: finding.excerpt.as_ref().map(Location::from),
+            notes: finding.notes.iter().map(ToString::to_string).collect(),
+            help: finding.help.as_deref(),
+        }
+    }
+}
+
+impl<'a> From<&'a budget::Allowed> for Allowed<'a> {
+    fn from(allowed: &'a budget::Allowed) -> Self {
+        Self { finding: (&allowed.finding).into(), reason: allowed.reason.as_deref() }
+    }
+}
+
+impl<'a> From<&'a base::Problem> for Problem<'a> {
+    fn from(base::Problem { message, excerpt, help }: &'a base::Problem) -> Self {
+        Self { message, location: excerpt.as_deref().map(Location::from), help: help.as_deref() }
+    }
+}
+
+impl From<&Excerpt> for Location {
+    fn from(excerpt: &Excerpt) -> Self {
+        Self {
+            file: excerpt.path.display().to_string(),
+            line: excerpt.line,
+            column: excerpt.column,
+        }
+    }
+}

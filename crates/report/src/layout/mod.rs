@@ -1,0 +1,70 @@
+//! The parts that views are made of, and the wording that formats share.
+
+pub(crate) mod diagnostic;
+pub(crate) mod escape;
+pub(crate) mod grid;
+pub(crate) mod rows;
+pub(crate) mod shorten;
+pub(crate) mod text;
+
+use size_check_budget::{Figures, Finding};
+
+use grid::Grid;
+
+/// Where a report is shown.
+#[derive(Clone, Debug)]
+pub struct Page {
+    /// How many rows a list may have. JSON lists them all.
+    pub rows: usize,
+    /// The columns that a list may take.
+    pub width: usize,
+    /// The folder that the report's paths start from, as seen from the top of the repository.
+    pub folder: String,
+}
+
+/// The columns that running text may take.
+pub(crate) const WIDTH: usize = 80;
+
+pub enum Block<'a> {
+    Grid(Grid),
+    /// A region's rows, under its name and its total.
+    List {
+        region: &'a str,
+        total: String,
+        grid: Grid,
+    },
+    /// Each region with a bar, and the flat binary.
+    Usage(&'a Figures),
+    /// Paragraphs with no gap between them.
+    Sentences(Vec<Vec<Phrase>>),
+    /// Our own text, to be copied.
+    Lines {
+        title: &'static str,
+        lines: Vec<String>,
+    },
+    /// Short statements of our own.
+    Items(Vec<String>),
+    /// Our own sentences that qualify what stands above them.
+    Asides(Vec<String>),
+    /// Asides that hold text from the user's files.
+    Remarks(Vec<String>),
+    Finding(&'a Finding),
+    /// One line of our own.
+    Line(String),
+}
+
+pub enum Phrase {
+    Words(String),
+    /// Text from the user's files, which a format must escape.
+    Name(String),
+}
+
+impl Phrase {
+    pub(crate) fn join(phrases: &[Self], quote: impl Fn(&str) -> String) -> String {
+        let text = |phrase: &Self| match phrase {
+            Self::Words(words) => words.clone(),
+            Self::Name(name) => quote(name),
+        };
+        phrases.iter().map(text).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! Wording that the formats share.
+
+use size_check_budget::{Allowed, Code, Finding, Headroom, Status};
+
+/// More findings of one code than this are summed up; JSON has them all.
+const MOST_SHOWN: usize = 10;
+
+/// `2.1 KiB left` or `over by 5,120 B`
+pub(crate) fn headroom(headroom: Headroom) -> String {
+    match headroom {
+        Headroom::Left(size) => format!("{size} left"),
+        Headroom::Over(size) => format!("over by {}", size.exact()),
+    }
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn status(status: Status) -> &'static str {
+    match status {
+        Status::Passed => "passed",
+        Status::Failed => "failed",
+        Status::Unchecked => "not checked",
+    }
+}
+
+pub(crate) fn allowed(allowed: &Allowed) -> String {
+    let reason = allowed.reason.as_ref().map(|reason| format!(" ({reason})"));
+    let Finding { code, message, .. } = &allowed.finding;
+    format!("allowed[{code}]: {message}{}", reason.unwrap_or_default())
+}
+
+/// The findings by level and code: those to show, and the words for any left over.
+pub(crate) fn runs(findings: &[Finding]) -> impl Iterator<Item = (&[Finding], Option<String>)> {
+    findings.chunk_by(|a, b| (a.level, a.code) == (b.level, b.code)).map(|run| {
+        let (shown, rest) = run.split_at(run.len().min(MOST_SHOWN));
+        let more = |code: Code| {
+            format!("and {} more of `{code}`; --format json lists them all", rest.len())
+        };
+        (shown, rest.first().map(|finding| more(finding.code)))
+    })
+}
+
+/// `text` broken at spaces into lines of `width` characters. Code in backticks is kept whole, and a
+/// size with its unit.
+pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut in_code = false;
+    let mut rest = text.chars();
+    let words = text.split(|character| {
+        rest.next();
+        in_code ^= character == '`';
+        let next_word = || rest.as_str().split([' ', ',', ':', ';', ')']).next().unwrap_or("");
+        character == ' ' && !in_code && !["B", "KiB", "MiB", "GiB"].contains(&next_word())
+    });
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < width => {
+                *line += &format!(" {word}")
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}

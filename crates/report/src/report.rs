@@ -1,0 +1,217 @@
+//! A command's answer for each image, with what all commands say of one.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use size_check_analysis::{By, Ledger, MemoryMap, Row};
+use size_check_base::Problem;
+use size_check_budget::{Figures, Finding, Level, RegionFigures, Status, Verdict};
+use size_check_elf::{Architecture, Linker};
+
+use crate::json;
+use crate::layout::{Block, Page};
+
+pub struct Report<V> {
+    /// What the images are held against.
+    pub baseline: Option<String>,
+    pub images: Vec<PerImage<V>>,
+    /// The images that only the baseline has.
+    pub gone: Vec<String>,
+    /// What is wrong with the run as a whole.
+    pub problems: Vec<Problem>,
+}
+
+pub struct PerImage<V> {
+    pub about: About,
+    /// None if a problem stopped the command.
+    pub answer: Option<V>,
+}
+
+/// It is filled in as far as the image could be read.
+#[derive(Default)]
+pub struct About {
+    pub name: String,
+    pub elf: Option<PathBuf>,
+    pub architecture: Option<Architecture>,
+    pub linker: Option<Linker>,
+    /// Every script and map file that was read.
+    pub files: Vec<PathBuf>,
+    pub estimate: Option<Estimate>,
+    pub figures: Option<Figures>,
+    /// For a format that draws the regions: one for each that the image has.
+    pub maps: Vec<MemoryMap>,
+    /// Why the rows say less than they might. They hold no text of the user's.
+    pub caveats: Vec<String>,
+    pub problems: Vec<Problem>,
+}
+
+/// Why the figures are only estimates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Estimate {
+    NoSectionHeaders,
+    NoRegions,
+    NotLinked,
+}
+
+/// One command's result for one image.
+pub trait View {
+    /// Of an HTML page.
+    const TITLE: &str = "report";
+    /// The name under which the HTML page's script draws it. With none, the page has only its text.
+    const DRAWN_AS: Option<&str> = None;
+    /// Whether it passes or fails an image. The report then states the verdict.
+    const JUDGES: bool = false;
+
+    fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>>;
+
+    /// The fields that it adds to the image's JSON.
+    fn json(&self) -> impl Serialize {}
+
+    /// The image's `regions` in JSON, for a command that has no [`Figures`].
+    fn json_regions(&self) -> Vec<json::Region<'_>> {
+        Vec::new()
+    }
+
+    /// A region's `rows` in JSON.
+    fn rows(&self, _ledger: &Ledger, _region: usize) -> Option<Vec<Row>> {
+        None
+    }
+
+    /// What its rows are.
+    fn by(&self) -> By {
+        By::Symbol
+    }
+
+    fn verdict(&self) -> Option<&Verdict> {
+        None
+    }
+}
+
+impl<V> Report<V> {
+    pub fn of_images(images: Vec<PerImage<V>>) -> Self {
+        Self { baseline: None, images, gone: Vec::new(), problems: Vec::new() }
+    }
+
+    pub fn of_problems(problems: Vec<Problem>) -> Self {
+        Self { problems, ..Self::of_images(Vec::new()) }
+    }
+
+    pub fn all_problems(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().chain(self.images.iter().flat_map(|image| &image.about.problems))
+    }
+
+    /// The region that is closest to failing, with its image.
+    pub(crate) fn tightest(&self) -> Option<(&About, &RegionFigures)> {
+        let regions = self.images.iter().flat_map(|PerImage { about, .. }| {
+            about.regions().iter().map(move |region| (about, region))
+        });
+        let regions = regions.filter(|(_, region)| region.tightness().is_some());
+        regions.rev().max_by_key(|(_, region)| region.tightness())
+    }
+}
+
+impl<V: View> Report<V> {
+    pub fn status(&self) -> Status {
+        let worst = self.images.iter().map(PerImage::status).max();
+        worst.filter(|_| self.problems.is_empty()).unwrap_or(Status::Unchecked)
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.images.iter().flat_map(PerImage::findings)
+    }
+
+    pub(crate) fn count(&self, level: Level) -> usize {
+        self.findings().filter(|finding| finding.level == level).count()
+    }
+
+    /// `2 images, 1 error, 3 warnings`
+    pub(crate) fn tally(&self) -> String {
+        use crate::layout::text::count;
+        let unchecked = self.images.iter().filter(|it| it.status() == Status::Unchecked).count();
+        let mut tally = match (unchecked, count(self.images.len(), "image")) {
+            (0, images) => images,
+            (_, images) => format!("{unchecked} of {images}"),
+        };
+        for level in [Level::Error, Level::Warning].into_iter().filter(|&it| self.count(it) > 0) {
+            tally += &format!(", {}", count(self.count(level), &level.to_string()));
+        }
+        if self.status() == Status::Failed && self.count(Level::Error) == 0 {
+            tally += " (--deny-warnings)";
+        }
+        let gaps =
+            self.findings().filter(|it| it.level != Level::Note).filter_map(|it| it.code.gap);
+        let gaps: std::collections::BTreeSet<_> = gaps.collect();
+        gaps.into_iter().rev().fold(tally, |tally, gap| format!("{tally}; {gap}"))
+    }
+}
+
+impl<V: View> PerImage<V> {
+    pub fn status(&self) -> Status {
+        match self.about.problems.is_empty() {
+            true => self.verdict().map_or(Status::Passed, Verdict::status),
+            false => Status::Unchecked,
+        }
+    }
+
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.answer.as_ref()?.verdict()
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        self.verdict().map_or(&[], |verdict| &verdict.findings)
+    }
+
+    pub(crate) fn blocks(&self, page: &Page) -> Vec<Block<'_>> {
+        self.answer.as_ref().map(|answer| answer.blocks(&self.about, page)).unwrap_or_default()
+    }
+}
+
+impl About {
+    /// Adds the owners of the bytes to the figures.
+    pub fn enter(&mut self, ledger: Ledger) {
+        self.figures.get_or_insert_default().enter(ledger);
+    }
+
+    pub fn regions(&self) -> &[RegionFigures] {
+        self.figures.as_ref().map_or(&[], |figures| &figures.regions)
+    }
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.figures.as_ref()?.ledger.as_ref()
+    }
+
+    /// `new`, if the baseline lacks the image.
+    pub(crate) fn change(&self) -> Option<&'static str> {
+        Some(self.figures.as_ref()?.change()?.name())
+    }
+
+    /// The ELF's path unless that is the name, and `Cortex-M (Armv7E-M), lld`.
+    pub(crate) fn details(&self) -> impl Iterator<Item = String> {
+        let elf = self.elf.as_ref().map(|elf| elf.display().to_string());
+        let toolchain =
+            self.architecture.zip(self.linker).map(|(it, linker)| format!("{it}, {linker}"));
+        elf.filter(|elf| *elf != self.name).into_iter().chain(toolchain)
+    }
+
+    pub(crate) fn file_names(&self) -> Vec<String> {
+        self.files.iter().map(|path| path.display().to_string()).collect()
+    }
+
+    /// The sentences that qualify the figures.
+    pub(crate) fn qualifiers(&self) -> Vec<String> {
+        let estimate = self.estimate.map(|estimate| format!("Estimates: {}.", estimate.cause()));
+        estimate.into_iter().chain(self.caveats.iter().map(|it| format!("Note: {it}."))).collect()
+    }
+}
+
+impl Estimate {
+    pub(crate) fn cause(self) -> &'static str {
+        match self {
+            Self::NoSectionHeaders => {
+                "the ELF has no section headers, so these come from its LOAD segments"
+            }
+            Self::NoRegions => "no memory regions are known, so these are sums of sections",
+            Self::NotLinked => "the objects are not linked, so these are sums of sections",
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The gate: each region against its budget, what changed, and the findings.
+
+use size_check_analysis::{By, Ledger, Row};
+use size_check_budget::{Figures, Headroom, Verdict};
+
+use crate::layout::grid::{Grid, cell, names, numbers};
+use crate::layout::{Block, Page, rows, text};
+use crate::report::{About, View};
+
+const MOST_CHANGES: usize = 5;
+
+impl View for Verdict {
+    const DRAWN_AS: Option<&str> = Some("gate");
+    const JUDGES: bool = true;
+
+    fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
+        let Some(figures) = &about.figures else { return Vec::new() };
+        let mut blocks = vec![Block::Usage(figures), Block::Asides(about.qualifiers())];
+        blocks.extend(figures.groups.first().map(|_| Block::Grid(groups(figures))));
+        let page = &Page { rows: MOST_CHANGES, ..page.clone() };
+        blocks.extend(rows::lists(figures, By::Symbol, page, |ledger, at| self.rows(ledger, at)));
+        for (shown, more) in text::runs(&self.findings) {
+            blocks.extend(shown.iter().map(Block::Finding).chain(more.map(Block::Line)));
+        }
+        blocks.push(Block::Remarks(self.allowed.iter().map(text::allowed).collect()));
+        blocks
+    }
+
+    fn rows(&self, ledger: &Ledger, region: usize) -> Option<Vec<Row>> {
+        ledger.is_compared.then(|| ledger.changes(By::Symbol, region))
+    }
+
+    fn verdict(&self) -> Option<&Verdict> {
+        Some(self)
+    }
+}
+
+fn groups(figures: &Figures) -> Grid {
+    let rows = figures.groups.iter().map(|group| {
+        let total = &group.total;
+        let left = match total.headroom() {
+            Some(Headroom::Left(size)) => size.to_string(),
+            over => cell(over.map(text::headroom)),
+        };
+        let (name, region) = (group.name.clone(), group.region.clone());
+        [name, region, total.used.exact(), cell(total.delta()), cell(total.max()), left]
+    });
+    let [used, change, budget, left] = ["Used", "Change", "Budget", "Left"].map(numbers);
+    Grid::new([names("Group"), names("Region"), used, change, budget, left], rows.collect())
+}

@@ -1,0 +1,16 @@
+//! One module for each command: its result, and how that is worded.
+
+mod diff;
+mod gate;
+mod regions;
+mod sections;
+mod top;
+mod unused;
+mod why;
+
+pub use diff::Diff;
+pub use regions::Regions;
+pub use sections::Sections;
+pub use top::Top;
+pub use unused::Unused;
+pub use why::Why;

@@ -1,0 +1,77 @@
+//! `top`: where the bytes went.
+
+use size_check_analysis::{Breakdown, By, Ledger, Row};
+
+use crate::layout::{Block, Page, rows};
+use crate::report::{About, View};
+
+pub struct Top(By);
+
+impl Top {
+    /// `about` has the ledger, and gets the caveats.
+    pub fn new(by: By, about: &mut About) -> Self {
+        add_caveats(by, about);
+        Self(by)
+    }
+}
+
+impl View for Top {
+    const TITLE: &str = "where the bytes went";
+    const DRAWN_AS: Option<&str> = Some("top");
+
+    fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
+        let figures = about.figures.iter();
+        let lists =
+            figures.flat_map(|it| rows::lists(it, self.0, page, |it, at| self.rows(it, at)));
+        lists.chain([Block::Asides(about.qualifiers())]).collect()
+    }
+
+    fn rows(&self, ledger: &Ledger, region: usize) -> Option<Vec<Row>> {
+        Some(ledger.rows(self.0, region))
+    }
+
+    fn by(&self) -> By {
+        self.0
+    }
+}
+
+/// Says why the rows tell less than they might, ahead of the other caveats.
+pub(super) fn add_caveats(by: By, about: &mut About) {
+    let Some(ledger) = about.ledger() else { return };
+    let (new, old) = (&*ledger.contents, ledger.older.as_deref());
+    let builds = match old {
+        Some(old) if old.evidence != new.evidence => {
+            vec![("the older build", old), ("the newer build", new)]
+        }
+        _ => vec![("the image", new)],
+    };
+    let lacks =
+        builds.iter().filter_map(|&(which, build)| Some(format!("{which} {}", lack(by, build)?)));
+    let outside =
+        [("", Some(new)), ("of the older build ", old)].into_iter().filter_map(|(which, build)| {
+            let size = build?.outside;
+            (!size.is_zero())
+                .then(|| format!("{} {which}lie in no region, and have no row", size.exact()))
+        });
+    let caveats: Vec<_> = lacks.chain(outside).collect();
+    about.caveats.splice(0..0, caveats);
+}
+
+fn lack(by: By, build: &Breakdown) -> Option<&'static str> {
+    let evidence = build.evidence;
+    let entries = || build.regions.iter().flat_map(|region| &region.entries);
+    Some(match by {
+        By::Section => return None,
+        _ if !evidence.symbols && (by == By::Symbol || !evidence.map) => {
+            "is stripped, so only its sections are known; give the ELF as the linker wrote it"
+        }
+        By::File if !evidence.dwarf && !evidence.map => {
+            "has no DWARF, so few files are known; compile with -g, or give --map"
+        }
+        By::Library if !evidence.map && entries().all(|it| it.owner.library.is_none()) => {
+            "has no map file, which alone names static libraries; link with -Wl,-Map=FILE, and \
+             give --map"
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,142 @@
+//! Runs an image's build commands.
+
+pub mod cargo;
+mod process;
+mod progress;
+mod stale;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use size_check_base::Problem;
+use size_check_budget::config::ImageConfig;
+
+use crate::system::files;
+use cargo::CargoBuild;
+use process::run;
+pub use progress::Progress;
+pub use stale::refuse_leftover;
+
+/// A git hook sets these for its own repository, and they would aim other commands at its index.
+pub const REPOSITORY_VARIABLES: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+/// What rustup and `cargo run` set for the xtask. Left in place, they would override the
+/// firmware's own rust-toolchain file.
+const TOOLCHAIN_VARIABLES: &[&str] =
+    &["RUSTUP_TOOLCHAIN", "RUSTUP_TOOLCHAIN_SOURCE", "CARGO", "RUSTC", "RUSTDOC"];
+
+const TARGET_VARIABLES: &[&str] =
+    &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
+
+/// Where a build of the merge base runs, and how its environment differs from ours.
+pub struct BaseBuild {
+    pub worktree: PathBuf,
+    /// None unsets one.
+    pub variables: Vec<(String, Option<String>)>,
+}
+
+/// Returns what the last cargo build among the commands reported, if there was one.
+pub fn build(
+    config: &ImageConfig,
+    base: Option<&BaseBuild>,
+    progress: &Progress,
+) -> Result<Option<CargoBuild>, Problem> {
+    let mut last_cargo_build = None;
+    let command = |words: &[String]| command(config, base, words);
+    if !config.build.is_empty() {
+        progress.next_image();
+    }
+    for step in &config.build {
+        let words = &step.value;
+        let failed = |cause: String| {
+            Problem::new(format!(
+                "the build of image `{}` failed: `{}` {cause}",
+                config.name,
+                words.join(" ")
+            ))
+            .at(step.excerpt())
+        };
+        let whose = if base.is_some() { "the base of " } else { "" };
+        progress.building(&format!("{whose}{}", config.name), words);
+        let with_messages = cargo::with_json_messages(words);
+        let mut messages = CargoBuild::default();
+        let mut on_line = |line: &str| {
+            if with_messages.is_none() || !messages.read_message(line) {
+                progress.print(line);
+            }
+        };
+        let status = run(command(with_messages.as_ref().unwrap_or(words)), progress, &mut on_line);
+        let status = status.map_err(|cause| {
+            failed(format!("could not be started in `{}`: {cause}", folder(config).display()))
+        })?;
+        if !status.success() {
+            return Err(failed(format!("ended with {status}")));
+        }
+        if with_messages.is_some() {
+            let located =
+                command(&cargo::locate_workspace(words)).stderr(Stdio::inherit()).output();
+            let manifest = located.ok().filter(|output| output.status.success());
+            let manifest = manifest
+                .ok_or_else(|| failed("ran, but cargo cannot locate its workspace".into()))?;
+            messages.set_workspace(String::from_utf8_lossy(&manifest.stdout).trim());
+            last_cargo_build = Some(messages);
+        }
+    }
+    Ok(last_cargo_build)
+}
+
+fn folder(config: &ImageConfig) -> &Path {
+    files::or_here(config.build_dir.as_ref().unwrap_or(&config.folder))
+}
+
+fn command(config: &ImageConfig, base: Option<&BaseBuild>, words: &[String]) -> Command {
+    let (program, folder) = (Path::new(&words[0]), folder(config));
+    // Platforms differ on whether `./build.sh` is found from the old folder or the new one.
+    let from_folder = (program.components().count() > 1)
+        .then(|| std::path::absolute(folder.join(program)).ok())
+        .flatten();
+    let mut command = Command::new(from_folder.as_deref().unwrap_or(program));
+    command.args(&words[1..]).current_dir(folder).stdin(Stdio::null());
+    for (name, value) in base.iter().flat_map(|base| &base.variables) {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    for name in TOOLCHAIN_VARIABLES {
+        command.env_remove(name);
+    }
+    // A shell corrects this when it starts, but make's `$(PWD)` is whatever it inherits.
+    #[cfg(unix)]
+    command.envs(std::fs::canonicalize(folder).map(|folder| ("PWD", folder)));
+    // Lets a post-build step that runs size-check stand aside.
+    command.env("SIZE_CHECK_BUILDING", "1");
+    command.envs(config.env.iter().cloned());
+    if let Some(base) = base {
+        keep_inside(&base.worktree, config, &mut command);
+    }
+    command
+}
+
+/// The user's shell or cargo settings may name one repository or target folder for every checkout.
+fn keep_inside(worktree: &Path, config: &ImageConfig, command: &mut Command) {
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    let above_elf = config.elf.iter().flat_map(|elf| elf.value.ancestors());
+    let mut above_elf = above_elf.take_while(|folder| *folder != worktree);
+    let target = match &config.elf {
+        Some(_) => above_elf.find(|folder| folder.ends_with("target")).map(Path::to_owned),
+        None => Some(worktree.join("target")),
+    };
+    let names_its_own = config.env.iter().any(|(name, value)| {
+        TARGET_VARIABLES.contains(&name.as_str()) && Path::new(value).is_relative()
+    });
+    for name in TARGET_VARIABLES.iter().filter(|_| !names_its_own) {
+        match &target {
+            Some(target) => command.env(name, target),
+            None => command.env_remove(name),
+        };
+    }
+}

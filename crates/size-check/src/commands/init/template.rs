@@ -1,0 +1,151 @@
+//! The text of a first budgets.toml.
+
+use std::path::Path;
+
+use size_check_base::Size;
+use size_check_budget::{Code, Level, Margin, RegionFigures, Verdict};
+use size_check_report::PerImage;
+
+use super::draft::{Build, Draft, RegionSource};
+use super::paths;
+use super::toml_text::{comment, key, list, string};
+
+const OPENING: &str = "\
+# Size budgets. `size-check` fails when an image passes one, or has a layout that cannot boot.
+# Raise a `max` when the growth is worth it; `size-check --ratchet` lowers them after a saving.
+# Paths start from this file. A size is written as 4096, \"240K\" or \"90%\" of the region.";
+
+const FURTHER_KEYS: &str = "\
+# A region also takes:
+#   warn = \"85%\"        a warning past this much
+#   min-free = \"8K\"     what must stay free, as for the stack
+#   max-growth = \"2K\"   the most that one change may add, with --against or --baseline
+# An image also takes:
+#   max-bin = \"256K\"    a limit on the flat binary, gaps included
+#   forbid = [\"malloc\"] symbols that must not be linked in";
+
+/// Enough to build and measure the images.
+pub fn unmeasured(drafts: &[Draft]) -> String {
+    let tables: Vec<_> = drafts.iter().map(|draft| image(draft, true).join("\n")).collect();
+    tables.join("\n")
+}
+
+pub fn measured(drafts: &[Draft], images: &[PerImage<Verdict>], margin: Margin) -> String {
+    let mut paragraphs = vec![OPENING.to_owned()];
+    let shared = match drafts {
+        [first, _, ..] if drafts.iter().all(|it| it.build == first.build) => Some(&first.build),
+        _ => None,
+    };
+    paragraphs.extend(shared.map(|shared| format!("[defaults]\n{}", build(shared).join("\n"))));
+    for (draft, report) in drafts.iter().zip(images) {
+        paragraphs.push([image(draft, shared.is_none()), allow(report)].concat().join("\n"));
+        let regions = report.about.regions().iter().filter(|row| row.length() != Some(Size::ZERO));
+        let budgets: Vec<_> = regions.map(|row| budget(row, margin)).collect();
+        paragraphs.push(format!("[image.{}.regions]\n{}", key(&draft.name), budgets.join("\n")));
+    }
+    paragraphs.push(FURTHER_KEYS.to_owned());
+    paragraphs.join("\n\n") + "\n"
+}
+
+fn image(draft: &Draft, has_own_build: bool) -> Vec<String> {
+    let link = &draft.link;
+    let mut lines = vec![format!("[image.{}]", key(&draft.name))];
+    if has_own_build {
+        lines.extend(build(&draft.build));
+    }
+    lines.push(match &draft.elf {
+        Some(elf) => format!("elf = {}", string(elf)),
+        None => comment("Cargo reports where the ELF and the generated scripts are."),
+    });
+    if link.scripts.iter().chain(&link.search_dirs).any(|path| Path::new(path).has_root()) {
+        lines.push(comment(
+            "A path below is outside the repository, so CI needs it in the same place.",
+        ));
+    }
+    lines.push(match (draft.regions_from, &link.scripts[..]) {
+        (RegionSource::Map, _) => {
+            comment("The map gives the regions. With `linker-script` too, more can be checked.")
+        }
+        (_, []) => "linker-script = []  # with no memory regions, the figures are estimates".into(),
+        (RegionSource::FittingScript, [script]) => {
+            format!("linker-script = {}  # chosen because it fits the ELF", string(script))
+        }
+        (_, [script]) => format!("linker-script = {}", string(script)),
+        (_, scripts) => format!("linker-script = {}", list(scripts)),
+    });
+    lines.extend(link.folder.iter().map(|folder| format!("link-dir = {}", string(folder))));
+    if !link.search_dirs.is_empty() {
+        let dirs: Vec<_> = link.search_dirs.iter().map(|dir| paths::or_dot(dir)).collect();
+        lines.push(format!("search-dirs = {}", list(&dirs)));
+    }
+    let defsym =
+        |(name, value): &(String, String)| format!("defsym.{} = {}", key(name), string(value));
+    lines.extend(link.defsyms.iter().map(defsym));
+    lines.extend(link.map.iter().map(|map| format!("map = {}", string(map))));
+    lines
+}
+
+fn build(build: &Build) -> Vec<String> {
+    let mut lines: Vec<_> = build.remarks.iter().map(|remark| comment(remark)).collect();
+    match &build.commands[..] {
+        [] => lines.extend([
+            comment(
+                "With a build command the ELF is never stale, and --against can build the base.",
+            ),
+            comment(r#"build = ["make"]"#),
+        ]),
+        [command] => lines.push(format!("build = {}", list(command))),
+        commands => {
+            let commands = commands.iter().map(|command| format!("  {},\n", list(command)));
+            lines.push(format!("build = [\n{}]", commands.collect::<String>()));
+        }
+    }
+    lines.extend(build.folder.iter().map(|folder| format!("build-dir = {}", string(folder))));
+    lines
+}
+
+/// Commented out, since only the user can know that a fault is harmless.
+fn allow(report: &PerImage<Verdict>) -> Vec<String> {
+    let errors = report.findings().iter().filter(|finding| finding.level == Level::Error);
+    let mut entries: Vec<(Code, Option<&str>)> =
+        errors.map(|it| (it.code, it.section.as_deref())).collect();
+    entries.dedup();
+    if entries.is_empty() {
+        return Vec::new();
+    }
+    let mut lines =
+        vec!["This image has errors. To accept one, uncomment it and give the reason.".to_owned()];
+    lines.push("allow = [".into());
+    lines.extend(entries.into_iter().map(|(code, section)| {
+        let section = section.map(|name| format!(", section = {}", string(name)));
+        format!(r#"  {{ code = "{code}"{}, reason = "" }},"#, section.unwrap_or_default())
+    }));
+    lines.push("]".into());
+    lines.iter().map(|line| comment(line)).collect()
+}
+
+fn budget(row: &RegionFigures, margin: Margin) -> String {
+    let (name, used) = (key(&row.name), row.total.used);
+    let max = margin.budget_within(used, row.length());
+    let max = match max.0 {
+        bytes @ 1.. if bytes % 1024 == 0 => format!(r#""{}K""#, bytes / 1024),
+        bytes => bytes.to_string(),
+    };
+    let of_length = row.length().map(|length| format!(" of {length}")).unwrap_or_default();
+    let used = used.exact();
+    let tightness = tightness(row, margin).map(|it| format!("; {it}")).unwrap_or_default();
+    format!("{name} = {{ max = {max} }}  # {used}{of_length} when this file was made{tightness}")
+}
+
+/// For a region that has no room for the margin.
+pub fn tightness(row: &RegionFigures, margin: Margin) -> Option<String> {
+    let (used, length) = (row.total.used, row.length().filter(|length| !length.is_zero())?);
+    let max = margin.budget_within(used, row.length());
+    if used >= length {
+        return Some("full, so no budget can fail before the link does".into());
+    }
+    (max < margin.budget_for(used)).then(|| {
+        let (room, free) = ((max - used).exact(), (length - used).exact());
+        format!("tight: `max` allows {room} more, of the {free} that are free")
+    })
+}

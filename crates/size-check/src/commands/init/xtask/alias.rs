@@ -1,0 +1,87 @@
+//! Adds the `xtask` alias to `.cargo/config.toml`, and changes nothing else in it.
+
+use std::path::Path;
+
+use size_check_base::Problem;
+
+use crate::commands::init::cargo_config::CargoConfig;
+use crate::system::files;
+use crate::system::terminal::tell;
+
+/// docs/xtask.md explains each part.
+const ALIAS: &str = "xtask = \"run --quiet --manifest-path xtask/Cargo.toml --target host-tuple \
+                     --config target.'cfg(all())'.rustflags=['-Cdebuginfo=0'] --\"";
+
+pub struct Settings {
+    path: String,
+}
+
+impl Settings {
+    pub fn read() -> Result<Self, Problem> {
+        let settings =
+            Self { path: CargoConfig::path_in("").unwrap_or(".cargo/config.toml".into()) };
+        settings.config()?;
+        Ok(settings)
+    }
+
+    /// Read anew each time, since a build lies between the first look and the edit.
+    fn config(&self) -> Result<CargoConfig, Problem> {
+        let path = Path::new(&self.path);
+        let bytes = if path.exists() { files::map(path)?.to_vec() } else { Vec::new() };
+        let text = String::from_utf8(bytes).map_err(|_| {
+            Problem::new(format!("`{}` is not UTF-8", self.path)).help("save it as UTF-8")
+        })?;
+        Ok(CargoConfig { text })
+    }
+
+    pub fn has_alias(&self) -> bool {
+        self.config().is_ok_and(|config| config.has("alias", "xtask"))
+    }
+
+    pub fn add_alias(&self) -> Result<(), Problem> {
+        let edited = CargoConfig { text: with_alias(&self.config()?.text) };
+        // An inline table or dotted keys would need the file rewritten.
+        if edited.has("alias", "xtask") {
+            files::write_atomically(Path::new(&self.path), edited.text.as_bytes())?;
+            tell(&format!("added the `xtask` alias to {}", self.path));
+        } else {
+            self.advise();
+        }
+        Ok(())
+    }
+
+    pub fn advise(&self) {
+        tell(&format!("add to the aliases in {}:", self.path));
+        tell(&format!("    {ALIAS}"));
+    }
+
+    pub fn caveat(&self) -> Option<String> {
+        self.config().ok()?.has("unstable", "build-std").then(|| {
+            format!(
+                "`build-std` in {} applies to the xtask too, which needs the installed std; \
+                 pass it as -Zbuild-std in the firmware's commands instead",
+                self.path
+            )
+        })
+    }
+}
+
+fn with_alias(text: &str) -> String {
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();
+    if let Some(last) = lines.last_mut().filter(|last| !last.ends_with('\n')) {
+        *last += ending;
+    }
+    let is_header = |line: &String| {
+        let code = line.split('#').next().unwrap_or_default();
+        code.replace(|c: char| c.is_whitespace() || c == '\u{feff}', "") == "[alias]"
+    };
+    match lines.iter().position(is_header) {
+        Some(header) => lines.insert(header + 1, format!("{ALIAS}{ending}")),
+        None => {
+            let gap = if lines.is_empty() { "" } else { ending };
+            lines.push(format!("{gap}[alias]{ending}{ALIAS}{ending}"));
+        }
+    }
+    lines.concat()
+}

@@ -1,0 +1,164 @@
+//! The images that a run is about: finding them, building them and reading their files.
+
+mod link;
+mod loaded;
+mod reference;
+mod schedule;
+
+use std::path::{Path, PathBuf};
+
+use size_check_analysis::{Image, SourceRoot};
+use size_check_base::{Problem, did_you_mean};
+use size_check_budget::config::{ImageConfig, Stated};
+use size_check_report::{About, Report};
+
+use crate::build::BaseBuild;
+use crate::options::Options;
+use crate::system::files::{self, cannot_read, resolved};
+pub use loaded::{ElfNeed, Loaded, Needs, parse_elf};
+pub use reference::{Builds, Measured, Reference, is_elf};
+
+pub const CONFIG_NAME: &str = "budgets.toml";
+
+pub struct Project {
+    pub images: Vec<ImageConfig>,
+    /// The names of the images to report on; empty for all.
+    selection: Vec<String>,
+    /// None for an ELF on the command line alone.
+    pub config_path: Option<PathBuf>,
+    root: SourceRoot,
+    pub building: Building,
+}
+
+pub enum Building {
+    Skipped,
+    InPlace,
+    OfBase(BaseBuild),
+}
+
+impl Project {
+    /// For a command that needs an ELF.
+    pub fn open(options: &Options) -> Result<Self, Vec<Problem>> {
+        match options.script.first().or(options.map.as_ref()) {
+            Some(input) if options.elf.is_none() && !options.names_config() => {
+                let message = format!("there is no ELF to check against `{}`", input.display());
+                let help = "give the ELF as well; `size-check regions` reads a script alone";
+                Err(Problem::new(message).help(help).into())
+            }
+            _ => Self::open_any(options),
+        }
+    }
+
+    /// The command line may name a script or a map alone.
+    pub fn open_any(options: &Options) -> Result<Self, Vec<Problem>> {
+        let typed = options.elf.as_ref().or(options.script.first()).or(options.map.as_ref());
+        let mut project = match typed.filter(|_| !options.names_config()) {
+            None => Self::of_config(options)?,
+            Some(file) => {
+                let image = ImageConfig {
+                    name: file.display().to_string(),
+                    linker_script: Some(Stated::typed(Vec::new())),
+                    ..ImageConfig::default()
+                };
+                Self::new(vec![image], None, Building::InPlace)
+            }
+        };
+        if typed.is_some() {
+            project.replace_files(options)?;
+        }
+        for image in &mut project.images {
+            image.search_dirs.splice(0..0, options.library_path.iter().cloned());
+            image.defsyms.retain(|(name, _)| options.defsym.iter().all(|(given, _)| given != name));
+            image.defsyms.extend(options.defsym.iter().cloned());
+        }
+        if options.no_build {
+            project.building = Building::Skipped;
+        }
+        Ok(project)
+    }
+
+    pub fn new(images: Vec<ImageConfig>, config_path: Option<PathBuf>, building: Building) -> Self {
+        let folder = config_path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let folder = std::fs::canonicalize(files::or_here(folder)).unwrap_or_default();
+        let depth = files::depth_in_checkout(&folder).unwrap_or(0);
+        // Windows marks a canonical path in a way that no compiler records.
+        let root = SourceRoot::new(folder.to_string_lossy().trim_start_matches(r"\\?\"), depth);
+        Self { images, selection: Vec::new(), config_path, root, building }
+    }
+
+    fn of_config(options: &Options) -> Result<Self, Vec<Problem>> {
+        let path = options.config.clone().map_or_else(nearest_config, Ok)?;
+        let images = read_config(&path)?;
+        let names = || images.iter().map(|image| image.name.as_str());
+        let unknown = options.image.iter().filter(|wanted| !names().any(|name| name == *wanted));
+        let problems = unknown.map(|wanted| {
+            Problem::new(format!("`{}` has no image `{wanted}`", path.display()))
+                .help(did_you_mean(wanted, names()))
+        });
+        let problems: Vec<_> = problems.collect();
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        Ok(Self {
+            selection: options.image.clone(),
+            ..Self::new(images, Some(path), Building::InPlace)
+        })
+    }
+
+    /// Puts the ELF, the scripts and the map of the command line in the place of the image's own.
+    fn replace_files(&mut self, options: &Options) -> Result<(), Problem> {
+        let selected: Vec<_> =
+            (0..self.images.len()).filter(|&it| self.selects(&self.images[it])).collect();
+        let [index] = selected[..] else {
+            let problem =
+                Problem::new("files on the command line belong to one image, not to several");
+            return Err(problem.help("pick it with --image"));
+        };
+        let image = &mut self.images[index];
+        if let Some(elf) = &options.elf {
+            if image.elf.as_ref().is_none_or(|own| resolved(&own.value) != resolved(elf)) {
+                image.map = None;
+            }
+            image.elf = Some(Stated::typed(elf.clone()));
+            image.build.clear();
+        }
+        if !options.script.is_empty() {
+            image.linker_script = Some(Stated::typed(options.script.clone()));
+            image.link_dir = Some(PathBuf::new());
+        }
+        image.map = options.map.clone().map(Stated::typed).or(image.map.take());
+        Ok(())
+    }
+
+    pub fn selects(&self, image: &ImageConfig) -> bool {
+        self.selection.is_empty() || self.selection.contains(&image.name)
+    }
+
+    pub fn selected(&self) -> Vec<&ImageConfig> {
+        self.images.iter().filter(|image| self.selects(image)).collect()
+    }
+
+    /// Builds each selected image, and puts `question` to it.
+    pub fn ask<V: Send + Sync>(
+        &self,
+        question: impl Fn(&Image, &mut About) -> Result<V, Problem> + Sync,
+    ) -> Report<V> {
+        let answer = |loaded: Loaded| loaded.ask(&[], &question);
+        Report::of_images(self.for_each_image(&self.selected(), Needs::ELF, answer))
+    }
+}
+
+pub fn read_config(path: &Path) -> Result<Vec<ImageConfig>, Vec<Problem>> {
+    size_check_budget::parse_config(path, &files::map(path)?)
+}
+
+/// As a relative path, so that reports do not name the machine's folders.
+pub fn nearest_config() -> Result<PathBuf, Problem> {
+    let here = std::env::current_dir().map_err(|cause| cannot_read(Path::new("."), &cause))?;
+    let levels = here.ancestors().position(|folder| folder.join(CONFIG_NAME).exists());
+    let levels = levels.ok_or_else(|| {
+        Problem::new(format!("there is no {CONFIG_NAME} in `{}` or above it", here.display()))
+            .help("`size-check init` writes one; `size-check ELF -T SCRIPT` needs none")
+    })?;
+    Ok(std::iter::repeat_n("..", levels).chain([CONFIG_NAME]).collect())
+}

@@ -1,0 +1,59 @@
+//! Takes a project's images in order.
+//!
+//! Builds may share an output path, so each image is read before the next is built. Images that
+//! follow each other with no build between them are read in parallel.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use size_check_budget::config::ImageConfig;
+
+use super::{Building, Loaded, Needs, Project};
+use crate::build::Progress;
+
+impl Project {
+    pub fn for_each_image<'p, T: Send + Sync>(
+        &'p self,
+        images: &[&'p ImageConfig],
+        needs: Needs,
+        visit: impl Fn(Loaded<'p>) -> T + Sync,
+    ) -> Vec<T> {
+        let builds =
+            |it: &&ImageConfig| !matches!(self.building, Building::Skipped) && !it.build.is_empty();
+        let progress = Progress::new(images.iter().filter(|it| builds(it)).count());
+        let load = |config: &&'p ImageConfig| visit(Loaded::new(self, config, needs, &progress));
+        let batches = images.chunk_by(|first, second| !builds(first) && !builds(second));
+        batches.flat_map(|batch| in_parallel(batch, &load)).collect()
+    }
+
+    /// Copies of the images' files, which no later build can change.
+    pub fn load_all<'p>(&'p self, images: &[&'p ImageConfig], needs: Needs) -> Vec<Loaded<'p>> {
+        self.for_each_image(images, needs, Loaded::detached)
+    }
+}
+
+pub(super) fn in_parallel<'a, I: Sync, T: Send + Sync>(
+    items: &'a [I],
+    visit: &(dyn Fn(&'a I) -> T + Sync),
+) -> Vec<T> {
+    let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
+    share_out(items.len(), &|index| _ = results[index].set(visit(&items[index])));
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
+}
+
+fn share_out(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    /// The script reader's limits on nesting assume a main thread's stack.
+    const STACK_SIZE: usize = 8 << 20;
+    let next = AtomicUsize::new(0);
+    let indices = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+    let work = || indices().take_while(|&index| index < count).for_each(task);
+    let cores = || thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        for _ in 1..if count > 1 { cores().min(count) } else { 1 } {
+            // If no thread can be had, this one does it all.
+            thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).ok();
+        }
+        work();
+    });
+}

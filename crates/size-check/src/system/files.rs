@@ -1,0 +1,115 @@
+//! Reading and writing whole files.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Context;
+use memmap2::{Mmap, MmapMut};
+use size_check_base::{Problem, Size};
+use tempfile::{NamedTempFile, PersistError};
+
+const MAX_FILE_SIZE: Size = Size::mib(2048);
+
+/// Maps the file, so that what is not looked at, such as megabytes of DWARF, is never read.
+pub fn map(path: &Path) -> Result<Mmap, Problem> {
+    try_map(path).map_err(|cause| cannot_read(path, &cause))
+}
+
+/// Enough of a script for its reader to accept it, or to refuse it as too long.
+pub fn read_script(path: &Path) -> io::Result<Vec<u8>> {
+    let bytes = try_map(path)?;
+    Ok(bytes[..bytes.len().min(2 * size_check_linker::MAX_SCRIPT_BYTES)].to_vec())
+}
+
+fn try_map(path: &Path) -> io::Result<Mmap> {
+    // Opening a pipe would wait for a writer.
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if Size(metadata.len()) > MAX_FILE_SIZE {
+        return Err(io::Error::other(format!("it is larger than the limit of {MAX_FILE_SIZE}")));
+    }
+    let file = File::open(path)?;
+    // SAFETY: the map is read-only and is dropped before the next build starts. Another process
+    // could still truncate the file, which would end this one with SIGBUS.
+    #[expect(unsafe_code)]
+    unsafe {
+        Mmap::map(&file)
+    }
+}
+
+pub fn cannot_read(path: &Path, cause: &io::Error) -> Problem {
+    Problem::new(format!("cannot read `{}`: {cause}", path.display()))
+}
+
+/// Replaces the file whole or not at all. A link keeps pointing at it, and it keeps its permissions.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
+    write_whole(path, bytes, |file, path| file.persist(path))
+}
+
+/// The same for a new file: it fails where one exists.
+pub fn create_atomically(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
+    write_whole(path, bytes, |file, path| file.persist_noclobber(path))
+}
+
+fn write_whole(
+    path: &Path,
+    bytes: &[u8],
+    move_into_place: fn(NamedTempFile, &Path) -> Result<File, PersistError>,
+) -> Result<(), Problem> {
+    let write = || -> anyhow::Result<()> {
+        let path = fs::canonicalize(path).unwrap_or(path.to_owned());
+        let old = fs::metadata(&path).ok();
+        anyhow::ensure!(old.as_ref().is_none_or(|old| old.is_file()), "it is not a regular file");
+        let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
+        fs::create_dir_all(&folder)?;
+        // `create_new` gives the usual permissions, where tempfile's own are for the owner alone.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        if let Some(old) = old {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file_mut().write_all(bytes)?;
+        file.as_file().sync_data()?;
+        move_into_place(file, &path).map_err(|failure| failure.error)?;
+        Ok(())
+    };
+    let written = write().with_context(|| format!("cannot write `{}`", path.display()));
+    written.map_err(|error| Problem::new(format!("{error:#}")))
+}
+
+/// How many folders `folder`, which is absolute, lies below the top of its git checkout.
+pub fn depth_in_checkout(folder: &Path) -> Option<usize> {
+    folder.ancestors().position(|ancestor| ancestor.join(".git").exists())
+}
+
+/// `folder`, in which the empty path is the working directory.
+pub fn or_here(folder: &Path) -> &Path {
+    if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
+}
+
+/// A copy of `file` that no later write to it can change.
+pub fn detach(file: &Mmap) -> Result<Mmap, Problem> {
+    let copy = MmapMut::map_anon(file.len()).and_then(|mut copy| {
+        copy.copy_from_slice(file);
+        copy.make_read_only()
+    });
+    copy.map_err(|cause| Problem::new(format!("cannot keep a build's output in memory: {cause}")))
+}
+
+/// `path` made absolute and with its links followed, as far as it exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(or_here(path)).unwrap_or(path.to_owned()).components() {
+        match part {
+            Component::ParentDir => drop(real.pop()),
+            _ => real.push(part),
+        }
+        // A link to what is not built yet cannot be made canonical.
+        if let Ok(target) = fs::read_link(&real) {
+            real = fs::canonicalize(&real).unwrap_or_else(|_| real.with_file_name(target));
+        }
+    }
+    fs::canonicalize(&real).unwrap_or(real)
+}

@@ -1,0 +1,5 @@
+//! Files, signals and the terminal.
+
+pub mod files;
+pub mod interrupt;
+pub mod terminal;
