@@ -11,9 +11,10 @@ use size_check_base::Problem;
 use size_check_elf::{Architecture, Elf, ObjectFile};
 use size_check_linker::{InputFile, LinkOptions, MapFile, Script};
 
-use crate::graph::{Graph, GraphError, NamedObject, Unused, is_lto_output, is_toolchain_file};
-use crate::{Attribution, AttributionError, Breakdown, Conventions, Depth, Layout, Region};
-use crate::{Convention, SourceRoot, Stripped};
+use crate::layout::{Convention, Conventions, Layout, Region};
+use crate::names::{Pattern, is_lto_output, is_toolchain_file};
+use crate::owners::{Attribution, AttributionError, Breakdown, Depth, SourceRoot, Stripped};
+use crate::reach::{Graph, GraphError, Kept, NamedObject, Unused, near_misses};
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
 
@@ -112,6 +113,34 @@ impl<'a> Image<'a> {
     /// The functions and variables whose local symbols were stripped.
     pub fn stripped(&self) -> &[Stripped] {
         self.stripped.get_or_init(|| Stripped::find(&self.layout))
+    }
+
+    pub fn what_keeps(&self, typed: &str) -> Result<Vec<Kept>, Problem> {
+        self.with_reach(MapUse::With, |reach| reach.graph.what_keeps(typed))
+    }
+
+    /// What to say where nothing matches `typed`.
+    pub fn lacks_symbol(&self, typed: &str) -> Problem {
+        let (elf, pattern) = (self.layout().elf, Pattern::new(typed));
+        let path = self.link().elf_path.display();
+        if elf.label(typed).is_some() {
+            return Problem::new(format!(
+                "`{typed}` only marks an address or a number in `{path}`"
+            ))
+            .help("ask about a function or a variable");
+        }
+        let may_be = |it: &Stripped| it.names().is_none_or(|names| names.answer_to(&pattern));
+        Problem::new(format!("`{path}` has no symbol `{typed}`")).help(
+            match &near_misses(elf, typed)[..] {
+                _ if self.stripped().iter().any(may_be) => {
+                    "it may be among the local symbols, which were stripped; link without `-x`"
+                        .into()
+                }
+                [] => "it was inlined or is not linked in; a pattern such as `*name*` matches more"
+                    .into(),
+                names => format!("did you mean `{}`?", names.join("`, `")),
+            },
+        )
     }
 
     /// The graph borrows from all that was read for it, so it is only lent to `inspect`.

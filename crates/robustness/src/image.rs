@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use size_check_analysis::{
-    self as analysis, Breakdown, By, Depth, Ledger, MapUse, SourceRoot, graph,
+    self as analysis, Breakdown, By, Depth, Ledger, MapUse, SourceRoot, reach,
 };
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
@@ -43,7 +43,7 @@ impl<'a> Image<'a> {
             let (figures, mut remarks) =
                 (about.figures.get_or_insert_default(), Remarks::default());
             let verdict = check(image, self.config, older, needs, figures, &mut remarks);
-            (about.maps, about.problems) = (image.memory_maps(), remarks.problems);
+            (about.maps, about.problems) = (image.layout().memory_maps(), remarks.problems);
             Ok(verdict)
         });
         report.images.remove(0)
@@ -74,7 +74,7 @@ impl<'a> Image<'a> {
     pub fn unused(self) -> Report<Unused> {
         self.ask(|image, _| {
             image.with_reach(MapUse::With, |reach| {
-                let mut unused = graph::Unused::of_image(reach.graph, reach.objects);
+                let mut unused = reach::Unused::of_image(reach.graph, reach.objects);
                 unused.name_files(reach.graph, image.link().root);
                 Unused::new(unused)
             })

@@ -1,5 +1,6 @@
 //! Patterns, and the names under which a symbol answers to them.
 
+mod files;
 mod rust;
 
 use std::borrow::Cow;
@@ -10,6 +11,9 @@ use std::sync::Arc;
 use cpp_demangle::DemangleOptions;
 use size_check_elf::Symbol;
 use wildmatch::WildMatch;
+
+pub(crate) use files::file_name;
+pub use files::{is_lto_output, is_temporary, is_toolchain_file};
 
 /// A whole name, in which `*` is any text and `?` any character.
 #[derive(Clone, Debug)]

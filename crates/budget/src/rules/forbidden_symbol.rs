@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use size_check_analysis::graph::{Chain, Explainer, Referrer, StepKind, is_toolchain_file};
+use size_check_analysis::is_toolchain_file;
+use size_check_analysis::reach::{Chain, Explainer, Referrer, StepKind};
 use size_check_analysis::{Depth, MapUse, Names, STRIPPED_HELP};
 use size_check_base::{Address, AddressRange, Problem, Size};
 use size_check_elf::{Elf, SectionId, SourceLine, Symbol, SymbolPlace};

@@ -1,7 +1,8 @@
 //! `lost-table`: `--gc-sections` deleted entries of a table that the program walks.
 
 use size_check_analysis::MapUse;
-use size_check_analysis::graph::{LostTable, OpenTables, is_temporary};
+use size_check_analysis::is_temporary;
+use size_check_analysis::reach::{LostTable, OpenTables};
 use size_check_base::Size;
 
 use super::{Results, Subject};

@@ -1,7 +1,7 @@
 //! `unused-code`: more bytes are unused than `max-unused` allows.
 
 use size_check_analysis::MapUse;
-use size_check_analysis::graph::{Flag, FlagStatus, Unused};
+use size_check_analysis::reach::{Flag, FlagStatus, Unused};
 use size_check_base::Size;
 
 use super::{Results, Subject};

@@ -1,8 +1,8 @@
 //! What `unused` and `why` add to an image.
 
 use serde::{Serialize, Serializer};
-use size_check_analysis::graph::{self, Flag, FlagEvidence, FlagStatus, ItemKind, Protected};
-use size_check_analysis::graph::{Root, StepKind, UnusedVerdict};
+use size_check_analysis::reach::{self, Flag, FlagEvidence, FlagStatus, ItemKind, Protected};
+use size_check_analysis::reach::{Root, StepKind, UnusedVerdict};
 use size_check_base::{Address, Size};
 
 #[derive(Serialize)]
@@ -105,7 +105,7 @@ struct OtherMatch<'a> {
 }
 
 impl<'a> Unused<'a> {
-    pub fn new(found: &'a graph::Unused, lines_to_add: Option<&'a BuildLines>) -> Self {
+    pub fn new(found: &'a reach::Unused, lines_to_add: Option<&'a BuildLines>) -> Self {
         let items = found.items.iter().map(|item| Item {
             name: item.name.to_string(),
             symbol: &item.symbol,
@@ -145,8 +145,8 @@ impl<'a> Unused<'a> {
     }
 }
 
-impl<'a> From<&'a [graph::Kept]> for Why<'a> {
-    fn from(matches: &'a [graph::Kept]) -> Self {
+impl<'a> From<&'a [reach::Kept]> for Why<'a> {
+    fn from(matches: &'a [reach::Kept]) -> Self {
         let Some((first, others)) = matches.split_first() else { return Self::default() };
         let chain = first.chain.steps.iter().map(|step| Step {
             name: &step.name,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
-use size_check_analysis::graph::{
+use size_check_analysis::reach::{
     self, Flag, FlagCheck, FlagStatus, Protected, Reason, ScriptEdit, UndefinedUse, UnusedItem,
 };
 use size_check_base::Size;
@@ -19,7 +19,7 @@ use crate::report::{About, View};
 
 pub struct Unused {
     /// With only those edits of the script that `lines_to_add` makes necessary.
-    found: graph::Unused,
+    found: reach::Unused,
     /// None if no flag is missing.
     lines_to_add: Option<BuildLines>,
 }
@@ -27,7 +27,7 @@ pub struct Unused {
 impl Unused {
     /// The three flags only work together, so once one is missing the unknown ones are added too.
     /// Under LTO they are not: the compiler drops dead code by itself, and they can cost bytes.
-    pub fn new(mut found: graph::Unused) -> Self {
+    pub fn new(mut found: reach::Unused) -> Self {
         let flags = &found.flags;
         let is_missing = |flag| flags.status(flag) == FlagStatus::Missing;
         if !Flag::ALL.into_iter().any(is_missing) && found.undefined.is_empty() {
@@ -126,7 +126,7 @@ fn verdicts(items: &[UnusedItem]) -> Block<'static> {
     Block::Sentences(sentences.collect())
 }
 
-fn savings(found: &graph::Unused) -> Block<'static> {
+fn savings(found: &reach::Unused) -> Block<'static> {
     let rows = found.savings.iter().filter(|it| !it.freed.is_zero() || !it.stuck.is_zero());
     let rows = rows.map(|it| [it.region.clone(), it.freed.exact(), it.stuck.exact()]);
     let columns = [names("Region"), numbers("--gc-sections frees"), numbers("Stays unused")];

@@ -1,7 +1,7 @@
 //! `why`: the chain that keeps a symbol in the image.
 
 use serde::Serialize;
-use size_check_analysis::graph::{Kept, Step};
+use size_check_analysis::reach::{Kept, Step};
 use size_check_base::Size;
 
 use crate::json;

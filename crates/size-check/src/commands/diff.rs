@@ -55,7 +55,9 @@ pub fn run(DiffOptions { old, old_map, rows, options }: &DiffOptions) -> Status 
 
 fn of_image(loaded: &Loaded, older: &Older, by: By, options: &Options) -> PerImage<Diff> {
     loaded.ask(&[], |image, about| {
-        about.maps.extend(options.draws().then(|| image.memory_maps()).into_iter().flatten());
+        about
+            .maps
+            .extend(options.draws().then(|| image.layout().memory_maps()).into_iter().flatten());
         // A diff is between like and like.
         let lacks_map = older.contents().is_some_and(|older| !older.evidence.map);
         let owners =

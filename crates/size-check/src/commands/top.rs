@@ -26,7 +26,9 @@ pub fn run(TopOptions { rows, options }: &TopOptions) -> Status {
         OwnerNeeds { required: Some(required), wanted: options.draws().then_some(Depth::Files) };
     Output { rows: rows.limit, ..Output::new(options) }.publish(|| {
         Ok(Project::open(options)?.ask(|image, about| {
-            about.maps.extend(options.draws().then(|| image.memory_maps()).into_iter().flatten());
+            about.maps.extend(
+                options.draws().then(|| image.layout().memory_maps()).into_iter().flatten(),
+            );
             if let Some(owners) = needs.find(image, &mut about.caveats)? {
                 about.enter(Ledger::alone(owners.contents.clone()));
             }

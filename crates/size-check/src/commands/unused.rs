@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use size_check_analysis::graph;
+use size_check_analysis::reach;
 use size_check_analysis::{FileBytes, Image, Link, MapUse};
 use size_check_base::Problem;
 use size_check_budget::Status;
@@ -64,9 +64,9 @@ fn unused(options: &Options, more_files: &[PathBuf]) -> Result<Report<Unused>, V
 
 fn in_image(image: &Image, about: &mut About) -> Result<Unused, Problem> {
     image.with_reach(MapUse::With, |reach| {
-        let mut unused = graph::Unused::of_image(reach.graph, reach.objects);
+        let mut unused = reach::Unused::of_image(reach.graph, reach.objects);
         let has_removable =
-            unused.items.iter().any(|it| it.verdict == graph::UnusedVerdict::Removable);
+            unused.items.iter().any(|it| it.verdict == reach::UnusedVerdict::Removable);
         if has_removable && reach.unseen_objects > 0 && image.layout().elf.linker == Linker::Gnu {
             about.caveats.push(
                 "some objects that the map names were not found, and under GNU ld only they show a \

@@ -124,7 +124,7 @@ pub fn check(
 
 fn judge(loaded: &Loaded, older: &Older, needs: OwnerNeeds, draws: bool) -> PerImage<Verdict> {
     loaded.ask(&[], |image, about| {
-        about.maps.extend(draws.then(|| image.memory_maps()).into_iter().flatten());
+        about.maps.extend(draws.then(|| image.layout().memory_maps()).into_iter().flatten());
         let (figures, mut remarks) = (about.figures.get_or_insert_default(), Remarks::default());
         let verdict =
             size_check_budget::check(image, loaded.config, older, needs, figures, &mut remarks);

@@ -1,0 +1,216 @@
+//! Whether a region is flash or RAM: by its name, then its attributes, then its contents.
+
+use std::fmt;
+
+use serde::Serialize;
+use size_check_base::{Address, AddressRange, Size};
+use size_check_linker::{Attributes, Script, SectionType};
+
+use super::region::named;
+use super::{Placed, Region, RegionId, Role};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// Any non-volatile memory.
+    Flash,
+    Ram,
+}
+
+impl Kind {
+    /// What the words in a region's or a section's name say.
+    pub fn of_name(name: &str) -> Option<Self> {
+        const NOT_RAM: &[&str] = &["program", "param", "datagram", "histogram", "telegram"];
+        const NON_VOLATILE_RAM: &[&str] = &["fram", "feram", "mram", "rram", "nvram", "nvsram"];
+        const FLASH_PARTS: &[&str] = &["flash", "eeprom", "uicr", "fuse", "nvm", "option"];
+        const RAM_PARTS: &[&str] = &["stack", "heap", "noinit", "scratch"];
+        const RAM_ACRONYMS: &[&str] = &["tcm", "ccm", "ddr", "bss"];
+        const FLASH_BUSES: &[&str] = &["qspi", "ospi", "xspi", "spifi", "xip"];
+
+        let name = name.to_ascii_lowercase();
+        let words = || name.split(|c: char| !c.is_ascii_alphabetic());
+        let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+        // Three letters turn up inside other words, as in BOOTCMD and BOOTPARAM.
+        let has_acronym = |acronym: &&str| {
+            let is_at_an_end = |word: &str| word.starts_with(acronym) || word.ends_with(acronym);
+            words().any(|word| is_at_an_end(word) && !word.ends_with("addr"))
+        };
+        let says_flash = has_any(FLASH_PARTS)
+            || has_acronym(&"otp")
+            || words().any(|word| word.ends_with("rom") || NON_VOLATILE_RAM.contains(&word));
+        let says_ram = words().any(|word| {
+            (word.ends_with("ram") || word.starts_with("ram") || word.starts_with("sram"))
+                && !NON_VOLATILE_RAM.contains(&word)
+                && !NOT_RAM.iter().any(|other| word.ends_with(other))
+        });
+        match (says_flash, says_ram) {
+            (true, true) => None,
+            (true, false) => Some(Self::Flash),
+            // A radio's protocol stack is code.
+            (false, false)
+                if has_any(&["ble", "bt", "radio", "wireless"]) && name.contains("stack") =>
+            {
+                None
+            }
+            _ if says_ram || has_any(RAM_PARTS) || RAM_ACRONYMS.iter().any(has_acronym) => {
+                Some(Self::Ram)
+            }
+            _ => has_any(FLASH_BUSES).then_some(Self::Flash),
+        }
+    }
+
+    /// Fills in the kinds that a script alone gives away.
+    pub fn infer_from_script(regions: &mut [Region], script: &Script) {
+        let mut contents = vec![Contents::default(); regions.len()];
+        for section in script.sections() {
+            let [run, load] = [&section.region, &section.load_region]
+                .map(|name| named(regions, script, &name.as_ref()?.text));
+            let no_load = matches!(section.kind, Some((SectionType::NoLoad, _)));
+            let moved = load.is_some() && load != run && !no_load;
+            if let Some(RegionId(run)) = run {
+                let role = Role::of(&section.name.text, Some(section));
+                contents[run].main_data |= role == Role::Data;
+                contents[run].boots |= role == Role::Code && !moved;
+                contents[run].written |= moved;
+                contents[run].runs_copies |= moved;
+            }
+            if let Some(RegionId(load)) = load {
+                contents[load].stores_copies |= moved;
+            }
+        }
+        fill_in(regions, &contents);
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Contents {
+    /// `.data`, `.bss` or the stack's own section.
+    main_data: bool,
+    /// Weaker evidence, since a wrong stack pointer may point anywhere.
+    stack_top: bool,
+    /// The first thing that the processor reads.
+    boots: bool,
+    /// The initial values of sections that run elsewhere.
+    stores_copies: bool,
+    /// Sections that are stored elsewhere.
+    runs_copies: bool,
+    /// Something that the program writes, or that startup copies there.
+    written: bool,
+    read_only: bool,
+}
+
+/// A region for code in RAM is often `(rx)`. One that adjoins the variables' SRAM is a part of it.
+pub(crate) fn infer_from_sram(regions: &mut [Region], placed: &[Placed], sram: AddressRange) {
+    let data = placed.iter().filter(|placed| placed.role == Role::Data);
+    let with_data = data.filter_map(|placed| Some(regions[placed.run_region?.0].range));
+    let with_data = AddressRange::joined(with_data, Size::ZERO);
+    for region in regions.iter_mut().filter(|region| sram.covers(region.range)) {
+        if region.kind.is_none()
+            && Kind::of_name(&region.name).is_none()
+            && !region.range.meeting(&with_data).is_empty()
+        {
+            region.kind = Some(Kind::Ram);
+        }
+    }
+}
+
+pub(crate) fn infer_from_image(
+    regions: &mut [Region],
+    placed: &[Placed],
+    boot: Address,
+    stack_top: Option<Address>,
+) {
+    let mut contents = vec![Contents::default(); regions.len()];
+    for placed in placed.iter().filter(|placed| !placed.section.size().is_zero()) {
+        let section = placed.section;
+        if let Some(RegionId(run)) = placed.run_region {
+            let written = section.writable || section.is_nobits() || section.is_relocated();
+            let is_stack = placed.role == Role::Stack
+                && stack_top.is_some_and(|top| section.run.holds_stack_top(top));
+            contents[run].main_data |= placed.role == Role::Data || is_stack;
+            contents[run].written |= written;
+            contents[run].runs_copies |= section.is_relocated();
+            contents[run].read_only |= !written;
+        }
+        if let (Some(RegionId(region)), Some(load)) = (placed.load_region, section.load) {
+            contents[region].stores_copies |= section.is_relocated();
+            contents[region].boots |= load.contains(boot);
+        }
+    }
+    for (region, contents) in regions.iter().zip(&mut contents) {
+        contents.stack_top = stack_top.is_some_and(|top| region.range.holds_stack_top(top));
+    }
+    fill_in(regions, &contents);
+}
+
+fn fill_in(regions: &mut [Region], contents: &[Contents]) {
+    for (region, contents) in regions.iter_mut().zip(contents) {
+        let by_name = || Kind::of_name(&region.name).filter(|_| !contents.belies_name(region));
+        region.kind = region.kind.or_else(by_name).or_else(|| contents.kind(region.attributes));
+    }
+}
+
+impl Contents {
+    /// A protocol's stack and an updater's scratch area are in flash.
+    fn belies_name(self, region: &Region) -> bool {
+        let name = region.name.to_ascii_lowercase();
+        let rest = name.replace("stack", "").replace("scratch", "");
+        let Attributes { read, write, execute, .. } = region.attributes;
+        let is_read_only = (read || execute) && !write && !self.runs_copies && !self.stack_top;
+        is_read_only && rest != name && Kind::of_name(&rest).is_none()
+    }
+
+    fn kind(self, attributes: Attributes) -> Option<Kind> {
+        let holds_the_image = !self.stack_top && (self.boots || self.stores_copies);
+        if self.main_data {
+            // Attributes only steer orphans, so `(rx)` does not stop a script from using RAM.
+            Some(Kind::Ram)
+        } else if attributes.write {
+            // Many scripts write `(rwx)` on every region.
+            Some(if holds_the_image && attributes.execute { Kind::Flash } else { Kind::Ram })
+        } else if attributes.read || attributes.execute || holds_the_image {
+            Some(Kind::Flash)
+        } else if self.stack_top || self.written {
+            Some(Kind::Ram)
+        } else {
+            self.read_only.then_some(Kind::Flash)
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Flash => "flash",
+            Self::Ram => "ram",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Kind;
+
+    #[test]
+    fn names_are_read_by_their_words() {
+        let groups = [
+            (
+                Some(Kind::Flash),
+                "FLASH rom irom_seg ITCM_FLASH EEPROM FRAM MRAM0 QSPI UICR m_flash_config",
+            ),
+            (
+                Some(Kind::Ram),
+                "RAM sram2 CCMRAM DTCM RAM_D1 SDRAM QSPI_PSRAM XIP_RAM bkup-ram SCRATCH_X",
+            ),
+            (None, "m_text PROGRAM PARAM FRAMEBUFFER APP FLASH_RAM_CODE BLE_STACK"),
+            (None, "MAC_ADDR BOOTCMD BOOTPARAM HISTOGRAM"),
+            (Some(Kind::Ram), "TCML BTCM LPDDR4 DDR_CODE"),
+            (Some(Kind::Flash), "OTP0 USEROTP"),
+        ];
+        for (kind, names) in groups {
+            for name in names.split(' ') {
+                assert_eq!(Kind::of_name(name), kind, "{name}");
+            }
+        }
+    }
+}

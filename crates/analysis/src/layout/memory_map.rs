@@ -1,0 +1,150 @@
+//! Each region from its origin to its end, for a format that draws it.
+
+use serde::Serialize;
+use size_check_base::{AddressRange, Size};
+
+use super::{Estimates, Footing, Layout, Placed, RegionId, Role};
+
+#[derive(Clone, Debug)]
+pub struct MemoryMap {
+    /// Those that are not [`Filling::is_open`] add up to `used`. They adjoin, lowest first, except
+    /// in a stand-in, which has only its sections.
+    pub stretches: Vec<Stretch>,
+    /// Whether the image grows towards the origin, as it does above a stack.
+    grows_down: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stretch {
+    pub range: AddressRange,
+    pub filling: Filling,
+    pub section: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Filling {
+    Code,
+    Constants,
+    Data,
+    Zeroed,
+    /// A stack or a heap.
+    Reserved,
+    /// The stored copy of a section that runs elsewhere.
+    LoadImage,
+    /// Between sections, and counted as used.
+    Gap,
+    /// Inside the extent, and yet open to growth.
+    Room,
+    /// Above the extent.
+    Free,
+}
+
+impl Filling {
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Room | Self::Free)
+    }
+
+    fn of(placed: &Placed, footing: Footing) -> Self {
+        let section = placed.section;
+        match placed.role {
+            _ if footing == Footing::Load => Self::LoadImage,
+            Role::Stack | Role::Heap => Self::Reserved,
+            _ if section.is_nobits() => Self::Zeroed,
+            Role::Data => Self::Data,
+            _ if section.executable => Self::Code,
+            _ if section.writable => Self::Data,
+            _ => Self::Constants,
+        }
+    }
+}
+
+impl Stretch {
+    fn of_section(placed: &Placed, footing: Footing, range: AddressRange) -> Self {
+        let section = Some(placed.section.name.to_string());
+        Self { range, filling: Filling::of(placed, footing), section }
+    }
+
+    fn bare(filling: Filling, range: AddressRange) -> Self {
+        Self { range, filling, section: None }
+    }
+}
+
+impl Layout<'_> {
+    /// One for each region, or for each stand-in.
+    pub fn memory_maps(&self) -> Vec<MemoryMap> {
+        if self.regions.is_empty() {
+            let map =
+                |is_flash| MemoryMap { stretches: of_stand_in(self, is_flash), grows_down: false };
+            return vec![map(true), map(false)];
+        }
+        let maps = self.usage.iter().enumerate().map(|(index, usage)| MemoryMap {
+            stretches: of_region(self, RegionId(index)),
+            grows_down: usage.stack_below_statics,
+        });
+        maps.collect()
+    }
+}
+
+fn of_region(layout: &Layout, id: RegionId) -> Vec<Stretch> {
+    let (bounds, usage) = (layout.region(id).range, &layout.usage[id.0]);
+    let mut stretches = Vec::new();
+    let mut reached = bounds.start;
+    for (placed, footing, range) in layout.occupants(id) {
+        let own = AddressRange { start: reached.max(range.start), ..range };
+        let counted = own.meeting(&usage.counted).iter().filter_map(|part| part.overlap(own));
+        stretches.extend(counted.map(|part| Stretch::of_section(placed, footing, part)));
+        reached = reached.max(range.end);
+    }
+    let sections: Vec<_> = stretches.iter().map(|stretch| stretch.range).collect();
+    let gaps =
+        usage.counted.iter().flat_map(|part| part.without(part.meeting(&sections).iter().copied()));
+    stretches.extend(gaps.map(|gap| Stretch::bare(Filling::Gap, gap)));
+
+    let extent = AddressRange::new(bounds.start, usage.extent);
+    let room = extent.without(usage.counted.iter().copied());
+    stretches.extend(room.into_iter().map(|room| Stretch::bare(Filling::Room, room)));
+    let free = bounds.without([extent]);
+    stretches.extend(free.into_iter().map(|free| Stretch::bare(Filling::Free, free)));
+    stretches.sort_by_key(|stretch| stretch.range);
+    stretches
+}
+
+fn of_stand_in(layout: &Layout, is_flash: bool) -> Vec<Stretch> {
+    let stretches = layout.placed.iter().filter_map(|placed| {
+        let section = placed.section;
+        let (footing, range) = match is_flash {
+            true if section.is_relocated() => (Footing::Load, section.load?),
+            true => (Footing::Run, section.load?),
+            false => (Footing::Run, Estimates::takes_ram(section).then_some(section.run)?),
+        };
+        (!range.is_empty()).then(|| Stretch::of_section(placed, footing, range))
+    });
+    stretches.collect()
+}
+
+impl MemoryMap {
+    /// How far into the stretches an image that has `used` reaches when it uses exactly `budget`. It
+    /// grows into the lowest open stretch first, so what is pinned above that moves the line.
+    pub fn line_at(&self, budget: Size, used: Size) -> Size {
+        let mut offset = Size::ZERO;
+        let mut open = Vec::new();
+        for stretch in &self.stretches {
+            open.extend(stretch.filling.is_open().then_some((offset, stretch.range.size())));
+            offset = offset + stretch.range.size();
+        }
+        let (mut left, over) = (budget - used, used - budget);
+        match open.first() {
+            Some(&(start, size)) if self.grows_down => return start + size + over - left,
+            Some(&(start, _)) if !over.is_zero() => return start - over,
+            _ => {}
+        }
+        for (start, size) in open {
+            if left <= size {
+                return start + left;
+            }
+            left = left - size;
+        }
+        budget
+    }
+}

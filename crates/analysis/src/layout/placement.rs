@@ -1,0 +1,145 @@
+//! Which region each section runs in and is stored in.
+
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Elf, Linker, Section};
+use size_check_linker::{OutputSection, Script};
+
+use super::region::{named, smallest};
+use super::replay::{Replay, Trace};
+use super::{Region, RegionId, Role};
+
+/// An allocated section in its regions.
+pub struct Placed<'a> {
+    pub section: &'a Section<'a>,
+    /// The script's statement for it.
+    pub rule: Option<&'a OutputSection>,
+    pub role: Role,
+    /// The section's run range, or just its start if it takes no room.
+    pub occupied: AddressRange,
+    pub run_region: Option<RegionId>,
+    pub load_region: Option<RegionId>,
+    pub(crate) trace: Option<Trace>,
+}
+
+/// The two places that a section has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Footing {
+    Run,
+    /// Only for a section that is stored away from its run address.
+    Load,
+}
+
+impl Placed<'_> {
+    /// Each range that the section takes, with its region.
+    pub fn ranges(
+        &self,
+    ) -> impl Iterator<Item = (Footing, AddressRange, Option<RegionId>)> + use<> {
+        let load = self.section.load.filter(|_| self.section.is_relocated());
+        let load = load.map(|load| (Footing::Load, load, self.load_region));
+        std::iter::once((Footing::Run, self.occupied, self.run_region)).chain(load)
+    }
+
+    /// Whether the script makes it take whatever room is left.
+    pub fn takes_the_rest(&self) -> bool {
+        self.trace.as_ref().is_some_and(|trace| !trace.skips.is_empty())
+    }
+}
+
+pub(crate) fn place<'a>(
+    elf: &'a Elf<'a>,
+    script: &Script,
+    regions: &[Region],
+    replay: &mut Replay<'a>,
+) -> Vec<Placed<'a>> {
+    let mut placed: Vec<Placed> = Vec::new();
+    for section in elf.sections.iter().filter(|section| section.allocated) {
+        let (rule, trace) = replay.sections.remove(&section.id).unzip();
+        // GNU ld lets the next section share the addresses of `.tbss`; lld does not.
+        let shares_room = section.thread_local && section.is_nobits() && elf.linker == Linker::Gnu;
+        let size = if shares_room { Size::ZERO } else { section.size() };
+        placed.push(Placed {
+            section,
+            rule,
+            role: Role::of(&section.name, rule),
+            occupied: AddressRange::new(section.run.start, size),
+            run_region: None,
+            load_region: None,
+            trace,
+        });
+    }
+
+    let mut ranges: Vec<_> = (placed.iter().enumerate())
+        .flat_map(|(index, placed)| {
+            placed.ranges().map(move |(footing, range, _)| (range, index, footing))
+        })
+        .collect();
+    ranges.sort_by_key(|&(range, index, _)| (range, index));
+
+    let mut before = None;
+    for (range, index, footing) in ranges {
+        let placed = &mut placed[index];
+        let name = placed.rule.and_then(|rule| match footing {
+            Footing::Run => rule.region.as_ref(),
+            Footing::Load => rule.load_region.as_ref(),
+        });
+        let stated = name.and_then(|name| named(regions, script, &name.text));
+        let is_appended = footing == Footing::Load
+            && placed.rule.is_some_and(|rule| rule.load_address.is_some())
+            && placed.trace.as_ref().is_some_and(|trace| !trace.load_is_pinned);
+        // A copy at `AT(_etext)` overflows a region that is exactly full, whatever lies behind that.
+        let follows = before.filter(|&(end, _)| is_appended && end == range.start);
+        let stated =
+            stated.or(follows.and_then(|(_, it): (_, Choice)| it.stated.then_some(it.region)));
+        let choice = choose(regions, range, placed.section.alignment, stated, before);
+        if !range.is_empty() {
+            before = choice.map(|choice| (range.end, choice));
+        }
+        let region = choice.map(|choice| choice.region);
+        if footing == Footing::Run {
+            placed.run_region = region;
+        }
+        if placed.section.load.is_some_and(|load| load.start == range.start) {
+            placed.load_region = region;
+        }
+    }
+    placed
+}
+
+#[derive(Clone, Copy)]
+struct Choice {
+    region: RegionId,
+    /// Whether the script names the region, for this section or for one that it follows.
+    stated: bool,
+}
+
+/// `before` is the end of the next lower range, and what was chosen for it.
+fn choose(
+    regions: &[Region],
+    range: AddressRange,
+    alignment: Size,
+    stated: Option<RegionId>,
+    before: Option<(Address, Choice)>,
+) -> Option<Choice> {
+    let bounds = |region: RegionId| regions[region.0].range;
+    let holder = smallest(regions, |bounds| bounds.contains(range.start) && bounds.covers(range))
+        .or_else(|| smallest(regions, |bounds| bounds.contains(range.start)));
+    let follows = before.filter(|&(end, _)| range.start - end < alignment.max(Size(8)));
+    let follows = follows.map(|(_, choice)| choice);
+
+    // A section that starts past the end of its stated region has overflowed it, unless it stands
+    // apart in another region: then the script is not the one that placed it.
+    let stated = stated.filter(|&region| {
+        let overflows = holder.is_none() || follows.is_some_and(|choice| choice.region == region);
+        bounds(region).start <= range.start
+            && (range.start <= bounds(region).end || (overflows && !range.is_empty()))
+    });
+    if let Some(region) = stated {
+        return Some(Choice { region, stated: true });
+    }
+    // Orphans and AT(expr) carry on in the region of the section before them.
+    let carried_on = follows.filter(|choice| match holder {
+        Some(_) => choice.stated && bounds(choice.region).contains(range.start),
+        None => !range.is_empty(),
+    });
+    carried_on.or(holder.map(|region| Choice { region, stated: false }))
+}

@@ -1,0 +1,127 @@
+//! The used bytes of each region, with their owners. It borrows nothing, so a baseline can hold it.
+
+use std::sync::Arc;
+
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::Section;
+
+use super::{Attribution, Content, Evidence, Owner};
+use crate::layout::{Estimates, Layout, RegionId};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Breakdown {
+    pub evidence: Evidence,
+    /// Whether the regions are the two stand-ins.
+    pub estimated: bool,
+    pub bin_size: Size,
+    pub regions: Vec<RegionBytes>,
+    /// The bytes that lie in no region, and so in no entry.
+    pub outside: Size,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RegionBytes {
+    pub name: String,
+    /// None for a stand-in, and in a saved baseline.
+    pub origin: Option<Address>,
+    /// They add up to the region's `used`.
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry {
+    /// None between sections.
+    pub section: Option<Arc<str>>,
+    pub owner: Owner,
+    pub size: Size,
+}
+
+impl Breakdown {
+    pub fn new(layout: &Layout, attribution: &Attribution) -> Self {
+        let ranges = || layout.placed.iter().flat_map(|placed| placed.ranges());
+        let outside =
+            ranges().filter(|(.., region)| region.is_none() && !layout.regions.is_empty());
+        let regions = if layout.regions.is_empty() {
+            stand_ins(layout, attribution)
+        } else {
+            (0..layout.regions.len()).map(|id| region(layout, attribution, RegionId(id))).collect()
+        };
+        Self {
+            evidence: attribution.evidence,
+            estimated: layout.regions.is_empty(),
+            bin_size: layout.elf.flat_binary().size(),
+            regions,
+            outside: outside.map(|(_, range, _)| range.size()).sum(),
+        }
+    }
+
+    pub fn region(&self, name: &str) -> Option<&RegionBytes> {
+        Some(&self.regions[self.position(name)?])
+    }
+
+    /// The index of a region by its name, in any letter case unless that is ambiguous.
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        let names = || self.regions.iter().map(|region| &region.name).enumerate();
+        let mut alike = names().filter(|(_, own)| own.eq_ignore_ascii_case(name));
+        let exact = names().find(|(_, own)| *own == name);
+        Some(exact.or_else(|| alike.next().filter(|_| alike.next().is_none()))?.0)
+    }
+}
+
+impl RegionBytes {
+    pub fn used(&self) -> Size {
+        self.entries.iter().map(|entry| entry.size).sum()
+    }
+}
+
+fn stand_ins(layout: &Layout, attribution: &Attribution) -> Vec<RegionBytes> {
+    let takes: [fn(&Section) -> bool; 2] = [|section| section.load.is_some(), Estimates::takes_ram];
+    let regions = Estimates::NAMES.into_iter().zip(takes).map(|(name, takes)| {
+        let sections = layout.elf.sections.iter().filter(|section| takes(section));
+        let entries = sections.flat_map(|section| entries(attribution, section, section.run));
+        RegionBytes { name: name.to_owned(), origin: None, entries: entries.collect() }
+    });
+    regions.collect()
+}
+
+fn region(layout: &Layout, attribution: &Attribution, id: RegionId) -> RegionBytes {
+    let counted = &layout.usage[id.0].counted;
+    let counted_in = |range: AddressRange| {
+        let ahead = &counted[counted.partition_point(|part| part.end <= range.start)..];
+        ahead.iter().map_while(move |part| part.overlap(range))
+    };
+    let mut all = Vec::new();
+    let mut reached = layout.region(id).range.start;
+    for (placed, _, range) in layout.occupants(id) {
+        let section = placed.section;
+        let gap = AddressRange { start: reached, end: range.start };
+        let is_padding = gap.size() < section.alignment.max(Size(16));
+        all.extend(counted_in(gap).map(|part| Entry {
+            section: None,
+            owner: Owner::nobody(if is_padding { Content::Padding } else { Content::Gap }),
+            size: part.size(),
+        }));
+        for part in counted_in(AddressRange { start: reached.max(range.start), ..range }) {
+            let as_it_runs = section.run.start + (part.start - range.start);
+            all.extend(entries(attribution, section, AddressRange::new(as_it_runs, part.size())));
+        }
+        reached = reached.max(range.end);
+    }
+    let region = layout.region(id);
+    RegionBytes { name: region.name.clone(), origin: Some(region.range.start), entries: all }
+}
+
+/// The owners of `range`, which is a part of the section's run range.
+fn entries(
+    attribution: &Attribution,
+    section: &Section,
+    range: AddressRange,
+) -> impl Iterator<Item = Entry> {
+    let name: Arc<str> = section.name.as_ref().into();
+    let pieces = attribution.pieces(section.id);
+    let ahead = &pieces[pieces.partition_point(|piece| piece.range.end <= range.start)..];
+    ahead.iter().map_while(move |piece| {
+        let size = piece.range.overlap(range)?.size();
+        Some(Entry { section: Some(name.clone()), owner: piece.owner.clone(), size })
+    })
+}

@@ -1,0 +1,58 @@
+//! Pairs the files that two builds know under different paths: another checkout, another version
+//! of a dependency, an object in place of its source.
+//!
+//! A name alone does not make a pair, as every crate has a `lib.rs`. They must share a symbol too.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::owners::attribution::stem;
+use crate::owners::{Breakdown, Content};
+
+/// Past this many files that share a name and a symbol, that symbol says nothing.
+const MOST_CANDIDATES: usize = 64;
+
+pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<str>> {
+    let (old, new) = (contents_by_file(old), contents_by_file(new));
+    let mut holders: HashMap<(&str, &Content), Vec<&Arc<str>>> = HashMap::new();
+    for (&file, contents) in new.iter().filter(|(file, _)| !old.contains_key(*file)) {
+        for &content in contents {
+            holders.entry((stem(file), content)).or_default().push(file);
+        }
+    }
+
+    let mut shared: BTreeMap<(&Arc<str>, &Arc<str>), usize> = BTreeMap::new();
+    for (&file, contents) in old.iter().filter(|(file, _)| !new.contains_key(*file)) {
+        let has_symbols = contents.iter().any(|content| matches!(content, Content::Symbol(_)));
+        let telling = contents.iter().filter(|c| !has_symbols || matches!(c, Content::Symbol(_)));
+        let candidates = telling.filter_map(|&content| holders.get(&(stem(file), content)));
+        for &candidate in candidates.filter(|files| files.len() <= MOST_CANDIDATES).flatten() {
+            *shared.entry((file, candidate)).or_default() += 1;
+        }
+    }
+
+    let mut candidates: Vec<_> = shared.into_iter().collect();
+    candidates.sort_by_key(|&((old, new), symbols)| Reverse((shared_ending(old, new), symbols)));
+    let (mut pairs, mut taken) = (HashMap::new(), HashSet::new());
+    for ((old, new), _) in candidates {
+        if !pairs.contains_key(old) && taken.insert(new) {
+            pairs.insert(old.clone(), new.clone());
+        }
+    }
+    pairs
+}
+
+fn contents_by_file(build: &Breakdown) -> HashMap<&Arc<str>, HashSet<&Content>> {
+    let mut files: HashMap<_, HashSet<_>> = HashMap::new();
+    for owner in build.regions.iter().flat_map(|region| &region.entries).map(|entry| &entry.owner) {
+        if let Some(file) = &owner.file {
+            files.entry(file).or_default().insert(&owner.content);
+        }
+    }
+    files
+}
+
+fn shared_ending(old: &str, new: &str) -> usize {
+    old.rsplit('/').zip(new.rsplit('/')).skip(1).take_while(|(old, new)| old == new).count()
+}

@@ -1,0 +1,355 @@
+//! Which of `-ffunction-sections`, `-fdata-sections` and `--gc-sections` is missing, and where.
+//!
+//! No file records all three. A compiler flag is missing where one input section holds several
+//! symbols, or where GCC lists its options in the DWARF and the flag is not among them. The linker
+//! flag shows in what became of empty sections, and in DWARF for code that is gone.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Serialize;
+use size_check_base::Size;
+use size_check_elf::{Compilation, ObjectPlace, ObjectSymbolRole};
+use size_check_linker::{EmptySections, InputFile};
+
+use super::digraph::{Grip, NodeId};
+use super::image::{Content, Piece};
+use super::{Graph, Hold, NamedObject};
+use crate::names::{is_lto_output, is_temporary, is_toolchain_file};
+
+#[derive(Clone, Debug)]
+pub struct FlagCheck {
+    pub function_sections: FlagStatus,
+    pub data_sections: FlagStatus,
+    pub gc_sections: FlagStatus,
+    /// The files that lack a compiler flag, those with the most stuck bytes first.
+    pub files: Vec<Lapse>,
+    /// Whether the link used LTO, which drops dead code without the compiler flags.
+    pub lto: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Flag {
+    #[serde(rename = "-ffunction-sections")]
+    FunctionSections,
+    #[serde(rename = "-fdata-sections")]
+    DataSections,
+    #[serde(rename = "-Wl,--gc-sections")]
+    GcSections,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FlagStatus {
+    Present,
+    Missing,
+    Unknown,
+}
+
+/// A file that was compiled without a flag.
+#[derive(Clone, Debug)]
+pub struct Lapse {
+    pub file: String,
+    pub missing: Vec<Flag>,
+    pub evidence: FlagEvidence,
+    /// Its unused bytes that the linker cannot drop.
+    pub stuck: Size,
+    /// Whether it comes compiled with the toolchain, so that the project's flags do not reach it.
+    pub prebuilt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FlagEvidence {
+    Map,
+    Dwarf,
+    Object,
+}
+
+impl Flag {
+    pub const ALL: [Self; 3] = [Self::FunctionSections, Self::DataSections, Self::GcSections];
+
+    fn option(self) -> &'static str {
+        match self {
+            Self::FunctionSections => "-ffunction-sections",
+            Self::DataSections => "-fdata-sections",
+            Self::GcSections => "-Wl,--gc-sections",
+        }
+    }
+
+    fn for_code(is_code: bool) -> Self {
+        if is_code { Self::FunctionSections } else { Self::DataSections }
+    }
+}
+
+impl FlagCheck {
+    pub fn status(&self, flag: Flag) -> FlagStatus {
+        match flag {
+            Flag::FunctionSections => self.function_sections,
+            Flag::DataSections => self.data_sections,
+            Flag::GcSections => self.gc_sections,
+        }
+    }
+
+    pub(super) fn of_image(graph: &Graph, grips: &[Option<Grip>], objects: &[NamedObject]) -> Self {
+        let stuck = |node: NodeId, piece: &Piece| match grips[node.index()] {
+            Some(Grip { hold: Hold::Tied, .. }) if piece.is_item() => piece.range.size(),
+            _ => Size::ZERO,
+        };
+        let mut files = graph.inputs.all.iter().filter_map(|input| input.file);
+        let lto = files.any(|file| is_lto_output(file.object()))
+            || graph.compilations.iter().any(is_lto_unit);
+        let mut survey = Survey { lto, ..Survey::default() };
+        survey.read_map(graph, &stuck);
+        survey.read_dwarf(graph, &stuck);
+        if graph.map.is_none() {
+            objects.iter().for_each(|object| survey.read_object(object, Size::ZERO));
+        }
+        survey.finish(gc_sections(graph, grips))
+    }
+
+    /// `stuck` has a size for each object.
+    pub(super) fn of_objects(objects: &[NamedObject], stuck: &[Size]) -> Self {
+        let mut survey = Survey::default();
+        objects.iter().zip(stuck).for_each(|(object, &stuck)| survey.read_object(object, stuck));
+        survey.finish(FlagStatus::Unknown)
+    }
+}
+
+fn gc_sections(graph: &Graph, grips: &[Option<Grip>]) -> FlagStatus {
+    let comment = graph.layout.elf.section_named(".comment").map_or(&[][..], |s| s.contents);
+    let comment = String::from_utf8_lossy(comment);
+    let is_compiled =
+        ["GCC:", "clang version", "rustc version"].iter().any(|c| comment.contains(c));
+    match graph.map.map(|map| map.empty_sections()) {
+        Some(EmptySections::Kept) => return FlagStatus::Missing,
+        Some(EmptySections::Discarded) => return FlagStatus::Present,
+        Some(EmptySections::NotListed) if is_compiled => return FlagStatus::Present,
+        Some(EmptySections::NotListed) | None => {}
+    }
+    // In C++ a linker also drops the duplicates of inline functions.
+    let is_c = |unit: &&Compilation| unit.source.ends_with(".c");
+    if graph.compilations.iter().filter(is_c).any(|unit| unit.lost_code)
+        || comment.contains("rustc version")
+    {
+        return FlagStatus::Present;
+    }
+    let is_loose = |(node, piece): (NodeId, &Piece)| {
+        grips[node.index()].is_none() && piece.content == Content::Function && piece.is_item()
+    };
+    match graph.pieces.nodes().any(is_loose) {
+        true => FlagStatus::Missing,
+        false => FlagStatus::Unknown,
+    }
+}
+
+#[derive(Default)]
+struct Survey {
+    lapses: BTreeMap<String, Lapse>,
+    /// The flags that some file of the project was seen to have.
+    seen: Vec<Flag>,
+    lto: bool,
+}
+
+impl Survey {
+    fn read_map(&mut self, graph: &Graph, stuck: &dyn Fn(NodeId, &Piece) -> Size) {
+        let items: Vec<_> = graph.pieces.nodes().filter(|(_, piece)| piece.is_item()).collect();
+        let units = graph.units_by_object();
+        for sharers in items.chunk_by(|(_, a), (_, b)| a.input == b.input) {
+            let first = sharers[0].1;
+            let Some((input, file)) = graph.input_of(first).and_then(|i| Some((i, i.file?))) else {
+                continue;
+            };
+            let flag = Flag::for_code(first.content == Content::Function);
+            let prebuilt = input.is_prebuilt;
+            let is_assembled = || {
+                is_assembly(file.object().trim_end_matches(".obj").trim_end_matches(".o"))
+                    || graph
+                        .compilation_at(input.range.start)
+                        .is_some_and(|u| is_assembly(&u.source))
+            };
+            if !is_catch_all(input.name) {
+                self.see(flag, prebuilt || !is_named_for_symbol(input.name));
+            } else if sharers.iter().filter(|(_, piece)| !piece.is_nested).count() > 1
+                && !is_assembled()
+                && !is_lto_output(file.object())
+            {
+                let stuck = sharers.iter().map(|&(node, piece)| stuck(node, piece)).sum();
+                self.add(
+                    name_of(file, units.get(file).copied()),
+                    flag,
+                    FlagEvidence::Map,
+                    stuck,
+                    prebuilt,
+                );
+            }
+        }
+    }
+
+    fn read_dwarf(&mut self, graph: &Graph, stuck: &dyn Fn(NodeId, &Piece) -> Size) {
+        // Clang lists no options unless it is asked to, and LTO's units have the link's.
+        let lists_options = |unit: &&Compilation| {
+            unit.producer.contains(" -") && !is_assembly(&unit.source) && !is_lto_unit(unit)
+        };
+        let mut by_source: BTreeMap<&str, Size> = BTreeMap::new();
+        for (node, piece) in graph.pieces.nodes().filter(|&(node, it)| !stuck(node, it).is_zero()) {
+            if let Some(unit) = graph.compilation_at(piece.range.start) {
+                let sum = by_source.entry(&unit.source).or_default();
+                *sum = *sum + stuck(node, piece);
+            }
+        }
+        for unit in graph.compilations.iter().filter(lists_options) {
+            let first = graph.start_of(unit).and_then(|start| graph.pieces.at(start));
+            let input = first.and_then(|(_, piece)| graph.input_of(piece));
+            let file = input.and_then(|input| input.file);
+            let prebuilt =
+                input.is_some_and(|it| it.is_prebuilt) || is_toolchain_file(&unit.source);
+            for flag in [Flag::FunctionSections, Flag::DataSections] {
+                if unit.producer.contains(flag.option()) {
+                    self.see(flag, prebuilt);
+                    continue;
+                }
+                // A unit that was compiled for LTO has no code, and its flags have no effect.
+                if self.lto && unit.producer.contains(" -flto") {
+                    continue;
+                }
+                let counts = graph.map.is_none() && flag == Flag::FunctionSections;
+                let stuck = by_source.remove(&*unit.source).filter(|_| counts).unwrap_or_default();
+                let name = file.map_or_else(|| unit.source.clone(), |it| name_of(it, Some(unit)));
+                self.add(name, flag, FlagEvidence::Dwarf, stuck, prebuilt);
+            }
+        }
+    }
+
+    fn read_object(&mut self, named: &NamedObject, mut stuck: Size) {
+        let object = &named.object;
+        let is_item =
+            |role| matches!(role, ObjectSymbolRole::Function | ObjectSymbolRole::Variable);
+        let mut places: Vec<_> = (object.symbols.iter())
+            .filter_map(|symbol| match symbol.place {
+                ObjectPlace::Section { id, offset } if is_item(symbol.role) => Some((id, offset)),
+                _ => None,
+            })
+            .collect();
+        places.sort_unstable();
+        places.dedup();
+        let prebuilt = is_toolchain_file(&named.path);
+        // With no compiler's comment it may be assembly, where one symbol proves nothing.
+        let is_compiled = object.sections.iter().any(|section| section.name == ".comment");
+        for sharers in places.chunk_by(|a, b| a.0 == b.0) {
+            let Some(section) = object.sections.get(sharers[0].0.0) else { continue };
+            let flag = Flag::for_code(section.executable);
+            if !is_catch_all(&section.name) {
+                self.see(flag, prebuilt || !is_named_for_symbol(&section.name));
+            } else if is_compiled || sharers.len() > 1 {
+                self.add(
+                    named.label(),
+                    flag,
+                    FlagEvidence::Object,
+                    std::mem::take(&mut stuck),
+                    prebuilt,
+                );
+            }
+        }
+    }
+
+    fn see(&mut self, flag: Flag, says_nothing: bool) {
+        if !says_nothing && !self.seen.contains(&flag) {
+            self.seen.push(flag);
+        }
+    }
+
+    fn add(
+        &mut self,
+        file: String,
+        flag: Flag,
+        evidence: FlagEvidence,
+        stuck: Size,
+        prebuilt: bool,
+    ) {
+        let lapse = self.lapses.entry(file).or_insert_with_key(|file| Lapse {
+            file: file.clone(),
+            missing: Vec::new(),
+            evidence,
+            stuck: Size::ZERO,
+            prebuilt,
+        });
+        lapse.stuck = lapse.stuck + stuck;
+        if let Err(position) = lapse.missing.binary_search(&flag) {
+            lapse.missing.insert(position, flag);
+        }
+    }
+
+    fn finish(self, gc_sections: FlagStatus) -> FlagCheck {
+        // Under LTO the flags cost bytes, as they rule out section anchors, so they must free some.
+        let matters = |lapse: &Lapse| !(lapse.prebuilt || self.lto) || !lapse.stuck.is_zero();
+        let mut files: Vec<_> = self.lapses.into_values().filter(matters).collect();
+        files.sort_by_key(|lapse| (lapse.prebuilt, std::cmp::Reverse(lapse.stuck)));
+        let status = |flag| {
+            if files.iter().any(|lapse| !lapse.prebuilt && lapse.missing.contains(&flag)) {
+                FlagStatus::Missing
+            } else if self.seen.contains(&flag) {
+                FlagStatus::Present
+            } else {
+                FlagStatus::Unknown
+            }
+        };
+        FlagCheck {
+            function_sections: status(Flag::FunctionSections),
+            data_sections: status(Flag::DataSections),
+            gc_sections,
+            files,
+            lto: self.lto,
+        }
+    }
+}
+
+/// GCC's name for the code that it writes at the link.
+pub(super) fn is_lto_unit(unit: &Compilation) -> bool {
+    unit.source == "<artificial>"
+}
+
+/// The object, or its source where the object was temporary.
+fn name_of(file: &InputFile, unit: Option<&Compilation>) -> String {
+    let unit = unit.filter(|_| is_temporary(file.object()));
+    unit.map_or_else(|| NamedObject::label_of(file), |unit| unit.source.clone())
+}
+
+/// Whether a compiler puts all of a file's symbols of one kind into this section.
+fn is_catch_all(section: &str) -> bool {
+    const KINDS: &[&str] =
+        &["", ".startup", ".unlikely", ".hot", ".rel", ".rel.local", ".rel.ro", ".rel.ro.local"];
+    let mut rests = [".text", ".rodata", ".data", ".bss"]
+        .into_iter()
+        .filter_map(|name| section.strip_prefix(name));
+    rests.any(|rest| KINDS.contains(&rest))
+}
+
+/// Whether the section's name may come from one of the flags. Merged constants have sections of
+/// their own either way.
+fn is_named_for_symbol(section: &str) -> bool {
+    let mut rests = [".text.", ".rodata.", ".data.", ".bss."]
+        .into_iter()
+        .filter_map(|name| section.strip_prefix(name));
+    rests.any(|rest| !["str", "cst"].iter().any(|merged| rest.starts_with(merged)))
+}
+
+fn is_assembly(source: &str) -> bool {
+    [".s", ".S", ".asm", ".sx"].iter().any(|ending| source.ends_with(ending))
+}
+
+impl fmt::Display for Flag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.option())
+    }
+}
+
+impl fmt::Display for FlagEvidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Map => "map",
+            Self::Dwarf => "DWARF",
+            Self::Object => "object",
+        })
+    }
+}

@@ -1,0 +1,260 @@
+//! The pieces that are kept although nothing may refer to them.
+
+use std::collections::HashSet;
+
+use size_check_base::{AddressRange, Size};
+use size_check_elf::{Binding, Linker, SectionType};
+use size_check_linker::{LinkOptions, MapFile};
+
+use super::targets::can_refer;
+use super::{Builder, Content, Input, Inputs, Keeps, Piece, keep, ranges};
+use crate::layout::Layout;
+use crate::reach::digraph::NodeId;
+use crate::reach::toolchain::{
+    always_kept, describes_all_code, is_any_of, is_ordinary_input, kept_symbol,
+    names_ordinary_contents,
+};
+use crate::reach::{NamedObject, Root, Via};
+
+pub(super) fn add(
+    builder: &mut Builder,
+    layout: &Layout,
+    map: Option<&MapFile>,
+    inputs: &Inputs,
+    objects: &[NamedObject],
+) {
+    let pieces = builder.pieces;
+    let mut add_range = |range, root, accepts: &dyn Fn(&Piece) -> bool| {
+        let within = pieces.within(range).filter(|(_, piece)| accepts(piece));
+        within.for_each(|(node, _)| builder.edges.add_root(node, root));
+    };
+    add_range(AddressRange::new(layout.elf.entry, Size(1)), Root::Entry, &|_| true);
+    for function in layout.elf.loader_hooks() {
+        add_range(AddressRange::new(function, Size(1)), Root::Initializer, &|_| true);
+    }
+    if let Some(table) = layout.vector_table() {
+        add_range(table.range(), Root::VectorTable, &|_| true);
+    }
+    let tables = ranges::tables(layout);
+    let joined = |is_automatic| {
+        let alike = tables.iter().filter(|table| table.is_automatic == is_automatic);
+        AddressRange::joined(alike.map(|table| table.range), Size::ZERO)
+    };
+    joined(true).into_iter().for_each(|range| add_range(range, Root::Range, &|_| true));
+    let is_entry = |piece: &Piece| {
+        piece.content != Content::Function
+            && piece.input.is_none_or(|input| !is_general(&inputs.all[input]))
+    };
+    joined(false).into_iter().for_each(|range| add_range(range, Root::Range, &is_entry));
+    if map.is_none() {
+        let kept = layout.placed.iter().flat_map(|placed| keep::kept_stretches(layout.elf, placed));
+        let is_not_unwind = |piece: &Piece| piece.content != Content::UnwindRecord;
+        let kept = AddressRange::joined(kept.filter(|range| !range.is_empty()), Size::ZERO);
+        kept.into_iter().for_each(|range| add_range(range, Root::Keep, &is_not_unwind));
+    }
+    for index in pieces.untraceable.iter().cloned().flatten() {
+        builder.edges.add_root(NodeId::of_piece(index), Root::Untraceable);
+    }
+
+    add_described(builder, layout);
+
+    let rules = Rules {
+        keeps: Keeps::of(layout.script),
+        knows_script: knows_script(layout),
+        vector_sections: layout.conventions.names(|row| row.vector_sections).collect(),
+        retained: objects.iter().flat_map(NamedObject::retained_sections).collect(),
+    };
+    add_sections(builder, &rules, inputs, map.is_some());
+    add_symbols(builder, layout, map, objects);
+    doubt_unseen_objects(builder, inputs, objects);
+}
+
+/// What a kept section points to that is not loaded, such as a table for a tool on the host.
+fn add_described(builder: &mut Builder, layout: &Layout) {
+    let (elf, pieces) = (builder.elf, builder.pieces);
+    let kept: HashSet<_> = keep::sections_with_keep(layout.script).collect();
+    let sections = elf.sections.iter().filter(|section| {
+        !section.allocated && kept.contains(&*section.name) && !describes_all_code(&section.name)
+    });
+    let words = sections.flat_map(|it| it.contents.chunks_exact(elf.pointer_size().0 as usize));
+    for value in words.filter_map(|word| elf.pointer(word)) {
+        if let Some((node, piece)) = pieces.at(value)
+            && can_refer(builder, piece, value)
+        {
+            builder.edges.add_root(node, Root::Keep);
+        }
+    }
+}
+
+/// Whether the script's KEEP statements are known. A hosted link has the default ones.
+pub fn knows_script(layout: &Layout) -> bool {
+    layout.is_hosted || layout.has_whole_script()
+}
+
+/// Whether the input is one that `-ffunction-sections` and `-fdata-sections` name after a symbol,
+/// or would split, as opposed to one that a table's entries are put in.
+fn is_general(input: &Input) -> bool {
+    matches!(input.name, ".text" | ".rodata" | ".data" | ".bss") || input.holds_merged_strings()
+}
+
+struct Rules<'r> {
+    keeps: Keeps,
+    knows_script: bool,
+    vector_sections: Vec<&'r str>,
+    retained: HashSet<&'r str>,
+}
+
+impl Rules<'_> {
+    fn by_name(&self, section: &str) -> Option<Root> {
+        let is_vectors = || is_any_of(section, &self.vector_sections);
+        always_kept(section).or_else(|| is_vectors().then_some(Root::VectorTable))
+    }
+
+    fn for_input(&self, input: &Input) -> Option<Root> {
+        let is_kept = || {
+            let (archive, object) = input.file.map_or((None, ""), |f| (f.archive(), f.object()));
+            self.keeps.cover(input.name, archive, object)
+        };
+        let is_ordinary = is_ordinary_input(input.name);
+        (if is_ordinary { None } else { self.by_name(input.name) })
+            .or_else(|| (self.keeps.may_cover(input.name) && is_kept()).then_some(Root::Keep))
+            .or_else(|| self.retained.contains(input.name).then_some(Root::Retained))
+            .or_else(|| (!self.knows_script && !is_ordinary).then_some(Root::Presumed))
+    }
+}
+
+fn add_sections(builder: &mut Builder, rules: &Rules, inputs: &Inputs, has_map: bool) {
+    let pieces = builder.pieces;
+    let by_input: Vec<_> = inputs.all.iter().map(|input| rules.for_input(input)).collect();
+    let code = pieces.sections.iter().map(|(section, _)| section).filter(|s| s.executable);
+    let main_code = code.max_by_key(|section| section.size()).map(|section| section.id);
+    // Without a map, a symbol is taken to have the section that the compiler names after it.
+    let mut prefixes = vec![".text.", ".rodata.", ".data.", ".bss."];
+    prefixes.retain(|prefix| !has_map && rules.keeps.may_cover(prefix));
+    for (section, indices) in &pieces.sections {
+        let has_own_name = !names_ordinary_contents(&section.name) && Some(section.id) != main_code;
+        let by_section = match section.kind {
+            kind if kind.is_function_array() => Some(Root::Initializer),
+            SectionType::NOTE => Some(Root::Runtime),
+            _ if has_map => None,
+            _ => (always_kept(&section.name))
+                .or((has_own_name && !rules.knows_script).then_some(Root::Presumed)),
+        };
+        for index in indices.clone() {
+            let piece = &pieces.all[index];
+            let by_map = match piece.input {
+                Some(input) => by_input[input],
+                // What the script itself writes or sets aside.
+                None => (has_map && piece.content == Content::Unnamed).then_some(Root::Keep),
+            };
+            let by_symbol_name = || {
+                let symbol = piece.symbol?;
+                let is_kept = prefixes.iter().any(|prefix| {
+                    rules.keeps.cover(&format!("{prefix}{}", symbol.name()), None, "")
+                });
+                is_kept.then_some(Root::Keep)
+            };
+            // A linker takes unwind records with their functions, whatever KEEP says.
+            if piece.content != Content::UnwindRecord
+                && let Some(root) = by_section.or(by_map).or_else(by_symbol_name)
+            {
+                builder.edges.add_root(NodeId::of_piece(index), root);
+            }
+        }
+    }
+}
+
+fn add_symbols(
+    builder: &mut Builder,
+    layout: &Layout,
+    map: Option<&MapFile>,
+    objects: &[NamedObject],
+) {
+    let mut requested = keep::words(layout.script);
+    requested.extend(map.iter().flat_map(|map| map.requested_symbols()));
+    requested.extend(map.iter().flat_map(|map| map.defsym_operands()));
+    let longest = requested.iter().map(|name| name.len()).max().unwrap_or_default();
+    let retained: HashSet<_> = objects.iter().flat_map(NamedObject::retained_symbols).collect();
+    let vector_symbols: Vec<_> = layout.conventions.names(|row| row.vector_symbols).collect();
+    // The script's own labels are among its words, and keep nothing.
+    let is_defined_by_object = |symbol: &&size_check_elf::Symbol| {
+        symbol.kind != size_check_elf::SymbolKind::Untyped || !symbol.size.is_zero()
+    };
+    for symbol in builder.pieces.symbols.iter().filter(is_defined_by_object) {
+        let name = symbol.name_bytes();
+        let is_requested = || {
+            symbol.binding != Binding::Local && name.len() <= longest && requested.contains(name)
+        };
+        let is_vectors = || {
+            layout.vector_table().is_none()
+                && vector_symbols.iter().any(|known| symbol.is_named(known))
+        };
+        let root = (kept_symbol(name))
+            .or_else(|| retained.contains(name).then_some(Root::Retained))
+            .or_else(|| is_requested().then_some(Root::Requested))
+            .or_else(|| is_vectors().then_some(Root::VectorTable));
+        if let Some(root) = root
+            && let Some(node) = builder.pieces.node_of(symbol)
+        {
+            builder.edges.add_root(node, root);
+        }
+    }
+}
+
+/// Only an object says which of its sections are retained. lld at least flags the output section;
+/// otherwise the attribute is expected on sections with names of their own, as glibc has them.
+fn doubt_unseen_objects(builder: &mut Builder, inputs: &Inputs, objects: &[NamedObject]) {
+    let seen: HashSet<_> = objects.iter().map(NamedObject::file_name).collect();
+    for (node, piece) in builder.pieces.nodes() {
+        let Some(input) = piece.input.map(|input| &inputs.all[input]) else { continue };
+        let has_own_name = builder.elf.linker == Linker::Gnu && !is_ordinary_input(input.name);
+        if (has_own_name || piece.section.retained)
+            && let Some(file) = input.file.map(NamedObject::file_name_of)
+            && !seen.contains(file)
+            && (!is_ordinary_input(input.name) || !input.is_prebuilt)
+        {
+            builder.edges.add_root(node, Root::PerhapsRetained);
+        }
+    }
+}
+
+/// Without a map: bytes that have no symbol, and that not even unused code refers to, are there
+/// for a reason that cannot be seen.
+pub(super) fn presume_unnamed(builder: &mut Builder) {
+    let referenced = builder.edges.referenced();
+    for (node, piece) in builder.pieces.nodes() {
+        if piece.content == Content::Unnamed && !referenced[node.index()] {
+            builder.edges.add_root(node, Root::Presumed);
+        }
+    }
+}
+
+/// What an option of the linker may keep. The image has no trace of those, but a build file may.
+pub(super) fn doubt_requested(builder: &mut Builder, inputs: &Inputs, options: &LinkOptions) {
+    let pieces = builder.pieces;
+    for symbol in pieces.symbols.iter().filter(|it| it.binding != Binding::Local) {
+        if options.may_keep(symbol.name_bytes())
+            && let Some(node) = pieces.node_of(symbol)
+        {
+            builder.edges.add_root(node, Root::PerhapsRequested);
+        }
+    }
+    // lld's map does not say why it took a library's member. If nothing refers to it, `-u` did.
+    let member = |node: NodeId| {
+        let input = &inputs.all[pieces.all.get(node.piece()?)?.input?];
+        input.file.filter(|file| input.is_prebuilt && file.archive().is_some())
+    };
+    if builder.elf.linker == Linker::Lld {
+        let from_outside = builder.edges.iter().filter(|it| {
+            it.via != Via::Member && it.via != Via::Nearby && member(it.from) != member(it.to)
+        });
+        let wanted: HashSet<_> = from_outside.filter_map(|edge| member(edge.to)).collect();
+        for (node, piece) in pieces.nodes() {
+            if piece.symbol.is_some_and(|symbol| symbol.binding != Binding::Local)
+                && member(node).is_some_and(|file| !wanted.contains(file))
+            {
+                builder.edges.add_root(node, Root::PerhapsRequested);
+            }
+        }
+    }
+}
