@@ -6,10 +6,10 @@
 
 mod assets;
 mod data;
-mod digest;
 mod regions;
 mod symbols;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use size_check_budget::Status;
 
 use super::table;
@@ -26,12 +26,12 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
     let mut policy = format!(
         "default-src 'none'; base-uri 'none'; form-action 'none'; \
          require-trusted-types-for 'script'; style-src {}",
-        digest::policy_source(&style)
+        policy_source(&style)
     );
     let mut scripts = String::new();
     if V::DRAWN_AS.is_some() {
         let script = assets::script();
-        policy += &format!("; script-src {}", digest::policy_source(&script));
+        policy += &format!("; script-src {}", policy_source(&script));
         // With no `<`, no name can end the element or open a comment in it.
         let data = escape::json(&data::to_json(report, title)).replace('<', r"\u003c");
         scripts = format!(
@@ -62,6 +62,11 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
     )
 }
 
+/// Names an inline script or style in a Content-Security-Policy.
+fn policy_source(text: &str) -> String {
+    format!("'sha256-{}'", BASE64_STANDARD.encode(hmac_sha256::Hash::hash(text.as_bytes())))
+}
+
 /// What a terminal would show on stdout and stderr.
 fn plain_text<V: View>(report: &Report<V>, page: &Page) -> String {
     let mut shown = anstream::adapter::strip_str(&table::render(report, page)).to_string();
@@ -69,4 +74,13 @@ fn plain_text<V: View>(report: &Report<V>, page: &Page) -> String {
         shown += &format!("\n{}\n", diagnostic::of_problem(problem).render(Colour::Plain));
     }
     shown.trim_start_matches('\n').lines().map(|line| markup(line) + "\n").collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_policy_source_has_the_digest_that_openssl_gives() {
+        let expected = "'sha256-s1Q5pKxvCUi21vnjxq8PX1kM4g8b3nCQ73lwaG7Gc4o='";
+        assert_eq!(super::policy_source(&"a".repeat(56)), expected);
+    }
 }
