@@ -2,6 +2,7 @@
 //!
 //! Objects are written directly, so no assembler is needed, and the Rust toolchain's own lld links
 //! them. With `SIZE_CHECK_TEST_GNU=1`, [`Project::per_linker`] adds GNU ld and objcopy.
+//! [`firmware`] varies one sound firmware and checks it; [`cli`] runs any command in a project.
 //! Every helper panics when it fails, since that fails the test.
 //!
 //! ```
@@ -19,7 +20,9 @@
 //! }
 //! ```
 
+pub mod cli;
 mod encode;
+pub mod firmware;
 mod object_file;
 mod project;
 mod run;

@@ -89,7 +89,7 @@ impl Project {
         fs::metadata(self.path("fw.bin")).expect("objcopy wrote it").len()
     }
 
-    /// Runs a program, usually `env!("CARGO_BIN_EXE_size-check")`, in the project.
+    /// Runs a program, usually [`crate::cli::program`], in the project.
     #[track_caller]
     pub fn run(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Run {
         Run::of(self.command(program).args(arguments))

@@ -1,8 +1,7 @@
 //! The figures where the regions or the section headers are missing.
 
+use size_check_testkit::firmware::Firmware;
 use size_check_testkit::{Linker, Section};
-
-use crate::firmware::Firmware;
 
 #[test]
 fn without_regions_the_sections_are_summed_and_no_length_is_made_up() {

@@ -2,8 +2,7 @@
 
 use proptest::prelude::*;
 use size_check_testkit::Section;
-
-use crate::firmware::Firmware;
+use size_check_testkit::firmware::Firmware;
 
 const STATICS: u64 = 224;
 

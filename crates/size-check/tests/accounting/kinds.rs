@@ -1,8 +1,7 @@
 //! Whether a region is taken for flash or for RAM.
 
 use size_check_testkit::Linker;
-
-use crate::firmware::Firmware;
+use size_check_testkit::firmware::Firmware;
 
 /// Regions with names that say nothing.
 fn unnamed(code_attributes: &str, data_attributes: &str) -> Firmware {

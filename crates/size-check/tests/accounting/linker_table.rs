@@ -1,8 +1,7 @@
 //! Layouts in which the linker's table is right, and the two in which it is not.
 
+use size_check_testkit::firmware::{Build, CCM, Firmware, placed_variable};
 use size_check_testkit::{Linker, Section, Target};
-
-use crate::firmware::{Build, CCM, Firmware, placed_variable};
 
 #[track_caller]
 fn assert_build_agrees(build: &Build) {

@@ -1,8 +1,5 @@
 //! The gate's figures, against the linker's table and objcopy's file.
 
-#[path = "../firmware/mod.rs"]
-pub mod firmware;
-
 mod estimates;
 mod growth;
 mod kinds;

@@ -2,9 +2,8 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use size_check_testkit::firmware::Firmware;
 use size_check_testkit::{Section, Target};
-
-use crate::firmware::Firmware;
 
 /// Close to FLASH, so that every flat binary is small enough to write.
 const REGIONS: [&str; 2] = [

@@ -1,6 +1,6 @@
 //! The room for stack and heap in the RAM row.
 
-use crate::firmware::{CCM, Firmware};
+use size_check_testkit::firmware::{CCM, Firmware};
 
 const ABOVE_THE_STATICS: u64 = 64 * 1024 - 224;
 

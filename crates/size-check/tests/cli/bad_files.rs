@@ -1,8 +1,7 @@
 //! What is not a linked ELF gets exit 2 and one message with the file and the cause.
 
 use size_check_testkit::Section;
-
-use crate::support::*;
+use size_check_testkit::cli::*;
 
 #[test]
 fn each_kind_of_wrong_file_is_named() {

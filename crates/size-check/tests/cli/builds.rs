@@ -2,9 +2,8 @@
 
 #![cfg(unix)]
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Linker, Project, Run, Section};
-
-use crate::support::*;
 
 #[test]
 fn boards_that_share_an_output_path_are_each_read_before_the_next_is_built() {
@@ -44,7 +43,7 @@ fn a_build_gets_its_folder_and_variables_and_not_the_xtask_s_toolchain() {
     let project = configured(&[], &keys);
     project.write("sub/seen", "");
     let inherited = ["RUSTUP_TOOLCHAIN", "CARGO", "RUSTC"].map(|name| (name, "the host's"));
-    Run::of(project.command(SIZE_CHECK).envs(inherited)).expect_status(0);
+    Run::of(project.command(program()).envs(inherited)).expect_status(0);
     assert_eq!(project.read_text("sub/seen"), "2,,,\n");
 }
 

@@ -1,8 +1,7 @@
 //! Finding and reading budgets.toml.
 
 use size_check_testkit::Run;
-
-use crate::support::*;
+use size_check_testkit::cli::*;
 
 #[test]
 fn every_mistake_is_reported_at_once_with_its_line_and_a_suggestion() {
@@ -56,7 +55,7 @@ fn the_nearest_config_is_found_however_it_was_saved_and_its_paths_start_beside_i
         format!("\u{feff}# größe\n{}", project.read_text("budgets.toml")).replace('\n', "\r\n");
     project.write("budgets.toml", windows);
     project.write("my src/größe/x", "");
-    let mut gate = project.command(SIZE_CHECK);
+    let mut gate = project.command(program());
     let run = Run::of(gate.current_dir(project.path("my src/größe"))).expect_status(1);
     assert!(run.stdout.contains("--> ../../budgets.toml:5:21"), "{}", run.stdout);
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use size_check_testkit::Run;
 
-use crate::support::SIZE_CHECK;
+use size_check_testkit::cli::program;
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
@@ -28,7 +28,7 @@ fn the_output_shown_for_the_examples_is_current() {
             if command.contains("examples/") {
                 let arguments = command.split_once("size-check ").unwrap().1.split(' ');
                 let run =
-                    Run::of(Command::new(SIZE_CHECK).args(arguments).current_dir(repository()));
+                    Run::of(Command::new(program()).args(arguments).current_dir(repository()));
                 assert_eq!(run.stdout.replace('\\', "/"), shown, "{}", path.display());
                 checked += 1;
             }

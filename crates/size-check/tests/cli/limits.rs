@@ -2,12 +2,11 @@
 
 #![cfg(target_os = "linux")]
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Project, Run, Section};
 
-use crate::support::*;
-
 fn run_in_1_gb(project: &Project, arguments: &str) -> Run {
-    project.run("sh", &["-c", &format!("ulimit -v 1000000; exec \"$0\" {arguments}"), SIZE_CHECK])
+    project.run("sh", &["-c", &format!("ulimit -v 1000000; exec \"$0\" {arguments}"), program()])
 }
 
 #[test]
@@ -74,6 +73,6 @@ fn a_dense_script_takes_memory_in_proportion() {
         let body = repeated.repeat((512 << 10) / repeated.len());
         project.write("dense.ld", format!("{script}{start}{body}{end}"));
         let limited = "ulimit -d 50000; exec \"$0\" fw.elf -T dense.ld";
-        project.run("sh", &["-c", limited, SIZE_CHECK]).expect_status(0);
+        project.run("sh", &["-c", limited, program()]).expect_status(0);
     }
 }

@@ -1,11 +1,15 @@
-//! The command line as its users meet it: bad files, budgets.toml, builds and report files.
+//! The command line as its users meet it: bad files, budgets.toml, builds, formats and CI recipes.
 
 mod bad_files;
 mod builds;
+mod comment_script;
+mod completions;
 mod config;
 mod docs;
+mod formats;
 mod limits;
 mod names;
 mod output;
-#[path = "../review/support.rs"]
-pub mod support;
+mod ratchet;
+mod schema;
+mod stale_elf;

@@ -1,8 +1,7 @@
 //! Users' text controls no terminal and no CI runner, in any format or on stderr.
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Run, Section};
-
-use crate::support::*;
 
 const NAME: &str = "::x\u{9b}2J\u{7f}\u{202e}\u{200f}##[a]##vso[b]##teamcity[c]";
 const FORMATS: [&str; 6] = ["table", "markdown", "github", "junit", "json", "html"];

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use size_check_testkit::{Run, Section};
 
-use crate::support::*;
+use size_check_testkit::cli::*;
 
 #[test]
 fn a_green_report_never_survives_a_run_that_could_not_check() {
@@ -73,14 +73,14 @@ fn a_full_disk_is_an_error_and_leaves_the_old_file_whole() {
     let project = configured(&[object("a.c", constants)], "");
     for arguments in [&[][..], &["--help"]] {
         let full = std::fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
-        let run = Run::of(project.command(SIZE_CHECK).args(arguments).stdout(full));
+        let run = Run::of(project.command(program()).args(arguments).stdout(full));
         assert_refused(run, "cannot write to stdout");
     }
 
     project.write("saved/base.json", "the old baseline");
     let limited = "trap '' XFSZ; ulimit -f 1; exec \"$0\" --save-baseline saved/base.json";
     assert_refused(
-        project.run("sh", &["-c", limited, SIZE_CHECK]),
+        project.run("sh", &["-c", limited, program()]),
         "cannot write `saved/base.json`",
     );
     assert_eq!(project.read_text("saved/base.json"), "the old baseline");
@@ -93,7 +93,7 @@ fn a_closed_pipe_is_no_error_and_keeps_the_verdict() {
     for (arguments, status) in [(&[][..], 1), (&["top"], 0), (&["explain"], 0), (&["--help"], 0)] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let mut gate = project.command(SIZE_CHECK);
+        let mut gate = project.command(program());
         let run = Run::of(gate.args(arguments).stdout(Stdio::from(writer))).expect_status(status);
         assert_eq!(run.stderr, "");
     }
@@ -103,7 +103,7 @@ fn a_closed_pipe_is_no_error_and_keeps_the_verdict() {
 fn colour_is_for_terminals_and_yields_to_no_color() {
     let project = configured(&[], "max-bin = 1");
     let has_colour = |variables: &[&str]| {
-        let mut gate = project.command(SIZE_CHECK);
+        let mut gate = project.command(program());
         gate.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
         Run::of(gate.envs(variables.iter().map(|name| (name, "1")))).stdout.contains('\u{1b}')
     };

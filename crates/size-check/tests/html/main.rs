@@ -1,20 +1,18 @@
 //! What the HTML report holds. `.ci/browser` tests what a browser makes of it.
 
-#[path = "../firmware/mod.rs"]
-pub mod firmware;
-
 mod memory_map;
 mod page;
 
-use firmware::Build;
 use serde_json::Value;
+use size_check_testkit::cli::program;
+use size_check_testkit::firmware::Build;
 
 const WITH_SCRIPT: [&str; 3] = ["fw.elf", "-T", "link.ld"];
 
 #[track_caller]
 fn html(build: &Build, status: i32, arguments: &[&str]) -> String {
     let arguments = [arguments, &["--format", "html"]].concat();
-    build.project.run(env!("CARGO_BIN_EXE_size-check"), &arguments).expect_status(status).stdout
+    build.project.run(program(), &arguments).expect_status(status).stdout
 }
 
 /// What the page gives to its script.

@@ -1,10 +1,9 @@
 //! The stretches of each region, and its budget line.
 
+use crate::{WITH_SCRIPT, data, html};
 use serde_json::Value;
 use size_check_testkit::Section;
-
-use crate::firmware::{Build, Firmware};
-use crate::{WITH_SCRIPT, data, html};
+use size_check_testkit::firmware::{Build, Firmware};
 
 const PINNED_STACK: &str = ".stack 0x2000f000 (NOLOAD) : { . += 4K; } >RAM";
 

@@ -1,9 +1,9 @@
 //! The file around the figures.
 
-use size_check_testkit::{Linker, Section, Symbol};
-
-use crate::firmware::Firmware;
 use crate::{WITH_SCRIPT, data, html};
+use size_check_testkit::cli::program;
+use size_check_testkit::firmware::Firmware;
+use size_check_testkit::{Linker, Section, Symbol};
 
 #[test]
 fn no_name_reaches_the_page_as_markup() {
@@ -31,7 +31,7 @@ fn other_commands_give_their_table_and_no_script() {
     let build = Firmware::cortex_m().build(Linker::Lld);
     for command in ["regions", "sections"] {
         let arguments = [&[command], &WITH_SCRIPT[..]].concat();
-        let table = build.project.run(env!("CARGO_BIN_EXE_size-check"), &arguments).stdout;
+        let table = build.project.run(program(), &arguments).stdout;
         let page = html(&build, 0, &arguments);
         assert!(table.contains("0x08000000") && page.replace("&#39;", "'").contains(&table));
         assert!(!page.contains("<script"));

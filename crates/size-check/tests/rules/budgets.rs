@@ -1,8 +1,7 @@
 //! `over-budget` and `near-budget`.
 
 use size_check_testkit::Linker;
-
-use crate::firmware::{CCM, Firmware};
+use size_check_testkit::firmware::{CCM, Firmware};
 
 #[test]
 fn each_limit_passes_at_the_byte_and_fails_one_past_it() {

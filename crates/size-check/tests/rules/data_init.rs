@@ -1,6 +1,5 @@
+use size_check_testkit::firmware::{CCM, Finding, Firmware, placed_variable};
 use size_check_testkit::{Linker, Section, Symbol, Target};
-
-use crate::firmware::{CCM, Finding, Firmware, placed_variable};
 
 const ERROR: &str = "error[data-init]";
 const WARNING: &str = "warning[data-init]";

@@ -1,6 +1,5 @@
+use size_check_testkit::firmware::{Build, Firmware};
 use size_check_testkit::{Linker, Section, Symbol};
-
-use crate::firmware::{Build, Firmware};
 
 const ERROR: &str = "error[forbidden-symbol]";
 

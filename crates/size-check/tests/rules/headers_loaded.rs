@@ -1,6 +1,6 @@
+use size_check_testkit::cli;
+use size_check_testkit::firmware::{Firmware, Report};
 use size_check_testkit::{Linker, Object, Project, Section, Target};
-
-use crate::firmware::{Firmware, Report};
 
 const WARNING: &str = "warning[headers-loaded]";
 
@@ -45,7 +45,7 @@ fn a_hosted_program_is_sound() {
         let project = Project::new(linker);
         project.link(&[&program], &[]);
         let arguments = ["fw.elf", "--format", "json"];
-        let report = Report::new(project.run(env!("CARGO_BIN_EXE_size-check"), &arguments));
+        let report = Report::new(project.run(cli::program(), &arguments));
         report.assert_sound();
         assert_eq!(report.image["hosted"], true);
     }

@@ -1,8 +1,7 @@
 //! `allow`, `levels` and `--deny-warnings`.
 
+use size_check_testkit::firmware::{Build, Firmware};
 use size_check_testkit::{Linker, Section};
-
-use crate::firmware::{Build, Firmware};
 
 const WARNING: &str = "warning[orphan-section]";
 

@@ -1,6 +1,5 @@
+use size_check_testkit::firmware::{Build, CCM, Firmware, HEAP_STACK, placed_variable};
 use size_check_testkit::{Linker, Section, Target};
-
-use crate::firmware::{Build, CCM, Firmware, HEAP_STACK, placed_variable};
 
 const ERROR: &str = "error[load-outside-flash]";
 

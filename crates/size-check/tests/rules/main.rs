@@ -1,8 +1,5 @@
 //! Each rule's fault and look-alikes, linked for real. A printed fix is applied as it is printed.
 
-#[path = "../firmware/mod.rs"]
-pub mod firmware;
-
 mod budgets;
 mod data_init;
 mod forbidden_symbol;

@@ -1,6 +1,5 @@
 use size_check_testkit::Linker;
-
-use crate::firmware::{CCM, Firmware, placed_variable};
+use size_check_testkit::firmware::{CCM, Firmware, placed_variable};
 
 const ERROR: &str = "error[misplaced]";
 const BUFFER_IN_RAM: &str = r#"place = [{ symbol = "dma_*", region = "RAM" }]"#;

@@ -1,6 +1,5 @@
+use size_check_testkit::firmware::{Firmware, placed_variable};
 use size_check_testkit::{Linker, Section};
-
-use crate::firmware::{Firmware, placed_variable};
 
 const WARNING: &str = "warning[orphan-section]";
 

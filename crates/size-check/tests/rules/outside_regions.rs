@@ -1,4 +1,4 @@
-use crate::firmware::Firmware;
+use size_check_testkit::firmware::Firmware;
 
 const ERROR: &str = "error[outside-regions]";
 

@@ -1,6 +1,5 @@
+use size_check_testkit::firmware::{Firmware, Report, placed_variable};
 use size_check_testkit::{Linker, Section, Target};
-
-use crate::firmware::{Firmware, Report, placed_variable};
 
 const ERROR: &str = "error[reserved-range]";
 const SETTINGS: &str = r#"reserved = [{ name = "settings", origin = 0x08000800, length = "1K" }]"#;

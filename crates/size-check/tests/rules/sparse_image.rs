@@ -1,6 +1,5 @@
 use size_check_testkit::Section;
-
-use crate::firmware::Firmware;
+use size_check_testkit::firmware::Firmware;
 
 const WARNING: &str = "warning[sparse-image]";
 

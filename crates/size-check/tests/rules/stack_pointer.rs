@@ -1,6 +1,5 @@
 use size_check_testkit::Target;
-
-use crate::firmware::{CCM, Firmware};
+use size_check_testkit::firmware::{CCM, Firmware};
 
 fn with_top(address: &str) -> Firmware {
     Firmware::cortex_m().line("_estack", &format!("_estack = {address};"))

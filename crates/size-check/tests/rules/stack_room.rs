@@ -1,6 +1,5 @@
 use size_check_testkit::Section;
-
-use crate::firmware::{CCM, Firmware};
+use size_check_testkit::firmware::{CCM, Firmware};
 
 const ERROR: &str = "error[stack-room]";
 

@@ -1,8 +1,8 @@
 //! Rules about symbols, on an ELF that has lost its local ones.
 
+use size_check_testkit::cli::program;
+use size_check_testkit::firmware::{Firmware, Report};
 use size_check_testkit::{Linker, Project, Run, Section, Symbol};
-
-use crate::firmware::{Firmware, Report};
 
 const FORBID: &str = "forbid = ['debug_*']";
 
@@ -61,7 +61,7 @@ fn dwarf_names_what_was_discarded() {
             project.run("sh", &["-c", &format!("{build} && {strip}")]).expect_status(0);
             let image = "[image.fw]\nelf = 'fw.elf'\nlinker-script = []";
             project.write("budgets.toml", format!("{image}\nforbid = ['{pattern}']"));
-            let mut gate = project.command(env!("CARGO_BIN_EXE_size-check"));
+            let mut gate = project.command(program());
             Report::new(Run::of(gate.args(["--format", "json"]))).status()
         };
         for (flag, strip) in [("-Wl,-x", ""), ("", "-x --keep-section=.debug*")] {

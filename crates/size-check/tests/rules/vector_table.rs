@@ -1,6 +1,5 @@
+use size_check_testkit::firmware::Firmware;
 use size_check_testkit::{Linker, Section, Symbol, Target};
-
-use crate::firmware::Firmware;
 
 const ERROR: &str = "error[vector-table]";
 const KEEP: &str = "KEEP(*(.isr_vector))";

@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use size_check_testkit::cli::program;
 use size_check_testkit::{Linker, Project, Run};
 
 const EXAMPLES: [&str; 12] = [
@@ -103,6 +104,6 @@ pub fn with_examples() -> Project {
 
 /// `arguments` are split at spaces. No variable of the machine or of its CI reaches the program.
 pub fn run(project: &Project, arguments: &str) -> Run {
-    let mut command = project.command(env!("CARGO_BIN_EXE_size-check"));
+    let mut command = project.command(program());
     Run::of(command.env_clear().args(arguments.split(' ')))
 }

@@ -8,7 +8,7 @@ pub const WITH_MAP: &[&str] = &["fw.elf", "-T", "link.ld", "--map", "fw.map"];
 pub const ELF_ALONE: &[&str] = &["fw.elf"];
 
 pub fn size_check(project: &Project, arguments: &[&str]) -> Run {
-    project.run(env!("CARGO_BIN_EXE_size-check"), arguments)
+    project.run(size_check_testkit::cli::program(), arguments)
 }
 
 /// The one image of a command's JSON.

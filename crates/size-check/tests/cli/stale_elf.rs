@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use size_check_testkit::Project;
 
-use crate::support::*;
+use size_check_testkit::cli::*;
 
 /// It has passed once, an hour ago.
 fn built_by(command: &str, file: &str, recipe: &str) -> Project {
@@ -30,7 +30,7 @@ fn a_script_that_writes_another_name_leaves_a_stale_elf() {
     project.write("build.sh", script.replace("app.elf", "my-app.elf"));
     // The two are still the same, so the verdict holds.
     size_check(&project, &[], 0);
-    link(&project, 4000, &[]);
+    link_with_constant(&project, 4000, &[]);
     let complaint = size_check(&project, &[], 2).stderr;
     assert_has(&complaint, &["`out/app.elf` is left from", "`out/my-app.elf`", "budgets.toml:2"]);
     size_check(&project, &["--no-build"], 0);
@@ -44,9 +44,9 @@ fn a_build_that_goes_by_content_may_leave_its_elf_older_than_all_else() {
     ];
     for script in scripts {
         let project = built_by("['sh', 'build.sh']", "build.sh", &format!("{script}; true"));
-        link(&project, 4000, &["-o", "variant.elf"]);
+        link_with_constant(&project, 4000, &["-o", "variant.elf"]);
         size_check(&project, &[], 0);
-        link(&project, 4, &[]);
+        link_with_constant(&project, 4, &[]);
         size_check(&project, &[], 0);
     }
 }
@@ -70,7 +70,7 @@ fn a_makefile_whose_output_is_renamed_or_moved_leaves_a_stale_elf() {
             project.read_text("budgets.toml").replace("['make', '-s']", command),
         );
         project.write(file, MAKEFILE.replace("out/app.elf", new).replace("*.o\n", "out/app.elf\n"));
-        link(&project, 4000, &[]);
+        link_with_constant(&project, 4000, &[]);
         for _ in 0..2 {
             assert_has(&size_check(&project, &[], 2).stderr, &[&format!("makes `{new}` instead")]);
         }
@@ -88,7 +88,7 @@ fn make_may_leave_its_elf_older_than_a_variant_and_than_the_makefile() {
     ];
     for rule in rules {
         let project = built_by("['make']", "Makefile", rule);
-        link(&project, 4000, &["-o", "variant.elf"]);
+        link_with_constant(&project, 4000, &["-o", "variant.elf"]);
         project.write("Makefile", format!("{rule}{variant}"));
         size_check(&project, &[], 0);
     }

@@ -2,9 +2,7 @@
 
 mod report;
 
-use size_check_testkit::{
-    Linker, MemoryUsage, Object, Project, Run, SCRIPT, Section, Symbol, Target,
-};
+use crate::{Linker, MemoryUsage, Object, Project, Run, SCRIPT, Section, Symbol, Target};
 
 pub use report::{Finding, Report};
 
@@ -177,7 +175,7 @@ impl Build {
     }
 
     pub fn check_with(&self, arguments: &[&str]) -> Report {
-        let mut gate = self.project.command(env!("CARGO_BIN_EXE_size-check"));
+        let mut gate = self.project.command(crate::cli::program());
         Report::new(Run::of(gate.args(arguments).args(["--format", "json"])))
     }
 }

@@ -1,9 +1,8 @@
 //! Corners of the DWARF that GCC and Clang write.
 
 use size_check_elf::Elf;
+use size_check_testkit::cli::*;
 use size_check_testkit::{Linker, Project};
-
-use crate::support::*;
 
 const SCRIPT: &str = "ENTRY(start) MEMORY { FLASH (rx) : ORIGIN = 0, LENGTH = 1M }
     SECTIONS { .text : { *(.text.start) *(.text*) } >FLASH /DISCARD/ : { *(.ARM.exidx*) } }";

@@ -1,8 +1,7 @@
 //! Budgets for groups of files, libraries and symbols.
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Project, Section};
-
-use crate::support::*;
 
 fn network(keys: &str) -> Project {
     let tcp = [Section::constant("tcp_states", 100), Section::variable("tcp_window", 40)];

@@ -1,8 +1,7 @@
 //! Saved baselines, and the gate on growth.
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Project, SCRIPT, Section};
-
-use crate::support::*;
 
 /// Saved by the first release. It must open in every later one, so it is never regenerated.
 const FORMAT_1: &str = include_str!("fixtures/baseline-format-1.json");

@@ -1,9 +1,8 @@
 //! Section numbers past those that fit the ELF header and a symbol, and reserved symbol names.
 
 use size_check_elf::{Elf, SymbolPlace};
+use size_check_testkit::cli::*;
 use size_check_testkit::{Linker, Project, Section, Symbol};
-
-use crate::support::*;
 
 const FIRST_RESERVED: usize = 0xff00;
 

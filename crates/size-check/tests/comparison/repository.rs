@@ -4,7 +4,7 @@ use std::process::Command;
 
 use size_check_testkit::{Linker, Project, Run, Section};
 
-use crate::support::*;
+use size_check_testkit::cli::*;
 
 pub const CONFIG: &str = "\
 [image.app]
@@ -14,25 +14,19 @@ linker-script = 'link.ld'
 regions.FLASH.max-growth = 500
 ";
 
-pub fn in_repository<'c>(
-    command: &'c mut Command,
-    project: &Project,
-    folder: &str,
-) -> &'c mut Command {
+pub fn in_clone<'c>(command: &'c mut Command, project: &Project, folder: &str) -> &'c mut Command {
     command.current_dir(project.path(folder)).env("TMPDIR", project.path("tmp"));
     command.env("GIT_CONFIG_GLOBAL", project.path("gitconfig")).env("GIT_CONFIG_NOSYSTEM", "1")
 }
 
 #[track_caller]
 pub fn shell(project: &Project, script: &str) -> String {
-    Run::of(in_repository(Command::new("sh").args(["-ec", script]), project, ""))
-        .expect_status(0)
-        .stdout
+    Run::of(in_clone(Command::new("sh").args(["-ec", script]), project, "")).expect_status(0).stdout
 }
 
 pub fn gate(project: &Project, folder: &str) -> Command {
-    let mut gate = Command::new(SIZE_CHECK);
-    in_repository(&mut gate, project, folder).args(["--against", "main", "--format", "json"]);
+    let mut gate = Command::new(program());
+    in_clone(&mut gate, project, folder).args(["--against", "main", "--format", "json"]);
     gate
 }
 

@@ -1,8 +1,7 @@
 //! The `completions` command.
 
+use size_check_testkit::cli::{assert_has, size_check};
 use size_check_testkit::{Linker, Project};
-
-use crate::support::{assert_has, size_check};
 
 #[test]
 fn each_shell_gets_the_commands_and_the_options() {

@@ -1,9 +1,9 @@
 //! The base's build and the user's must not touch each other.
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Project, Run};
 
 use crate::repository::*;
-use crate::support::*;
 
 /// As make does it, with `cp` for a compiler and a linker. The ELF's symbol table names `a.c`.
 const INCREMENTAL: &str = r#"O=${O:-obj}; mkdir -p "$O"; S=$(ls ${VPATH:+${VPATH%%:*}/a.c} a.c | head -1)

@@ -5,9 +5,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
+use size_check_testkit::cli::*;
 use size_check_testkit::{Project, Run};
-
-use crate::support::*;
 
 const MOCK_GH: &str = r#"#!/usr/bin/env bash
 case "$*" in

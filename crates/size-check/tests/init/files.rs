@@ -15,9 +15,9 @@ fn the_file_passes_with_headroom_and_fails_past_it() {
         let [used, max] = ["used", "max"].map(|key| region[key].as_u64().unwrap());
         assert!((used * 105 / 100..=used * 110 / 100 + 512).contains(&max), "{region}");
     }
-    link(&project, 41_000, &[]);
+    link_with_constant(&project, 41_000, &[]);
     size_check(&project, &[], 0);
-    link(&project, 45_000, &[]);
+    link_with_constant(&project, 45_000, &[]);
     assert_has(&size_check(&project, &[], 1).stdout, &["error[over-budget]"]);
 }
 
@@ -26,7 +26,7 @@ fn a_budget_in_a_tight_region_fails_before_the_link_does() {
     let project = linked(248 * 1024);
     assert_has(&size_check(&project, &["init"], 0).stderr, &["note: FLASH of `fw` is tight"]);
     assert_has(&project.read_text("budgets.toml"), &[r#"FLASH = { max = "252K" }"#, "; tight: "]);
-    link(&project, 253 * 1024, &[]);
+    link_with_constant(&project, 253 * 1024, &[]);
     assert_has(&size_check(&project, &[], 1).stdout, &["error[over-budget]"]);
 }
 
@@ -88,7 +88,7 @@ fn two_builds_of_one_program_are_listed_and_can_both_be_given() {
 fn the_map_of_an_older_link_is_left_out() {
     let project = linked(4);
     let old_map = project.read("fw.map");
-    link(&project, 400, &[]);
+    link_with_constant(&project, 400, &[]);
     project.write("fw.map", old_map);
     assert!(!init(&project, &[]).contains("fw.map"));
 }
@@ -98,7 +98,7 @@ fn the_map_of_an_older_link_is_left_out() {
 fn a_gnu_map_stands_in_for_a_script_that_is_not_there() {
     let project = Project::new(Linker::Gnu);
     project.write("link.ld", SCRIPT);
-    link(&project, 4, &[]);
+    link_with_constant(&project, 4, &[]);
     fs::remove_file(project.path("link.ld")).unwrap();
     assert_has(&init(&project, &[]), &["The map gives the regions"]);
     assert_eq!(passing_images(&project)[0]["regions"][1]["length"], 64 * 1024);

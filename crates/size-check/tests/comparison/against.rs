@@ -4,10 +4,10 @@ use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Project, Run};
 
 use crate::repository::*;
-use crate::support::*;
 
 #[test]
 fn the_merge_base_is_built_and_the_user_s_tree_and_index_stay_as_they_were() {
@@ -74,8 +74,8 @@ fn a_signal_during_a_build_ends_its_children_and_leaves_nothing_behind() {
 fn the_worktree_of_a_killed_run_is_cleared_away_and_that_of_a_live_one_is_not() {
     let (project, mut child, sleeper) = stuck_in_the_base_s_build();
     let another_run = || {
-        let mut gate = std::process::Command::new(SIZE_CHECK);
-        Run::of(in_repository(&mut gate, &project, "repo/board").args(["--against", "HEAD"]))
+        let mut gate = std::process::Command::new(program());
+        Run::of(in_clone(&mut gate, &project, "repo/board").args(["--against", "HEAD"]))
             .expect_status(0)
     };
     let live = shell(&project, LEFTOVERS);

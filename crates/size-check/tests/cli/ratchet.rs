@@ -1,8 +1,7 @@
 //! `--ratchet`.
 
 use size_check_testkit::Project;
-
-use crate::support::*;
+use size_check_testkit::cli::*;
 
 const FILES: &str = "[defaults]\nelf = 'fw.elf'\nlinker-script = 'link.ld'\n";
 
@@ -10,8 +9,8 @@ const FILES: &str = "[defaults]\nelf = 'fw.elf'\nlinker-script = 'link.ld'\n";
 fn project() -> Project {
     let project = linked(4);
     let rest = project.flat_binary_size() as usize - 4;
-    link(&project, 20 * 1024 - rest, &["-o", "large.elf"]);
-    link(&project, 10 * 1024 - rest, &[]);
+    link_with_constant(&project, 20 * 1024 - rest, &["-o", "large.elf"]);
+    link_with_constant(&project, 10 * 1024 - rest, &[]);
     project
 }
 

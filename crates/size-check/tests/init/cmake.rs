@@ -119,7 +119,7 @@ fn the_post_build_recipe_fails_the_build_until_the_budget_holds() {
         .write("SizeCheck.cmake", fs::read(in_repository("examples/ci/SizeCheck.cmake")).unwrap());
     let checked = format!("{TARGET}include(../SizeCheck.cmake)\nsize_check_after_build(app)\n");
     project.write("src/CMakeLists.txt", checked);
-    let program = format!("-DSIZE_CHECK_PROGRAM={SIZE_CHECK}");
+    let program = format!("-DSIZE_CHECK_PROGRAM={}", program());
     let options = ["-Bbuild", "-GNinja", "-DCMAKE_TOOLCHAIN_FILE=arm.cmake", &program];
     let build_with = |max: &str, status| {
         let image = "[image.app]\nbuild = ['cmake', '--build', 'build']\nelf = 'build/src/app'\n\

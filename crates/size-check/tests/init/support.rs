@@ -1,31 +1,10 @@
-//! Projects for the tests to adopt size-check in.
+//! Projects to run `init` in.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use size_check_testkit::{Linker, Object, Project, Run, SCRIPT, Section, Target};
-
-pub const SIZE_CHECK: &str = env!("CARGO_BIN_EXE_size-check");
-
-pub fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
-}
-
-/// `fw.elf`, `fw.map` and `link.ld`, with `constant` more bytes of flash.
-pub fn linked(constant: usize) -> Project {
-    let project = Project::new(Linker::Lld);
-    project.write("link.ld", SCRIPT);
-    link(&project, constant, &[]);
-    project
-}
-
-pub fn link(project: &Project, constant: usize, flags: &[&str]) {
-    project.link(
-        &[&Object::startup(Target::CortexM).with(Section::constant("font", constant))],
-        flags,
-    );
-}
+pub use size_check_testkit::cli::*;
+use size_check_testkit::{Linker, Project};
 
 /// The sources and the script of the Cortex-M4 example.
 pub fn c_sources() -> Project {
@@ -35,16 +14,6 @@ pub fn c_sources() -> Project {
         project.write(&format!("{folder}/{name}"), contents);
     }
     project
-}
-
-pub fn move_file(project: &Project, from: &str, to: &str) {
-    project.write(to, project.read(from));
-    fs::remove_file(project.path(from)).unwrap();
-}
-
-#[track_caller]
-pub fn size_check(project: &Project, arguments: &[&str], status: i32) -> Run {
-    project.run(SIZE_CHECK, arguments).expect_status(status)
 }
 
 /// Runs `init`, which must pass, and returns the file that it wrote.
@@ -67,13 +36,6 @@ pub fn refused_init(project: &Project, arguments: &[&str]) -> String {
 pub fn passing_images(project: &Project) -> Vec<Value> {
     let report = size_check(project, &["--deny-warnings", "--format", "json"], 0).json();
     report["images"].as_array().unwrap().clone()
-}
-
-#[track_caller]
-pub fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "no `{part}` in:\n{text}");
-    }
 }
 
 #[track_caller]

@@ -1,7 +1,7 @@
 //! The gate's JSON for its first image.
 
+use crate::Run;
 use serde_json::Value;
-use size_check_testkit::Run;
 
 pub struct Report {
     pub image: Value,

@@ -3,9 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use size_check_testkit::cli::*;
 use size_check_testkit::{Linker, Project, Run, Target};
-
-use crate::support::*;
 
 const TARGETS: [Target; 2] = [Target::CortexM, Target::X86_64];
 const LINKERS: [Linker; 2] = [Linker::Gnu, Linker::Lld];

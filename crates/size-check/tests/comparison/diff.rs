@@ -1,8 +1,7 @@
 //! What `diff` counts as a change.
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Linker, Project, Section, Symbol};
-
-use crate::support::*;
 
 const DIFF: &str = "diff old.elf new.elf -T link.ld";
 

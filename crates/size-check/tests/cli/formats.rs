@@ -1,8 +1,7 @@
 //! Markdown, GitHub's annotations and JUnit, and names that must stay text in them.
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Project, Run, Section};
-
-use crate::support::*;
 
 const HOSTILE: [&str; 8] = [
     "operator|",
@@ -134,7 +133,7 @@ fn github_gets_annotations_from_the_top_of_the_repository_and_a_step_summary() {
     let config =
         "[image.'a,b']\nelf = '../fw.elf'\nlinker-script = '../link.ld'\nregions.FLASH.max = '0%'";
     project.write("board/budgets.toml", config);
-    let mut gate = project.command(SIZE_CHECK);
+    let mut gate = project.command(program());
     gate.current_dir(project.path("board")).env("GITHUB_STEP_SUMMARY", project.path("summary.md"));
     let log = Run::of(gate.args(["--format", "github"])).expect_status(1).stdout;
     let start = "::error title=size-check%3A a%2Cb%3A over-budget,file=board/budgets.toml,line=4,\
@@ -150,7 +149,7 @@ fn a_step_summary_stays_within_what_github_takes() {
     let project = configured(&[], "");
     let appended = |room: usize| {
         project.write("summary.md", "x".repeat(LIMIT - room));
-        let mut top = project.command(SIZE_CHECK);
+        let mut top = project.command(program());
         top.env("GITHUB_STEP_SUMMARY", project.path("summary.md"));
         Run::of(top.args(["top", "--format", "github"])).expect_status(0);
         project.read_text("summary.md").split_off(LIMIT - room)

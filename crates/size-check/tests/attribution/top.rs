@@ -2,9 +2,8 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use size_check_testkit::cli::*;
 use size_check_testkit::{Linker, Project, SCRIPT, Section, Symbol};
-
-use crate::support::*;
 
 const TOP: &str = "top fw.elf -T link.ld";
 

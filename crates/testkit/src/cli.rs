@@ -1,12 +1,29 @@
-//! Links the test kit's firmware with more objects, and reads rows out of the JSON.
+//! Sets up small projects, runs `size-check` in them, and reads its JSON.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
 
 use serde_json::Value;
-use size_check_testkit::{Linker, Object, Project, Run, SCRIPT, Section, Target};
 
-pub const SIZE_CHECK: &str = env!("CARGO_BIN_EXE_size-check");
+use crate::{Linker, Object, Project, Run, SCRIPT, Section, Target};
+
 pub const EVERY_KIND: [&str; 4] = ["symbol", "section", "file", "library"];
+
+/// The `size-check` binary that cargo built for the running integration test.
+pub fn program() -> &'static str {
+    // An older cargo sets the variable only while it compiles. It puts the tests in `deps/`, which
+    // lies beside the binary.
+    static PATH: LazyLock<String> = LazyLock::new(|| {
+        env::var("CARGO_BIN_EXE_size-check").unwrap_or_else(|_| {
+            let test = env::current_exe().expect("the test has a path");
+            let folder = test.ancestors().nth(2).expect("the test is in a target folder");
+            folder.join(format!("size-check{}", env::consts::EXE_SUFFIX)).display().to_string()
+        })
+    });
+    &PATH
+}
 
 pub fn object(source: &str, sections: impl IntoIterator<Item = Section>) -> Object {
     let empty =
@@ -39,7 +56,7 @@ pub fn configure(project: &Project, keys: &str) {
 
 /// `arguments` are split at spaces.
 pub fn run(project: &Project, arguments: &str) -> Run {
-    project.run(SIZE_CHECK, &arguments.split_whitespace().collect::<Vec<_>>())
+    project.run(program(), &arguments.split_whitespace().collect::<Vec<_>>())
 }
 
 #[track_caller]
@@ -100,4 +117,41 @@ pub fn codes(image: &Value) -> Vec<String> {
 pub fn assert_refused(run: Run, words: &str) {
     let run = run.expect_status(2);
     assert!(run.stderr.contains(words), "`{words}` is not in\n{}", run.stderr);
+}
+
+/// A path from the root of this repository.
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// `fw.elf`, `fw.map` and `link.ld`, with `constant` more bytes of flash.
+pub fn linked(constant: usize) -> Project {
+    let project = Project::new(Linker::Lld);
+    project.write("link.ld", SCRIPT);
+    link_with_constant(&project, constant, &[]);
+    project
+}
+
+pub fn link_with_constant(project: &Project, constant: usize, flags: &[&str]) {
+    project.link(
+        &[&Object::startup(Target::CortexM).with(Section::constant("font", constant))],
+        flags,
+    );
+}
+
+pub fn move_file(project: &Project, from: &str, to: &str) {
+    project.write(to, project.read(from));
+    fs::remove_file(project.path(from)).unwrap();
+}
+
+#[track_caller]
+pub fn size_check(project: &Project, arguments: &[&str], status: i32) -> Run {
+    project.run(program(), arguments).expect_status(status)
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no `{part}` in:\n{text}");
+    }
 }

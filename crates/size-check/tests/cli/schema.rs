@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::Value;
+use size_check_testkit::cli::size_check;
 use size_check_testkit::{Linker, Project};
-
-use crate::support::size_check;
 
 /// Too far from any real name for the reader to suggest one.
 const NONSENSE: &str = "zzzzzzzzzzzzzzzzzzzzzzzz";

@@ -1,8 +1,7 @@
 //! Patterns and diffs under Rust's two manglings.
 
+use size_check_testkit::cli::*;
 use size_check_testkit::{Linker, Project, Section};
-
-use crate::support::*;
 
 /// What rustc calls one function under the legacy mangling, less its hash, and under v0.
 const FUNCTIONS: [(&str, &str); 15] = [
