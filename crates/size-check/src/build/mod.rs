@@ -3,6 +3,7 @@
 pub mod cargo;
 mod process;
 mod progress;
+mod recipe;
 mod stale;
 
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::system::files;
 use cargo::CargoBuild;
 use process::run;
 pub use progress::Progress;
-pub use stale::refuse_leftover;
+pub use stale::Watch;
 
 /// A git hook sets these for its own repository, and they would aim other commands at its index.
 pub const REPOSITORY_VARIABLES: &[&str] =

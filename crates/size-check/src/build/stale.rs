@@ -1,96 +1,128 @@
 //! Notices an `elf` that the build no longer makes, as after a makefile's output is renamed.
 //!
-//! A date alone proves nothing: a tool that goes by content leaves a current ELF older than its
-//! sources. So the ELF is refused only if the build's own account of its work names a newer,
-//! different link of the same program, and nowhere names this one. A build that gives no account,
-//! such as a script that computes its names, is believed. The other evidence is make's having no
-//! rule for the ELF that it is asked to make.
+//! It only reads files: even a dry run of make can change them. An ELF that this run wrote is never
+//! stale. An old date proves nothing either, since a tool that goes by content leaves a current ELF
+//! older than its sources. So there must be a newer, different link of the same program, and one of:
+//!
+//! - Cargo's messages, the generated rules or an edited recipe name that link, and not this ELF.
+//! - A makefile was edited, and make did not link this ELF again after one of its sources changed.
+//!
+//! The one case that needs no other link is `make app.elf` with no rule for that goal.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
 use size_check_elf::Elf;
 
-use crate::build::cargo::CargoBuild;
-use crate::commands::init::Rehearsal;
-use crate::system::files;
+use super::cargo::CargoBuild;
+use super::recipe::Recipe;
+use crate::system::files::{self, date};
 
-/// Keeps the search for other ELFs to a few milliseconds.
+/// Keeps the search for other files to a few milliseconds.
 const MOST_ENTRIES: usize = 10_000;
 
-/// To be called after the build of `config` has run.
-pub fn refuse_leftover(config: &ImageConfig, cargo: Option<&CargoBuild>) -> Result<(), Problem> {
-    let Some(elf) = config.elf.as_ref().filter(|_| !config.build.is_empty()) else { return Ok(()) };
-    let folder = files::or_here(config.build_dir.as_ref().unwrap_or(&config.folder));
-    let near = files_near(&elf.value, folder);
-    let cause = match successor(&elf.value, config, cargo, folder, &near) {
-        Some(successor) => format!("today's makes `{}` instead", successor.display()),
-        None if is_goal_without_rule(&elf.value, config, folder, &near) => {
-            "make has no rule for it".into()
+/// One image's build often links the ELF of the next image too.
+static FIRST_BUILD_STARTED: OnceLock<SystemTime> = OnceLock::new();
+
+pub struct Watch<'a> {
+    config: &'a ImageConfig,
+    date_before: Option<SystemTime>,
+}
+
+impl<'a> Watch<'a> {
+    pub fn before_build(config: &'a ImageConfig) -> Self {
+        FIRST_BUILD_STARTED.get_or_init(SystemTime::now);
+        Self { config, date_before: config.elf.as_ref().and_then(|elf| date(&elf.value)) }
+    }
+
+    pub fn refuse_leftover(self, cargo: Option<&CargoBuild>) -> Result<(), Problem> {
+        let Some(elf) = &self.config.elf else { return Ok(()) };
+        let (path, now) = (&elf.value, date(&elf.value));
+        let is_written = now != self.date_before || now.as_ref() >= FIRST_BUILD_STARTED.get();
+        if is_written || self.config.build.is_empty() {
+            return Ok(());
         }
-        None => return Ok(()),
-    };
-    let message = format!("`{}` is left from an earlier build: {cause}", elf.value.display());
-    let help = "set `elf` to the file that the build makes, or add the command that makes this one to `build`";
-    Err(Problem::new(message).at(elf.excerpt()).help(help))
+        let near = files_near(path, super::folder(self.config));
+        let recipe = Recipe::read(self.config, path, &near);
+        let cause = match successor(path, self.config, cargo, &recipe, &near) {
+            Some(successor) => format!("today's makes `{}` instead", successor.display()),
+            None if recipe.is_goal_without_rule(path) => "make has no rule for it".into(),
+            None => return Ok(()),
+        };
+        let message = format!("`{}` is left from an earlier build: {cause}", path.display());
+        let help = "set `elf` to the file that the build makes, or add the command that makes this one to `build`";
+        Err(Problem::new(message).at(elf.excerpt()).help(help))
+    }
 }
 
-/// `make app.elf` succeeds as long as the file exists, and then builds nothing at all.
-fn is_goal_without_rule(elf: &Path, config: &ImageConfig, folder: &Path, near: &[PathBuf]) -> bool {
-    let [step] = &config.build[..] else { return false };
-    let is_makefile = |path: &&PathBuf| {
-        let name = path.to_string_lossy().to_lowercase();
-        name.ends_with("makefile") || name.ends_with(".mk")
-    };
-    let Some(goal) = step.value.iter().find(|word| names(word, elf)) else { return false };
-    near.iter().filter(is_makefile).any(|makefile| date(makefile) > date(elf))
-        && Rehearsal::of(&[], &step.value, &folder.to_string_lossy(), &config.env)
-            .is_some_and(|make| make.has_no_rule_for(goal))
-}
-
+/// The file that the build now makes in place of the ELF at `path`.
 fn successor(
     path: &Path,
     config: &ImageConfig,
     cargo: Option<&CargoBuild>,
-    folder: &Path,
+    recipe: &Recipe,
     near: &[PathBuf],
 ) -> Option<PathBuf> {
     let bytes = files::map(path).ok()?;
     let elf = Elf::parse(&bytes).ok()?;
-    let is_copy = |other: &PathBuf| holds(other, |other| contents(other).eq(contents(&elf)));
+    let is_copy = |other: &PathBuf| elf_passes(other, |other| contents(other).eq(contents(&elf)));
     let by_cargo: Vec<_> = cargo.into_iter().flat_map(CargoBuild::programs).collect();
     if by_cargo.iter().any(is_copy) {
         return None;
     }
     // Cargo lists every program, also those that were up to date.
     if config.build.len() == 1 && cargo.is_some() {
-        return by_cargo
-            .into_iter()
-            .min_by_key(|it| (it.file_name() != path.file_name(), it.clone()));
+        let namesake_first = |it: &PathBuf| (it.file_name() != path.file_name(), it.clone());
+        return by_cargo.into_iter().min_by_key(namesake_first);
     }
 
+    let may_be_elf = |other: &&PathBuf| {
+        let is_usual = |it| ["elf", "axf", "out"].iter().any(|usual| it == *usual);
+        other.extension() == path.extension() || other.extension().is_none_or(is_usual)
+    };
     let is_newer = |other: &PathBuf| date(other) > date(path);
-    let mut others = near.to_vec();
-    let is_relative = |other: &PathBuf| holds(other, |other| is_same_program(&elf, other));
-    others.iter().find(|other| is_newer(other) && is_relative(other))?;
-
-    let mut account = account(config, folder, path, &others)?;
-    account.extend(by_cargo.iter().map(|program| format!("\n{}", program.display())));
-    if names(&account, path) {
+    let is_relative = |other: &&PathBuf| elf_passes(other, |other| is_same_program(&elf, other));
+    let others = || near.iter().filter(may_be_elf);
+    let newer: Vec<_> = others().filter(|it| is_newer(it)).filter(is_relative).collect();
+    // A step may keep the ELF as it is when it would write the same bytes again.
+    if newer.is_empty() || newer.iter().copied().any(is_copy) {
         return None;
     }
-    others.retain(|other| names(&account, other) && is_relative(other));
-    // A step that is not understood may derive the ELF from one of these. Then it is later than
-    // that one, or a copy that was kept because nothing changed.
-    let is_outdated = others.iter().all(|other| is_newer(other) && !is_copy(other));
-    others.into_iter().next().filter(|_| is_outdated)
+    if recipe.has_dropped(path) {
+        let named = others().filter(|it| by_cargo.contains(it) || recipe.names(it));
+        let named: Vec<_> = named.filter(is_relative).collect();
+        // If the build names an older link, a step that is not understood may derive ours from it.
+        if let Some(first) = named.first().filter(|_| named.iter().copied().all(is_newer)) {
+            return Some(first.to_path_buf());
+        }
+    }
+    let changed = recipe.has_newer_makefile.then(|| source_change(&elf, path, near))??;
+    newer.into_iter().find(|other| date(other) >= Some(changed)).cloned()
 }
 
-/// The files that may be ELFs or makefiles, the nearest to `elf` first.
+/// When a source of `elf` changed, if one did after the link. The symbol table has only the name of
+/// each source, so every file of that name, and every object named after it, must be newer.
+fn source_change(elf: &Elf, path: &Path, near: &[PathBuf]) -> Option<SystemTime> {
+    let sources: HashSet<_> = elf.unit_names().collect();
+    let changes = sources.into_iter().filter_map(|source| {
+        let source = Path::new(&*source);
+        let (name, stem) = (source.file_name()?, source.file_stem()?);
+        let changed = near.iter().filter(|it| it.ends_with(name)).map(|it| date(it)).min()??;
+        let mut objects = near.iter().filter(|it| {
+            it.file_stem().is_some_and(|it| it == name || it == stem)
+                && it.extension().is_some_and(|it| it == "o" || it == "obj")
+        });
+        (Some(changed) > date(path) && objects.all(|it| date(it) > date(path))).then_some(changed)
+    });
+    changes.min()
+}
+
+/// The files below the folder of `elf` and below `build_folder`, the shallowest first.
 fn files_near(elf: &Path, build_folder: &Path) -> Vec<PathBuf> {
     let own_folder = files::or_here(elf.parent().unwrap_or(elf));
     let mut folders = VecDeque::from([own_folder.to_owned(), build_folder.to_owned()]);
@@ -102,69 +134,15 @@ fn files_near(elf: &Path, build_folder: &Path) -> Vec<PathBuf> {
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(left) {
             left -= 1;
             let path = folder.strip_prefix(".").unwrap_or(&folder).join(entry.file_name());
-            let is_wanted = path.extension() == elf.extension()
-                || path
-                    .extension()
-                    .is_none_or(|it| ["elf", "axf", "out", "mk"].iter().any(|known| it == *known));
             match entry.file_type() {
                 _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
                 Ok(kind) if kind.is_dir() => folders.push_back(path),
-                Ok(kind) if kind.is_file() && is_wanted => found.push(path),
+                Ok(kind) if kind.is_file() => found.push(path),
                 _ => {}
             }
         }
     }
     found
-}
-
-/// The text in which the build names its outputs. None if make cannot give its part.
-fn account(config: &ImageConfig, folder: &Path, elf: &Path, others: &[PathBuf]) -> Option<String> {
-    let read = |path: PathBuf| {
-        let bytes = files::map(&path).ok().filter(|bytes| !bytes.starts_with(b"\x7fELF"));
-        bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
-    };
-    let elfs = others.iter().filter(|other| holds(other, |_| true)).map(PathBuf::as_path);
-    let elfs: Vec<_> = elfs.chain([elf]).map(|path| path.to_string_lossy().into_owned()).collect();
-    let mut texts = Vec::new();
-    for words in config.build.iter().map(|step| &step.value) {
-        match Rehearsal::of(&elfs, words, &folder.to_string_lossy(), &config.env) {
-            Some(make) => texts.push(make.has_succeeded.then(|| make.commands())?),
-            None => {
-                texts.extend(words.iter().flat_map(|word| [word.clone(), read(folder.join(word))]))
-            }
-        }
-    }
-    // CMake and Meson write their rules into the build folder, whatever command starts them.
-    for above in elf.ancestors().skip(1) {
-        texts.push(read(above.join("build.ninja")));
-        let targets = read(above.join("CMakeFiles/TargetDirectories.txt"));
-        texts.extend(targets.lines().map(|target| read(Path::new(target).join("build.make"))));
-    }
-    Some(texts.join("\n"))
-}
-
-/// Whether a word of `text` can be a path to `file`, from whichever folder.
-fn names(text: &str, file: &Path) -> bool {
-    let is_in_name = |c: char| c.is_alphanumeric() || "_-.+".contains(c);
-    [std::path::absolute(file), fs::canonicalize(file)].iter().flatten().any(|file| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        text.match_indices(&*name).any(|(at, _)| {
-            let (before, after) = (&text[..at], &text[at + name.len()..]);
-            let ahead = before.trim_end_matches(|c| is_in_name(c) || c == '/');
-            let folder = before[ahead.len()..].trim_start_matches("-o");
-            let is_whole = !after.starts_with(is_in_name) && !folder.ends_with(is_in_name);
-            // Only what follows a variable or a `..` is known.
-            let known =
-                if ahead.ends_with('$') { folder.trim_start_matches(is_in_name) } else { folder };
-            let known = known.rsplit("./").next().unwrap_or(known).replace("//", "/");
-            let resolves =
-                || fs::canonicalize(format!("{folder}{name}")).is_ok_and(|it| it == *file);
-            let file = file.to_string_lossy().replace('\\', "/");
-            is_whole
-                && (file.ends_with(&format!("{known}{name}"))
-                    || (folder.starts_with('/') && resolves()))
-        })
-    })
 }
 
 /// Whether `other` defines at least half of the symbols of `elf`.
@@ -178,10 +156,7 @@ fn contents<'a>(elf: &'a Elf) -> impl Iterator<Item = impl PartialEq + use<'a>> 
     elf.sections.iter().filter(|it| it.allocated).map(|it| (it.run, it.contents))
 }
 
-fn holds(path: &Path, test: impl FnOnce(&Elf) -> bool) -> bool {
+/// False for a file that is no ELF.
+fn elf_passes(path: &Path, test: impl FnOnce(&Elf) -> bool) -> bool {
     files::map(path).is_ok_and(|bytes| Elf::parse(&bytes).is_ok_and(|elf| test(&elf)))
-}
-
-fn date(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).ok()?.modified().ok()
 }

@@ -174,8 +174,9 @@ fn read<'p>(
         Building::Skipped => None,
         Building::OfBase(base) => build::build(config, Some(base), progress)?,
         Building::InPlace => {
+            let watch = build::Watch::before_build(config);
             let cargo = build::build(config, None, progress)?;
-            build::refuse_leftover(config, cargo.as_ref())?;
+            watch.refuse_leftover(cargo.as_ref())?;
             cargo
         }
     };

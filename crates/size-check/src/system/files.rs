@@ -16,6 +16,16 @@ pub fn map(path: &Path) -> Result<Mmap, Problem> {
     try_map(path).map_err(|cause| cannot_read(path, &cause))
 }
 
+/// The text of a file that a tool or an editor wrote, if it can be read.
+pub fn read_text(path: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&try_map(path).ok()?).trim_start_matches('\u{feff}').to_owned())
+}
+
+/// When the file was last written, if it exists.
+pub fn date(path: &Path) -> Option<std::time::SystemTime> {
+    fs::metadata(path).ok()?.modified().ok()
+}
+
 /// Enough of a script for its reader to accept it, or to refuse it as too long.
 pub fn read_script(path: &Path) -> io::Result<Vec<u8>> {
     let bytes = try_map(path)?;

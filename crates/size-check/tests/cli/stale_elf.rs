@@ -65,6 +65,7 @@ fn a_makefile_whose_output_is_renamed_or_moved_leaves_a_stale_elf() {
             if file == "Makefile" { "['make', '-s']" } else { "['nice', 'make', '-f', 'top.mk']" };
         let project = built_by("['make', '-s']", "Makefile", MAKEFILE);
         project.write("top.mk", recursive);
+        std::fs::remove_file(project.path("Makefile")).unwrap();
         project.write(
             "budgets.toml",
             project.read_text("budgets.toml").replace("['make', '-s']", command),
@@ -104,4 +105,58 @@ fn a_goal_that_has_lost_its_rule_is_a_stale_elf() {
     size_check(&project, &[], 0);
     project.write("Makefile", rule.replace("app.elf", "v2.elf"));
     assert_has(&size_check(&project, &[], 2).stderr, &["make has no rule for it"]);
+}
+
+#[test]
+#[ignore = "needs make"]
+fn the_gate_runs_make_once_and_never_as_a_dry_run() {
+    let makefile = "X := $(shell echo run >>count)\nall: out/app.elf\n\techo all >>count; $(MAKE) b\n\
+                    out/app.elf:\n\tcp fw.elf $@\nb:\n\t-cp variant.elf out/b.elf\n";
+    let project = built_by("['make']", "Makefile", makefile);
+    link(&project, 4000, &["-o", "variant.elf"]);
+    project.write("count", "");
+    size_check(&project, &[], 0);
+    assert_eq!(project.read_text("count"), "run\nall\nrun\n");
+}
+
+#[test]
+fn an_elf_that_this_run_wrote_is_never_stale() {
+    let project = built_by("['sh', 'build.sh']", "build.sh", "sh inner.sh; cp f?.elf out/app.elf");
+    link(&project, 4000, &["-o", "variant.elf"]);
+    project.write("inner.sh", "cp -p fw.elf out/app.elf; touch -t 200101010000 out/app.elf");
+    project.write("build.sh", "sh inner.sh; cp varian?.elf out/b.elf");
+    size_check(&project, &[], 0);
+}
+
+#[test]
+#[ignore = "needs make"]
+fn a_rename_is_noticed_behind_a_script_and_past_a_line_that_only_reads_the_old_name() {
+    let project = built_by("['sh', '-c', 'make -s']", "Makefile", MAKEFILE);
+    project
+        .write("Makefile", MAKEFILE.replace("app.elf", "v2.elf") + "all:\n\t-size out/app.elf\n");
+    link(&project, 4000, &[]);
+    assert_has(&size_check(&project, &[], 2).stderr, &["makes `out/v2.elf` instead"]);
+}
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn a_computed_name_is_stale_once_make_passes_over_a_changed_source() {
+    let makefile = "NAME = app\nCC = arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -ffreestanding -nostdlib\n\
+                    all: $(NAME).elf\n%.o: src/%.c\n\t$(CC) -c $<\n\
+                    $(NAME).elf: main.o startup.o\n\t$(CC) -Tld/link.ld $^ -o $@\n";
+    let project = c_sources();
+    let image = "[image.app]\nbuild = ['make']\nelf = 'app.elf'\nlinker-script = 'ld/link.ld'";
+    project.write("budgets.toml", image);
+    project.write("Makefile", makefile);
+    size_check(&project, &[], 0);
+    let variant =
+        "all: b.elf\nb.elf: src/main.c src/startup.c\n\t$(CC) -Os -Tld/link.ld $^ -o $@\n";
+    project.write("Makefile", format!("{makefile}{variant}"));
+    size_check(&project, &[], 0);
+
+    project.write("Makefile", makefile.replace("= app", "= v2"));
+    project.write("src/main.c", project.read_text("src/main.c") + "const char font[99] = {1};\n");
+    for _ in 0..2 {
+        assert_has(&size_check(&project, &[], 2).stderr, &["makes `v2.elf` instead"]);
+    }
 }

@@ -74,7 +74,6 @@ pub struct Rehearsal {
     /// The commands, and the database that each make prints as it ends.
     transcript: String,
     folder: String,
-    pub has_succeeded: bool,
 }
 
 impl Rehearsal {
@@ -112,7 +111,6 @@ impl Rehearsal {
             let rehearsal = Self {
                 transcript: transcript.replace("\\\r\n", " ").replace("\\\n", " "),
                 folder: folder.to_owned(),
-                has_succeeded: output.status.success(),
             };
             let known = as_if_new.len();
             as_if_new.extend(rehearsal.prerequisites(elfs).map(|it| format!("--what-if={it}")));
@@ -121,19 +119,6 @@ impl Rehearsal {
                 return Some(rehearsal);
             }
         }
-    }
-
-    /// The commands that it would run, and the names of the targets that they are for.
-    pub fn commands(&self) -> String {
-        self.parts().map(|(commands, _)| commands).collect()
-    }
-
-    /// Whether make takes `goal` for a source file, and does no other work.
-    pub fn has_no_rule_for(&self, goal: &str) -> bool {
-        let entry = format!("# Not a target:\n{}:\n", goal.trim_start_matches("./"));
-        let mut entries = self.parts().flat_map(|(_, database)| database.split("\n\n"));
-        entries.any(|it| it.starts_with(&entry) && !it.contains(" to execute"))
-            && !self.commands().contains("Must remake target")
     }
 
     /// Each database, with what was printed ahead of it.

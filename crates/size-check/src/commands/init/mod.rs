@@ -36,7 +36,6 @@ use crate::project::CONFIG_NAME;
 use crate::system::files;
 use crate::system::terminal::{complain, tell};
 use draft::Draft;
-pub use make::Rehearsal;
 pub use options::InitOptions;
 use survey::Survey;
 use xtask::Xtask;
