@@ -109,8 +109,8 @@ const CONTENTS: [(&str, Content); 7] = [
 impl Baseline {
     /// Whether `bytes` were saved as a baseline, even if they are damaged since.
     pub fn is_meant(bytes: &[u8]) -> bool {
-        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(256)]);
-        start.contains(&format!("\"{KIND}\""))
+        let marker = format!("\"{KIND}\"");
+        bytes.windows(marker.len()).any(|window| window == marker.as_bytes())
     }
 
     /// With `newer`'s images in place of their namesakes. None if an image with no name would drop

@@ -15,26 +15,32 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
         let own = [&row.total.max, &row.min_free, &row.warn, &row.max_growth];
         let groups =
             figures.groups.iter().filter(|it| it.region == region.name).map(|it| &it.total.max);
-        let Some(place) = own.into_iter().chain(groups).flatten().next() else { continue };
+        let Some(place) = own.into_iter().chain(groups.clone()).flatten().next() else { continue };
 
-        let (mut ranges, mut holders, mut has_own) = (Vec::new(), Vec::new(), false);
+        let (mut shared, mut holders, mut in_own_sections) = (Vec::new(), Vec::new(), Size::ZERO);
         for (_, range, holder) in layout.placed.iter().flat_map(|placed| placed.ranges()) {
             match (holder, range.overlap(region.range).filter(|it| !it.is_empty())) {
-                (Some(RegionId(holder)), _) if holder == index => has_own |= !range.is_empty(),
-                (Some(holder), Some(shared)) => {
-                    ranges.extend(shared.without(layout.usage[index].counted.iter().copied()));
+                (Some(RegionId(holder)), _) if holder == index => {
+                    in_own_sections = in_own_sections + range.size();
+                }
+                (Some(holder), Some(part)) => {
+                    shared.push(part);
                     holders.push(holder);
                 }
                 _ => {}
             }
         }
-        let ranges = AddressRange::joined(ranges, Size::ZERO);
-        let elsewhere: Size = ranges.iter().map(|range| range.size()).sum();
+        // A region's total has what lies between its own sections. A group has none of that.
+        let has_group = groups.flatten().next().is_some();
+        let counted = if has_group { &[][..] } else { &layout.usage[index].counted };
+        let shared = AddressRange::joined(shared, Size::ZERO);
+        let missed = shared.iter().flat_map(|part| part.without(counted.iter().copied()));
+        let elsewhere: Size = missed.map(|part| part.size()).sum();
         // A region may well have a small one inside it, such as a page of settings.
         let used = row.total.used;
-        let is_mostly_elsewhere = elsewhere > used
-            && row.budget().is_some_and(|most| used <= most && used + elsewhere > most);
-        if !is_mostly_elsewhere && (has_own || elsewhere.is_zero()) {
+        let hides_excess = row.budget().is_some_and(|most| used <= most && used + elsewhere > most);
+        if elsewhere <= in_own_sections || !(has_group || hides_excess || in_own_sections.is_zero())
+        {
             continue;
         }
         holders.sort_unstable();

@@ -15,29 +15,26 @@ type SameImage<'a> = &'a dyn Fn(&ImageConfig, &ImageConfig) -> bool;
 pub struct BaseConfig {
     /// Where the file is in the base's tree, or would be.
     pub path: PathBuf,
+    /// Empty if the base has no such file.
     pub images: Vec<ImageConfig>,
-    /// Whether the base has none, so that these are today's images.
-    pub is_borrowed: bool,
+    /// Today's images, with their paths in the base's tree.
+    pub borrowed: Vec<ImageConfig>,
+    pub has_folder: bool,
 }
 
 impl BaseConfig {
     /// `own` is today's file, from the top of the checkout.
     pub fn find(trees: &Trees, own: &Path) -> Result<Self, Vec<Problem>> {
-        let (folder, name) = (own.parent().unwrap_or(Path::new("")), own.file_name());
-        let older = match trees.worktree.join(own).exists() {
-            true => None,
-            false => older_folder(trees, folder),
-        };
-        let path = trees.worktree.join(older.as_deref().unwrap_or(folder));
-        let (is_new, path) = (!path.is_dir(), path.join(name.unwrap_or_default()));
-        let is_borrowed = !path.exists();
-        let source = if is_borrowed { trees.checkout.join(own) } else { path.clone() };
-        let images = if is_new {
-            Vec::new()
-        } else {
-            size_check_budget::parse_config(&path, &files::map(&source)?)?
-        };
-        Ok(Self { path, images, is_borrowed })
+        let folder = own.parent().unwrap_or(Path::new(""));
+        let older = (!trees.worktree.join(own).exists()).then(|| older_folder(trees, folder));
+        let folder = trees.worktree.join(older.flatten().as_deref().unwrap_or(folder));
+        let (has_folder, path) =
+            (folder.is_dir(), folder.join(own.file_name().unwrap_or_default()));
+        // Today's paths may lead out of it again, as `..` does.
+        std::fs::create_dir_all(folder).ok();
+        let parse = |source: &Path| size_check_budget::parse_config(&path, &files::map(source)?);
+        let images = if path.exists() { parse(&path)? } else { Vec::new() };
+        Ok(Self { borrowed: parse(&trees.checkout.join(own))?, images, has_folder, path })
     }
 
     /// The base's image that writes the same file as `today`, or is built by the same command.

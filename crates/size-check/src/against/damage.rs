@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use size_check_base::Problem;
 
 use super::provenance::Traces;
-use super::trees::{Trees, backdate, is_source, objects_in, stem};
+use super::trees::{Trees, has_extension, is_source, modified, objects_in, outdate, stem};
 
 /// The user's ELF files and all that is named after them, such as maps and flat binaries.
 pub struct Outputs {
@@ -22,9 +22,8 @@ impl Outputs {
         let named_after = |elf: &PathBuf| {
             let beside = elf.parent().and_then(|folder| fs::read_dir(folder).ok());
             let beside = beside.into_iter().flatten().flatten().map(|entry| entry.path());
-            let is_product = |path: &PathBuf| {
-                path == elf || super::trees::has_extension(path, &["map", "bin", "hex", "uf2"])
-            };
+            let is_product =
+                |path: &PathBuf| path == elf || has_extension(path, &["map", "bin", "hex", "uf2"]);
             beside.filter(|path| stem(path) == stem(elf) && is_product(path)).collect::<Vec<_>>()
         };
         let files = elf_paths.iter().flat_map(named_after).map(|it| (it.clone(), modified(&it)));
@@ -51,7 +50,7 @@ impl Outputs {
         let (first, others) =
             (outputs.first().or(objects.first())?, outputs.len() + objects.len() - 1);
         outputs.iter().for_each(|output| drop(fs::remove_file(output)));
-        objects.iter().for_each(|object| drop(backdate(object)));
+        objects.iter().for_each(|object| drop(outdate(object)));
         let others = if others == 0 { String::new() } else { format!(" and {others} more") };
         let message = format!(
             "the base's build wrote over your `{}`{others}; they are withdrawn, so build again",
@@ -81,8 +80,4 @@ pub fn objects_of_project<'p>(
         |folder: &Path| folders.iter().any(|it| *it != folder && folder.starts_with(it));
     let objects = folders.iter().filter(|it| !is_nested(it)).flat_map(|it| objects_in(it));
     objects.filter(|it| !it.starts_with(trees.worktree) && trees.has_source_of(it)).collect()
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
 }

@@ -14,7 +14,7 @@ mod redirect;
 mod trees;
 mod worktree;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use size_check_base::{Problem, Size};
@@ -29,9 +29,9 @@ use crate::system::interrupt;
 use base_images::BaseConfig;
 use damage::{Outputs, objects_of_project};
 use git::git;
-use provenance::{Traces, named_sources};
+use provenance::{Named, Traces, paths_in};
 use redirect::Redirect;
-use trees::{Trees, is_source};
+use trees::{Trees, has_extension, is_source};
 use worktree::Worktree;
 
 pub struct MergeBase {
@@ -102,7 +102,7 @@ fn measure(
     let elf_paths: Vec<_> =
         today.iter().filter_map(|it| it.elf_path.as_deref()).map(resolved).collect();
     let mut measured = Measured::default();
-    let mut images = to_build(config, project, today, &mut measured);
+    let mut images = to_build(config, trees, project, today, &mut measured);
     let mut redirect = Redirect { trees, elf_paths: &elf_paths, shared: BTreeSet::new() };
     redirect.links(&images).map_err(cannot)?;
     images.retain_mut(|image| {
@@ -116,8 +116,13 @@ fn measure(
     let outputs = Outputs::before_the_base(&elf_paths, trees);
     let loaded = base.load_all(&base.selected(), Needs::ELF);
     let traces = Traces::take(trees);
-    let mentioned = traces.mentions.iter().map(|(_, path)| path);
-    let shared = objects_of_project(redirect.shared.iter().chain(mentioned), trees);
+    let maps = today.iter().filter_map(|loaded| loaded.map_text());
+    let linked =
+        maps.flat_map(|map| paths_in(&map, trees)).filter(|it| has_extension(it, &["o", "obj"]));
+    let linked = linked.filter(|object| trees.in_checkout(object).is_none());
+    redirect.shared.extend(linked.filter_map(|object| Some(object.parent()?.to_owned())));
+    let named = traces.folders_named.iter().chain(traces.folders_in_checkout());
+    let shared = objects_of_project(redirect.shared.iter().chain(named), trees);
     let reachable =
         [objects_of_project([&trees.checkout.to_owned()], trees), shared.clone()].concat();
     if let Some(problem) = outputs.undo_damage(&reachable, trees, &traces) {
@@ -137,8 +142,8 @@ fn measure(
         }
         measured.failures.extend((!problems.is_empty()).then(|| (name.clone(), problems)));
     }
-    if config.is_borrowed {
-        forgive_what_is_new(&mut measured.failures, trees, today);
+    for loaded in today.iter().filter(|it| !must_have_built(config, trees, it)) {
+        measured.failures.remove(&loaded.config.name);
     }
     Ok(measured)
 }
@@ -146,17 +151,22 @@ fn measure(
 /// The base's images that today's may continue. The others go into `measured` as empty, by name.
 fn to_build(
     config: &BaseConfig,
+    trees: &Trees,
     project: &Project,
     today: &[&Loaded],
     measured: &mut Measured,
 ) -> Vec<ImageConfig> {
-    let mut has_orphan = false;
-    for new in today.iter().map(|loaded| loaded.config) {
-        if config.images.iter().all(|old| old.name != new.name) {
-            match config.with_output_of(new, &project.images) {
-                Some(old) => drop(measured.renamed.insert(new.name.clone(), old.name.clone())),
-                None => has_orphan = true,
-            }
+    let (mut has_orphan, mut borrowed) = (false, Vec::new());
+    for loaded in
+        today.iter().filter(|it| config.images.iter().all(|old| old.name != it.config.name))
+    {
+        let name = &loaded.config.name;
+        if let Some(old) = config.with_output_of(loaded.config, &project.images) {
+            measured.renamed.insert(name.clone(), old.name.clone());
+        } else if config.images.is_empty() || was_only_unlisted(loaded, trees, project) {
+            borrowed.extend(config.borrowed.iter().find(|it| it.name == *name).cloned());
+        } else {
+            has_orphan = true;
         }
     }
     let (wanted, others): (Vec<_>, Vec<_>) = config.images.iter().cloned().partition(|old| {
@@ -167,7 +177,19 @@ fn to_build(
     });
     let empty = |old: ImageConfig| BaselineImage { name: Some(old.name), contents: <_>::default() };
     measured.baseline = Baseline { images: others.into_iter().map(empty).collect() };
-    wanted
+    [wanted, borrowed].concat()
+}
+
+/// Whether the base can build an image that its budgets.toml lacks: it has all of the sources, and no
+/// other image writes the same ELF.
+fn was_only_unlisted(loaded: &Loaded, trees: &Trees, project: &Project) -> bool {
+    let elf = |image: &ImageConfig| Some(image.elf.as_ref()?.value.clone());
+    let sharers =
+        project.images.iter().filter(|it| elf(it).is_some() && elf(it) == elf(loaded.config));
+    let named = loaded.elf().filter(|_| loaded.config.limits_growth() && sharers.count() <= 1);
+    let named = named.map(|elf| Named::by(&elf).in_dwarf).unwrap_or_default();
+    let mut own = named.iter().filter_map(|path| trees.in_checkout(path)).peekable();
+    own.peek().is_some() && own.all(|file| trees.files.contains(file))
 }
 
 fn cannot_be_built(image: &ImageConfig, worktree: &Path) -> Option<Problem> {
@@ -187,23 +209,19 @@ fn cannot_be_built(image: &ImageConfig, worktree: &Path) -> Option<Problem> {
     )
 }
 
-/// A base that has no budgets.toml may not have the firmware either. Its failure to build then
-/// stops the gate only where growth has a limit, and the base has some of the image's sources.
-fn forgive_what_is_new(
-    failures: &mut HashMap<String, Vec<Problem>>,
-    trees: &Trees,
-    today: &[&Loaded],
-) {
-    for loaded in today {
-        let named = loaded.elf().map(|elf| named_sources(&elf)).unwrap_or_default();
-        let is_named = |file: &PathBuf| {
-            named.is_empty() || named.iter().any(|it| it.file_name() == file.file_name())
-        };
-        let had_sources = trees.files.iter().any(|file| is_source(file) && is_named(file));
-        if !had_sources || !loaded.config.limits_growth() {
-            failures.remove(&loaded.config.name);
-        }
-    }
+/// Whether a failure to build the base's form of an image stops the gate. One that the base does not
+/// list may be new, unless this is the first budgets.toml of a folder that had its sources.
+fn must_have_built(config: &BaseConfig, trees: &Trees, loaded: &Loaded) -> bool {
+    let had_sources = || {
+        let named = loaded.elf().map(|elf| Named::by(&elf).by_name).unwrap_or_default();
+        let is_named = |file: &Path| file.file_name().is_some_and(|name| named.contains_key(name));
+        trees.files.iter().any(|file| is_source(file) && (named.is_empty() || is_named(file)))
+    };
+    config.images.iter().any(|old| old.name == loaded.config.name)
+        || (config.images.is_empty()
+            && config.has_folder
+            && loaded.config.limits_growth()
+            && had_sources())
 }
 
 /// The most that the base can be larger for holding its own, longer path, as `__FILE__` makes it.

@@ -31,6 +31,23 @@ pub fn absolute_paths(text: &str, folder: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// `text` with our environment's values in place of `$(NAME)`, `${NAME}`, `$ENV{NAME}` and `$NAME`.
+pub fn with_variables(text: &str) -> String {
+    let mut parts = text.split('$');
+    let mut expanded = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let opened = part.strip_prefix("ENV{").or(part.strip_prefix(['(', '{']));
+        let from_name = opened.unwrap_or(part);
+        let rest = from_name.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        let value = std::env::var(&from_name[..from_name.len() - rest.len()]).ok();
+        match value.zip(if opened.is_some() { rest.strip_prefix([')', '}']) } else { Some(rest) }) {
+            Some((value, rest)) => expanded.extend([&value, rest]),
+            None => expanded.extend(["$", part]),
+        }
+    }
+    expanded
+}
+
 #[cfg(all(test, unix))]
 mod tests {
     #[test]

@@ -9,7 +9,7 @@ use size_check_budget::config::ImageConfig;
 
 use super::cargo_env;
 use super::paths_in_text::absolute_paths;
-use super::trees::{Trees, objects_in};
+use super::trees::{Trees, objects_in, stem};
 use crate::system::files::resolved;
 
 pub struct Redirect<'a> {
@@ -26,8 +26,9 @@ impl Redirect<'_> {
         let mut changed = cargo_env::of_base(self.trees);
         for (name, value) in std::env::vars_os() {
             let (Ok(name), Ok(value)) = (name.into_string(), value.into_string()) else { continue };
-            // A tool's home holds its caches, and each command gets a `PWD` of its own.
-            let is_exempt = name.ends_with("HOME") || name.ends_with("PWD");
+            // These homes hold caches, and each command gets a `PWD` of its own.
+            let is_exempt =
+                ["HOME", "CARGO_HOME", "RUSTUP_HOME", "PWD", "OLDPWD"].contains(&&*name);
             if !is_exempt && changed.iter().all(|(known, _)| *known != name) {
                 let moved = self.text(&value);
                 changed.extend((moved != value).then_some((name, Some(moved))));
@@ -82,7 +83,7 @@ impl Redirect<'_> {
             Some(inside) => {
                 let own: PathBuf = trees.worktree.components().chain(inside.components()).collect();
                 let is_output = || holds_an_elf || !path.exists() || self.holds_our_objects(path);
-                (own.exists() || is_output()).then_some(own)
+                (self.has_own(inside) || is_output()).then_some(own)
             }
             // Such as cargo's `--target-dir`.
             None => (holds_an_elf && path.join("CACHEDIR.TAG").exists())
@@ -92,6 +93,15 @@ impl Redirect<'_> {
         own.as_ref().filter(|_| path.is_dir()).map(fs::create_dir_all);
         self.shared.extend(own.is_none().then(|| path.to_owned()));
         own
+    }
+
+    /// A folder for a download may be checked in with nothing but a README or a `.gitignore`.
+    fn has_own(&self, path: &Path) -> bool {
+        let is_placeholder = |file: &Path| ["", "readme"].contains(&&*stem(file).to_lowercase());
+        let mut below =
+            self.trees.files.range(path.to_owned()..).take_while(|it| it.starts_with(path));
+        below.any(|file| file == path || !is_placeholder(file))
+            || self.trees.links.iter().any(|link| link.starts_with(path))
     }
 
     /// A downloaded SDK has objects too, but few of them are named after the project's sources.

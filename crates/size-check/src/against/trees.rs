@@ -21,15 +21,15 @@ pub struct Trees<'a> {
     pub records_reads: bool,
 }
 
-/// A date before any build. It is in 2000, since zip files can hold none before 1980.
-pub fn long_ago() -> SystemTime {
+/// A date before any build.
+fn long_ago() -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(946_684_800)
 }
 
 impl<'a> Trees<'a> {
     pub fn new(checkout: &'a Path, worktree: &'a Path) -> Self {
         let (mut files, mut links) = (BTreeSet::new(), Vec::new());
-        for (path, kind) in walk(worktree) {
+        for (path, kind) in walk(worktree, &[".git"]) {
             let path = path.strip_prefix(worktree).unwrap_or(&path).to_owned();
             if kind.is_symlink() {
                 links.push(path);
@@ -41,15 +41,18 @@ impl<'a> Trees<'a> {
         Self { checkout, worktree, files, links, source_stems, records_reads: false }
     }
 
-    /// Dates every file of the base long ago. Should the two builds share objects, make then leaves
-    /// the user's alone; and a later access time shows that the build has read the file.
+    /// Makes every file of the base as old as the oldest of the user's. Should the two builds share
+    /// objects, make then leaves them alone. A later access time shows that a file was read.
     pub fn backdate(&mut self) -> io::Result<()> {
-        if let Some(probe) = self.files.iter().find(|file| self.has_contents(file)).cloned() {
-            backdate(&self.worktree.join(&probe))?;
-            fs::read(self.worktree.join(&probe))?;
-            self.records_reads = self.was_read(&probe);
+        let dates = self.files.iter().filter_map(|file| modified(&self.checkout.join(file)));
+        let date = dates.min().unwrap_or(long_ago());
+        let backdate = |file: &PathBuf| set_dates(&self.worktree.join(file), date);
+        if let Some(probe) = self.files.iter().find(|file| self.has_contents(file)) {
+            backdate(probe)?;
+            fs::read(self.worktree.join(probe))?;
+            self.records_reads = self.was_read(probe);
         }
-        self.files.iter().try_for_each(|file| backdate(&self.worktree.join(file)))
+        self.files.iter().try_for_each(backdate)
     }
 
     fn has_contents(&self, file: &Path) -> bool {
@@ -78,20 +81,31 @@ impl<'a> Trees<'a> {
     }
 }
 
-pub fn backdate(path: &Path) -> io::Result<()> {
-    let times = FileTimes::new().set_accessed(long_ago()).set_modified(long_ago());
+pub fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
+}
+
+/// Makes a file older than anything that it is built from.
+pub fn outdate(path: &Path) -> io::Result<()> {
+    set_dates(path, long_ago())
+}
+
+fn set_dates(path: &Path, modified: SystemTime) -> io::Result<()> {
+    let times = FileTimes::new().set_accessed(long_ago()).set_modified(modified);
     File::options().read(true).write(cfg!(windows)).open(path)?.set_times(times)
 }
 
-/// The files and links below `top`, but for git's own and those in caches, such as cargo's.
-pub fn walk(top: &Path) -> Vec<(PathBuf, fs::FileType)> {
+/// The files and links below `top`, but for those in caches, such as cargo's, and in `skipped`.
+fn walk(top: &Path, skipped: &[&str]) -> Vec<(PathBuf, fs::FileType)> {
     let (mut found, mut folders) = (Vec::new(), vec![top.to_owned()]);
     while let Some(folder) = folders.pop() {
         let entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
         if entries.iter().any(|entry| entry.file_name() == "CACHEDIR.TAG") {
             continue;
         }
-        for entry in entries.iter().filter(|entry| entry.file_name() != ".git") {
+        for entry in
+            entries.iter().filter(|entry| !skipped.iter().any(|it| entry.file_name() == *it))
+        {
             match entry.file_type() {
                 Ok(kind) if kind.is_dir() => folders.push(entry.path()),
                 Ok(kind) => found.push((entry.path(), kind)),
@@ -104,12 +118,22 @@ pub fn walk(top: &Path) -> Vec<(PathBuf, fs::FileType)> {
 
 /// The object files below `top`.
 pub fn objects_in(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    walk(top).into_iter().map(|(path, _)| path).filter(|path| has_extension(path, &["o", "obj"]))
+    const LARGE_AND_BARREN: &[&str] =
+        &[".git", "include", "share", "node_modules", "site-packages", "__pycache__"];
+    walk(top, LARGE_AND_BARREN)
+        .into_iter()
+        .map(|(path, _)| path)
+        .filter(|path| has_extension(path, &["o", "obj"]))
 }
 
 /// Whether a compiler or an assembler is run on it, which is not so for a header.
 pub fn is_source(path: &Path) -> bool {
     has_extension(path, &["c", "cc", "cpp", "cxx", "s", "asm", "rs"])
+}
+
+/// Whether a build compiles, includes or links it.
+pub fn is_input(path: &Path) -> bool {
+    is_source(path) || has_extension(path, &["h", "hh", "hpp", "inc", "ld", "x", "a", "o"])
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {

@@ -47,8 +47,7 @@ impl Claimed {
     /// Claims `path` for `--save-baseline`. Only a build tells the names of some inputs, such as
     /// cargo's ELF and an included script, so the contents of the file decide as well.
     pub fn take_for_baseline(&mut self, path: &Path) -> Result<(), Problem> {
-        let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-        let is_other = |bytes: &[u8]| !bytes.is_empty() && !is_json && !Baseline::is_meant(bytes);
+        let is_other = |bytes: &[u8]| !bytes.is_empty() && !Baseline::is_meant(bytes);
         let is_other = files::map(path).is_ok_and(|bytes| is_other(&bytes));
         self.take(
             path,

@@ -76,6 +76,10 @@ impl<'p> Loaded<'p> {
         Elf::parse(self.files.as_ref().ok()?.elf.as_ref()?).ok()
     }
 
+    pub fn map_text(&self) -> Option<std::borrow::Cow<'_, str>> {
+        Some(String::from_utf8_lossy(self.files.as_ref().ok()?.link.map_file()?.1))
+    }
+
     /// Whether it has an ELF, and regions to lay that out in.
     pub fn is_laid_out(&self) -> bool {
         self.files.as_ref().is_ok_and(|files| files.elf.is_some() && files.link.has_regions)

@@ -29,7 +29,7 @@ fn no_output_overwrites_an_input_or_another_output() {
     let inputs =
         ["fw.elf", "fw.map", "link.ld", "memory.x", "budgets.toml", "budgets.json", "base.json"];
     let before = inputs.map(|name| project.read(name));
-    let saves = inputs[..5].iter().map(|name| format!("--save-baseline {name}"));
+    let saves = inputs[..6].iter().map(|name| format!("--save-baseline {name}"));
     let others = [
         "--report base.json",
         "--report base.json --no-such-option",
@@ -77,13 +77,14 @@ fn a_full_disk_is_an_error_and_leaves_the_old_file_whole() {
         assert_refused(run, "cannot write to stdout");
     }
 
-    project.write("saved/base.json", "the old baseline");
+    const OLD: &str = r#"{"kind":"size-check baseline"}"#;
+    project.write("saved/base.json", OLD);
     let limited = "trap '' XFSZ; ulimit -f 1; exec \"$0\" --save-baseline saved/base.json";
     assert_refused(
         project.run("sh", &["-c", limited, program()]),
         "cannot write `saved/base.json`",
     );
-    assert_eq!(project.read_text("saved/base.json"), "the old baseline");
+    assert_eq!(project.read_text("saved/base.json"), OLD);
     assert_eq!(std::fs::read_dir(project.path("saved")).unwrap().count(), 1);
 }
 

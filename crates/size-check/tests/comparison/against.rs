@@ -190,6 +190,15 @@ fn a_base_with_no_config_is_built_by_today_s_and_a_moved_project_is_followed() {
 }
 
 #[test]
+fn a_first_config_may_arrive_in_a_folder_of_its_own() {
+    let project = repository("cp src.elf out.elf");
+    let config = CONFIG.replace("'out", "'../board/out").replace("'link", "'../board/link");
+    project.write("repo/ci/size.toml", config + "build-dir = '../board'");
+    let run = Run::of(gate(&project, "repo/ci").args(["--config", "size.toml"])).expect_status(1);
+    assert_eq!(run.json()["images"][0]["bin_delta"], 1000);
+}
+
+#[test]
 fn firmware_that_the_base_lacks_is_new_and_a_base_that_has_it_must_build() {
     let project = repository("exit 1");
     shell(&project, "cp -r repo/board repo/second");

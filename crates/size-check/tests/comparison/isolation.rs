@@ -6,7 +6,7 @@ use size_check_testkit::{Project, Run};
 use crate::repository::*;
 
 /// As make does it, with `cp` for a compiler and a linker. The ELF's symbol table names `a.c`.
-const INCREMENTAL: &str = r#"O=${O:-obj}; mkdir -p "$O"; S=$(ls ${VPATH:+${VPATH%%:*}/a.c} a.c | head -1)
+const INCREMENTAL: &str = r#"O=${O:-obj}; mkdir -p "$O"; S=$(ls ${VPATH:+${VPATH%%:*}/a.c} ${FW_HOME:+$FW_HOME/a.c} a.c | head -1)
     [ "$O/a.o" -nt "$S" ] || cp "$S" "$O/a.o"; cp "$O/a.o" out.elf"#;
 
 /// The user's `a.c` makes 1,000 bytes more than the base's. `setup` runs in `board` for the base.
@@ -37,7 +37,11 @@ fn assert_growth_is_seen(project: &Project, run: Run) {
 
 #[test]
 fn the_base_gets_its_own_copy_of_each_path_in_the_checkout() {
-    for (name, value) in [("O", "@TOP/repo/obj"), ("VPATH", "@TOP/repo/board:@TOP/repo/lib")] {
+    for (name, value) in [
+        ("O", "@TOP/repo/obj"),
+        ("FW_HOME", "@TOP/repo/board"),
+        ("VPATH", "@TOP/repo/board:@TOP/repo/lib"),
+    ] {
         let project = compiled_by(INCREMENTAL, ":");
         assert_growth_is_seen(&project, with(&project, name, value));
     }
@@ -47,7 +51,10 @@ fn the_base_gets_its_own_copy_of_each_path_in_the_checkout() {
 
 #[test]
 fn a_toolchain_that_was_downloaded_into_the_checkout_stays_where_it_is() {
-    let project = compiled_by("sh \"$TOOLS/cc\"", ":");
+    let project = compiled_by(
+        "sh \"$TOOLS/cc\"",
+        "mkdir ../tools; echo here >../tools/README; git add ../tools",
+    );
     project.write("repo/tools/cc", "cp a.c out.elf");
     project.write("repo/tools/crt0.o", "");
     assert_growth_is_seen(&project, with(&project, "TOOLS", "@TOP/repo/tools"));
@@ -62,12 +69,18 @@ fn objects_that_both_builds_reach_stop_the_check_and_stay_the_user_s() {
         (INCREMENTAL, "mkdir ../../objects; ln -s \"$(cd ../../objects; pwd)\" obj", "obj"),
         (&named_in_script, ":", ""),
         (&computed, ":", ""),
+        (&format!("cat a.c >/dev/null; O=$HOME/objects; {INCREMENTAL}"), ":", ""),
     ];
     for (build, setup, folder) in ways {
         let project = compiled_by(build, setup);
         let top = project.path("").to_string_lossy().replace('/', ":");
         let folder = folder.replace("@TOP", &project.path("").to_string_lossy());
-        let run = Run::of(gate(&project, "repo/board").env("O", folder).env("TOP", top));
+        let run = Run::of(
+            gate(&project, "repo/board")
+                .env("O", folder)
+                .env("TOP", top)
+                .env("HOME", project.path("")),
+        );
         assert_refused(run, "the base may hold the code of your checkout");
         for file in ["objects/a.o", "repo/board/out.elf"] {
             assert_eq!(project.read(file), project.read("large.elf"), "{build}");
@@ -113,6 +126,13 @@ fn a_checked_in_library_and_another_board_s_file_of_the_same_name_are_no_leak() 
 }
 
 #[test]
+fn a_generated_file_that_is_checked_in_stays_newer_than_its_tool() {
+    let project =
+        compiled_by("[ a.c -nt @TOP/tool ] && cp a.c out.elf", "touch -t 201001010000 ../../tool");
+    assert_growth_is_seen(&project, with(&project, "O", ""));
+}
+
+#[test]
 fn under_an_xtask_the_base_gets_the_variables_of_its_own_cargo_config() {
     let build = "if [ \"$LOG$EXTRA\" = off ]; then cat a.c >/dev/null; cp @TOP/small.elf out.elf; else cp @TOP/large.elf out.elf; fi";
     let project = compiled_by(build, "mkdir .cargo; echo 'env.LOG = \"off\"' >.cargo/config.toml");
@@ -140,7 +160,7 @@ fn real_compiles_show_their_sources_and_pay_alike_for_their_paths() {
     project.write("repo/board/link.ld", "MEMORY { FLASH : ORIGIN = 0, LENGTH = 1K } SECTIONS { .text : { *(.isr_vector .rodata*) } >FLASH }");
     project.write(
         "repo/board/budgets.toml",
-        CONFIG.replace("500", "0") + "levels.vector-table = 'off'\nlevels.stack-pointer = 'off'",
+        CONFIG.replace("500", "0") + "levels.vector-table = 'off'\nlevels.stack-pointer = 'off'\n",
     );
     shell(
         &project,
@@ -148,6 +168,13 @@ fn real_compiles_show_their_sources_and_pay_alike_for_their_paths() {
     );
     let deep = Run::of(&mut gate(&project, "a/long/way/down/repo/board")).expect_status(0).json();
     assert_unchanged(&deep["images"][0]);
+    // An unused namesake of a compiled file changes, and so does the base's list of images.
+    let unlisted = "cd a/long/way/down/repo/board; mkdir mock; echo >mock/main.c; cp budgets.toml today
+        sed 's/app/other/; s/out.elf/src.elf/' today >other; cp other budgets.toml; git add .
+        git commit -qm base; git branch -f main; cat other today >budgets.toml; echo // >mock/main.c";
+    shell(&project, unlisted);
+    let deep = Run::of(&mut gate(&project, "a/long/way/down/repo/board")).json();
+    assert_unchanged(&deep["images"][1]);
     // This checkout's path is shorter than any in the temporary folder.
     assert_refused(with(&project, "O", ""), "-ffile-prefix-map");
     let hidden = project.path("repo/board").to_string_lossy().replace('/', ":");

@@ -57,6 +57,16 @@ fn a_budget_on_a_region_that_only_spans_or_aliases_another_cannot_pass() {
 }
 
 #[test]
+fn a_group_in_a_spanning_region_with_one_section_of_its_own_cannot_pass() {
+    let build = Firmware::cortex_m()
+        .region("ALL (rx) : ORIGIN = ORIGIN(FLASH), LENGTH = 1M")
+        .append(".tag ORIGIN(FLASH) + 512K : { LONG(1) } >ALL")
+        .build(Linker::Lld);
+    let group = "groups.all = { symbols = ['table'], max.ALL = 1 }";
+    build.check_stating(group).assert_unchecked("count in FLASH");
+}
+
+#[test]
 fn a_region_alias_names_its_region_in_every_budget() {
     let build = Firmware::cortex_m().assign("REGION_ALIAS(\"ROM\", FLASH);").build(Linker::Lld);
     build.check_stating("regions.ROM.max = 1").only("error[over-budget]");

@@ -39,7 +39,7 @@ fn landmarks(image: &Breakdown) -> HashSet<String> {
 }
 
 /// The regions that were renamed, with the newer name first. They are known by the sections that
-/// they hold, then by their address, and in a saved baseline, which has none, by their order.
+/// they hold, then by their address, or in a saved baseline, which has none, by a part of the name.
 pub(crate) fn renamed_regions(old: &Breakdown, new: &Breakdown) -> Vec<(String, String)> {
     let mut candidates = Vec::new();
     let gone: Vec<_> = old.regions.iter().filter(|it| new.region(&it.name).is_none()).collect();
@@ -47,8 +47,11 @@ pub(crate) fn renamed_regions(old: &Breakdown, new: &Breakdown) -> Vec<(String, 
         let sections = sections(newer);
         for older in &gone {
             let shared = bytes_in(older, &sections);
-            let is_same_place = older.origin.is_some() && older.origin == newer.origin;
-            if is_same_place || !shared.is_zero() || older.origin.is_none() {
+            let is_same_place = match older.origin {
+                Some(origin) => Some(origin) == newer.origin,
+                None => older.name.contains(&newer.name) || newer.name.contains(&older.name),
+            };
+            if is_same_place || !shared.is_zero() {
                 let rank = (Reverse((shared, is_same_place)), candidates.len());
                 candidates.push((rank, newer.name.clone(), older.name.clone()));
             }

@@ -76,7 +76,8 @@ impl Comparison {
 
     /// Every row of one region, the largest first.
     pub fn rows(&self, by: By, old: Option<&RegionBytes>, new: Option<&RegionBytes>) -> Vec<Row> {
-        let mut rows: Vec<Row> = Vec::with_capacity(new.map_or(0, |new| new.entries.len()));
+        let mut rows: Vec<Row> =
+            Vec::with_capacity([old, new].iter().flatten().map(|it| it.entries.len()).sum());
         // Names are long and few are shared, so each is hashed once, and files only for those few.
         let mut firsts: HashMap<RowName, usize> = HashMap::with_capacity(rows.capacity());
         let mut namesakes: HashMap<usize, HashMap<Option<Arc<str>>, usize>> = HashMap::new();
@@ -162,9 +163,9 @@ impl Comparison {
 
 /// The rows that differ, the largest change first.
 fn changed(rows: &[Row]) -> Vec<Row> {
-    let mut rows: Vec<_> = rows.iter().filter(|row| row.size != row.previous).cloned().collect();
+    let mut rows: Vec<_> = rows.iter().filter(|row| row.size != row.previous).collect();
     rows.sort_by_key(|row| Reverse((row.delta().magnitude(), row.delta())));
-    rows
+    rows.into_iter().cloned().collect()
 }
 
 /// Marks the statics that share a name, and joins a symbol whose file only one build knows.
