@@ -5,16 +5,18 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use size_check_base::Problem;
-use size_check_elf::{Architecture, Elf, ObjectFile};
-use size_check_linker::{InputFile, LinkOptions, MapFile, Script};
+use size_check_elf::{Architecture, Elf};
+use size_check_linker::{LinkOptions, MapFile, Script};
 
+use crate::inputs::{Inputs, Objects, Origin};
 use crate::layout::{Convention, Conventions, Layout, Region};
-use crate::names::{Pattern, is_lto_output, is_toolchain_file};
-use crate::owners::{Attribution, AttributionError, Breakdown, Depth, SourceRoot, Stripped};
-use crate::reach::{Graph, GraphError, Kept, NamedObject, Unused, near_misses};
+use crate::names::{Pattern, file_name, is_lto_output};
+use crate::owners::{Attribution, Breakdown, Depth, SourceRoot, Stripped};
+use crate::reach::{Graph, LostTable, OpenTables, Unused, near_misses};
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
 
@@ -37,12 +39,24 @@ pub struct Link<'a> {
     pub find_file: &'a FindFile<'a>,
 }
 
+/// Holds the files that an [`Image`] finds by itself, so that its answers can borrow from them.
+#[derive(Default)]
+pub struct FoundFiles(OnceCell<Vec<(String, Option<FileBytes>)>>);
+
+/// A query's answer, or the reason why there is none.
+type Cached<T> = OnceCell<Result<T, Problem>>;
+
+/// Each array has an entry for each [`MapUse`].
 pub struct Image<'a> {
     link: Link<'a>,
-    layout: Layout<'a>,
-    map: OnceCell<Result<Option<MapFile<'a>>, Problem>>,
-    /// By depth, and by whether the map is used.
-    owners: [[OnceCell<Result<Owners, Problem>>; 2]; 2],
+    found: &'a FoundFiles,
+    layout: Rc<Layout<'a>>,
+    map: Cached<Rc<MapFile<'a>>>,
+    inputs: [Cached<Rc<Inputs<'a>>>; 2],
+    objects: [Cached<Rc<Objects<'a>>>; 2],
+    /// By [`Depth`].
+    owners: [[Cached<Owners>; 2]; 2],
+    reach: [Cached<Graph<'a>>; 2],
     stripped: OnceCell<Vec<Stripped>>,
 }
 
@@ -58,25 +72,23 @@ pub struct Owners {
     pub contents: Arc<Breakdown>,
 }
 
-pub struct Reach<'g> {
-    pub graph: &'g Graph<'g>,
-    pub objects: &'g [NamedObject<'g>],
-    /// How many of the project's files that the map names could not be read.
-    pub unseen_objects: usize,
-}
-
 impl<'a> Image<'a> {
     pub fn new(
         elf: &'a Elf<'a>,
         link: Link<'a>,
         regions: Vec<Region>,
         conventions: Conventions<'a>,
+        found: &'a FoundFiles,
     ) -> Self {
         Self {
             link,
-            layout: Layout::new(elf, link.script, regions, conventions),
+            found,
+            layout: Rc::new(Layout::new(elf, link.script, regions, conventions)),
             map: OnceCell::new(),
+            inputs: Default::default(),
+            objects: Default::default(),
             owners: Default::default(),
+            reach: Default::default(),
             stripped: OnceCell::new(),
         }
     }
@@ -89,34 +101,87 @@ impl<'a> Image<'a> {
         &self.layout
     }
 
-    pub fn map(&self, map_use: MapUse) -> Result<Option<&MapFile<'a>>, Problem> {
-        let Some((path, bytes)) = self.link.map_file.filter(|_| map_use == MapUse::With) else {
-            return Ok(None);
-        };
-        let map = self.map.get_or_init(|| Ok(Some(MapFile::parse(path, bytes)?)));
-        map.as_ref().map(Option::as_ref).map_err(Problem::clone)
+    pub fn map(&self, map_use: MapUse) -> Result<Option<&Rc<MapFile<'a>>>, Problem> {
+        let file = self.link.map_file.filter(|_| map_use == MapUse::With);
+        let parse = |(path, bytes)| cached(&self.map, || Ok(MapFile::parse(path, bytes)?.into()));
+        file.map(parse).transpose()
+    }
+
+    /// The map's input sections. It is an error if the map is that of another link.
+    pub fn inputs(&self, map_use: MapUse) -> Result<&Rc<Inputs<'a>>, Problem> {
+        cached(self.slot(&self.inputs, map_use), || {
+            let Some(map) = self.map(map_use)? else { return Ok(Rc::default()) };
+            let inputs = Inputs::new(self.layout.elf, map.clone());
+            Ok(inputs.map_err(|section| self.link.other_link(section))?.into())
+        })
+    }
+
+    /// Only an object shows its relocations, and which of its sections have `retain`.
+    pub fn objects(&self, map_use: MapUse) -> Result<&Rc<Objects<'a>>, Problem> {
+        cached(self.slot(&self.objects, map_use), || {
+            let mut objects = self.link.given_objects()?;
+            if let Some(map) = self.map(map_use)? {
+                for (path, bytes) in self.found.0.get_or_init(|| self.link.find_objects(map)) {
+                    let added = bytes.as_deref().map(|bytes| objects.add(path, bytes.as_ref()));
+                    objects.unseen += usize::from(!matches!(added, Some(Ok(()))));
+                }
+            }
+            Ok(objects.into())
+        })
     }
 
     pub fn owners(&self, depth: Depth, map_use: MapUse) -> Result<&Owners, Problem> {
-        let map = self.map(map_use)?;
-        let owners = self.owners[depth as usize][usize::from(map.is_some())].get_or_init(|| {
-            let attribution = Attribution::new(&self.layout, map, self.link.root, depth);
-            let attribution = attribution.map_err(|error| match error {
-                AttributionError::Dwarf(error) => error.in_file(self.link.elf_path.display()),
-                AttributionError::OtherLink(section) => self.link.other_link(&section),
-            })?;
+        cached(self.slot(&self.owners[depth as usize], map_use), || {
+            let attribution =
+                Attribution::new(&self.layout, self.inputs(map_use)?, self.link.root, depth)
+                    .map_err(|error| error.in_file(self.link.elf_path.display()))?;
             Ok(Owners { contents: Breakdown::new(&self.layout, &attribution).into(), attribution })
-        });
-        owners.as_ref().map_err(Problem::clone)
+        })
+    }
+
+    /// What refers to what.
+    pub fn reach(&self, map_use: MapUse) -> Result<&Graph<'a>, Problem> {
+        cached(self.slot(&self.reach, map_use), || {
+            let (elf, path) = (self.layout.elf, self.link.elf_path.display());
+            let objects = self.objects(map_use)?.clone();
+            let processor = elf.processor().ok_or_else(|| unsupported(elf.architecture))?;
+            if elf.is_stripped() {
+                let message =
+                    format!("references cannot be followed: `{path}` has no symbol table");
+                return Err(Problem::new(message).help(STRIPPED_HELP));
+            }
+            if elf.sections_overlap() {
+                return Err(size_check_elf::Error::SectionsOverlap.in_file(path));
+            }
+            let (layout, inputs) = (self.layout.clone(), self.inputs(map_use)?.clone());
+            Ok(Graph::new(layout, inputs, objects, processor, &self.link.options()))
+        })
+    }
+
+    /// What nothing reaches, with the file of each item.
+    pub fn unused(&self) -> Result<Unused, Problem> {
+        let graph = self.reach(MapUse::With)?;
+        let mut unused = Unused::of_image(graph);
+        let owners = || Some(&self.owners(Depth::Files, MapUse::With).ok()?.attribution);
+        unused.name_files(graph, self.link.root, owners);
+        Ok(unused)
+    }
+
+    /// The tables that `--gc-sections` deleted. The map of another link shows none.
+    pub fn lost_tables(&self) -> Result<Vec<LostTable<'_>>, Problem> {
+        if let Some(open) = self.link.map_file.and_then(|_| OpenTables::of(&self.layout))
+            && let Some(map) = self.map(MapUse::With)?
+            && open.may_be_lost(map)
+            && self.inputs(MapUse::With).is_ok()
+        {
+            return Ok(open.lost(map, &self.objects(MapUse::With)?.all));
+        }
+        Ok(Vec::new())
     }
 
     /// The functions and variables whose local symbols were stripped.
     pub fn stripped(&self) -> &[Stripped] {
         self.stripped.get_or_init(|| Stripped::find(&self.layout))
-    }
-
-    pub fn what_keeps(&self, typed: &str) -> Result<Vec<Kept>, Problem> {
-        self.with_reach(MapUse::With, |reach| reach.graph.what_keeps(typed))
     }
 
     /// What to say where nothing matches `typed`.
@@ -143,19 +208,17 @@ impl<'a> Image<'a> {
         )
     }
 
-    /// The graph borrows from all that was read for it, so it is only lent to `inspect`.
-    pub fn with_reach<T>(
-        &self,
-        map_use: MapUse,
-        inspect: impl FnOnce(Reach) -> T,
-    ) -> Result<T, Problem> {
-        let (link, map) = (&self.link, self.map(map_use)?);
-        link.with_objects(map, |objects, unseen_objects| {
-            let graph = Graph::new(&self.layout, map, objects, &link.options());
-            let graph = graph.map_err(|error| link.refusal(error))?;
-            Ok(inspect(Reach { graph: &graph, objects, unseen_objects }))
-        })
+    /// With no map file, both uses share one answer.
+    fn slot<'s, T>(&self, slots: &'s [T; 2], map_use: MapUse) -> &'s T {
+        &slots[usize::from(map_use == MapUse::With && self.link.map_file.is_some())]
     }
+}
+
+fn cached<T>(
+    cell: &Cached<T>,
+    compute: impl FnOnce() -> Result<T, Problem>,
+) -> Result<&T, Problem> {
+    cell.get_or_init(compute).as_ref().map_err(Problem::clone)
 }
 
 impl<'a> Link<'a> {
@@ -167,44 +230,18 @@ impl<'a> Link<'a> {
         paths.filter(|path| seen.insert(path.as_os_str())).map(Path::to_owned).collect()
     }
 
-    /// Lends the objects that are given or that the map names, and the number not found.
-    pub fn with_objects<T>(
-        &self,
-        map: Option<&MapFile>,
-        inspect: impl FnOnce(&[NamedObject], usize) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
-        let files = map.map(MapFile::files).unwrap_or_default();
-        let paths = self.files_to_find(&files);
-        let found = paths.iter().filter_map(|&path| Some((path, (self.find_file)(path)?)));
-        let found: Vec<_> = found.collect();
-        let mut objects = self.given_objects()?;
-        let mut unseen_objects = paths.len();
-        for (path, bytes) in &found {
-            if let Ok(members) = ObjectFile::parse_all((**bytes).as_ref()) {
-                unseen_objects -= 1;
-                let named = |object| NamedObject { path: path.to_string(), object };
-                objects.extend(members.into_iter().map(named));
-            }
-        }
-        inspect(&objects, unseen_objects)
-    }
-
-    pub fn given_objects(&self) -> Result<Vec<NamedObject<'a>>, Problem> {
-        let mut objects = Vec::new();
+    fn given_objects(&self) -> Result<Objects<'a>, Problem> {
+        let mut objects = Objects::default();
         for (path, bytes) in self.objects {
             let path = path.display().to_string();
-            let members =
-                ObjectFile::parse_all((**bytes).as_ref()).map_err(|it| it.in_file(&path))?;
-            objects.extend(
-                members.into_iter().map(|object| NamedObject { path: path.clone(), object }),
-            );
+            objects.add(&path, (**bytes).as_ref()).map_err(|error| error.in_file(&path))?;
         }
         Ok(objects)
     }
 
     /// What nothing reaches among the objects that are given, with no linked image.
     pub fn unused_in_objects(&self) -> Result<(Architecture, Unused), Problem> {
-        let objects = self.given_objects()?;
+        let objects = self.given_objects()?.all;
         let Some(first) = objects.first() else {
             return Err(Problem::new(format!("`{}` holds no object", self.elf_path.display())));
         };
@@ -224,17 +261,15 @@ impl<'a> Link<'a> {
         options
     }
 
-    /// Only an object shows its relocations, and which of its sections have `retain`.
-    fn files_to_find<'m>(&self, files: &'m HashSet<InputFile>) -> Vec<&'m str> {
-        let paths: BTreeSet<_> =
-            files.iter().map(|file| file.archive().unwrap_or(file.object())).collect();
-        let given: BTreeSet<_> =
-            self.objects.iter().filter_map(|(path, _)| path.file_name()).collect();
-        let is_given =
-            |path: &str| Path::new(path).file_name().is_some_and(|it| given.contains(it));
-        let is_wanted =
-            |path: &&str| !is_toolchain_file(path) && !is_lto_output(path) && !is_given(path);
-        paths.into_iter().filter(is_wanted).collect()
+    /// The project's objects and libraries that the map names, unless the user gave them.
+    fn find_objects(&self, map: &MapFile) -> Vec<(String, Option<FileBytes>)> {
+        let given: HashSet<_> =
+            self.objects.iter().filter_map(|(it, _)| it.file_name()?.to_str()).collect();
+        let files = map.files();
+        let own = files.iter().map(|file| Origin::of(Some(file))).filter(|it| !it.is_prebuilt());
+        let mut paths: BTreeSet<_> = own.map(Origin::path).collect();
+        paths.retain(|path| !is_lto_output(path) && !given.contains(file_name(path)));
+        paths.into_iter().map(|path| (path.to_owned(), (self.find_file)(path))).collect()
     }
 
     fn other_link(&self, section: &str) -> Problem {
@@ -244,19 +279,6 @@ impl<'a> Link<'a> {
             "`{map}` is not the map of `{elf}`: they disagree on section `{section}`"
         ))
         .help("link again, so that one link writes both")
-    }
-
-    fn refusal(&self, error: GraphError) -> Problem {
-        let elf = self.elf_path.display();
-        match error {
-            GraphError::Unsupported(architecture) => unsupported(architecture),
-            GraphError::Stripped => {
-                Problem::new(format!("references cannot be followed: `{elf}` has no symbol table"))
-                    .help(STRIPPED_HELP)
-            }
-            GraphError::Damaged(error) => error.in_file(&elf),
-            GraphError::OtherLink(section) => self.other_link(&section),
-        }
     }
 }
 

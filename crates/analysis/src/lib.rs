@@ -3,9 +3,11 @@
 //! [`Image`] answers every question about one linked ELF. It measures and never judges: what counts
 //! as a fault is for the rules of `size-check-budget`.
 //!
-//! Each folder uses only those before it: `names`, `layout`, `owners`, `reach`, and then `image`.
+//! Each folder uses only those before it: `names`, `layout`, `inputs`, `owners`, `reach`.
+//! `image` stands above them all.
 
 mod image;
+pub mod inputs;
 mod layout;
 mod names;
 mod owners;

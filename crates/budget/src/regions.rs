@@ -1,6 +1,8 @@
 //! Joins the regions of a script with what budgets.toml says of them.
 
-use size_check_analysis::{Conventions, Estimates, Image, Kind, Layout, Link, Region, RegionId};
+use size_check_analysis::{
+    Conventions, Estimates, FoundFiles, Image, Kind, Layout, Link, Region, RegionId,
+};
 use size_check_base::{AddressRange, Problem, did_you_mean};
 use size_check_elf::Elf;
 use size_check_linker::{Attributes, Script};
@@ -18,7 +20,8 @@ pub fn with_image<T>(
 ) -> Result<T, Vec<Problem>> {
     let Regions { regions, budgets } = Regions::resolve(&link, config)?;
     let stated = StatedNames::of(&config.symbols);
-    let image = Image::new(elf, link, regions, Conventions::new(stated.convention()));
+    let found = FoundFiles::default();
+    let image = Image::new(elf, link, regions, Conventions::new(stated.convention()), &found);
     require_declared_regions(image.layout())?;
     Ok(inspect(&image, Figures::new(image.layout(), config, &budgets)))
 }

@@ -6,7 +6,7 @@ use crate::dwarf::MAX_UNPACKED;
 use crate::segment::MAX_SEGMENTS;
 
 /// Each message continues a sentence that starts with the file's name.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("is empty")]
     Empty,

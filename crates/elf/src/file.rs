@@ -33,6 +33,7 @@ pub struct Elf<'file> {
     pub(crate) labels: HashMap<&'file [u8], Symbol<'file>>,
     /// The indices in `symbols` of each section's own. Few runs need it.
     pub(crate) symbols_by_section: OnceLock<HashMap<SectionId, Vec<usize>>>,
+    pub(crate) debug_info: OnceLock<Result<crate::DebugInfo, Error>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +106,7 @@ impl<'file> Elf<'file> {
             is_position_independent: header.e_type(endian) == elf::ET_DYN,
             labels: HashMap::new(),
             symbols_by_section: OnceLock::new(),
+            debug_info: OnceLock::new(),
             symbols: symbols.unwrap_or_default(),
             sections,
         };

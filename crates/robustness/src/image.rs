@@ -4,9 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use size_check_analysis::{
-    self as analysis, Breakdown, By, Depth, Ledger, MapUse, SourceRoot, reach,
-};
+use size_check_analysis::{self as analysis, Breakdown, By, Depth, Ledger, MapUse, SourceRoot};
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
 use size_check_budget::{Older, Outcome, OwnerNeeds, Remarks, Verdict};
@@ -72,17 +70,11 @@ impl<'a> Image<'a> {
     }
 
     pub fn unused(self) -> Report<Unused> {
-        self.ask(|image, _| {
-            image.with_reach(MapUse::With, |reach| {
-                let mut unused = reach::Unused::of_image(reach.graph, reach.objects);
-                unused.name_files(reach.graph, image.link().root);
-                Unused::new(unused)
-            })
-        })
+        self.ask(|image, _| Ok(Unused::new(image.unused()?)))
     }
 
     pub fn why(self) -> Report<Why> {
-        self.ask(|image, _| Ok(Why(image.what_keeps("*a*")?)))
+        self.ask(|image, _| Ok(Why(image.reach(MapUse::With)?.what_keeps("*a*"))))
     }
 
     fn ask<V>(

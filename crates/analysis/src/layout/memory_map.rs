@@ -3,7 +3,7 @@
 use serde::Serialize;
 use size_check_base::{AddressRange, Size};
 
-use super::{Estimates, Footing, Layout, Placed, RegionId, Role};
+use super::{Estimates, Layout, Placed, RegionId, Role, Side};
 
 #[derive(Clone, Debug)]
 pub struct MemoryMap {
@@ -45,10 +45,10 @@ impl Filling {
         matches!(self, Self::Room | Self::Free)
     }
 
-    fn of(placed: &Placed, footing: Footing) -> Self {
+    fn of(placed: &Placed, side: Side) -> Self {
         let section = placed.section;
         match placed.role {
-            _ if footing == Footing::Load => Self::LoadImage,
+            _ if side == Side::Load => Self::LoadImage,
             Role::Stack | Role::Heap => Self::Reserved,
             _ if section.is_nobits() => Self::Zeroed,
             Role::Data => Self::Data,
@@ -60,9 +60,9 @@ impl Filling {
 }
 
 impl Stretch {
-    fn of_section(placed: &Placed, footing: Footing, range: AddressRange) -> Self {
+    fn of_section(placed: &Placed, side: Side, range: AddressRange) -> Self {
         let section = Some(placed.section.name.to_string());
-        Self { range, filling: Filling::of(placed, footing), section }
+        Self { range, filling: Filling::of(placed, side), section }
     }
 
     fn bare(filling: Filling, range: AddressRange) -> Self {
@@ -90,10 +90,10 @@ fn of_region(layout: &Layout, id: RegionId) -> Vec<Stretch> {
     let (bounds, usage) = (layout.region(id).range, &layout.usage[id.0]);
     let mut stretches = Vec::new();
     let mut reached = bounds.start;
-    for (placed, footing, range) in layout.occupants(id) {
+    for (placed, side, range) in layout.occupants(id) {
         let own = AddressRange { start: reached.max(range.start), ..range };
         let counted = own.meeting(&usage.counted).iter().filter_map(|part| part.overlap(own));
-        stretches.extend(counted.map(|part| Stretch::of_section(placed, footing, part)));
+        stretches.extend(counted.map(|part| Stretch::of_section(placed, side, part)));
         reached = reached.max(range.end);
     }
     let sections: Vec<_> = stretches.iter().map(|stretch| stretch.range).collect();
@@ -113,12 +113,12 @@ fn of_region(layout: &Layout, id: RegionId) -> Vec<Stretch> {
 fn of_stand_in(layout: &Layout, is_flash: bool) -> Vec<Stretch> {
     let stretches = layout.placed.iter().filter_map(|placed| {
         let section = placed.section;
-        let (footing, range) = match is_flash {
-            true if section.is_relocated() => (Footing::Load, section.load?),
-            true => (Footing::Run, section.load?),
-            false => (Footing::Run, Estimates::takes_ram(section).then_some(section.run)?),
+        let (side, range) = match is_flash {
+            true if section.is_relocated() => (Side::Load, section.load?),
+            true => (Side::Run, section.load?),
+            false => (Side::Run, Estimates::takes_ram(section).then_some(section.run)?),
         };
-        (!range.is_empty()).then(|| Stretch::of_section(placed, footing, range))
+        (!range.is_empty()).then(|| Stretch::of_section(placed, side, range))
     });
     stretches.collect()
 }

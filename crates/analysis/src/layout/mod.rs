@@ -21,7 +21,7 @@ pub use conventions::{Bounds, Convention, Conventions};
 pub use kind::Kind;
 use kind::{infer_from_image, infer_from_sram};
 pub use memory_map::{Filling, MemoryMap, Stretch};
-pub use placement::{Footing, Placed};
+pub use placement::{Placed, Side};
 pub use region::{Region, RegionId};
 pub use replay::Computed;
 pub use role::Role;
@@ -173,10 +173,10 @@ impl<'a> Layout<'a> {
 
     /// What takes up `region`, lowest first. The members of an overlay share their addresses, so
     /// the largest comes first and takes them.
-    pub fn occupants(&self, region: RegionId) -> Vec<(&Placed<'a>, Footing, AddressRange)> {
+    pub fn occupants(&self, region: RegionId) -> Vec<(&Placed<'a>, Side, AddressRange)> {
         let ranges = self.placed_in(region).flat_map(|placed| {
             let inside = placed.ranges().filter(move |&(.., id)| id == Some(region));
-            inside.map(move |(footing, range, _)| (placed, footing, range))
+            inside.map(move |(side, range, _)| (placed, side, range))
         });
         let mut occupants: Vec<_> = ranges.collect();
         occupants.sort_by_key(|(.., range)| (range.start, Reverse(range.end)));

@@ -23,7 +23,7 @@ pub struct Placed<'a> {
 
 /// The two places that a section has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Footing {
+pub enum Side {
     Run,
     /// Only for a section that is stored away from its run address.
     Load,
@@ -31,12 +31,10 @@ pub enum Footing {
 
 impl Placed<'_> {
     /// Each range that the section takes, with its region.
-    pub fn ranges(
-        &self,
-    ) -> impl Iterator<Item = (Footing, AddressRange, Option<RegionId>)> + use<> {
+    pub fn ranges(&self) -> impl Iterator<Item = (Side, AddressRange, Option<RegionId>)> + use<> {
         let load = self.section.load.filter(|_| self.section.is_relocated());
-        let load = load.map(|load| (Footing::Load, load, self.load_region));
-        std::iter::once((Footing::Run, self.occupied, self.run_region)).chain(load)
+        let load = load.map(|load| (Side::Load, load, self.load_region));
+        std::iter::once((Side::Run, self.occupied, self.run_region)).chain(load)
     }
 
     /// Whether the script makes it take whatever room is left.
@@ -70,20 +68,20 @@ pub(crate) fn place<'a>(
 
     let mut ranges: Vec<_> = (placed.iter().enumerate())
         .flat_map(|(index, placed)| {
-            placed.ranges().map(move |(footing, range, _)| (range, index, footing))
+            placed.ranges().map(move |(side, range, _)| (range, index, side))
         })
         .collect();
     ranges.sort_by_key(|&(range, index, _)| (range, index));
 
     let mut before = None;
-    for (range, index, footing) in ranges {
+    for (range, index, side) in ranges {
         let placed = &mut placed[index];
-        let name = placed.rule.and_then(|rule| match footing {
-            Footing::Run => rule.region.as_ref(),
-            Footing::Load => rule.load_region.as_ref(),
+        let name = placed.rule.and_then(|rule| match side {
+            Side::Run => rule.region.as_ref(),
+            Side::Load => rule.load_region.as_ref(),
         });
         let stated = name.and_then(|name| named(regions, script, &name.text));
-        let is_appended = footing == Footing::Load
+        let is_appended = side == Side::Load
             && placed.rule.is_some_and(|rule| rule.load_address.is_some())
             && placed.trace.as_ref().is_some_and(|trace| !trace.load_is_pinned);
         // A copy at `AT(_etext)` overflows a region that is exactly full, whatever lies behind that.
@@ -95,7 +93,7 @@ pub(crate) fn place<'a>(
             before = choice.map(|choice| (range.end, choice));
         }
         let region = choice.map(|choice| choice.region);
-        if footing == Footing::Run {
+        if side == Side::Run {
             placed.run_region = region;
         }
         if placed.section.load.is_some_and(|load| load.start == range.start) {

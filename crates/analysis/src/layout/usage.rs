@@ -3,7 +3,7 @@
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Elf, Section};
 
-use super::{Footing, Kind, Placed, Region, RegionId, Role};
+use super::{Kind, Placed, Region, RegionId, Role, Side};
 
 #[derive(Clone, Debug)]
 pub struct Usage {
@@ -42,7 +42,7 @@ impl Estimates {
 
 struct Occupant<'p, 'a> {
     placed: &'p Placed<'a>,
-    footing: Footing,
+    side: Side,
     range: AddressRange,
 }
 
@@ -53,9 +53,9 @@ pub(crate) fn measure(
 ) -> Vec<Usage> {
     let mut occupants: Vec<Vec<Occupant>> = regions.iter().map(|_| Vec::new()).collect();
     for placed in placed {
-        for (footing, range, region) in placed.ranges() {
+        for (side, range, region) in placed.ranges() {
             if let Some(RegionId(region)) = region {
-                occupants[region].push(Occupant { placed, footing, range });
+                occupants[region].push(Occupant { placed, side, range });
             }
         }
     }
@@ -87,7 +87,7 @@ fn measure_region(
             room.push(AddressRange { end: top, ..gap });
             stack_below_statics = true;
         }
-        if let (Footing::Run, Some(trace)) = (occupant.footing, &occupant.placed.trace) {
+        if let (Side::Run, Some(trace)) = (occupant.side, &occupant.placed.trace) {
             room.extend(trace.skips.iter().filter(|skip| skip.start >= floor));
         }
         reached = reached.max(occupant.range.end);
@@ -112,7 +112,7 @@ fn floor(region: &Region, occupants: &[Occupant]) -> Address {
     };
     let code = largest(|occupant| occupant.placed.section.executable);
     let data = (occupants.iter())
-        .find(|occupant| occupant.footing == Footing::Run && occupant.placed.role == Role::Data);
+        .find(|occupant| occupant.side == Side::Run && occupant.placed.role == Role::Data);
     let main = code.into_iter().chain(data).min_by_key(|occupant| occupant.range.start);
     let main = main.or_else(|| largest(|_| true).filter(|_| !region.is(Kind::Ram)));
     main.map_or(region.range.start, |main| main.range.start + main.range.size().min(Size(1)))
@@ -122,9 +122,9 @@ fn floor(region: &Region, occupants: &[Occupant]) -> Address {
 fn is_pinned(occupant: &Occupant, gap: AddressRange) -> bool {
     /// Without the script, a gap this large is not taken for the work of `. = ALIGN(n)`.
     const LARGEST_PADDING: Size = Size::kib(4);
-    match (&occupant.placed.trace, occupant.footing) {
-        (Some(trace), Footing::Run) => trace.run_is_pinned,
-        (Some(trace), Footing::Load) => trace.load_is_pinned,
+    match (&occupant.placed.trace, occupant.side) {
+        (Some(trace), Side::Run) => trace.run_is_pinned,
+        (Some(trace), Side::Load) => trace.load_is_pinned,
         (None, _) => {
             let natural_alignment = gap.end.natural_alignment();
             gap.size()

@@ -40,21 +40,26 @@ fn is_startup_object(name: &str) -> bool {
 
 /// Whether link-time optimisation wrote this object, so that no compile command's flags reach it.
 pub fn is_lto_output(object: &str) -> bool {
-    let name = object.rsplit(['/', '\\']).next().unwrap_or_default();
+    let name = file_name(object);
     [".ltrans", ".lto."].iter().any(|part| name.contains(part))
         || ["lto.tmp", "lto-llvm-", "llvmcache-"].iter().any(|start| name.starts_with(start))
 }
 
-/// Whether the object lasted only for the link, as when GCC compiles and links in one command.
+/// Whether the object lasted only for the link, so that its name differs in the next build.
 pub fn is_temporary(object: &str) -> bool {
-    let parts = object.rsplit_once(['/', '\\']);
-    let is_gccs = parts.is_some_and(|(folder, name)| {
-        let folder = folder.to_ascii_lowercase();
-        name.len() == "ccXXXXXX.o".len()
-            && name.starts_with("cc")
-            && ["tmp", "temp", "/t"].iter().any(|it| folder.ends_with(it))
-    });
-    is_gccs || is_lto_output(object)
+    // The temporary folder has an absolute path, where a project's `cc1101rx.o` seldom has.
+    let is_absolute = object.starts_with(['/', '\\']) || object.get(1..2) == Some(":");
+    is_lto_output(object) || (is_absolute && has_temporary_name(file_name(object)))
+}
+
+/// `ccAb12Cd.o` and `main-1a2b3c.o`, which GCC and Clang write when one command compiles and links.
+pub(crate) fn has_temporary_name(name: &str) -> bool {
+    let Some(stem) = name.strip_suffix(".o") else { return false };
+    let is_random = |part: &str, is_letter: fn(&u8) -> bool| {
+        part.len() == 6 && part.as_bytes().iter().all(is_letter)
+    };
+    stem.strip_prefix("cc").is_some_and(|rest| is_random(rest, u8::is_ascii_alphanumeric))
+        || stem.rsplit_once('-').is_some_and(|(_, rest)| is_random(rest, u8::is_ascii_hexdigit))
 }
 
 pub(crate) fn file_name(path: &str) -> &str {

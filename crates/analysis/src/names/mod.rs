@@ -2,6 +2,8 @@
 
 mod files;
 mod rust;
+pub(crate) mod sections;
+pub(crate) mod symbols;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -12,7 +14,7 @@ use cpp_demangle::DemangleOptions;
 use size_check_elf::Symbol;
 use wildmatch::WildMatch;
 
-pub(crate) use files::file_name;
+pub(crate) use files::{file_name, has_temporary_name};
 pub use files::{is_lto_output, is_temporary, is_toolchain_file};
 
 /// A whole name, in which `*` is any text and `?` any character.
@@ -166,10 +168,6 @@ fn derived(name: &str) -> Option<(&str, &str, &str)> {
         }
     };
     Some((&name[..start], stem(&name[start..end]), &name[end..]))
-}
-
-pub(crate) fn is_veneer(linked: &str) -> bool {
-    linked.starts_with("__") && derived(linked).is_some()
 }
 
 /// Without hashes.

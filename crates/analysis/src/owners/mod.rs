@@ -5,7 +5,7 @@ mod breakdown;
 mod rows;
 
 pub use attribution::{
-    Attribution, AttributionError, Content, Depth, Evidence, Owner, Piece, SourceRoot, Stripped,
+    Attribution, Content, Depth, Evidence, OwnedRange, Owner, SourceRoot, Stripped,
 };
 pub use breakdown::{Breakdown, Entry, RegionBytes};
 pub use rows::{Account, By, Change, Ledger, Row, RowName, pair_images};

@@ -1,6 +1,6 @@
 //! Nodes and edges as flat arrays, and what the roots reach.
 
-use super::{Hold, Root, Via};
+use super::{Root, Strength, Via};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct NodeId(u32);
@@ -85,7 +85,7 @@ impl Edges {
     /// For each node, whether anything refers to it.
     pub fn referenced(&self) -> Vec<bool> {
         let mut referenced = vec![false; self.nodes];
-        for edge in self.list.iter().filter(|edge| edge.via.hold() == Hold::Used) {
+        for edge in self.list.iter().filter(|edge| edge.via.hold() == Strength::Used) {
             referenced[edge.to.index()] = true;
         }
         referenced
@@ -113,8 +113,8 @@ pub(super) struct Digraph {
 
 /// How a node is held, and by which edge.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Grip {
-    pub hold: Hold,
+pub(super) struct Reached {
+    pub hold: Strength,
     /// The last edge on the way that is as weak as `hold`. None for what is used.
     pub weak_link: Option<Edge>,
 }
@@ -151,10 +151,10 @@ impl Digraph {
     }
 
     /// For each node the firmest way to it, or None if there is no way.
-    pub fn grips(&self) -> Vec<Option<Grip>> {
+    pub fn grips(&self) -> Vec<Option<Reached>> {
         let mut grips = vec![None; self.len()];
-        let mut put_off = vec![(NodeId::ORIGIN, Grip { hold: Hold::Used, weak_link: None })];
-        for hold in [Hold::Used, Hold::Tied, Hold::Doubtful] {
+        let mut put_off = vec![(NodeId::ORIGIN, Reached { hold: Strength::Used, weak_link: None })];
+        for hold in [Strength::Used, Strength::Tied, Strength::Doubtful] {
             let mut pending: Vec<_> =
                 put_off.extract_if(.., |(_, grip)| grip.hold == hold).collect();
             while let Some((node, grip)) = pending.pop() {
@@ -164,10 +164,10 @@ impl Digraph {
                 grips[node.index()] = Some(grip);
                 for &edge in self.edges_from(node).iter().filter(|e| grips[e.to.index()].is_none())
                 {
-                    let own = Grip { hold: edge.via.hold(), weak_link: Some(edge) };
+                    let own = Reached { hold: edge.via.hold(), weak_link: Some(edge) };
                     match own.hold {
                         weaker if weaker > hold => put_off.push((edge.to, own)),
-                        Hold::Tied if hold == Hold::Tied => pending.push((edge.to, own)),
+                        Strength::Tied if hold == Strength::Tied => pending.push((edge.to, own)),
                         _ => pending.push((edge.to, grip)),
                     }
                 }

@@ -8,11 +8,14 @@ use size_check_linker::{Script, Span};
 
 use super::digraph::NodeId;
 use super::image::Keeps;
-use super::tables::{Origin, Placement, Placements, origin};
-use super::toolchain::{always_kept, is_any_of, is_ordinary_input};
-use super::{Graph, NamedObject, Root, Via};
+use super::tables::{Placement, Placements};
+use super::{Graph, Root, Via};
+use crate::inputs::NamedObject;
+use crate::inputs::Origin;
 use crate::layout::Conventions;
+use crate::names::sections::{is_any_of, is_ordinary_input};
 use crate::names::{file_name, is_temporary};
+use crate::reach::always_kept::always_kept;
 
 #[derive(Clone, Debug)]
 pub struct ScriptEdit {
@@ -37,7 +40,7 @@ pub enum Protected {
 pub(super) struct Editor<'s> {
     script: &'s Script,
     placements: Placements<'s>,
-    keeps: Keeps,
+    keeps: Keeps<'s>,
     vector_sections: Vec<&'s str>,
     /// The KEEPs come first, in the script's order.
     edits: BTreeMap<(bool, Option<u32>, String), ScriptEdit>,
@@ -85,7 +88,7 @@ impl<'s> Editor<'s> {
     }
 
     pub fn of_image(graph: &'s Graph) -> Vec<ScriptEdit> {
-        let layout = graph.layout;
+        let layout = &*graph.layout;
         let mut editor = Self::new(layout.script, &layout.conventions);
         let roots = graph.digraph.edges_from(NodeId::ORIGIN).iter();
         let roots = roots.filter_map(|edge| Some((edge.via, graph.piece(edge.to)?)));
@@ -113,14 +116,14 @@ impl<'s> Editor<'s> {
             }
             match graph.input_of(piece) {
                 Some(input) => {
-                    let file = origin(input.file);
-                    let is_special =
-                        !is_ordinary_input(input.name) || editor.role(input.name, file).is_some();
-                    if input.file.is_some() && (is_special || role == Protected::VectorTable) {
-                        editor.keep(input.name, file, role);
+                    let file = input.origin();
+                    let is_special = !is_ordinary_input(input.name())
+                        || editor.role(input.name(), file).is_some();
+                    if input.file().is_some() && (is_special || role == Protected::VectorTable) {
+                        editor.keep(input.name(), file, role);
                     }
                 }
-                None if graph.map.is_none() => editor.keep_output(&piece.section.name, role),
+                None if !graph.inputs.has_map() => editor.keep_output(&piece.section.name, role),
                 None => {}
             }
         }
@@ -128,13 +131,13 @@ impl<'s> Editor<'s> {
     }
 
     fn keep(&mut self, section: &str, file: Origin, role: Protected) {
-        if self.keeps.cover(section, file.0, file.1) {
+        if self.keeps.cover(section, file) {
             return;
         }
         let own = match is_ordinary_input(section) && !section[1..].contains('.') {
             // The flags will split this section, and other objects have one of the same name.
-            true if is_temporary(file.1) => format!("KEEP(*({section} {section}.*))"),
-            true => format!("KEEP(*{}({section} {section}.*))", file_name(file.1)),
+            true if is_temporary(file.object) => format!("KEEP(*({section} {section}.*))"),
+            true => format!("KEEP(*{}({section} {section}.*))", file_name(file.object)),
             false => format!("KEEP(*({section}))"),
         };
         let placement = self.placements.find(section, file);
@@ -153,7 +156,7 @@ impl<'s> Editor<'s> {
         let own: Vec<_> = own.collect();
         let role_of = |placement: &Placement| {
             let mut names = placement.input.patterns.iter().map(|it| it.text.trim_end_matches('*'));
-            let by_name = names.find_map(|name| self.role(name, (None, "")));
+            let by_name = names.find_map(|name| self.role(name, Origin::default()));
             by_name.or(placement.bounds.map(|_| Protected::Table))
         };
         let mut wanted: Vec<_> = own.iter().filter_map(|&it| Some((it, role_of(it)?))).collect();
@@ -164,7 +167,7 @@ impl<'s> Editor<'s> {
         let open = wanted.iter().filter(|(placement, _)| !placement.input.keep);
         let open: Vec<_> = open.map(|&(placement, role)| (placement.input.span, role)).collect();
         if own.is_empty() && !is_ordinary_input(section) {
-            self.keep(section, (None, ""), role);
+            self.keep(section, Origin::default(), role);
         }
         for (span, role) in open {
             self.add(role, Some(span), format!("KEEP({})", self.script.text(span)));
@@ -173,7 +176,7 @@ impl<'s> Editor<'s> {
 
     /// With `*(.data)` alone, `.data.NAME` would be an orphan that startup code never copies.
     fn widen_patterns(&mut self) {
-        let placing = |section: &str| Some(self.placements.find(section, (None, ""))?.input);
+        let placing = |section: &str| Some(self.placements.find(section, Origin::default())?.input);
         let mut narrow = [".text", ".rodata", ".data", ".bss"].to_vec();
         narrow.retain(|section| placing(&format!("{section}.name")).is_none());
         let inputs: Vec<_> = narrow.iter().filter_map(|section| placing(section)).collect();

@@ -5,39 +5,38 @@
 //! for the rest. Reading all of the DWARF would take longer than the whole analysis, so that is
 //! left for what neither tells.
 
-use std::collections::HashMap;
-
 use size_check_base::join_source_path;
 use size_check_elf::Compilation;
 
-use super::toolchain::is_cpp_metadata;
-use super::{Graph, NamedObject, Unused, UnusedItem};
+use super::{Graph, Unused, UnusedItem};
+use crate::inputs::{Input, Origin};
 use crate::names::is_temporary;
-use crate::owners::{Attribution, Depth, SourceRoot};
+use crate::names::symbols::is_cpp_metadata;
+use crate::owners::{Attribution, SourceRoot};
 
 impl Unused {
-    pub fn name_files(&mut self, graph: &Graph, project: &SourceRoot) {
+    /// `owners` is asked only if neither the units nor the map name an item's file.
+    pub(crate) fn name_files<'o>(
+        &mut self,
+        graph: &Graph,
+        project: &SourceRoot,
+        owners: impl FnOnce() -> Option<&'o Attribution>,
+    ) {
         let path = |unit: &Compilation| join_source_path(&[&unit.folder, &unit.source]);
         let main = graph.pieces.symbols.iter().find(|symbol| symbol.is_named("main"));
-        let project_as_built = match main.and_then(|main| graph.compilation_at(main.address)) {
+        let project_as_built = match main.and_then(|main| graph.units.at(main.address)) {
             Some(unit) => project.as_built(&join_source_path(&[&unit.folder]), &path(unit)),
             None => project.clone(),
         };
-        let object_at = |address| graph.input_of(graph.pieces.at(address)?.1)?.file;
         let units_by_object = graph.units_by_object();
 
-        let mut shown = HashMap::new();
         for item in &mut self.items {
             let Some(address) = item.address else { continue };
-            let object = object_at(address);
+            let object = graph.input_at(address).and_then(Input::file);
             let unit = object.and_then(|object| units_by_object.get(object).copied());
-            item.file = match unit.or_else(|| graph.compilation_at(address)) {
-                Some(unit) if unit.has_one_source => {
-                    let file = shown.entry((&unit.folder, &unit.source));
-                    Some(file.or_insert_with(|| project_as_built.show(&path(unit))).clone())
-                }
-                Some(_) => None,
-                None => object.map(NamedObject::label_of),
+            item.file = match unit.or_else(|| graph.units.at(address)) {
+                Some(unit) => unit.has_one_source.then(|| project_as_built.show(&path(unit))),
+                None => object.map(|file| Origin::of(Some(file)).label()),
             };
         }
 
@@ -48,8 +47,7 @@ impl Unused {
         let mut open = self.items.iter_mut().filter(is_open).peekable();
         // The files only adorn the list, so it goes without them if the DWARF is unusable.
         if open.peek().is_some()
-            && let Ok(attribution) =
-                Attribution::new(graph.layout, graph.map, project, Depth::Files)
+            && let Some(attribution) = owners()
         {
             for item in open {
                 let owner = item.address.and_then(|at| attribution.owner_at(item.section_id, at));

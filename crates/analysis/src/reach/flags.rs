@@ -12,9 +12,10 @@ use size_check_base::Size;
 use size_check_elf::{Compilation, ObjectPlace, ObjectSymbolRole};
 use size_check_linker::{EmptySections, InputFile};
 
-use super::digraph::{Grip, NodeId};
+use super::digraph::{NodeId, Reached};
 use super::image::{Content, Piece};
-use super::{Graph, Hold, NamedObject};
+use super::{Graph, Strength};
+use crate::inputs::{NamedObject, Origin};
 use crate::names::{is_lto_output, is_temporary, is_toolchain_file};
 
 #[derive(Clone, Debug)]
@@ -23,7 +24,7 @@ pub struct FlagCheck {
     pub data_sections: FlagStatus,
     pub gc_sections: FlagStatus,
     /// The files that lack a compiler flag, those with the most stuck bytes first.
-    pub files: Vec<Lapse>,
+    pub files: Vec<FileWithoutFlags>,
     /// Whether the link used LTO, which drops dead code without the compiler flags.
     pub lto: bool,
 }
@@ -48,7 +49,7 @@ pub enum FlagStatus {
 
 /// A file that was compiled without a flag.
 #[derive(Clone, Debug)]
-pub struct Lapse {
+pub struct FileWithoutFlags {
     pub file: String,
     pub missing: Vec<Flag>,
     pub evidence: FlagEvidence,
@@ -91,19 +92,19 @@ impl FlagCheck {
         }
     }
 
-    pub(super) fn of_image(graph: &Graph, grips: &[Option<Grip>], objects: &[NamedObject]) -> Self {
+    pub(super) fn of_image(graph: &Graph, grips: &[Option<Reached>]) -> Self {
         let stuck = |node: NodeId, piece: &Piece| match grips[node.index()] {
-            Some(Grip { hold: Hold::Tied, .. }) if piece.is_item() => piece.range.size(),
+            Some(Reached { hold: Strength::Tied, .. }) if piece.is_item() => piece.range.size(),
             _ => Size::ZERO,
         };
-        let mut files = graph.inputs.all.iter().filter_map(|input| input.file);
+        let mut files = graph.inputs.all.iter().filter_map(|input| input.file());
         let lto = files.any(|file| is_lto_output(file.object()))
-            || graph.compilations.iter().any(is_lto_unit);
+            || graph.units.all.iter().any(is_lto_unit);
         let mut survey = Survey { lto, ..Survey::default() };
         survey.read_map(graph, &stuck);
         survey.read_dwarf(graph, &stuck);
-        if graph.map.is_none() {
-            objects.iter().for_each(|object| survey.read_object(object, Size::ZERO));
+        if !graph.inputs.has_map() {
+            graph.objects.all.iter().for_each(|object| survey.read_object(object, Size::ZERO));
         }
         survey.finish(gc_sections(graph, grips))
     }
@@ -116,12 +117,12 @@ impl FlagCheck {
     }
 }
 
-fn gc_sections(graph: &Graph, grips: &[Option<Grip>]) -> FlagStatus {
+fn gc_sections(graph: &Graph, grips: &[Option<Reached>]) -> FlagStatus {
     let comment = graph.layout.elf.section_named(".comment").map_or(&[][..], |s| s.contents);
     let comment = String::from_utf8_lossy(comment);
     let is_compiled =
         ["GCC:", "clang version", "rustc version"].iter().any(|c| comment.contains(c));
-    match graph.map.map(|map| map.empty_sections()) {
+    match graph.inputs.map.as_ref().map(|map| map.empty_sections()) {
         Some(EmptySections::Kept) => return FlagStatus::Missing,
         Some(EmptySections::Discarded) => return FlagStatus::Present,
         Some(EmptySections::NotListed) if is_compiled => return FlagStatus::Present,
@@ -129,7 +130,7 @@ fn gc_sections(graph: &Graph, grips: &[Option<Grip>]) -> FlagStatus {
     }
     // In C++ a linker also drops the duplicates of inline functions.
     let is_c = |unit: &&Compilation| unit.source.ends_with(".c");
-    if graph.compilations.iter().filter(is_c).any(|unit| unit.lost_code)
+    if graph.units.all.iter().filter(is_c).any(|unit| unit.lost_code)
         || comment.contains("rustc version")
     {
         return FlagStatus::Present;
@@ -145,7 +146,7 @@ fn gc_sections(graph: &Graph, grips: &[Option<Grip>]) -> FlagStatus {
 
 #[derive(Default)]
 struct Survey {
-    lapses: BTreeMap<String, Lapse>,
+    lapses: BTreeMap<String, FileWithoutFlags>,
     /// The flags that some file of the project was seen to have.
     seen: Vec<Flag>,
     lto: bool,
@@ -157,19 +158,18 @@ impl Survey {
         let units = graph.units_by_object();
         for sharers in items.chunk_by(|(_, a), (_, b)| a.input == b.input) {
             let first = sharers[0].1;
-            let Some((input, file)) = graph.input_of(first).and_then(|i| Some((i, i.file?))) else {
+            let Some((input, file)) = graph.input_of(first).and_then(|i| Some((i, i.file()?)))
+            else {
                 continue;
             };
             let flag = Flag::for_code(first.content == Content::Function);
             let prebuilt = input.is_prebuilt;
             let is_assembled = || {
                 is_assembly(file.object().trim_end_matches(".obj").trim_end_matches(".o"))
-                    || graph
-                        .compilation_at(input.range.start)
-                        .is_some_and(|u| is_assembly(&u.source))
+                    || graph.units.at(input.range.start).is_some_and(|u| is_assembly(&u.source))
             };
-            if !is_catch_all(input.name) {
-                self.see(flag, prebuilt || !is_named_for_symbol(input.name));
+            if !is_catch_all(input.name()) {
+                self.see(flag, prebuilt || !is_named_for_symbol(input.name()));
             } else if sharers.iter().filter(|(_, piece)| !piece.is_nested).count() > 1
                 && !is_assembled()
                 && !is_lto_output(file.object())
@@ -193,15 +193,14 @@ impl Survey {
         };
         let mut by_source: BTreeMap<&str, Size> = BTreeMap::new();
         for (node, piece) in graph.pieces.nodes().filter(|&(node, it)| !stuck(node, it).is_zero()) {
-            if let Some(unit) = graph.compilation_at(piece.range.start) {
+            if let Some(unit) = graph.units.at(piece.range.start) {
                 let sum = by_source.entry(&unit.source).or_default();
                 *sum = *sum + stuck(node, piece);
             }
         }
-        for unit in graph.compilations.iter().filter(lists_options) {
-            let first = graph.start_of(unit).and_then(|start| graph.pieces.at(start));
-            let input = first.and_then(|(_, piece)| graph.input_of(piece));
-            let file = input.and_then(|input| input.file);
+        for unit in graph.units.all.iter().filter(lists_options) {
+            let input = graph.units.start_of(unit).and_then(|start| graph.input_at(start));
+            let file = input.and_then(|input| input.file());
             let prebuilt =
                 input.is_some_and(|it| it.is_prebuilt) || is_toolchain_file(&unit.source);
             for flag in [Flag::FunctionSections, Flag::DataSections] {
@@ -213,7 +212,7 @@ impl Survey {
                 if self.lto && unit.producer.contains(" -flto") {
                     continue;
                 }
-                let counts = graph.map.is_none() && flag == Flag::FunctionSections;
+                let counts = !graph.inputs.has_map() && flag == Flag::FunctionSections;
                 let stuck = by_source.remove(&*unit.source).filter(|_| counts).unwrap_or_default();
                 let name = file.map_or_else(|| unit.source.clone(), |it| name_of(it, Some(unit)));
                 self.add(name, flag, FlagEvidence::Dwarf, stuck, prebuilt);
@@ -243,7 +242,7 @@ impl Survey {
                 self.see(flag, prebuilt || !is_named_for_symbol(&section.name));
             } else if is_compiled || sharers.len() > 1 {
                 self.add(
-                    named.label(),
+                    named.origin().label(),
                     flag,
                     FlagEvidence::Object,
                     std::mem::take(&mut stuck),
@@ -267,7 +266,7 @@ impl Survey {
         stuck: Size,
         prebuilt: bool,
     ) {
-        let lapse = self.lapses.entry(file).or_insert_with_key(|file| Lapse {
+        let lapse = self.lapses.entry(file).or_insert_with_key(|file| FileWithoutFlags {
             file: file.clone(),
             missing: Vec::new(),
             evidence,
@@ -282,7 +281,8 @@ impl Survey {
 
     fn finish(self, gc_sections: FlagStatus) -> FlagCheck {
         // Under LTO the flags cost bytes, as they rule out section anchors, so they must free some.
-        let matters = |lapse: &Lapse| !(lapse.prebuilt || self.lto) || !lapse.stuck.is_zero();
+        let matters =
+            |lapse: &FileWithoutFlags| !(lapse.prebuilt || self.lto) || !lapse.stuck.is_zero();
         let mut files: Vec<_> = self.lapses.into_values().filter(matters).collect();
         files.sort_by_key(|lapse| (lapse.prebuilt, std::cmp::Reverse(lapse.stuck)));
         let status = |flag| {
@@ -312,7 +312,7 @@ pub(super) fn is_lto_unit(unit: &Compilation) -> bool {
 /// The object, or its source where the object was temporary.
 fn name_of(file: &InputFile, unit: Option<&Compilation>) -> String {
     let unit = unit.filter(|_| is_temporary(file.object()));
-    unit.map_or_else(|| NamedObject::label_of(file), |unit| unit.source.clone())
+    unit.map_or_else(|| Origin::of(Some(file)).label(), |unit| unit.source.clone())
 }
 
 /// Whether a compiler puts all of a file's symbols of one kind into this section.

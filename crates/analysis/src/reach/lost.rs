@@ -11,12 +11,13 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Binding, Boot, Linker, ObjectPlace, Section, SectionId, SymbolKind};
 use size_check_linker::{InputSections, MapFile, MapInput, OutputSection};
 
-use super::NamedObject;
-use super::image::{Inputs, Keeps};
-use super::tables::{Origin, Placement, Placements, origin};
-use super::toolchain::{always_kept, is_any_of, is_ordinary_input, names_memory};
+use crate::inputs::NamedObject;
+
+use super::tables::{Placement, Placements};
+use crate::inputs::Origin;
 use crate::layout::{Layout, Vectors};
-use crate::names::is_toolchain_file;
+use crate::names::sections::{is_any_of, is_ordinary_input, names_memory};
+use crate::reach::always_kept::always_kept;
 
 const CONSTRUCTORS: &[&str] = &[".preinit_array", ".init_array", ".ctors"];
 const DESTRUCTORS: &[&str] = &[".fini_array", ".dtors"];
@@ -85,32 +86,31 @@ impl<'s> OpenTables<'s> {
         (!open.is_empty()).then_some(Self { layout, placements, open })
     }
 
-    /// Whether it is worth reading the objects. The map of another link says nothing of this one.
+    fn matches(&self, section: &str, file: Origin) -> bool {
+        self.open.iter().any(|open| self.placements.0[open.index].matches(section, file))
+    }
+
+    /// Whether it is worth reading the objects.
     pub fn may_be_lost(&self, map: &MapFile) -> bool {
-        let is_entry = |input: &MapInput| {
-            let mut open = self.open.iter().map(|it| &self.placements.0[it.index]);
-            open.any(|placement| placement.matches(&input.name, origin(input.file.as_ref())))
-        };
-        (self.layout.elf.linker == Linker::Lld || map.discarded().iter().any(is_entry))
-            && Inputs::new(self.layout.elf, map).is_ok()
+        let is_entry = |it: &MapInput| self.matches(&it.name, Origin::of(it.file.as_ref()));
+        self.layout.elf.linker == Linker::Lld || map.discarded().iter().any(is_entry)
     }
 
     /// `objects` are those of the project that the map names and that were found.
     pub fn lost(&self, map: &MapFile, objects: &[NamedObject]) -> Vec<LostTable<'s>> {
         let inputs = || map.sections.iter().flat_map(|section| &section.inputs);
-        let linked: HashSet<_> = inputs().map(|it| (origin(it.file.as_ref()), &*it.name)).collect();
-        let patterns =
-            Keeps::matching(self.open.iter().map(|it| self.placements.0[it.index].input));
+        let linked: HashSet<_> =
+            inputs().map(|it| (Origin::of(it.file.as_ref()), &*it.name)).collect();
         let is_candidate = |name: &str, file: Origin| {
-            patterns.cover(name, file.0, file.1)
-                && !is_toolchain_file(file.0.unwrap_or(file.1))
+            self.matches(name, file)
+                && !file.is_prebuilt()
                 && !linked.contains(&(file, name))
                 // Firmware never exits, so scripts drop these on purpose.
                 && !is_any_of(name, DESTRUCTORS)
                 && !is_any_of(name, &[".ARM.exidx", ".ARM.extab", ".eh_frame", ".got"])
         };
         let (listed, files) = (map.discarded(), map.files());
-        let files: HashSet<_> = files.iter().map(|file| origin(Some(file))).collect();
+        let files: HashSet<_> = files.iter().map(|file| Origin::of(Some(file))).collect();
         let objects: Vec<_> = objects.iter().filter(|it| files.contains(&it.origin())).collect();
         let seen: HashSet<_> = objects.iter().map(|named| named.origin()).collect();
         let mut discarded = Vec::new();
@@ -124,7 +124,7 @@ impl<'s> OpenTables<'s> {
             }));
         }
         for input in &listed {
-            let (file, size) = (origin(input.file.as_ref()), Size(input.size));
+            let (file, size) = (Origin::of(input.file.as_ref()), Size(input.size));
             let unseen = Discarded { name: &input.name, file, size, source: None };
             discarded.extend((!seen.contains(&file)).then_some(unseen));
         }
@@ -133,9 +133,8 @@ impl<'s> OpenTables<'s> {
             return Vec::new();
         }
         let uses = Uses::of(&objects, &linked);
-        let sees_all = (linked.iter().map(|&(file, _)| file)).all(|it| {
-            it.1.is_empty() || seen.contains(&it) || is_toolchain_file(it.0.unwrap_or(it.1))
-        });
+        let sees_all = (linked.iter().map(|&(file, _)| file))
+            .all(|it| it.object.is_empty() || seen.contains(&it) || it.is_prebuilt());
         let is_placed_by = |placement: &Placement, name: &str, file: Origin| {
             placement.matches(name, file)
                 && self.placements.find(name, file).is_some_and(|it| std::ptr::eq(it, placement))
@@ -177,7 +176,8 @@ impl<'s> OpenTables<'s> {
                 });
                 entries.retain(|_| is_walked);
             }
-            let describe = |it: &&Discarded| (it.name.to_owned(), it.file.1.to_owned(), it.size);
+            let describe =
+                |it: &&Discarded| (it.name.to_owned(), it.file.object.to_owned(), it.size);
             entries.first().map(|_| LostTable {
                 rule: placement.rule,
                 input: placement.input,

@@ -8,6 +8,7 @@
 //! code can be missed. What cannot be seen at all is an address that is used from outside the
 //! image, and a root that the linker's command line names and no build file shows.
 
+mod always_kept;
 mod digraph;
 mod dominators;
 mod edits;
@@ -19,7 +20,6 @@ mod lost;
 mod objects;
 mod paths;
 mod tables;
-mod toolchain;
 mod unused;
 mod verdict;
 mod why;
@@ -27,11 +27,11 @@ mod why;
 use serde::Serialize;
 
 pub use edits::{Protected, ScriptEdit};
-pub use flags::{Flag, FlagCheck, FlagEvidence, FlagStatus, Lapse};
-pub use image::{Graph, GraphError};
+pub use flags::{FileWithoutFlags, Flag, FlagCheck, FlagEvidence, FlagStatus};
+pub use image::Graph;
 pub use lookup::{Kept, near_misses};
 pub use lost::{LostTable, OpenTables};
-pub use objects::{NamedObject, UndefinedUse};
+pub use objects::UndefinedUse;
 pub use unused::{ItemKind, Saving, Unused, UnusedItem};
 pub use verdict::{Reason, UnusedVerdict};
 pub use why::{Chain, Explainer, Referrer, Step, StepKind};
@@ -89,7 +89,7 @@ pub enum Root {
 
 /// How sure it is that the program needs a piece, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Hold {
+enum Strength {
     Used,
     /// Only the linker cannot part it from what is used.
     Tied,
@@ -97,13 +97,13 @@ enum Hold {
 }
 
 impl Via {
-    fn hold(self) -> Hold {
+    fn hold(self) -> Strength {
         match self {
-            Self::Section | Self::Group | Self::Root(Root::UnwindTable) => Hold::Tied,
+            Self::Section | Self::Group | Self::Root(Root::UnwindTable) => Strength::Tied,
             Self::Nearby | Self::Root(Root::PerhapsRetained | Root::PerhapsRequested) => {
-                Hold::Doubtful
+                Strength::Doubtful
             }
-            _ => Hold::Used,
+            _ => Strength::Used,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::digraph::{Digraph, Edge, NodeId};
-use super::{Hold, Root, Via};
+use super::{Root, Strength, Via};
 
 /// Compared field by field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,8 +55,8 @@ pub(super) fn best(graph: &Digraph, is_shown: impl Fn(NodeId) -> bool) -> Vec<Op
 
 impl Cost {
     fn after(mut self, via: Via) -> Self {
-        self.doubts += u32::from(via.hold() == Hold::Doubtful);
-        self.ties += u32::from(via.hold() == Hold::Tied);
+        self.doubts += u32::from(via.hold() == Strength::Doubtful);
+        self.ties += u32::from(via.hold() == Strength::Tied);
         self.guesses += u32::from(matches!(via, Via::Pointer | Via::Root(Root::Presumed)));
         self.steps += u32::from(via != Via::Member);
         self.other_root |= matches!(via, Via::Root(root) if root != Root::Entry);

@@ -6,12 +6,13 @@
 use std::collections::HashMap;
 
 use size_check_linker::{
-    Assignment, BinaryOp, Expr, ExprKind, InputFile, InputSections, Item, OutputSection, Script,
+    Assignment, BinaryOp, Expr, ExprKind, InputSections, Item, OutputSection, Script,
     SectionProperty, SectionType, Statement, Target, UnaryOp,
 };
 
-use super::image::{Keeps, stem};
-use super::toolchain::{names_memory, takes_ordinary_inputs};
+use super::image::{selects, stem};
+use crate::inputs::Origin;
+use crate::names::sections::{names_memory, takes_ordinary_inputs};
 
 /// How many items away from a statement its bounds may stand. Keeps the search linear.
 const REACH: usize = 32;
@@ -24,7 +25,6 @@ pub(super) struct Placement<'s> {
     pub input: &'s InputSections,
     /// None unless it collects a table.
     pub bounds: Option<TableBounds<'s>>,
-    patterns: Keeps,
 }
 
 #[derive(Clone, Copy)]
@@ -62,8 +62,8 @@ impl<'s> Placements<'s> {
             for (index, item) in rule.items.iter().enumerate() {
                 let Item::Input(input) = item else { continue };
                 let bounds = can_hold_table(rule).then(|| surroundings.bounds(rule, index));
-                let patterns = Keeps::matching([input]);
-                all.push(Placement { rule, input, bounds: bounds.flatten(), patterns });
+
+                all.push(Placement { rule, input, bounds: bounds.flatten() });
             }
         }
         Self(all)
@@ -75,20 +75,13 @@ impl<'s> Placements<'s> {
     }
 }
 
-/// An input section's library, if it has one, and its object.
-pub(super) type Origin<'f> = (Option<&'f str>, &'f str);
-
-pub(super) fn origin<'f>(file: Option<&'f InputFile>) -> Origin<'f> {
-    file.map_or((None, ""), |file| (file.archive(), file.object()))
-}
-
 impl Placement<'_> {
     pub fn takes_ordinary_inputs(&self) -> bool {
         self.input.patterns.iter().any(|pattern| takes_ordinary_inputs(&pattern.text))
     }
 
-    pub fn matches(&self, section: &str, (archive, object): Origin) -> bool {
-        self.patterns.cover(section, archive, object)
+    pub fn matches(&self, section: &str, file: Origin) -> bool {
+        selects(self.input, section, file)
     }
 }
 

@@ -6,15 +6,16 @@ use serde::Serialize;
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Section, SectionId};
 
-use super::digraph::{Digraph, Grip, NodeId};
+use super::digraph::{Digraph, NodeId, Reached};
 use super::edits::{Editor, needs_start_stop_flag};
 use super::flags::is_lto_unit;
 use super::image::{Content, Piece, around_stray, knows_script};
-use super::toolchain::is_reserved_in_c;
 use super::{
-    FlagCheck, FlagStatus, Graph, Hold, NamedObject, Reason, Root, ScriptEdit, UndefinedUse,
-    UnusedVerdict, Via,
+    FlagCheck, FlagStatus, Graph, Reason, Root, ScriptEdit, Strength, UndefinedUse, UnusedVerdict,
+    Via,
 };
+use crate::names::symbols::is_reserved_in_c;
+
 use crate::layout::{Estimates, Layout};
 use crate::names::{ExactName, Names, is_lto_output, is_toolchain_file};
 
@@ -72,17 +73,17 @@ pub struct Saving {
 }
 
 impl Unused {
-    pub fn of_image(graph: &Graph, objects: &[NamedObject]) -> Self {
+    pub(crate) fn of_image(graph: &Graph) -> Self {
         let grips = graph.digraph.grips();
-        let flags = FlagCheck::of_image(graph, &grips, objects);
+        let flags = FlagCheck::of_image(graph, &grips);
         let judge = Judge {
             graph,
             grips: &grips,
             is_collected: flags.gc_sections == FlagStatus::Present,
-            knows_script: knows_script(graph.layout),
+            knows_script: knows_script(&graph.layout),
             near_stray: near_stray(graph, &grips),
         };
-        let mut tally = Tally::new(graph.layout);
+        let mut tally = Tally::new(&graph.layout);
         let mut items = Vec::new();
         let is_unused = |node: NodeId| !judge.counts_as_used(node);
         for (node, piece) in graph.pieces.nodes().filter(|&(node, _)| is_unused(node)) {
@@ -112,8 +113,8 @@ impl Unused {
             is_split_off[item.node.index()] =
                 matches!(item.reason, Some(Reason::SharesSection(_) | Reason::SharesLtoSection));
         }
-        let stays =
-            graph.reached(|edge| edge.via.hold() <= Hold::Tied && !is_split_off[edge.to.index()]);
+        let stays = graph
+            .reached(|edge| edge.via.hold() <= Strength::Tied && !is_split_off[edge.to.index()]);
         Self {
             items,
             savings,
@@ -139,14 +140,14 @@ impl Unused {
 
 struct Judge<'j, 'a> {
     graph: &'j Graph<'a>,
-    grips: &'j [Option<Grip>],
+    grips: &'j [Option<Reached>],
     is_collected: bool,
     knows_script: bool,
     near_stray: Vec<bool>,
 }
 
 /// For each node, whether an unexplained address in what the linker keeps may lead to it.
-fn near_stray(graph: &Graph, grips: &[Option<Grip>]) -> Vec<bool> {
+fn near_stray(graph: &Graph, grips: &[Option<Reached>]) -> Vec<bool> {
     let is_kept = |node: NodeId| grips[node.index()].is_some();
     let strays = graph.strays.iter().filter(|&&(holder, _)| is_kept(holder));
     let ranges = AddressRange::joined(strays.map(|&(_, value)| around_stray(value)), Size::ZERO);
@@ -156,20 +157,20 @@ fn near_stray(graph: &Graph, grips: &[Option<Grip>]) -> Vec<bool> {
 }
 
 impl Judge<'_, '_> {
-    fn hold(&self, node: NodeId) -> Option<Hold> {
+    fn hold(&self, node: NodeId) -> Option<Strength> {
         self.grips[node.index()].map(|grip| grip.hold)
     }
 
     fn counts_as_used(&self, node: NodeId) -> bool {
         let is_function = || self.graph.piece(node).is_some_and(|p| p.content == Content::Function);
         match self.hold(node) {
-            Some(Hold::Used) => true,
+            Some(Strength::Used) => true,
             // A linker that collects has settled the doubt. Without a map everything is at best
             // probable, and a function in doubt must not look like the rest.
-            Some(Hold::Doubtful) => {
-                self.is_collected || (self.graph.map.is_none() && is_function())
+            Some(Strength::Doubtful) => {
+                self.is_collected || (!self.graph.inputs.has_map() && is_function())
             }
-            Some(Hold::Tied) | None => false,
+            Some(Strength::Tied) | None => false,
         }
     }
 
@@ -210,7 +211,7 @@ impl Judge<'_, '_> {
         if let Some(input) = self.graph.input_of(piece) {
             return input.is_prebuilt;
         }
-        match self.graph.compilation_at(piece.range.start) {
+        match self.graph.units.at(piece.range.start) {
             Some(unit) => is_toolchain_file(&unit.source),
             None => {
                 piece.name().into_iter().chain(partner.map(str::as_bytes)).any(is_reserved_in_c)
@@ -221,13 +222,13 @@ impl Judge<'_, '_> {
     fn reason(&self, node: NodeId, piece: &Piece) -> Option<Reason> {
         let graph = self.graph;
         let weak_link = self.grips[node.index()].and_then(|grip| grip.weak_link);
-        Some(match (self.hold(node), graph.map.is_some(), self.knows_script) {
-            (Some(Hold::Tied), ..) => {
+        Some(match (self.hold(node), graph.inputs.has_map(), self.knows_script) {
+            (Some(Strength::Tied), ..) => {
                 let name_of = |node| Some(Names::of(&graph.piece(node)?.symbol?).exact());
                 let is_prebuilt = |partner: Option<&str>| self.is_prebuilt(piece, partner);
-                let file = graph.input_of(piece).and_then(|input| input.file);
+                let file = graph.input_of(piece).and_then(|input| input.file());
                 let is_lto = file.is_some_and(|file| is_lto_output(file.object()))
-                    || graph.compilation_at(piece.range.start).is_some_and(is_lto_unit);
+                    || graph.units.at(piece.range.start).is_some_and(is_lto_unit);
                 match Reason::of_tied(&graph.digraph, self.grips, node, name_of, is_prebuilt) {
                     Reason::SharesSection(_) if is_lto => Reason::SharesLtoSection,
                     reason => reason,

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use super::digraph::{Digraph, Grip, NodeId};
-use super::{Hold, Via};
+use super::digraph::{Digraph, NodeId, Reached};
+use super::{Strength, Via};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -56,15 +56,15 @@ impl Reason {
     /// name of that.
     pub(super) fn of_tied(
         graph: &Digraph,
-        grips: &[Option<Grip>],
+        grips: &[Option<Reached>],
         node: NodeId,
         name_of: impl Fn(NodeId) -> Option<String>,
         is_prebuilt: impl Fn(Option<&str>) -> bool,
     ) -> Self {
         let link = |node: NodeId| grips[node.index()]?.weak_link;
         let is_used =
-            |node: NodeId| grips[node.index()].is_some_and(|grip| grip.hold == Hold::Used);
-        let ties = graph.edges_from(node).iter().filter(|edge| edge.via.hold() == Hold::Tied);
+            |node: NodeId| grips[node.index()].is_some_and(|grip| grip.hold == Strength::Used);
+        let ties = graph.edges_from(node).iter().filter(|edge| edge.via.hold() == Strength::Tied);
         match ties.filter_map(|tie| link(tie.to)).find(|link| is_used(link.from)) {
             Some(link) if link.via == Via::Section => match name_of(link.from) {
                 name if is_prebuilt(name.as_deref()) => Self::SharesPrebuiltSection(name),

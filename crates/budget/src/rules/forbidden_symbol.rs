@@ -165,8 +165,8 @@ fn describe(
 fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
     let layout = subject.layout;
     let follow = |map_use| {
-        subject.image.with_reach(map_use, |built| {
-            let explainer = Explainer::new(built.graph);
+        subject.image.reach(map_use).map(|graph| {
+            let explainer = Explainer::new(graph);
             let owners = subject.image.owners(Depth::Files, map_use).ok().map(|it| &it.attribution);
             let is_own = |symbol: &Symbol| owners.as_ref().is_none_or(|it| it.is_own(symbol));
             let cause = |set: &&Vec<Match>| {

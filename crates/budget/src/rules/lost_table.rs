@@ -1,8 +1,7 @@
 //! `lost-table`: `--gc-sections` deleted entries of a table that the program walks.
 
-use size_check_analysis::MapUse;
 use size_check_analysis::is_temporary;
-use size_check_analysis::reach::{LostTable, OpenTables};
+use size_check_analysis::reach::LostTable;
 use size_check_base::Size;
 
 use super::{Results, Subject};
@@ -13,14 +12,7 @@ pub(super) const CODE: Code = Code::new("lost-table", Level::Error);
 const MOST_NAMED: usize = 3;
 
 pub(super) fn check(subject: &Subject, results: &mut Results) {
-    let (image, link) = (subject.image, subject.image.link());
-    let Some(open) = link.map_file.and_then(|_| OpenTables::of(subject.layout)) else { return };
-    let lost =
-        image.map(MapUse::With).and_then(|map| match map.filter(|it| open.may_be_lost(it)) {
-            Some(map) => link.with_objects(Some(map), |objects, _| Ok(open.lost(map, objects))),
-            None => Ok(Vec::new()),
-        });
-    match lost {
+    match subject.image.lost_tables() {
         Ok(lost) => results.findings.extend(lost.iter().map(|table| finding(subject, table))),
         Err(problem) => results.problems.push(problem),
     }

@@ -1,6 +1,6 @@
 //! `outside-regions`: a section lies in no region, so no budget covers it.
 
-use size_check_analysis::{Footing, Placed};
+use size_check_analysis::{Placed, Side};
 
 use super::{Subject, load_outside_flash};
 use crate::{Code, Finding, Level};
@@ -13,12 +13,12 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
 
 fn outside(subject: &Subject, placed: &Placed) -> Option<Finding> {
     let layout = subject.layout;
-    let (footing, range, _) =
+    let (side, range, _) =
         placed.ranges().find(|(_, range, region)| region.is_none() && !range.is_empty())?;
-    let verb = match footing {
-        Footing::Run => "lies",
-        Footing::Load if load_outside_flash::is_stray(layout, placed) => return None,
-        Footing::Load => "is stored",
+    let verb = match side {
+        Side::Run => "lies",
+        Side::Load if load_outside_flash::is_stray(layout, placed) => return None,
+        Side::Load => "is stored",
     };
     let nearest = (layout.regions.iter())
         .min_by_key(|region| (region.range.is_empty(), region.range.distance(range)))?;

@@ -1,6 +1,6 @@
 //! `region-overflow`: a section's run or load range passes the end of its region.
 
-use size_check_analysis::{Footing, RegionId};
+use size_check_analysis::{RegionId, Side};
 
 use super::Subject;
 use crate::{Code, Finding, Level};
@@ -24,14 +24,13 @@ fn overflow(subject: &Subject, id: RegionId) -> Option<Finding> {
             *holder == Some(id) && !range.is_empty() && range.end > region.range.end
         })
     };
-    let (placed, (footing, range, _)) =
-        past_the_end().min_by_key(|(_, (_, range, _))| range.start)?;
+    let (placed, (side, range, _)) = past_the_end().min_by_key(|(_, (_, range, _))| range.start)?;
     let excess = past_the_end().map(|(_, (_, range, _))| range.end).max()? - region.range.end;
 
     let (name, section) = (&region.name, &placed.section.name);
-    let what = match footing {
-        Footing::Run => format!("`{section}`"),
-        Footing::Load => format!("the stored copy of `{section}`"),
+    let what = match side {
+        Side::Run => format!("`{section}`"),
+        Side::Load => format!("the stored copy of `{section}`"),
     };
     let mut finding = subject
         .about(placed, CODE, format!("{name} overflows by {}: {what} does not fit", excess.exact()))
@@ -41,7 +40,7 @@ fn overflow(subject: &Subject, id: RegionId) -> Option<Finding> {
             "save {}, or correct the LENGTH of {name} if the device has more",
             excess.exact()
         ));
-    if footing == Footing::Load && placed.rule.is_some_and(|rule| rule.load_address.is_some()) {
+    if side == Side::Load && placed.rule.is_some_and(|rule| rule.load_address.is_some()) {
         finding = finding.note(format!(
             "linkers do not check `AT(address)` against MEMORY; they do check `AT>{name}`"
         ));

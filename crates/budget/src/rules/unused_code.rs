@@ -1,6 +1,5 @@
 //! `unused-code`: more bytes are unused than `max-unused` allows.
 
-use size_check_analysis::MapUse;
 use size_check_analysis::reach::{Flag, FlagStatus, Unused};
 use size_check_base::Size;
 
@@ -13,10 +12,7 @@ const MOST_NAMED: usize = 3;
 
 pub(super) fn check(subject: &Subject, results: &mut Results) {
     let Some(max) = &subject.config.max_unused else { return };
-    let unused = subject
-        .image
-        .with_reach(MapUse::With, |built| Unused::of_image(built.graph, built.objects));
-    match unused {
+    match subject.image.unused() {
         Ok(unused) => {
             results.findings.extend(judge(&unused, max.value).map(|f| f.at(max.excerpt())))
         }

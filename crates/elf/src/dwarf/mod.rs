@@ -45,7 +45,7 @@ pub struct Definition {
     pub file: Option<Arc<str>>,
     pub line: Option<u64>,
     pub rust_crate: Option<Arc<str>>,
-    /// As the symbol table would have it. Only [`Elf::named_debug_info`] gives this.
+    /// As the symbol table would have it.
     pub name: Option<Arc<str>>,
     /// GCC gives a C++ static no linkage name, and its plain name lacks its namespace.
     pub has_partial_name: bool,
@@ -62,19 +62,14 @@ impl Elf<'_> {
         sections::find(self, ".debug_info").is_some()
     }
 
-    /// Reads all of the DWARF, in one pass that holds one unit at a time.
-    pub fn debug_info(&self) -> Result<DebugInfo, Error> {
-        self.read_debug_info(false)
-    }
-
-    pub fn named_debug_info(&self) -> Result<DebugInfo, Error> {
-        self.read_debug_info(true)
-    }
-
-    fn read_debug_info(&self, with_names: bool) -> Result<DebugInfo, Error> {
-        let sections = sections::unpack(self)?;
-        walk::read(self, &sections::borrow(self, &sections), with_names)
-            .map_err(|cause| Error::Damaged { place: "its DWARF", cause: cause.to_string() })
+    /// Reads all of the DWARF on first use, in one pass that holds one unit at a time.
+    pub fn debug_info(&self) -> Result<&DebugInfo, Error> {
+        let info = self.debug_info.get_or_init(|| {
+            let sections = sections::unpack(self)?;
+            walk::read(self, &sections::borrow(self, &sections))
+                .map_err(|cause| Error::Damaged { place: "its DWARF", cause: cause.to_string() })
+        });
+        info.as_ref().map_err(Error::clone)
     }
 
     /// Where the functions and variables at `addresses` are defined. A finding is valid without
@@ -83,7 +78,7 @@ impl Elf<'_> {
         if addresses.is_empty() {
             return HashMap::new();
         }
-        let info = self.debug_info().unwrap_or_default();
+        let Ok(info) = self.debug_info() else { return HashMap::new() };
         let wanted = info.definitions.iter().filter(|found| addresses.contains(&found.address));
         let lines = wanted.rev().filter_map(|found| {
             let file = found.file.as_deref()?;

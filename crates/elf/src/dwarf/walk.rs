@@ -31,11 +31,10 @@ struct Found<'a> {
     name: Option<Reader<'a>>,
 }
 
-pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>, with_names: bool) -> gimli::Result<DebugInfo> {
+pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo> {
     let mut walk = Walk {
         mode_bit: elf.architecture.mode_bit,
         at_zero: names_at_zero(elf),
-        with_names,
         ..Walk::default()
     };
     let mut headers = Vec::new();
@@ -63,7 +62,6 @@ pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>, with_names: bool) -> gimli:
 #[derive(Default)]
 struct Walk<'a> {
     mode_bit: u64,
-    with_names: bool,
     has_types: bool,
     /// The symbols that really lie at address 0.
     at_zero: Vec<String>,
@@ -190,7 +188,7 @@ impl<'a> Walk<'a> {
             },
             entry: offset,
             steps_left: LONGEST_CHAIN,
-            wants_name: self.with_names || address == 0,
+            wants_name: true,
             name: None,
         }));
         Ok(())
@@ -216,7 +214,7 @@ impl<'a> Walk<'a> {
         let definitions = self.found.into_iter().filter(is_live).map(|found| {
             let holder = self.crates.partition_point(|&(start, _)| start <= found.entry);
             let rust_crate = self.crates[..holder].last().and_then(|(_, name)| name.clone());
-            let name = found.name.filter(|_| self.with_names && !found.definition.has_partial_name);
+            let name = found.name.filter(|_| !found.definition.has_partial_name);
             let name = name.map(|name| name.to_string_lossy().into());
             Definition { rust_crate, name, ..found.definition }
         });

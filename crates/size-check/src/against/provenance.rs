@@ -171,7 +171,8 @@ enum Likeness {
 
 impl Named {
     pub fn by(elf: &Elf) -> Self {
-        let info = elf.debug_info().unwrap_or_default();
+        let no_info = Default::default();
+        let info = elf.debug_info().unwrap_or(&no_info);
         let units = info.units.iter().map(|unit| &unit.source);
         let paths =
             units.chain(info.definitions.iter().map(|definition| &definition.file)).flatten();

@@ -63,20 +63,17 @@ fn unused(options: &Options, more_files: &[PathBuf]) -> Result<Report<Unused>, V
 }
 
 fn in_image(image: &Image, about: &mut About) -> Result<Unused, Problem> {
-    image.with_reach(MapUse::With, |reach| {
-        let mut unused = reach::Unused::of_image(reach.graph, reach.objects);
-        let has_removable =
-            unused.items.iter().any(|it| it.verdict == reach::UnusedVerdict::Removable);
-        if has_removable && reach.unseen_objects > 0 && image.layout().elf.linker == Linker::Gnu {
-            about.caveats.push(
-                "some objects that the map names were not found, and under GNU ld only they show a \
+    let unused = image.unused()?;
+    let has_removable = unused.items.iter().any(|it| it.verdict == reach::UnusedVerdict::Removable);
+    let lacks_objects = image.objects(MapUse::With)?.unseen > 0;
+    if has_removable && lacks_objects && image.layout().elf.linker == Linker::Gnu {
+        about.caveats.push(
+            "some objects that the map names were not found, and under GNU ld only they show a \
                  `retain` attribute; if the project uses it, give them too"
-                    .into(),
-            );
-        }
-        unused.name_files(reach.graph, image.link().root);
-        Unused::new(unused)
-    })
+                .into(),
+        );
+    }
+    Ok(Unused::new(unused))
 }
 
 fn in_objects(link: &Link, about: &mut About) -> Result<Unused, Problem> {

@@ -1,6 +1,7 @@
 //! `why`: the chain that keeps a symbol in the image.
 
 use clap::Args;
+use size_check_analysis::MapUse;
 use size_check_budget::Status;
 use size_check_report::PerImage;
 use size_check_report::views::Why;
@@ -20,7 +21,7 @@ pub struct WhyOptions {
 pub fn run(WhyOptions { symbol, options }: &WhyOptions) -> Status {
     Output::new(options).publish(|| {
         let mut report = Project::open(options)?.ask(|image, about| {
-            let matches = image.what_keeps(symbol)?;
+            let matches = image.reach(MapUse::With)?.what_keeps(symbol);
             // A chain is the same with and without regions.
             about.estimate = None;
             about.problems.extend(matches.is_empty().then(|| image.lacks_symbol(symbol)));

@@ -22,11 +22,11 @@ use std::sync::Arc;
 
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{DebugInfo, SectionId, Symbol, SymbolPlace};
-use size_check_linker::MapFile;
 
+use crate::inputs::Inputs;
 use crate::layout::{Layout, Placed};
 use crate::names::{StableName, is_toolchain_file};
-use objects::{Input, Objects};
+use objects::Objects;
 pub use source_root::SourceRoot;
 use sources::Sources;
 pub(crate) use sources::stem;
@@ -40,7 +40,7 @@ pub struct Attribution {
     /// The files that DWARF names.
     source_files: HashSet<Arc<str>>,
     /// For each of [`Layout::placed`], pieces that tile its run range.
-    sections: Vec<(SectionId, Vec<Piece>)>,
+    sections: Vec<(SectionId, Vec<OwnedRange>)>,
 }
 
 /// What an attribution was made from.
@@ -59,7 +59,7 @@ pub enum Depth {
 }
 
 #[derive(Clone, Debug)]
-pub struct Piece {
+pub struct OwnedRange {
     pub range: AddressRange,
     pub owner: Owner,
 }
@@ -88,51 +88,39 @@ pub enum Content {
     Gap,
 }
 
-#[derive(Debug)]
-pub enum AttributionError {
-    Dwarf(size_check_elf::Error),
-    /// The map is from another link: it lacks this section, or has it elsewhere or in another size.
-    OtherLink(String),
-}
-
 impl Attribution {
+    /// Fails only on damaged DWARF.
     pub fn new(
         layout: &Layout,
-        map: Option<&MapFile>,
+        inputs: &Inputs,
         project: &SourceRoot,
         depth: Depth,
-    ) -> Result<Self, AttributionError> {
-        let elf = layout.elf;
-        let mut objects = map.map(|map| Objects::new(layout, map)).transpose()?;
-        let claims = symbols::claims(layout, objects.as_ref(), depth);
-        let reads_dwarf = elf.has_dwarf()
-            && (depth == Depth::Files || claims.iter().flatten().any(|claim| claim.renamed_by_lto));
-        let info = match reads_dwarf.then(|| elf.debug_info()) {
-            Some(Ok(info)) => info,
-            Some(Err(error)) if depth == Depth::Files => {
-                return Err(AttributionError::Dwarf(error));
-            }
-            // Symbols need it only to tell namesakes apart.
-            Some(Err(_)) | None => DebugInfo::default(),
+    ) -> Result<Self, size_check_elf::Error> {
+        let (elf, no_info) = (layout.elf, DebugInfo::default());
+        let claims = symbols::claims(layout, inputs, depth);
+        let has_namesakes = claims.iter().flatten().any(|claim| claim.renamed_by_lto);
+        let info = match depth {
+            Depth::Files if elf.has_dwarf() => elf.debug_info()?,
+            // Symbols need it only to tell statics of one name apart, so damage is no error.
+            Depth::Symbols if has_namesakes => elf.debug_info().unwrap_or(&no_info),
+            _ => &no_info,
         };
-        let sources = Sources::new(elf, &info, project, &claims);
-        if let Some(objects) = &mut objects {
-            objects.name_files(&sources, &claims);
-        }
+        let sources = Sources::new(elf, info, project, &claims);
+        let objects = Objects::new(layout, inputs, &sources, &claims);
 
-        let sections = layout.placed.iter().zip(&claims).enumerate();
-        let sections = sections.map(|(index, (placed, claims))| {
-            let inputs = objects.as_ref().map(|objects| objects.inputs(index));
-            (placed.section.id, pieces(placed, claims, inputs, objects.as_ref(), &sources))
+        let sections = layout.placed.iter().zip(&claims).map(|(placed, claims)| {
+            (placed.section.id, pieces(placed, claims, inputs, &objects, &sources))
         });
+        let merged =
+            inputs.all.iter().filter(|it| objects.of(Some(it)).is_some_and(|it| it.is_from_lto));
         let mut attribution = Self {
             sections: sections.collect(),
-            merged_by_lto: objects.as_ref().map_or(Size::ZERO, Objects::merged_by_lto),
+            merged_by_lto: merged.map(|input| input.range.size()).sum(),
             source_files: sources.files,
             evidence: Evidence {
                 symbols: !elf.is_stripped(),
                 dwarf: !info.units.is_empty(),
-                map: map.is_some(),
+                map: inputs.has_map(),
             },
         };
         if depth == Depth::Files {
@@ -142,7 +130,7 @@ impl Attribution {
     }
 
     /// Lowest first. Empty for a section that is not allocated.
-    pub fn pieces(&self, section: SectionId) -> &[Piece] {
+    pub fn pieces(&self, section: SectionId) -> &[OwnedRange] {
         self.position(section).map_or(&[], |index| &self.sections[index].1)
     }
 
@@ -182,7 +170,7 @@ impl Attribution {
     pub fn without_path(&self) -> Size {
         let has_path = |file| !self.evidence.dwarf || self.source_files.contains(file);
         let pieces = self.sections.iter().flat_map(|(_, pieces)| pieces);
-        let pathless = pieces.filter(|Piece { owner, .. }| {
+        let pathless = pieces.filter(|OwnedRange { owner, .. }| {
             matches!(owner.content, Content::Symbol(_))
                 && !owner.file.as_ref().is_some_and(has_path)
         });
@@ -200,17 +188,16 @@ impl Owner {
     }
 }
 
-fn pieces(
+fn pieces<'m>(
     placed: &Placed,
     claims: &[Claim],
-    inputs: Option<&[Input]>,
-    objects: Option<&Objects>,
+    inputs: &'m Inputs,
+    objects: &Objects<'m>,
     sources: &Sources,
-) -> Vec<Piece> {
-    let object_of = |input: Option<&Input>| Some(objects?.object(input?.object?));
+) -> Vec<OwnedRange> {
     let mut pieces = Vec::with_capacity(claims.len() + 1);
     for claim in claims {
-        let object = object_of(inputs.and_then(|inputs| objects::at(inputs, claim.range.start)));
+        let object = objects.of(inputs.at(placed.section.id, claim.range.start));
         let defined = sources.definition(claim, object.and_then(|object| object.file.as_deref()));
         let file = (defined.and_then(|defined| defined.file.clone()))
             .or_else(|| object?.file.clone())
@@ -220,12 +207,16 @@ fn pieces(
             .or_else(|| claim.rust_crate.clone())
             .or_else(|| object?.library.clone());
         let owner = Owner { content: claim.content.clone(), file, library };
-        pieces.push(Piece { range: claim.range, owner });
+        pieces.push(OwnedRange { range: claim.range, owner });
     }
-    for gap in placed.section.run.without(claims.iter().map(|claim| claim.range)) {
-        for (range, input) in objects::split(inputs.unwrap_or_default(), gap) {
-            let content = unnamed::content(placed, range, input, inputs.is_some());
-            let owner = match object_of(input) {
+    for mut gap in placed.section.run.without(claims.iter().map(|claim| claim.range)) {
+        while !gap.is_empty() {
+            let (input, edge) = inputs.locate(placed.section.id, gap.start);
+            let input = input.map(|index| &inputs.all[index]);
+            let range = AddressRange { end: edge.map_or(gap.end, |it| it.min(gap.end)), ..gap };
+            gap.start = range.end;
+            let content = unnamed::content(placed, range, input, inputs.has_map());
+            let owner = match objects.of(input) {
                 _ if content == Content::Padding && input.is_none() => Owner::nobody(content),
                 Some(object) => {
                     Owner { content, file: object.file.clone(), library: object.library.clone() }
@@ -234,7 +225,7 @@ fn pieces(
                     Owner { file: sources.unit_at(range.start).cloned(), ..Owner::nobody(content) }
                 }
             };
-            pieces.push(Piece { range, owner });
+            pieces.push(OwnedRange { range, owner });
         }
     }
     pieces.sort_by_key(|piece| piece.range.start);

@@ -8,6 +8,7 @@ use size_check_elf::{DebugInfo, Definition, Elf, SymbolKind};
 
 use super::SourceRoot;
 use super::symbols::Claim;
+use crate::inputs::UnitRanges;
 use crate::names::file_name;
 
 pub(super) struct Sources {
@@ -23,8 +24,7 @@ pub(super) struct Sources {
     unit_paths: HashMap<String, Option<Arc<str>>>,
     /// By the symbol table's name for the unit, where DWARF describes one of its symbols.
     matched_units: HashMap<Arc<str>, Arc<str>>,
-    /// Each unit's code, by address.
-    unit_ranges: Vec<(AddressRange, usize)>,
+    unit_ranges: UnitRanges,
 }
 
 impl Sources {
@@ -64,14 +64,9 @@ impl Sources {
             known.take_if(|known| known != path);
         }
 
-        // A discarded function's range may be an offset from 0, and so lie in real flash.
-        let mut unit_ranges: Vec<_> = (info.units.iter().enumerate())
-            .flat_map(|(index, unit)| unit.ranges.iter().map(move |&range| (range, index)))
-            .filter(|(range, _)| !range.is_empty() && starts.binary_search(&range.start).is_ok())
-            .filter(|&(range, _)| !is_overlaid(range))
-            .collect();
-        unit_ranges.sort_unstable();
-        unit_ranges.dedup_by_key(|(range, _)| range.start);
+        let unit_ranges = UnitRanges::new(info.units.iter().map(|unit| &unit.ranges), |range| {
+            starts.binary_search(&range.start).is_ok() && !is_overlaid(range)
+        });
         let mut sources = Self {
             project,
             files: known.into_values().collect(),
@@ -121,9 +116,7 @@ impl Sources {
 
     /// The source file of the unit whose code holds `address`.
     pub fn unit_at(&self, address: Address) -> Option<&Arc<str>> {
-        let below = self.unit_ranges.partition_point(|(range, _)| range.start <= address);
-        let &(range, unit) = self.unit_ranges[..below].last()?;
-        self.unit_files[unit].as_ref().filter(|_| range.contains(address))
+        self.unit_files[self.unit_ranges.unit_at(address)?].as_ref()
     }
 
     /// The source file of the unit that a symbol was compiled in, whichever header defines it.

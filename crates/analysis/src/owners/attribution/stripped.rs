@@ -12,7 +12,8 @@ use size_check_elf::{
 };
 
 use crate::layout::{Layout, Role};
-use crate::names::{Names, is_veneer};
+use crate::names::Names;
+use crate::names::symbols::is_veneer;
 
 /// Bytes that are, or may be, a function or a variable with no symbol.
 pub struct Stripped {
@@ -47,18 +48,19 @@ impl Stripped {
             return Vec::new();
         }
 
-        let mut info = elf.named_debug_info().unwrap_or_default();
-        info.definitions.sort_by_key(|it| (it.address, it.name.is_none()));
-        info.definitions.dedup_by_key(|it| it.address);
+        let info = elf.debug_info().ok();
+        let mut definitions: Vec<_> = info.iter().flat_map(|it| &it.definitions).collect();
+        definitions.sort_by_key(|it| (it.address, it.name.is_none()));
+        definitions.dedup_by_key(|it| it.address);
         let inside = |range: AddressRange| {
-            let from = |address| info.definitions.partition_point(|it| it.address < address);
-            &info.definitions[from(range.start)..from(range.end)]
+            let from = |address| definitions.partition_point(|it| it.address < address);
+            &definitions[from(range.start)..from(range.end)]
         };
         // DWARF lists every static only if all the code has it, and in full: `-g1` has no types.
         let mut functions = symbols.iter().filter(|it| {
-            it.kind == SymbolKind::Function && !it.size.is_zero() && !is_veneer(&it.name())
+            it.kind == SymbolKind::Function && !it.size.is_zero() && !is_veneer(it.name_bytes())
         });
-        let is_complete = info.has_types
+        let is_complete = info.is_some_and(|it| it.has_types)
             && functions.all(|it| !inside(it.range()).is_empty())
             && odd_gaps().all(|gap| {
                 let end = inside(gap.range).first().map_or(gap.range.end, |it| it.address);
@@ -155,7 +157,7 @@ fn lost_locals(elf: &Elf, symbols: &[Symbol], gaps: &[Gap]) -> bool {
         it.binding == Binding::Local
             && !it.is_hidden
             && !it.size.is_zero()
-            && !is_veneer(&it.name())
+            && !is_veneer(it.name_bytes())
     });
     !has_kept_one
         && (elf.architecture.always_has_marks

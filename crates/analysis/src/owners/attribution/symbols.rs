@@ -1,6 +1,5 @@
 //! The bytes that each symbol owns, with no byte owned twice.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -9,11 +8,13 @@ use size_check_elf::{Binding, SegmentType, Symbol, SymbolKind, SymbolPlace};
 use size_check_linker::Target;
 
 use super::marks::Marks;
-use super::objects::{self, Input, Objects};
+
 use super::units::{UnitName, Units};
 use super::{Content, Depth};
+use crate::inputs::{Inputs, alias_rank};
 use crate::layout::{Layout, Placed};
-use crate::names::{StableName, is_veneer};
+use crate::names::StableName;
+use crate::names::symbols::is_veneer;
 
 #[derive(Clone)]
 pub(super) struct Claim {
@@ -35,7 +36,7 @@ struct Candidate<'a> {
 }
 
 /// For each of [`Layout::placed`], lowest first.
-pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -> Vec<Vec<Claim>> {
+pub(super) fn claims(layout: &Layout, inputs: &Inputs, depth: Depth) -> Vec<Vec<Claim>> {
     let elf = layout.elf;
     let thread_block = elf.segments.iter().find(|segment| segment.kind == SegmentType::TLS);
     let assigned: HashSet<_> = (layout.script.assignments())
@@ -74,9 +75,8 @@ pub(super) fn claims(layout: &Layout, objects: Option<&Objects>, depth: Depth) -
             candidates[index].push(Candidate { symbol, unit: units.name(unit) });
         }
     }
-    let sections = layout.placed.iter().zip(candidates).enumerate();
-    let sections = sections.map(|(index, (placed, mut candidates))| {
-        let inputs = objects.map_or(&[][..], |objects| objects.inputs(index));
+    let sections = layout.placed.iter().zip(candidates);
+    let sections = sections.map(|(placed, mut candidates)| {
         for Candidate { symbol, unit } in &mut candidates {
             if !matches!(unit, UnitName::File(_))
                 && let Some(file) = marks.unit_of(placed.section.id, symbol.range(), elf.linker)
@@ -122,19 +122,12 @@ fn is_boundary(name: &str) -> bool {
 }
 
 /// One claim for each set of aliases, by start and then from the longest. They may overlap.
-fn extents(placed: &Placed, mut candidates: Vec<Candidate>, inputs: &[Input]) -> Vec<Claim> {
-    let rank = |candidate: &Candidate| {
-        let symbol = &candidate.symbol;
-        (symbol.address, Reverse(symbol.size), symbol.kind == SymbolKind::Untyped, symbol.binding)
-    };
-    // Among equals the plainest name wins, as `memcpy` does over `__aeabi_memcpy`.
-    let plainness = |candidate: &Candidate<'_>| {
-        candidate.symbol.name_bytes().iter().take_while(|&&byte| byte == b'_').count()
-    };
-    candidates.sort_unstable_by(|a, b| {
-        (rank(a).cmp(&rank(b)))
-            .then_with(|| plainness(a).cmp(&plainness(b)))
-            .then_with(|| a.symbol.name_bytes().cmp(b.symbol.name_bytes()))
+fn extents(placed: &Placed, mut candidates: Vec<Candidate>, inputs: &Inputs) -> Vec<Claim> {
+    // Among equals the plainest name wins, as `memcpy` does over `__aeabi_memcpy`. The order of the
+    // symbol table must not decide, since a row keeps its name from build to build.
+    candidates.sort_by_cached_key(|Candidate { symbol, .. }| {
+        let underscores = symbol.name_bytes().iter().take_while(|&&byte| byte == b'_').count();
+        (symbol.address, alias_rank(symbol), underscores, symbol.name_bytes())
     });
     candidates.dedup_by(|next, kept| {
         let (next, kept) = (next.symbol, kept.symbol);
@@ -156,9 +149,9 @@ fn extents(placed: &Placed, mut candidates: Vec<Candidate>, inputs: &[Input]) ->
                 continue;
             }
             // Assembly often states no size, so it runs up to whatever comes next.
-            range.end = match objects::at(inputs, symbol.address) {
+            range.end = match inputs.at(placed.section.id, symbol.address) {
                 Some(input) => input.range.end,
-                None if inputs.is_empty() => section_end,
+                None if inputs.of_section(placed.section.id).is_empty() => section_end,
                 None => continue,
             };
         }
@@ -192,7 +185,7 @@ fn claim(candidate: &Candidate, range: AddressRange) -> Claim {
     let (unit, renamed_by_lto) = match &candidate.unit {
         _ if rust_crate.is_some() => (None, false),
         // GNU ld lists its veneers behind the last unit's symbols.
-        _ if is_veneer(&linked) => (None, false),
+        _ if is_veneer(linked.as_bytes()) => (None, false),
         UnitName::File(name) => (Some(name.clone()), false),
         UnitName::Meaningless => (None, false),
         UnitName::Unknown => (None, has_suffix()),

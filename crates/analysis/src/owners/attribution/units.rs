@@ -6,7 +6,7 @@ use std::sync::Arc;
 use size_check_base::join_source_path;
 use size_check_elf::SymbolUnit;
 
-use super::objects::is_temporary;
+use crate::names::has_temporary_name;
 
 #[derive(Clone)]
 pub(super) enum UnitName {
@@ -48,6 +48,6 @@ fn is_file_name(path: &str) -> bool {
     const EXTENSIONS: &[&str] = &["c", "cc", "cpp", "cxx", "c++", "s", "asm", "ino", "o", "obj"];
     let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
     EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
-        && !is_temporary(path)
+        && !has_temporary_name(path)
         && !path.contains(".ltrans")
 }

@@ -3,7 +3,7 @@
 use size_check_base::{AddressRange, Size};
 
 use super::Content;
-use super::objects::Input;
+use crate::inputs::Input;
 use crate::layout::{Placed, Role};
 
 const UNWIND_SECTIONS: &[&str] =
@@ -17,7 +17,7 @@ pub(super) fn content(
     has_map: bool,
 ) -> Content {
     let section = placed.section;
-    let name = input.map_or(&*section.name, |input| input.name);
+    let name = input.map_or(&*section.name, |input| input.name());
     let bytes = section.contents_at(range);
     let is_outside_inputs = has_map && input.is_none();
     let is_whole_input = input.is_some_and(|input| input.range == range);

@@ -3,7 +3,7 @@
 use size_check_base::{Address, AddressRange};
 use size_check_elf::{Elf, Unwinding};
 
-use super::{Attribution, Content, Owner, Piece};
+use super::{Attribution, Content, OwnedRange, Owner};
 
 pub(super) fn charge_to_functions(elf: &Elf, attribution: &mut Attribution) {
     if !elf.architecture.has_unwind_index {
@@ -35,7 +35,7 @@ pub(super) fn charge_to_functions(elf: &Elf, attribution: &mut Attribution) {
 }
 
 /// An ownerless piece of unwind tables, cut at each function's entry.
-fn split(piece: Piece, starts: &[(Address, Owner)]) -> impl Iterator<Item = Piece> {
+fn split(piece: OwnedRange, starts: &[(Address, Owner)]) -> impl Iterator<Item = OwnedRange> {
     let first = starts.partition_point(|&(start, _)| start < piece.range.start);
     let count = match piece.owner == Owner::nobody(Content::Unwind) {
         true => starts[first..].partition_point(|&(start, _)| start < piece.range.end),
@@ -46,6 +46,6 @@ fn split(piece: Piece, starts: &[(Address, Owner)]) -> impl Iterator<Item = Piec
     let owners = [(piece.range.start, piece.owner)].into_iter().chain(inside.iter().cloned());
     let pieces = owners
         .zip(ends)
-        .map(|((start, owner), end)| Piece { range: AddressRange { start, end }, owner });
+        .map(|((start, owner), end)| OwnedRange { range: AddressRange { start, end }, owner });
     pieces.filter(|piece| !piece.range.is_empty())
 }

@@ -6,7 +6,8 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Binding, Elf, Processor, Section, Symbol, SymbolKind};
 
 use super::pieces::Cut;
-use super::{Content, Input, Inputs, Piece};
+use super::{Content, Piece};
+use crate::inputs::{Input, Inputs};
 
 /// More room than this between two pieces is there for its own sake.
 const LARGEST_PADDING: Size = Size(63);
@@ -32,8 +33,6 @@ pub(super) struct Cutter<'c, 'a> {
     pub unread: Range<usize>,
     pub cuts: &'c [Cut],
     pub inputs: &'c Inputs<'c>,
-    /// None without a map.
-    pub unread_inputs: Option<Range<usize>>,
     pub slot: Option<Size>,
     pub pieces: &'c mut Vec<Piece<'a>>,
     /// The index of the section's first piece.
@@ -49,7 +48,7 @@ impl<'a> Cutter<'_, 'a> {
         let mut next_sized = self.unread.start;
         while at < end {
             let symbols = self.take_symbols(at);
-            let (input, input_edge) = self.input_at(at);
+            let (input, input_edge) = self.inputs.locate(self.section.id, at);
             let cut = self.take_cut(at);
             let here = &self.symbols[symbols.clone()];
             let is_nested = at < covered;
@@ -102,7 +101,7 @@ impl<'a> Cutter<'_, 'a> {
     /// Whether a symbol with no size starts a function that is written in assembly.
     fn names_code(&self, symbol: &Symbol, input: Option<usize>) -> bool {
         let is_in_text =
-            || input.is_some_and(|input| self.inputs.all[input].name.starts_with(".text"));
+            || input.is_some_and(|input| self.inputs.all[input].name().starts_with(".text"));
         // A local label is a place inside a function, and a script's may stand ahead of any data.
         symbol.kind == SymbolKind::Function
             || (symbol.kind == SymbolKind::Untyped
@@ -119,8 +118,8 @@ impl<'a> Cutter<'_, 'a> {
         let is_pool = |input: &Input| {
             let is_text = |byte: &u8| matches!(byte, 0 | b'\t'..=b'\r' | 0x1b | b' '..=b'~');
             input.holds_merged_strings()
-                || (input.file.is_none()
-                    && input.name.starts_with(".rodata")
+                || (input.file().is_none()
+                    && input.name().starts_with(".rodata")
                     && piece.bytes().iter().all(is_text))
         };
         if input.is_some_and(is_pool) && !piece.bytes().is_empty() {
@@ -143,7 +142,7 @@ impl<'a> Cutter<'_, 'a> {
     fn is_padding(&self, piece: &Piece) -> bool {
         let size = piece.range.size();
         let alignment = piece.range.end.natural_alignment();
-        let is_between_inputs = self.unread_inputs.is_some() && piece.input.is_none();
+        let is_between_inputs = self.inputs.has_map() && piece.input.is_none();
         let largest = if is_between_inputs { self.section.alignment } else { Size::ZERO };
         if size >= alignment || size > largest.max(LARGEST_PADDING) {
             return false;
@@ -173,18 +172,5 @@ impl<'a> Cutter<'_, 'a> {
         self.cuts = rest;
         let here = passed.iter().filter(|&&(at, _)| at == address).map(|&(_, content)| content);
         here.max_by_key(|&content| content != Content::Unnamed)
-    }
-
-    /// The input that holds `address`, and the next address at which an input starts or ends.
-    fn input_at(&mut self, address: Address) -> (Option<usize>, Option<Address>) {
-        let Some(unread) = &mut self.unread_inputs else { return (None, None) };
-        let inputs = &self.inputs.all[unread.clone()];
-        unread.start += inputs.iter().take_while(|input| input.range.end <= address).count();
-        match self.inputs.all[unread.clone()].first() {
-            Some(input) if input.range.contains(address) => {
-                (Some(unread.start), Some(input.range.end))
-            }
-            next => (None, next.map(|input| input.range.start)),
-        }
     }
 }

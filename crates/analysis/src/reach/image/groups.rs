@@ -8,13 +8,14 @@ use std::collections::HashMap;
 use size_check_elf::Binding;
 
 use super::{Builder, Content};
+use crate::inputs::NamedObject;
+use crate::reach::Via;
 use crate::reach::digraph::NodeId;
-use crate::reach::{NamedObject, Via};
 
-pub(super) fn add(builder: &mut Builder, objects: &[NamedObject]) {
+pub(super) fn add(builder: &mut Builder) {
     add_cold_parts(builder);
     add_inferred_groups(builder);
-    let mut groups = objects.iter().flat_map(NamedObject::grouped_symbols).peekable();
+    let mut groups = builder.objects.iter().flat_map(NamedObject::grouped_symbols).peekable();
     if groups.peek().is_some() {
         let pieces = builder.pieces;
         let symbols = pieces.symbols.iter().filter(|symbol| symbol.name_starts_with("_Z"));

@@ -7,82 +7,55 @@ use size_check_elf::Elf;
 use size_check_linker::{ExprKind, InputSections, Item, Script, Target};
 use wildmatch::WildMatch;
 
+use crate::inputs::Origin;
 use crate::layout::Placed;
 
 /// The KEEP statements of a script. Each keeps all that it matches, wherever that is placed.
-/// Exclusions are ignored, which errs towards keeping.
-pub struct Keeps(Vec<Keep>);
+pub struct Keeps<'s>(Vec<&'s InputSections>);
 
-struct Keep {
-    section: Glob,
-    /// For `archive:member`.
-    archive: Option<Glob>,
-    file: Glob,
-}
-
-struct Glob {
-    /// What stands ahead of the first wildcard, to turn most names away quickly.
-    prefix: String,
-    matcher: WildMatch,
-}
-
-impl Keeps {
-    pub fn of(script: &Script) -> Self {
-        Self::matching(script.sections().flat_map(|rule| rule.inputs()).filter(|input| input.keep))
-    }
-
-    /// Covers what `inputs` match, whether they have KEEP or not.
-    pub fn matching<'s>(inputs: impl IntoIterator<Item = &'s InputSections>) -> Self {
-        let keeps = inputs.into_iter().flat_map(|input| {
-            let (archive, file) = match input.file.rsplit_once(':') {
-                Some((archive, "")) => (Some(archive), "*"),
-                Some((archive, member)) => (Some(archive).filter(|a| !a.is_empty()), member),
-                None => (None, &*input.file),
-            };
-            // The link may have spelled the path in any way.
-            let anywhere = |pattern: &str| Glob::new(&format!("*{pattern}"));
-            input.patterns.iter().map(move |pattern| Keep {
-                section: Glob::new(&pattern.text),
-                archive: archive.map(anywhere),
-                file: anywhere(file),
-            })
-        });
-        Self(keeps.collect())
+impl<'s> Keeps<'s> {
+    pub fn of(script: &'s Script) -> Self {
+        Self(script.sections().flat_map(|rule| rule.inputs()).filter(|input| input.keep).collect())
     }
 
     /// Whether a section whose name starts like this can be kept.
     pub fn may_cover(&self, start: &str) -> bool {
         let agrees = |prefix: &str| prefix.bytes().zip(start.bytes()).all(|(a, b)| a == b);
-        self.0.iter().any(|keep| agrees(&keep.section.prefix))
+        self.0.iter().flat_map(|it| &it.patterns).any(|it| agrees(plain_start(&it.text)))
     }
 
-    pub fn cover(&self, section: &str, archive: Option<&str>, object: &str) -> bool {
-        self.0.iter().filter(|keep| keep.section.matches(section)).any(|keep| {
-            let in_archive = |glob: &Glob| archive.is_some_and(|archive| glob.matches(archive));
-            match &keep.archive {
-                Some(glob) => in_archive(glob) && keep.file.matches(object),
-                None => keep.file.matches(object) || in_archive(&keep.file),
-            }
-        })
+    pub fn cover(&self, section: &str, file: Origin) -> bool {
+        self.0.iter().any(|statement| selects(statement, section, file))
     }
 }
 
-impl Glob {
-    fn new(pattern: &str) -> Self {
-        // A class such as `[0-9]` is taken for any one character.
-        let mut parts = pattern.split('[');
-        let mut plain = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            plain += "?";
-            plain += part.split_once(']').map_or(part, |(_, rest)| rest);
+/// Whether an input statement matches a section. EXCLUDE_FILE is ignored, which errs towards yes.
+pub fn selects(statement: &InputSections, section: &str, file: Origin) -> bool {
+    // The link may have put any folder in front of the path.
+    let is_path = |pattern: &str, path: &str| glob_matches(&format!("*{pattern}"), path);
+    let is_archive = |pattern| file.archive.is_some_and(|archive| is_path(pattern, archive));
+    statement.patterns.iter().any(|pattern| glob_matches(&pattern.text, section))
+        && match statement.file.rsplit_once(':').unwrap_or(("", &statement.file)) {
+            ("", "*") => true,
+            ("", either) => is_path(either, file.object) || is_archive(either),
+            (archive, member) => is_archive(archive) && is_path(member, file.object),
         }
-        let prefix = plain.split(['*', '?']).next().unwrap_or_default().to_owned();
-        Self { prefix, matcher: WildMatch::new(&plain) }
-    }
+}
 
-    fn matches(&self, name: &str) -> bool {
-        name.starts_with(&self.prefix) && self.matcher.matches(name)
-    }
+/// A script may have millions of patterns, so one is compiled only for a name that starts like it.
+fn glob_matches(pattern: &str, name: &str) -> bool {
+    let start = plain_start(pattern);
+    name.strip_prefix(start).is_some_and(|name| {
+        // A class such as `[0-9]` is taken for any one character.
+        let parts = pattern[start.len()..].split('[');
+        let parts = parts.map(|part| part.split_once(']').map_or(part, |(_, rest)| rest));
+        WildMatch::new(&parts.collect::<Vec<_>>().join("?")).matches(name)
+    })
+}
+
+/// What stands ahead of the first wildcard.
+fn plain_start(pattern: &str) -> &str {
+    pattern.split(['*', '?', '[']).next().unwrap_or_default()
 }
 
 /// The names of the output sections that have a KEEP statement.

@@ -2,7 +2,6 @@
 
 mod cutter;
 mod groups;
-mod inputs;
 mod keep;
 mod pieces;
 mod ranges;
@@ -14,27 +13,29 @@ mod targets;
 mod unwind;
 
 use std::collections::HashMap;
-use std::thread;
+use std::rc::Rc;
 
-use size_check_base::{Address, AddressRange, Size};
-use size_check_elf::{Architecture, Compilation, Elf, RelocationTarget, SectionId};
-use size_check_linker::{InputFile, LinkOptions, MapFile};
+use size_check_base::{Address, Size};
+use size_check_elf::{Compilation, Elf, Processor, RelocationTarget, SectionId};
+use size_check_linker::{InputFile, LinkOptions};
 
 use super::digraph::{Digraph, Edges, NodeId};
-use super::{NamedObject, Root, Via};
+use super::{Root, Via};
+use crate::inputs::{Input, Inputs, NamedObject, Objects, Units};
 use crate::layout::Layout;
-pub(super) use inputs::{Input, Inputs};
-pub(super) use keep::{Keeps, words};
+pub(super) use keep::{Keeps, selects, words};
 pub(super) use pieces::{Content, Piece, Pieces};
 pub(super) use ranges::stem;
 pub(super) use roots::knows_script;
 use targets::Bias;
 pub(super) use targets::around_stray;
 
+/// It shares what it was built from with the image, and borrows only from the files.
 pub struct Graph<'a> {
-    pub(super) layout: &'a Layout<'a>,
-    pub(super) map: Option<&'a MapFile<'a>>,
-    pub(super) inputs: Inputs<'a>,
+    pub(super) layout: Rc<Layout<'a>>,
+    pub(super) inputs: Rc<Inputs<'a>>,
+    pub objects: Rc<Objects<'a>>,
+    pub(super) units: Units,
     pub(super) pieces: Pieces<'a>,
     pub(super) digraph: Digraph,
     /// What a shared library provides, by its name without a version.
@@ -43,60 +44,32 @@ pub struct Graph<'a> {
     pub(super) overheads: Vec<(NodeId, SectionId, Size)>,
     /// The values that may be an address with an offset folded in, and the node that holds each.
     pub(super) strays: Vec<(NodeId, Address)>,
-    pub(super) compilations: Vec<Compilation>,
-    /// Each range of code with its index in `compilations`. Sorted.
-    compiled_ranges: Vec<(AddressRange, usize)>,
-}
-
-#[derive(Debug)]
-pub enum GraphError {
-    Unsupported(Architecture),
-    Stripped,
-    Damaged(size_check_elf::Error),
-    /// The map is from another link: it lacks this section, or has it elsewhere or in another size.
-    OtherLink(String),
 }
 
 impl<'a> Graph<'a> {
-    /// `objects` are any that went into the link. They show relocations, `retain` and groups.
-    pub fn new(
-        layout: &'a Layout<'a>,
-        map: Option<&'a MapFile<'a>>,
-        objects: &[NamedObject],
+    /// The ELF must have symbols, and no two sections that share bytes of the file.
+    pub(crate) fn new(
+        layout: Rc<Layout<'a>>,
+        inputs: Rc<Inputs<'a>>,
+        objects: Rc<Objects<'a>>,
+        processor: &dyn Processor,
         options: &LinkOptions,
-    ) -> Result<Self, GraphError> {
-        let elf = layout.elf;
-        let processor = elf.processor().ok_or(GraphError::Unsupported(elf.architecture))?;
-        if elf.is_stripped() {
-            return Err(GraphError::Stripped);
-        }
-        if elf.sections_overlap() {
-            return Err(GraphError::Damaged(size_check_elf::Error::SectionsOverlap));
-        }
-        let cut = || {
-            let inputs = map.map(|map| Inputs::new(elf, map)).transpose()?.unwrap_or_default();
-            let tables = unwind::Tables::read(elf, &inputs);
-            Ok((Pieces::new(elf, processor, &inputs, tables.cuts()), inputs, tables))
-        };
-        let (cut, (marks, compilations)) = side_by_side(cut, || (elf.marks(), elf.compilations()));
-        let (pieces, inputs, tables) = cut?;
-        let mut compiled_ranges: Vec<_> = (compilations.iter().enumerate())
-            .flat_map(|(index, unit)| unit.ranges.iter().map(move |&range| (range, index)))
-            // What the linker dropped may have kept an offset from 0, and so lie in real flash.
-            .filter(|(range, _)| {
-                pieces.at(range.start).is_some_and(|(_, it)| it.range.start == range.start)
-            })
-            .collect();
-        compiled_ranges.sort_unstable_by_key(|&(range, index)| (range.start.value(), index));
-        compiled_ranges.dedup_by_key(|(range, _)| range.start);
-
-        let seen = relocations::Seen::new(&inputs, objects);
+    ) -> Self {
+        let (elf, marks) = (layout.elf, layout.elf.marks());
+        let tables = unwind::Tables::read(elf, &inputs);
+        let pieces = Pieces::new(elf, processor, &inputs, tables.cuts());
+        let units = Units::new(elf.compilations(), |range| {
+            pieces.at(range.start).is_some_and(|(_, piece)| piece.range.start == range.start)
+        });
         let labels = elf.symbols().filter(|symbol| symbol.size.is_zero());
         let mut labels: Vec<_> = labels.map(|symbol| symbol.address).collect();
         labels.sort_unstable();
         let mut builder = Builder {
             elf,
-            seen: &seen,
+            layout: &layout,
+            inputs: &inputs,
+            objects: &objects.all,
+            seen: &relocations::Seen::new(&inputs, &objects.all),
             labels,
             strays: Vec::new(),
             pieces: &pieces,
@@ -104,36 +77,22 @@ impl<'a> Graph<'a> {
             imports: HashMap::new(),
             overheads: Vec::new(),
         };
-        roots::add(&mut builder, layout, map, &inputs, objects);
-        references::add(&mut builder, layout, processor, &marks, &inputs, map.is_some());
+        roots::add(&mut builder);
+        references::add(&mut builder, processor, &marks);
         builder.add_dynamic_references();
-        tables.add_edges(&mut builder, layout);
-        relocations::add(&mut builder, &inputs, objects);
-        roots::doubt_requested(&mut builder, &inputs, options);
-        groups::add(&mut builder, objects);
-        if map.is_some() {
-            sharing::tie_inputs(&mut builder, &inputs);
+        tables.add_edges(&mut builder);
+        relocations::add(&mut builder);
+        roots::doubt_requested(&mut builder, options);
+        groups::add(&mut builder);
+        if inputs.has_map() {
+            sharing::tie_inputs(&mut builder);
         } else {
             roots::presume_unnamed(&mut builder);
-            sharing::tie_inferred(&mut builder, &marks, &compiled_ranges);
+            sharing::tie_inferred(&mut builder, &marks, &units.ranges.0);
         }
-        let Builder { edges, imports, overheads, mut strays, .. } = builder;
-        // The toolchain's own code refers to no table of the project's.
-        let input_of = |node: NodeId| Some(&inputs.all[pieces.all.get(node.piece()?)?.input?]);
-        strays.retain(|&(node, _)| input_of(node).is_some_and(|input| !input.is_prebuilt));
+        let Builder { edges, imports, overheads, strays, .. } = builder;
         let digraph = edges.finish();
-        Ok(Self {
-            layout,
-            map,
-            inputs,
-            pieces,
-            digraph,
-            imports,
-            overheads,
-            strays,
-            compilations,
-            compiled_ranges,
-        })
+        Self { layout, inputs, objects, units, pieces, digraph, imports, overheads, strays }
     }
 
     pub(super) fn piece(&self, node: NodeId) -> Option<&Piece<'a>> {
@@ -144,42 +103,23 @@ impl<'a> Graph<'a> {
         Some(&self.inputs.all[piece.input?])
     }
 
+    pub(super) fn input_at(&self, address: Address) -> Option<&Input<'a>> {
+        self.input_of(self.pieces.at(address)?.1)
+    }
+
     /// The unit that each object was compiled from.
-    pub(super) fn units_by_object(&self) -> HashMap<&'a InputFile<'a>, &Compilation> {
-        let object_of = |unit| self.input_of(self.pieces.at(self.start_of(unit)?)?.1)?.file;
-        self.compilations.iter().filter_map(|unit| Some((object_of(unit)?, unit))).collect()
-    }
-
-    /// The address of some code of `unit`'s own.
-    pub(super) fn start_of(&self, unit: &Compilation) -> Option<Address> {
-        // A unit also describes the inline functions of which another's copy was kept.
-        let is_own =
-            |&start: &Address| self.compilation_at(start).is_some_and(|it| std::ptr::eq(it, unit));
-        unit.ranges.iter().map(|range| range.start).find(is_own)
-    }
-
-    pub(super) fn compilation_at(&self, address: Address) -> Option<&Compilation> {
-        let after = self.compiled_ranges.partition_point(|(range, _)| range.start <= address);
-        let &(range, index) = self.compiled_ranges[..after].last()?;
-        range.contains(address).then(|| &self.compilations[index])
+    pub(super) fn units_by_object(&self) -> HashMap<&InputFile<'a>, &Compilation> {
+        let object_of = |unit| self.input_at(self.units.start_of(unit)?)?.file();
+        self.units.all.iter().filter_map(|unit| Some((object_of(unit)?, unit))).collect()
     }
 }
 
-/// Runs `second` on another thread, if one can be had.
-fn side_by_side<A, B: Send>(first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
-    thread::scope(|scope| {
-        let worker = thread::Builder::new().spawn_scoped(scope, &second);
-        let first = first();
-        match worker.map(|worker| worker.join()) {
-            Ok(Ok(second)) => (first, second),
-            Ok(Err(panic)) => std::panic::resume_unwind(panic),
-            Err(_) => (first, second()),
-        }
-    })
-}
-
+/// Each module of this folder adds its own kind of edge to this.
 struct Builder<'b, 'a> {
     elf: &'a Elf<'a>,
+    layout: &'b Layout<'a>,
+    inputs: &'b Inputs<'a>,
+    objects: &'b [NamedObject<'a>],
     pieces: &'b Pieces<'a>,
     seen: &'b relocations::Seen,
     /// The addresses of the symbols that have no size, such as the script's. Sorted.

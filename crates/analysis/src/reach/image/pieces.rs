@@ -1,15 +1,14 @@
 //! The graph's nodes: one piece for each symbol of an image, and pieces for what lies between.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Elf, Processor, Section, SectionId, Symbol, SymbolKind, SymbolPlace};
 
-use super::Inputs;
 use super::cutter::{Cutter, slot_size};
+use crate::inputs::{Inputs, alias_rank};
+use crate::names::symbols::is_veneer;
 use crate::reach::digraph::NodeId;
-use crate::reach::toolchain::is_veneer;
 
 const MOST_STRETCHES: usize = 8;
 
@@ -81,10 +80,8 @@ impl<'a> Pieces<'a> {
             })
             .collect();
         symbols.sort_by_cached_key(|symbol| {
-            let is_merged_block = symbol.name_starts_with(".L");
-            let is_label = symbol.kind == SymbolKind::Untyped;
-            let rank = (is_merged_block, Reverse(symbol.size), is_label, symbol.binding);
-            (section_of(symbol), symbol.address.value(), rank)
+            // LLVM labels a block of merged variables with `.L_MergedGlobals`.
+            (section_of(symbol), symbol.address, symbol.name_starts_with(".L"), alias_rank(symbol))
         });
         cuts.sort_by_key(|&(address, _)| address);
 
@@ -102,7 +99,7 @@ impl<'a> Pieces<'a> {
                 unread: first_of(section.id)..first_of(SectionId(section.id.0 + 1)),
                 cuts: &cuts[first_cut(section.run.start)..first_cut(stored_end)],
                 inputs,
-                unread_inputs: inputs.of_section(section.id),
+
                 slot: slot_size(elf, section),
                 pieces: &mut all,
                 first,

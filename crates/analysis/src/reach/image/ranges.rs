@@ -7,8 +7,8 @@ use size_check_elf::{SymbolKind, SymbolPlace};
 use size_check_linker::Name;
 
 use crate::layout::{Bounds, Layout};
+use crate::names::sections::names_ordinary_contents;
 use crate::reach::tables::Placements;
-use crate::reach::toolchain::names_ordinary_contents;
 
 /// Memory that startup code copies or clears as a whole, which makes nothing in it used.
 pub(super) struct StartupBounds<'a> {

@@ -7,10 +7,11 @@ use std::collections::{HashMap, HashSet};
 use size_check_base::{Address, Size};
 use size_check_elf::{Binding, ObjectPlace, SectionId};
 
-use super::{Builder, Content, Inputs};
-use crate::names::file_name;
-use crate::reach::tables::origin;
-use crate::reach::{NamedObject, Via};
+use super::{Builder, Content};
+use crate::inputs::Inputs;
+
+use crate::inputs::NamedObject;
+use crate::reach::Via;
 
 /// Which of the map's input sections were found in an object.
 #[derive(Default)]
@@ -27,21 +28,17 @@ impl Seen {
     pub fn new(inputs: &Inputs, objects: &[NamedObject]) -> Self {
         let mut listed: HashMap<_, Vec<_>> = HashMap::new();
         for (index, input) in inputs.all.iter().enumerate().filter(|(_, it)| it.is_indivisible()) {
-            let (archive, object) = origin(input.file);
-            let key = (archive.map(file_name), file_name(object), input.name, input.range.size());
+            let key = (input.origin().without_folders(), input.name(), input.range.size());
             listed.entry(key).or_default().push(index);
         }
         let mut claims: HashMap<usize, Vec<_>> = HashMap::new();
         for (index, named) in objects.iter().enumerate() {
-            let (archive, object) = named.origin();
             for section in named.object.sections.iter().filter(|section| section.allocated) {
-                let key =
-                    (archive.map(file_name), file_name(object), &*section.name, section.size());
+                let key = (named.origin().without_folders(), &*section.name, section.size());
                 let alike = listed.get(&key).map_or(&[][..], Vec::as_slice);
                 // The user may spell an object's folder otherwise than the link did.
-                let is_own = |&&it: &&usize| {
-                    alike.len() == 1 || origin(inputs.all[it].file) == named.origin()
-                };
+                let is_own =
+                    |&&it: &&usize| alike.len() == 1 || inputs.all[it].origin() == named.origin();
                 for &input in alike.iter().filter(is_own) {
                     claims.entry(input).or_default().push((index, section.id));
                 }
@@ -68,8 +65,8 @@ impl Seen {
 }
 
 /// The decoders give the calls with their sites, so here an edge to a function is only a safeguard.
-pub(super) fn add(builder: &mut Builder, inputs: &Inputs, objects: &[NamedObject]) {
-    let (pieces, seen) = (builder.pieces, builder.seen);
+pub(super) fn add(builder: &mut Builder) {
+    let Builder { inputs, objects, pieces, seen, .. } = *builder;
     if seen.places.is_empty() {
         return;
     }

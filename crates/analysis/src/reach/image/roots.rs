@@ -3,27 +3,24 @@
 use std::collections::HashSet;
 
 use size_check_base::{AddressRange, Size};
-use size_check_elf::{Binding, Linker, SectionType};
-use size_check_linker::{LinkOptions, MapFile};
+use size_check_elf::{Binding, Linker, SectionType, Symbol, SymbolKind};
+use size_check_linker::LinkOptions;
 
 use super::targets::can_refer;
-use super::{Builder, Content, Input, Inputs, Keeps, Piece, keep, ranges};
+use super::{Builder, Content, Keeps, Piece, keep, ranges};
+use crate::inputs::NamedObject;
+use crate::inputs::{Input, Origin};
 use crate::layout::Layout;
-use crate::reach::digraph::NodeId;
-use crate::reach::toolchain::{
-    always_kept, describes_all_code, is_any_of, is_ordinary_input, kept_symbol,
-    names_ordinary_contents,
+use crate::names::file_name;
+use crate::names::sections::{
+    describes_all_code, is_any_of, is_ordinary_input, names_ordinary_contents,
 };
-use crate::reach::{NamedObject, Root, Via};
+use crate::reach::always_kept::{always_kept, kept_symbol};
+use crate::reach::digraph::NodeId;
+use crate::reach::{Root, Via};
 
-pub(super) fn add(
-    builder: &mut Builder,
-    layout: &Layout,
-    map: Option<&MapFile>,
-    inputs: &Inputs,
-    objects: &[NamedObject],
-) {
-    let pieces = builder.pieces;
+pub(super) fn add(builder: &mut Builder) {
+    let Builder { layout, inputs, objects, pieces, .. } = *builder;
     let mut add_range = |range, root, accepts: &dyn Fn(&Piece) -> bool| {
         let within = pieces.within(range).filter(|(_, piece)| accepts(piece));
         within.for_each(|(node, _)| builder.edges.add_root(node, root));
@@ -46,7 +43,7 @@ pub(super) fn add(
             && piece.input.is_none_or(|input| !is_general(&inputs.all[input]))
     };
     joined(false).into_iter().for_each(|range| add_range(range, Root::Range, &is_entry));
-    if map.is_none() {
+    if !inputs.has_map() {
         let kept = layout.placed.iter().flat_map(|placed| keep::kept_stretches(layout.elf, placed));
         let is_not_unwind = |piece: &Piece| piece.content != Content::UnwindRecord;
         let kept = AddressRange::joined(kept.filter(|range| !range.is_empty()), Size::ZERO);
@@ -56,7 +53,7 @@ pub(super) fn add(
         builder.edges.add_root(NodeId::of_piece(index), Root::Untraceable);
     }
 
-    add_described(builder, layout);
+    add_described(builder);
 
     let rules = Rules {
         keeps: Keeps::of(layout.script),
@@ -64,14 +61,14 @@ pub(super) fn add(
         vector_sections: layout.conventions.names(|row| row.vector_sections).collect(),
         retained: objects.iter().flat_map(NamedObject::retained_sections).collect(),
     };
-    add_sections(builder, &rules, inputs, map.is_some());
-    add_symbols(builder, layout, map, objects);
-    doubt_unseen_objects(builder, inputs, objects);
+    add_sections(builder, &rules);
+    add_symbols(builder);
+    doubt_unseen_objects(builder);
 }
 
 /// What a kept section points to that is not loaded, such as a table for a tool on the host.
-fn add_described(builder: &mut Builder, layout: &Layout) {
-    let (elf, pieces) = (builder.elf, builder.pieces);
+fn add_described(builder: &mut Builder) {
+    let Builder { elf, layout, pieces, .. } = *builder;
     let kept: HashSet<_> = keep::sections_with_keep(layout.script).collect();
     let sections = elf.sections.iter().filter(|section| {
         !section.allocated && kept.contains(&*section.name) && !describes_all_code(&section.name)
@@ -94,11 +91,11 @@ pub fn knows_script(layout: &Layout) -> bool {
 /// Whether the input is one that `-ffunction-sections` and `-fdata-sections` name after a symbol,
 /// or would split, as opposed to one that a table's entries are put in.
 fn is_general(input: &Input) -> bool {
-    matches!(input.name, ".text" | ".rodata" | ".data" | ".bss") || input.holds_merged_strings()
+    matches!(input.name(), ".text" | ".rodata" | ".data" | ".bss") || input.holds_merged_strings()
 }
 
 struct Rules<'r> {
-    keeps: Keeps,
+    keeps: Keeps<'r>,
     knows_script: bool,
     vector_sections: Vec<&'r str>,
     retained: HashSet<&'r str>,
@@ -111,20 +108,16 @@ impl Rules<'_> {
     }
 
     fn for_input(&self, input: &Input) -> Option<Root> {
-        let is_kept = || {
-            let (archive, object) = input.file.map_or((None, ""), |f| (f.archive(), f.object()));
-            self.keeps.cover(input.name, archive, object)
-        };
-        let is_ordinary = is_ordinary_input(input.name);
-        (if is_ordinary { None } else { self.by_name(input.name) })
-            .or_else(|| (self.keeps.may_cover(input.name) && is_kept()).then_some(Root::Keep))
-            .or_else(|| self.retained.contains(input.name).then_some(Root::Retained))
+        let is_ordinary = is_ordinary_input(input.name());
+        (if is_ordinary { None } else { self.by_name(input.name()) })
+            .or_else(|| self.keeps.cover(input.name(), input.origin()).then_some(Root::Keep))
+            .or_else(|| self.retained.contains(input.name()).then_some(Root::Retained))
             .or_else(|| (!self.knows_script && !is_ordinary).then_some(Root::Presumed))
     }
 }
 
-fn add_sections(builder: &mut Builder, rules: &Rules, inputs: &Inputs, has_map: bool) {
-    let pieces = builder.pieces;
+fn add_sections(builder: &mut Builder, rules: &Rules) {
+    let (pieces, inputs, has_map) = (builder.pieces, builder.inputs, builder.inputs.has_map());
     let by_input: Vec<_> = inputs.all.iter().map(|input| rules.for_input(input)).collect();
     let code = pieces.sections.iter().map(|(section, _)| section).filter(|s| s.executable);
     let main_code = code.max_by_key(|section| section.size()).map(|section| section.id);
@@ -150,7 +143,7 @@ fn add_sections(builder: &mut Builder, rules: &Rules, inputs: &Inputs, has_map: 
             let by_symbol_name = || {
                 let symbol = piece.symbol?;
                 let is_kept = prefixes.iter().any(|prefix| {
-                    rules.keeps.cover(&format!("{prefix}{}", symbol.name()), None, "")
+                    rules.keeps.cover(&format!("{prefix}{}", symbol.name()), Origin::default())
                 });
                 is_kept.then_some(Root::Keep)
             };
@@ -164,27 +157,20 @@ fn add_sections(builder: &mut Builder, rules: &Rules, inputs: &Inputs, has_map: 
     }
 }
 
-fn add_symbols(
-    builder: &mut Builder,
-    layout: &Layout,
-    map: Option<&MapFile>,
-    objects: &[NamedObject],
-) {
+fn add_symbols(builder: &mut Builder) {
+    let (layout, map, objects) = (builder.layout, &builder.inputs.map, builder.objects);
     let mut requested = keep::words(layout.script);
     requested.extend(map.iter().flat_map(|map| map.requested_symbols()));
     requested.extend(map.iter().flat_map(|map| map.defsym_operands()));
-    let longest = requested.iter().map(|name| name.len()).max().unwrap_or_default();
+
     let retained: HashSet<_> = objects.iter().flat_map(NamedObject::retained_symbols).collect();
     let vector_symbols: Vec<_> = layout.conventions.names(|row| row.vector_symbols).collect();
     // The script's own labels are among its words, and keep nothing.
-    let is_defined_by_object = |symbol: &&size_check_elf::Symbol| {
-        symbol.kind != size_check_elf::SymbolKind::Untyped || !symbol.size.is_zero()
-    };
+    let is_defined_by_object =
+        |symbol: &&Symbol| symbol.kind != SymbolKind::Untyped || !symbol.size.is_zero();
     for symbol in builder.pieces.symbols.iter().filter(is_defined_by_object) {
         let name = symbol.name_bytes();
-        let is_requested = || {
-            symbol.binding != Binding::Local && name.len() <= longest && requested.contains(name)
-        };
+        let is_requested = || symbol.binding != Binding::Local && requested.contains(name);
         let is_vectors = || {
             layout.vector_table().is_none()
                 && vector_symbols.iter().any(|known| symbol.is_named(known))
@@ -203,15 +189,15 @@ fn add_symbols(
 
 /// Only an object says which of its sections are retained. lld at least flags the output section;
 /// otherwise the attribute is expected on sections with names of their own, as glibc has them.
-fn doubt_unseen_objects(builder: &mut Builder, inputs: &Inputs, objects: &[NamedObject]) {
-    let seen: HashSet<_> = objects.iter().map(NamedObject::file_name).collect();
+fn doubt_unseen_objects(builder: &mut Builder) {
+    let seen: HashSet<_> = builder.objects.iter().map(|it| file_name(&it.path)).collect();
     for (node, piece) in builder.pieces.nodes() {
-        let Some(input) = piece.input.map(|input| &inputs.all[input]) else { continue };
-        let has_own_name = builder.elf.linker == Linker::Gnu && !is_ordinary_input(input.name);
+        let Some(input) = piece.input.map(|input| &builder.inputs.all[input]) else { continue };
+        let has_own_name = builder.elf.linker == Linker::Gnu && !is_ordinary_input(input.name());
         if (has_own_name || piece.section.retained)
-            && let Some(file) = input.file.map(NamedObject::file_name_of)
-            && !seen.contains(file)
-            && (!is_ordinary_input(input.name) || !input.is_prebuilt)
+            && input.file().is_some()
+            && !seen.contains(file_name(input.origin().path()))
+            && (!is_ordinary_input(input.name()) || !input.is_prebuilt)
         {
             builder.edges.add_root(node, Root::PerhapsRetained);
         }
@@ -230,8 +216,8 @@ pub(super) fn presume_unnamed(builder: &mut Builder) {
 }
 
 /// What an option of the linker may keep. The image has no trace of those, but a build file may.
-pub(super) fn doubt_requested(builder: &mut Builder, inputs: &Inputs, options: &LinkOptions) {
-    let pieces = builder.pieces;
+pub(super) fn doubt_requested(builder: &mut Builder, options: &LinkOptions) {
+    let Builder { inputs, pieces, .. } = *builder;
     for symbol in pieces.symbols.iter().filter(|it| it.binding != Binding::Local) {
         if options.may_keep(symbol.name_bytes())
             && let Some(node) = pieces.node_of(symbol)
@@ -242,7 +228,7 @@ pub(super) fn doubt_requested(builder: &mut Builder, inputs: &Inputs, options: &
     // lld's map does not say why it took a library's member. If nothing refers to it, `-u` did.
     let member = |node: NodeId| {
         let input = &inputs.all[pieces.all.get(node.piece()?)?.input?];
-        input.file.filter(|file| input.is_prebuilt && file.archive().is_some())
+        input.file().filter(|file| input.is_prebuilt && file.archive().is_some())
     };
     if builder.elf.linker == Linker::Lld {
         let from_outside = builder.edges.iter().filter(|it| {

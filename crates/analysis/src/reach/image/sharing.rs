@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use size_check_base::AddressRange;
 use size_check_elf::{Mark, MarkKind};
 
-use super::{Builder, Content, Inputs, Piece};
+use super::{Builder, Content, Piece};
+
+use crate::names::symbols::is_reserved_in_c;
 use crate::reach::Via;
 use crate::reach::digraph::NodeId;
-use crate::reach::toolchain::is_reserved_in_c;
 
-pub(super) fn tie_inputs(builder: &mut Builder, inputs: &Inputs) {
+pub(super) fn tie_inputs(builder: &mut Builder) {
+    let inputs = builder.inputs;
     tie_runs(builder, |_, last, next| {
         last.input == next.input
             && next.input.is_some_and(|input| inputs.all[input].is_indivisible())

@@ -8,9 +8,9 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Code, Usage};
 
 use super::{Builder, Content, Piece};
+use crate::names::symbols::is_cpp_metadata;
 use crate::reach::Via;
 use crate::reach::digraph::NodeId;
-use crate::reach::toolchain::is_cpp_metadata;
 
 /// How far ahead of an object an address may lie that is also the start of another.
 const SMALL_BIAS: Size = Size(16);
@@ -152,7 +152,9 @@ pub(super) fn note_stray(builder: &mut Builder, from: NodeId, value: Address) {
     let around = around_stray(value);
     let is_near = pieces.stretches().iter().any(|stretch| stretch.overlap(around).is_some());
     let holder = from.piece().and_then(|index| pieces.all.get(index)?.input);
-    if !is_near || holder.is_none() || builder.seen.has(holder) {
+    // The toolchain's own code refers to no table of the project's.
+    let is_own = holder.is_some_and(|input| !builder.inputs.all[input].is_prebuilt);
+    if !is_near || !is_own || builder.seen.has(holder) {
         return;
     }
     let is_explained = pieces.around(value).0.next().is_some_and(|(_, piece)| {

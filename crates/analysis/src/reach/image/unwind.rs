@@ -7,8 +7,10 @@ use size_check_elf::{
 };
 
 use super::pieces::Cut;
-use super::{Builder, Content, Inputs, Keeps, Piece};
-use crate::layout::Layout;
+use super::{Builder, Content, Keeps, Piece};
+use crate::inputs::Inputs;
+use crate::inputs::Origin;
+
 use crate::reach::digraph::NodeId;
 use crate::reach::{Root, Via};
 
@@ -35,7 +37,7 @@ impl Tables {
         index.sort_by_key(|entry| entry.code);
 
         let own_section = elf.section_named(".eh_frame").map(|section| section.run);
-        let listed = inputs.all.iter().filter(|input| input.name == ".eh_frame");
+        let listed = inputs.all.iter().filter(|input| input.name() == ".eh_frame");
         let listed = AddressRange::joined(listed.map(|input| input.range), Size(8));
         let frames = own_section.map_or(listed, |range| vec![range]).into_iter();
         let frames = frames.filter_map(|range| {
@@ -67,8 +69,8 @@ impl Tables {
         cuts
     }
 
-    pub fn add_edges(&self, builder: &mut Builder, layout: &Layout) {
-        self.add_index(builder, layout);
+    pub fn add_edges(&self, builder: &mut Builder) {
+        self.add_index(builder);
         self.add_frames(builder);
         let pieces = builder.pieces;
         let routines =
@@ -92,11 +94,11 @@ impl Tables {
         }
     }
 
-    fn add_index(&self, builder: &mut Builder, layout: &Layout) {
+    fn add_index(&self, builder: &mut Builder) {
         let pieces = builder.pieces;
         // Under GNU ld a kept index keeps every function that had an entry, merged or not.
-        let is_kept = layout.elf.linker == Linker::Gnu
-            && Keeps::of(layout.script).cover(".ARM.exidx.text.f", None, "");
+        let is_kept = builder.elf.linker == Linker::Gnu
+            && Keeps::of(builder.layout.script).cover(".ARM.exidx.text.f", Origin::default());
         for (position, entry) in self.index.iter().enumerate() {
             let Some(record) = pieces.node_at(entry.range.start) else { continue };
             let next = self.index.get(position + 1).map(|next| next.code);

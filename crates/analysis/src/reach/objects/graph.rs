@@ -10,12 +10,14 @@ use size_check_elf::{
 };
 use size_check_linker::Script;
 
+use super::is_unwind_index;
 use super::selection::{self, Definitions};
-use super::{NamedObject, is_unwind_index};
+use crate::inputs::NamedObject;
+use crate::names::sections::is_ordinary_input;
+use crate::reach::always_kept::{always_kept, kept_symbol};
 use crate::reach::digraph::{Digraph, Edges, NodeId};
 use crate::reach::edits::Editor;
 use crate::reach::image::{Keeps, words};
-use crate::reach::toolchain::{always_kept, is_ordinary_input, kept_symbol};
 use crate::reach::{Root, Via};
 
 const ENTRY_POINTS: [&str; 4] = ["main", "_start", "Reset_Handler", "Reset"];
@@ -308,7 +310,7 @@ impl<'o> Linker<'_, 'o> {
         for (index, span) in self.spans.iter().enumerate() {
             let (named, name) = (&objects[span.object], &*span.section.name);
             let file = named.origin();
-            let is_kept = keeps.cover(name, file.0, file.1)
+            let is_kept = keeps.cover(name, file)
                 || (!span.section.is_nobits() && editor.role(name, file).is_some());
             let is_presumed = !script.has_sections && !is_ordinary_input(name);
             if is_kept || is_presumed || span.section.retained || always_kept(name).is_some() {

@@ -1,13 +1,14 @@
 //! Which objects a link takes, and which definition each name resolves to.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use size_check_elf::{Binding, ObjectPlace, ObjectSymbol};
 
-use super::NamedObject;
+use crate::inputs::NamedObject;
 
 /// The definition that each global name resolves to, with the index of its object.
-pub(super) type Definitions<'o> = HashMap<&'o [u8], (usize, &'o ObjectSymbol<'o>)>;
+/// It is sorted, so that the roots, and with them the reasons, come in one order on every run.
+pub(super) type Definitions<'o> = BTreeMap<&'o [u8], (usize, &'o ObjectSymbol<'o>)>;
 
 /// For each object, whether it is linked. A library's member is only if something needs it, unless
 /// libraries are all there is.

@@ -14,11 +14,11 @@ use super::targets::{
     Bias, add_aliased, add_arrays_indexed_from_end, add_biased_pointer, add_end_pointer, can_refer,
     note_stray,
 };
-use super::{Builder, Content, Inputs, Piece, ranges};
-use crate::layout::Layout;
+use super::{Builder, Content, Piece, ranges};
+
+use crate::names::symbols::{is_veneer, walks_clone_table};
 use crate::reach::Via;
 use crate::reach::digraph::NodeId;
-use crate::reach::toolchain::{is_veneer, walks_clone_table};
 
 /// With more variables than this in reach of an anchor, all of its section counts as reached.
 const MOST_ANCHORED: usize = 16;
@@ -26,15 +26,8 @@ const MOST_ANCHORED: usize = 16;
 /// Below this, a value that equals an address is more likely a number.
 const SMALL_NUMBERS_END: Address = Address::new(1 << 20);
 
-pub(super) fn add<'a>(
-    builder: &mut Builder<'_, 'a>,
-    layout: &Layout<'a>,
-    processor: &dyn Processor,
-    marks: &[Mark],
-    inputs: &Inputs,
-    has_map: bool,
-) {
-    let (elf, pieces) = (builder.elf, builder.pieces);
+pub(super) fn add(builder: &mut Builder, processor: &dyn Processor, marks: &[Mark]) {
+    let Builder { elf, layout, inputs, pieces, .. } = *builder;
     let mut scanner = Scanner {
         processor,
         relocations: elf.emitted_relocations(),
@@ -43,7 +36,7 @@ pub(super) fn add<'a>(
         offset_bases: offsets::got_bases(elf, inputs),
         relative_tables: Vec::new(),
         clone_table: elf.label("__TMC_END__").map(|label| label.address),
-        blocks: anchor_blocks(builder, marks, has_map),
+        blocks: anchor_blocks(builder, marks),
         block_hubs: HashMap::new(),
         literals: Vec::new(),
         builder,
@@ -124,7 +117,7 @@ fn split(piece: &Piece, marks: &[Mark], parts: &mut Vec<Part>) {
 
 /// For each piece, the stretch of pieces that one section anchor may serve: its input section, or
 /// without a map what follows one mapping symbol.
-fn anchor_blocks(builder: &Builder, marks: &[Mark], has_map: bool) -> Vec<std::ops::Range<usize>> {
+fn anchor_blocks(builder: &Builder, marks: &[Mark]) -> Vec<std::ops::Range<usize>> {
     let is_marked = |piece: &Piece| {
         let key = (piece.section.id, piece.range.start);
         marks.binary_search_by_key(&key, |mark| (mark.section, mark.address)).is_ok()
@@ -135,7 +128,7 @@ fn anchor_blocks(builder: &Builder, marks: &[Mark], has_map: bool) -> Vec<std::o
             && is_data(next)
             && last.section.id == next.section.id
             && last.input == next.input
-            && (has_map || !is_marked(next))
+            && (builder.inputs.has_map() || !is_marked(next))
     };
     let mut blocks = Vec::with_capacity(builder.pieces.all.len());
     for block in builder.pieces.all.chunk_by(belong_together) {

@@ -4,10 +4,11 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Elf, Linker, Reference, SymbolPlace};
 
 use super::Scanner;
+use crate::inputs::Inputs;
 use crate::reach::Via;
 use crate::reach::digraph::NodeId;
 use crate::reach::image::targets::starts_symbol;
-use crate::reach::image::{Content, Inputs, Piece};
+use crate::reach::image::{Content, Piece};
 
 const OFFSET: Size = Size(4);
 
@@ -16,7 +17,7 @@ pub(super) fn got_bases(elf: &Elf, inputs: &Inputs) -> Vec<Address> {
     let Some(label) = elf.label("_GLOBAL_OFFSET_TABLE_") else { return Vec::new() };
     let mut bases = vec![label.address];
     if elf.linker == Linker::Gnu && elf.architecture.counts_got_from_section {
-        let by_map = inputs.all.iter().find(|input| input.name == ".got");
+        let by_map = inputs.all.iter().find(|input| input.name() == ".got");
         let by_label = || match label.place {
             SymbolPlace::Section(id) => elf.sections.get(id.0),
             _ => None,
