@@ -1,10 +1,20 @@
-//! Runs an image's build commands.
+//! Runs an image's build commands, and knows the build systems: see `system.rs` for their trait.
 
 pub mod cargo;
+mod cmake;
+pub mod known;
+pub mod link_command;
+mod make;
+mod ninja;
+pub mod paths;
 mod process;
 mod progress;
 mod recipe;
-mod stale;
+pub mod shell;
+pub mod stale;
+pub mod survey;
+pub mod system;
+pub mod tryout;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -16,7 +26,6 @@ use crate::system::files;
 use cargo::CargoBuild;
 use process::run;
 pub use progress::Progress;
-pub use stale::Watch;
 
 /// A git hook sets these for its own repository, and they would aim other commands at its index.
 pub const REPOSITORY_VARIABLES: &[&str] =
@@ -33,7 +42,7 @@ const TARGET_VARIABLES: &[&str] =
 /// Where a build of the merge base runs, and how its environment differs from ours.
 pub struct BaseBuild {
     pub worktree: PathBuf,
-    /// None unsets one.
+    /// A variable with no value is removed.
     pub variables: Vec<(String, Option<String>)>,
 }
 
@@ -111,7 +120,7 @@ fn command(config: &ImageConfig, base: Option<&BaseBuild>, words: &[String]) -> 
     // A shell corrects this when it starts, but make's `$(PWD)` is whatever it inherits.
     #[cfg(unix)]
     command.envs(std::fs::canonicalize(folder).map(|folder| ("PWD", folder)));
-    // Lets a post-build step that runs size-check stand aside.
+    // A post-build step that runs size-check tests this, so that the two do not start each other.
     command.env("SIZE_CHECK_BUILDING", "1");
     command.envs(config.env.iter().cloned());
     if let Some(base) = base {
@@ -120,7 +129,8 @@ fn command(config: &ImageConfig, base: Option<&BaseBuild>, words: &[String]) -> 
     command
 }
 
-/// The user's shell or cargo settings may name one repository or target folder for every checkout.
+/// Keeps the base's git and cargo in its worktree. The user's shell or cargo settings may name one
+/// repository or target folder for every checkout.
 fn keep_inside(worktree: &Path, config: &ImageConfig, command: &mut Command) {
     for name in REPOSITORY_VARIABLES {
         command.env_remove(name);

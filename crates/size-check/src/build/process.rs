@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::build::progress::Progress;
 use crate::system::interrupt;
 
-/// How long the output may rest before the command is asked whether it has ended.
+/// After this long with no output, check whether the command has ended.
 const PATIENCE: Duration = Duration::from_millis(100);
 
 enum Line {
@@ -59,7 +59,7 @@ fn stop(child: &mut Child) -> io::Result<()> {
     use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
     let signal = interrupt::pending().and_then(Signal::from_named_raw).unwrap_or(Signal::TERM);
     let build = Pid::from_child(child);
-    // The second reaches a build on a terminal, where a shell has made us lead its group.
+    // On a terminal the build has no group of its own, so the signal goes to ours.
     (kill_process_group(build, signal).or_else(|_| kill_process_group(getpid(), signal)))
         .or_else(|_| kill_process(build, signal))
         .ok();

@@ -12,7 +12,7 @@ pub struct Progress {
     /// How many images are to be built.
     images: usize,
     started: AtomicUsize,
-    /// Made at the first build: a check with none is over before a spinner could be seen.
+    /// Made when the first build starts, so that a check with no build shows none.
     spinner: OnceLock<ProgressBar>,
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use size_check_budget::config::ImageConfig;
 
+use super::{known, paths};
 use crate::system::files::{self, date};
 
 /// Programs that never write an ELF. A line that runs one often outlives a rename.
@@ -28,7 +29,9 @@ impl Recipe {
         let scripts = words().map(|word| super::folder(config).join(word));
         let scripts: Vec<_> = scripts.filter(|path| path.is_file()).collect();
         let mut written: String = scripts.iter().map(|path| writing_commands(path)).collect();
-        let generated = generated_rules(elf);
+        let systems = known::systems();
+        let rules_in = |folder| systems.iter().filter_map(move |it| it.generated_rules(folder));
+        let generated: String = elf.ancestors().skip(1).flat_map(rules_in).collect();
         let runs_make = generated.is_empty() && (says_make(&commands) || says_make(&written));
         let makefiles: Vec<_> = near.iter().filter(|it| runs_make && is_makefile(it)).collect();
         written.extend(makefiles.iter().map(|path| writing_commands(path)));
@@ -68,19 +71,8 @@ impl Recipe {
     }
 }
 
-fn generated_rules(elf: &Path) -> String {
-    let read = |path: PathBuf| files::read_text(&path).unwrap_or_default();
-    let mut rules = String::new();
-    for above in elf.ancestors().skip(1) {
-        rules += &read(above.join("build.ninja"));
-        let targets = read(above.join("CMakeFiles/TargetDirectories.txt"));
-        rules.extend(targets.lines().map(|target| read(Path::new(target).join("build.make"))));
-    }
-    rules
-}
-
 fn is_makefile(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = paths::name(path).to_lowercase();
     name.contains("makefile") || name.ends_with(".mk")
 }
 

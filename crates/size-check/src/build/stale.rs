@@ -9,8 +9,7 @@
 //!
 //! The one case that needs no other link is `make app.elf` with no rule for that goal.
 
-use std::collections::{HashSet, VecDeque};
-use std::fs;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
@@ -20,11 +19,13 @@ use size_check_budget::config::ImageConfig;
 use size_check_elf::Elf;
 
 use super::cargo::CargoBuild;
+use super::paths;
 use super::recipe::Recipe;
+use super::survey::{self, ask_elf};
 use crate::system::files::{self, date};
 
 /// Keeps the search for other files to a few milliseconds.
-const MOST_ENTRIES: usize = 10_000;
+const MOST_FILES: usize = 10_000;
 
 /// One image's build often links the ELF of the next image too.
 static FIRST_BUILD_STARTED: OnceLock<SystemTime> = OnceLock::new();
@@ -47,7 +48,8 @@ impl<'a> Watch<'a> {
         if is_written || self.config.build.is_empty() {
             return Ok(());
         }
-        let near = files_near(path, super::folder(self.config));
+        let near = survey::walk(&[paths::folder(path), super::folder(self.config)]);
+        let near: Vec<_> = near.take(MOST_FILES).collect();
         let recipe = Recipe::read(self.config, path, &near);
         let cause = match successor(path, self.config, cargo, &recipe, &near) {
             Some(successor) => format!("today's makes `{}` instead", successor.display()),
@@ -70,7 +72,7 @@ fn successor(
 ) -> Option<PathBuf> {
     let bytes = files::map(path).ok()?;
     let elf = Elf::parse(&bytes).ok()?;
-    let is_copy = |other: &PathBuf| elf_passes(other, |other| contents(other).eq(contents(&elf)));
+    let is_copy = |it: &PathBuf| ask_elf(it, |it| contents(it).eq(contents(&elf))) == Some(true);
     let by_cargo: Vec<_> = cargo.into_iter().flat_map(CargoBuild::programs).collect();
     if by_cargo.iter().any(is_copy) {
         return None;
@@ -81,13 +83,10 @@ fn successor(
         return by_cargo.into_iter().min_by_key(namesake_first);
     }
 
-    let may_be_elf = |other: &&PathBuf| {
-        let is_usual = |it| ["elf", "axf", "out"].iter().any(|usual| it == *usual);
-        other.extension() == path.extension() || other.extension().is_none_or(is_usual)
-    };
     let is_newer = |other: &PathBuf| date(other) > date(path);
-    let is_relative = |other: &&PathBuf| elf_passes(other, |other| is_same_program(&elf, other));
-    let others = || near.iter().filter(may_be_elf);
+    let is_relative = |it: &&PathBuf| ask_elf(it, |it| is_same_program(&elf, it)) == Some(true);
+    let others =
+        || near.iter().filter(|it| survey::may_be_elf(it) || it.extension() == path.extension());
     let newer: Vec<_> = others().filter(|it| is_newer(it)).filter(is_relative).collect();
     // A step may keep the ELF as it is when it would write the same bytes again.
     if newer.is_empty() || newer.iter().copied().any(is_copy) {
@@ -115,34 +114,11 @@ fn source_change(elf: &Elf, path: &Path, near: &[PathBuf]) -> Option<SystemTime>
         let changed = near.iter().filter(|it| it.ends_with(name)).map(|it| date(it)).min()??;
         let mut objects = near.iter().filter(|it| {
             it.file_stem().is_some_and(|it| it == name || it == stem)
-                && it.extension().is_some_and(|it| it == "o" || it == "obj")
+                && survey::has_extension(it, &["o", "obj"])
         });
         (Some(changed) > date(path) && objects.all(|it| date(it) > date(path))).then_some(changed)
     });
     changes.min()
-}
-
-/// The files below the folder of `elf` and below `build_folder`, the shallowest first.
-fn files_near(elf: &Path, build_folder: &Path) -> Vec<PathBuf> {
-    let own_folder = files::or_here(elf.parent().unwrap_or(elf));
-    let mut folders = VecDeque::from([own_folder.to_owned(), build_folder.to_owned()]);
-    let (mut found, mut seen, mut left) = (Vec::new(), HashSet::new(), MOST_ENTRIES);
-    while let Some(folder) = folders.pop_front().filter(|_| left > 0) {
-        if !seen.insert(fs::canonicalize(&folder).ok()) {
-            continue;
-        }
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(left) {
-            left -= 1;
-            let path = folder.strip_prefix(".").unwrap_or(&folder).join(entry.file_name());
-            match entry.file_type() {
-                _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
-                Ok(kind) if kind.is_dir() => folders.push_back(path),
-                Ok(kind) if kind.is_file() => found.push(path),
-                _ => {}
-            }
-        }
-    }
-    found
 }
 
 /// Whether `other` defines at least half of the symbols of `elf`.
@@ -154,9 +130,4 @@ fn is_same_program(elf: &Elf, other: &Elf) -> bool {
 
 fn contents<'a>(elf: &'a Elf) -> impl Iterator<Item = impl PartialEq + use<'a>> {
     elf.sections.iter().filter(|it| it.allocated).map(|it| (it.run, it.contents))
-}
-
-/// False for a file that is no ELF.
-fn elf_passes(path: &Path, test: impl FnOnce(&Elf) -> bool) -> bool {
-    files::map(path).is_ok_and(|bytes| Elf::parse(&bytes).is_ok_and(|elf| test(&elf)))
 }

@@ -38,7 +38,7 @@ impl<'a> LinkFiles<'a> {
         if let Some(stated) = &config.map {
             let at = |problem: Problem| problem.at(stated.excerpt());
             let bytes = files::map(&stated.value).map_err(at)?;
-            // A map with no regions, as lld's always is, fails only where it is all there is to go by.
+            // lld's map never lists regions. That is an error only if nothing else gives them.
             let says_none = config.linker_script.as_ref().is_some_and(|s| !s.place.is_typed());
             let has_other = script.is_some() || declares_regions || says_none;
             let is_needed = needs_regions && !has_other && !elf.is_some_and(|elf| elf.is_hosted());
@@ -116,7 +116,8 @@ fn read_scripts(
     Ok(Some(script))
 }
 
-/// `path`, or if it lies in a build script's OUT_DIR, the way `from` a folder to today's.
+/// Moves a `path` in a build script's OUT_DIR to the one that this build used, relative to `from`.
+/// Any other path stays as it is.
 fn current(path: &Path, from: &Path, cargo: Option<&SearchPath>) -> Result<PathBuf, Problem> {
     match (Generated::of(path), cargo) {
         (Some(generated), Some(cargo)) => {

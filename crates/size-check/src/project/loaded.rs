@@ -178,7 +178,7 @@ fn read<'p>(
         Building::Skipped => None,
         Building::OfBase(base) => build::build(config, Some(base), progress)?,
         Building::InPlace => {
-            let watch = build::Watch::before_build(config);
+            let watch = build::stale::Watch::before_build(config);
             let cargo = build::build(config, None, progress)?;
             watch.refuse_leftover(cargo.as_ref())?;
             cargo

@@ -4,9 +4,8 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use size_check_testkit::Project;
-
 use size_check_testkit::cli::*;
+use size_check_testkit::{Linker, Project};
 
 /// It has passed once, an hour ago.
 fn built_by(command: &str, file: &str, recipe: &str) -> Project {
@@ -113,7 +112,7 @@ fn the_gate_runs_make_once_and_never_as_a_dry_run() {
     let makefile = "X := $(shell echo run >>count)\nall: out/app.elf\n\techo all >>count; $(MAKE) b\n\
                     out/app.elf:\n\tcp fw.elf $@\nb:\n\t-cp variant.elf out/b.elf\n";
     let project = built_by("['make']", "Makefile", makefile);
-    link(&project, 4000, &["-o", "variant.elf"]);
+    link_with_constant(&project, 4000, &["-o", "variant.elf"]);
     project.write("count", "");
     size_check(&project, &[], 0);
     assert_eq!(project.read_text("count"), "run\nall\nrun\n");
@@ -122,7 +121,7 @@ fn the_gate_runs_make_once_and_never_as_a_dry_run() {
 #[test]
 fn an_elf_that_this_run_wrote_is_never_stale() {
     let project = built_by("['sh', 'build.sh']", "build.sh", "sh inner.sh; cp f?.elf out/app.elf");
-    link(&project, 4000, &["-o", "variant.elf"]);
+    link_with_constant(&project, 4000, &["-o", "variant.elf"]);
     project.write("inner.sh", "cp -p fw.elf out/app.elf; touch -t 200101010000 out/app.elf");
     project.write("build.sh", "sh inner.sh; cp varian?.elf out/b.elf");
     size_check(&project, &[], 0);
@@ -134,7 +133,7 @@ fn a_rename_is_noticed_behind_a_script_and_past_a_line_that_only_reads_the_old_n
     let project = built_by("['sh', '-c', 'make -s']", "Makefile", MAKEFILE);
     project
         .write("Makefile", MAKEFILE.replace("app.elf", "v2.elf") + "all:\n\t-size out/app.elf\n");
-    link(&project, 4000, &[]);
+    link_with_constant(&project, 4000, &[]);
     assert_has(&size_check(&project, &[], 2).stderr, &["makes `out/v2.elf` instead"]);
 }
 
@@ -142,20 +141,22 @@ fn a_rename_is_noticed_behind_a_script_and_past_a_line_that_only_reads_the_old_n
 #[ignore = "needs make and arm-none-eabi-gcc"]
 fn a_computed_name_is_stale_once_make_passes_over_a_changed_source() {
     let makefile = "NAME = app\nCC = arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -ffreestanding -nostdlib\n\
-                    all: $(NAME).elf\n%.o: src/%.c\n\t$(CC) -c $<\n\
-                    $(NAME).elf: main.o startup.o\n\t$(CC) -Tld/link.ld $^ -o $@\n";
-    let project = c_sources();
-    let image = "[image.app]\nbuild = ['make']\nelf = 'app.elf'\nlinker-script = 'ld/link.ld'";
+                    all: $(NAME).elf\n%.o: %.c\n\t$(CC) -c $<\n\
+                    $(NAME).elf: main.o startup.o\n\t$(CC) -Tlink.ld $^ -o $@\n";
+    let project = Project::new(Linker::Lld);
+    for name in ["main.c", "startup.c", "link.ld"] {
+        project.write(name, std::fs::read(in_repository("examples/cortex-m4").join(name)).unwrap());
+    }
+    let image = "[image.app]\nbuild = ['make']\nelf = 'app.elf'\nlinker-script = 'link.ld'";
     project.write("budgets.toml", image);
     project.write("Makefile", makefile);
     size_check(&project, &[], 0);
-    let variant =
-        "all: b.elf\nb.elf: src/main.c src/startup.c\n\t$(CC) -Os -Tld/link.ld $^ -o $@\n";
+    let variant = "all: b.elf\nb.elf: main.c startup.c\n\t$(CC) -Os -Tlink.ld $^ -o $@\n";
     project.write("Makefile", format!("{makefile}{variant}"));
     size_check(&project, &[], 0);
 
     project.write("Makefile", makefile.replace("= app", "= v2"));
-    project.write("src/main.c", project.read_text("src/main.c") + "const char font[99] = {1};\n");
+    project.write("main.c", project.read_text("main.c") + "const char font[99] = {1};\n");
     for _ in 0..2 {
         assert_has(&size_check(&project, &[], 2).stderr, &["makes `v2.elf` instead"]);
     }

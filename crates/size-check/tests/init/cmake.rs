@@ -219,3 +219,32 @@ fn what_the_project_chooses_itself_is_not_pinned() {
     let budgets = init(&project, &[]);
     assert!(!budgets.contains("\"-DCMAKE_"), "{budgets}");
 }
+
+#[test]
+#[ignore = "needs cmake, ninja and arm-none-eabi-gcc"]
+fn the_cache_is_left_as_it_was_whether_or_not_the_project_takes_the_options() {
+    let refusal = "if(SEEN AND NOT SEEN STREQUAL CMAKE_TOOLCHAIN_FILE)\nmessage(FATAL_ERROR changed)\nendif()\n\
+                   set(SEEN ${CMAKE_TOOLCHAIN_FILE} CACHE INTERNAL seen)\nproject(";
+    for (opening, status) in [("project(", 0), (refusal, 2)] {
+        let project = cmake_project();
+        let top = project.read_text("CMakeLists.txt").replace("project(", opening);
+        project.write("CMakeLists.txt", top);
+        let toolchain = format!("--toolchain={}", project.path("arm.cmake").display());
+        project.run("cmake", &["-Bbuild", "-GNinja", &toolchain]).expect_status(0);
+        project.run("cmake", &["--build", "build"]).expect_status(0);
+        let cache = project.read_text("build/CMakeCache.txt");
+        size_check(&project, &["init"], status);
+        assert_eq!(project.read_text("build/CMakeCache.txt"), cache);
+        project.run("cmake", &["-Bbuild"]).expect_status(0);
+    }
+}
+
+#[test]
+#[ignore = "needs cmake, ninja and arm-none-eabi-gcc"]
+fn an_application_that_an_sdk_links_in_its_own_folder_is_found() {
+    let project = cmake_project();
+    project
+        .write("CMakeLists.txt", project.read_text("CMakeLists.txt").replace("(src)", "(src sdk)"));
+    project.run("cmake", &["-Bbuild", "-GNinja", "--toolchain=arm.cmake"]).expect_status(0);
+    assert_has(&init(&project, &[]), &[r#"elf = "build/sdk/app""#]);
+}

@@ -77,6 +77,8 @@ fn a_link_in_an_up_to_date_recursive_make_is_found_with_its_parent_s_variables()
     let parents = [
         "all:\n\t$(MAKE) -C app\n",
         "all:\n\t@$(MAKE) -s --no-print-directory -C app\n",
+        "all:\n\tset -e; for d in app; do \\\n\t  $(MAKE) -C $$d || exit 1; \\\n\tdone\n",
+        "all:\n\techo app; (cd app && V=1 $(MAKE))\n",
         "app/build/app.elf: src/main.c\n\tcd app && $(MAKE)\n",
     ];
     for parent in parents {
@@ -100,4 +102,32 @@ fn the_script_and_the_map_are_those_that_ld_chose() {
         let keys = "linker-script = \"ld/link.ld\"\nmap = \"build/app.elf.map\"\n";
         assert_has(&init(&project, &[]), &[keys]);
     }
+}
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn a_dry_run_executes_no_recipe_line_that_does_more_than_start_make() {
+    let lines = [
+        "rm -rf build && $(MAKE) all",
+        "for n in a b; do $(MAKE) all && cp build/app.elf $$n.elf; done",
+        "$(MAKE) all >build/app.map",
+        "+touch a.elf",
+    ];
+    for line in lines {
+        let project = make_project(&format!("release:\n\t{line}\n{MAKEFILE}"));
+        project.run("make", &["all"]).expect_status(0);
+        let outputs = || ["build/app.elf", "build/app.map"].map(|file| project.read(file));
+        let before = outputs();
+        assert_has(&init(&project, &["--no-build"]), &[r#""ld/link.ld""#]);
+        assert!(outputs() == before && !project.path("a.elf").exists(), "{line}");
+    }
+}
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn a_dry_run_still_evaluates_shell_calls() {
+    let makefile = MAKEFILE.replace("-Tlink.ld", "-T$(NOW)$(LATER)");
+    let project =
+        make_project(&format!("NOW := $(shell echo lar)\nLATER = $(shell echo ge.ld)\n{makefile}"));
+    assert_has(&init(&project, &[]), &[r#""ld/large.ld""#]);
 }

@@ -3,27 +3,31 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(from = "String")]
 pub struct Package {
     pub name: String,
     version: String,
 }
 
-impl Package {
-    /// Of `registry+…#cortex-m-rt@0.7.5`, of `path+file:///…/board#0.1.0`, or of an older cargo's
-    /// `board 0.1.0 (path+…)`.
-    pub fn of_id(id: &str) -> Self {
+impl From<String> for Package {
+    /// Reads a package id: `registry+…#cortex-m-rt@0.7.5`, `path+file:///…/board#0.1.0`, or an older
+    /// cargo's `board 0.1.0 (path+…)`.
+    fn from(id: String) -> Self {
         let Some((source, fragment)) = id.rsplit_once('#').filter(|_| !id.ends_with(')')) else {
-            return Self::of_words(id);
+            return Self::of_words(&id);
         };
         let folder = source.split('?').next().and_then(|url| url.rsplit('/').next());
         let (name, version) = fragment.split_once('@').unwrap_or((folder.unwrap_or(""), fragment));
         Self { name: name.into(), version: version.into() }
     }
+}
 
-    /// Cargo.lock leaves the version out where the name is enough.
+impl Package {
+    /// Reads `NAME VERSION`. Cargo.lock leaves the version out where the name is enough.
     fn of_words(text: &str) -> Self {
         let mut words = text.split(' ').map(String::from);
         Self { name: words.next().unwrap_or_default(), version: words.next().unwrap_or_default() }
@@ -52,7 +56,8 @@ pub fn from(
 }
 
 /// `needed`, less what `manifest` names only for its build script, its tests, or features other than
-/// `features`. The lock file does not tell those apart. An example `takes_dev` dependencies too.
+/// `features`. The lock file does not tell those apart. `takes_dev` is for an example, which
+/// links the dev-dependencies too.
 pub fn linked(
     manifest: &str,
     features: &[String],
@@ -114,7 +119,7 @@ mod tests {
             "git+https://example.com/hal?branch=fix/uart#1.2.0",
             "hal 1.2.0 (git+https://example.com/sdk#0a1b)",
         ] {
-            assert_eq!(Package::of_id(id), Package::of_words("hal 1.2.0"), "{id}");
+            assert_eq!(Package::from(id.to_owned()), Package::of_words("hal 1.2.0"), "{id}");
         }
     }
 

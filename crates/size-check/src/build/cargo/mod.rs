@@ -1,7 +1,9 @@
 //! What cargo's JSON messages say about a link: the ELF and the linker's search path.
 
+pub mod config;
 mod link_order;
 pub mod out_dir;
+pub mod programs;
 mod search_path;
 
 use std::collections::HashMap;
@@ -28,7 +30,7 @@ pub struct CargoBuild {
 
 #[derive(Deserialize)]
 struct BuildScript {
-    package_id: String,
+    package_id: Package,
     linked_paths: Vec<String>,
     #[serde(default)]
     out_dir: PathBuf,
@@ -37,14 +39,14 @@ struct BuildScript {
 pub struct Executable {
     pub path: PathBuf,
     pub name: String,
-    package: String,
+    package: Package,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
 enum Message {
     CompilerArtifact {
-        package_id: String,
+        package_id: Package,
         #[serde(default)]
         manifest_path: PathBuf,
         #[serde(default)]
@@ -64,6 +66,16 @@ struct Target {
     name: String,
     #[serde(default)]
     kind: Vec<String>,
+    #[serde(default)]
+    src_path: PathBuf,
+    #[serde(default, rename = "required-features")]
+    required_features: Vec<String>,
+}
+
+impl Target {
+    fn is(&self, kind: &str) -> bool {
+        self.kind.iter().any(|own| own == kind)
+    }
 }
 
 /// The position of the subcommand, if `words` is a cargo command that links.
@@ -71,11 +83,8 @@ pub fn subcommand(words: &[String]) -> Option<usize> {
     let is_cargo = Path::new(words.first()?).file_stem().is_some_and(|stem| stem == "cargo");
     let mut index = 1;
     while words.get(index)?.starts_with(['-', '+']) {
-        index += if ["--config", "--color", "-Z", "-C"].contains(&words[index].as_str()) {
-            2
-        } else {
-            1
-        };
+        let takes_value = ["--config", "--color", "-Z", "-C"].contains(&words[index].as_str());
+        index += if takes_value { 2 } else { 1 };
     }
     (is_cargo && ["build", "b", "rustc"].contains(&words[index].as_str())).then_some(index)
 }
@@ -116,8 +125,8 @@ impl CargoBuild {
                 executable,
             }) => {
                 // A procedural macro runs on the host, so nothing below it reaches the link.
-                if !target.kind.iter().any(|kind| kind == "proc-macro" || kind == "custom-build") {
-                    let built = self.built.entry(Package::of_id(&package_id));
+                if !target.is("proc-macro") && !target.is("custom-build") {
+                    let built = self.built.entry(package_id.clone());
                     built.or_insert((manifest_path, Vec::new())).1.extend(features);
                 }
                 let at = |path: &PathBuf| Executable {
@@ -172,7 +181,8 @@ impl CargoBuild {
         self.executables.iter().map(|executable| executable.path.clone())
     }
 
-    /// That of the link which made `elf`. None if cargo built nothing.
+    /// The search path of the link that made `elf`, or else of the likeliest program. None if cargo
+    /// built nothing.
     pub fn search_path(&self, elf: Option<&Path>) -> Option<SearchPath<'_>> {
         let file = |path: &Path| std::fs::canonicalize(path).ok();
         let linked = self.executables.iter().min_by_key(|it| {
@@ -180,12 +190,6 @@ impl CargoBuild {
             (file(&it.path) != elf.and_then(file), !is_namesake, &it.path)
         });
         linked.or(self.last_artifact.as_ref()).map(|program| SearchPath::of(self, program))
-    }
-}
-
-impl Executable {
-    pub fn package_name(&self) -> String {
-        Package::of_id(&self.package).name
     }
 }
 

@@ -4,25 +4,28 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::build::paths::name;
+use crate::system::files::{self, date};
+
 const VARIABLE: &str = "$OUT_DIR";
 
 #[derive(Debug, PartialEq)]
 pub struct Generated {
-    /// None for the program's own.
+    /// The package whose build script wrote it. None for the program's own package.
     pub package: Option<String>,
     /// The path from the OUT_DIR.
     pub below: PathBuf,
 }
 
 impl Generated {
-    /// Of `$OUT_DIR/link.x`, of `$OUT_DIR:board/link.x`, or of a path that cargo made.
+    /// Reads `$OUT_DIR/link.x`, `$OUT_DIR:board/link.x`, or a path that cargo made.
     pub fn of(path: &Path) -> Option<Self> {
         Self::of_variable(path).or_else(|| Some(Self::of_hashed(path)?.0))
     }
 
     pub fn of_variable(path: &Path) -> Option<Self> {
         path.ancestors().find_map(|folder| {
-            let package = match name(folder)?.strip_prefix(VARIABLE)? {
+            let package = match name(folder).strip_prefix(VARIABLE)? {
                 "" => None,
                 rest => Some(rest.strip_prefix(':')?.to_owned()),
             };
@@ -35,9 +38,9 @@ impl Generated {
     fn of_hashed(path: &Path) -> Option<(Self, &Path)> {
         path.ancestors().filter(|folder| folder.ends_with("out")).find_map(|out| {
             let (hashed, above) = (out.parent()?, out.parent()?.parent()?);
-            let (package, hash, build) = match name(hashed)?.rsplit_once('-') {
+            let (package, hash, build) = match name(hashed).rsplit_once('-') {
                 Some((package, hash)) => (package, hash, above),
-                None => (name(above)?, name(hashed)?, above.parent()?),
+                None => (name(above), name(hashed), above.parent()?),
             };
             let below = path.strip_prefix(out).ok()?.into();
             (is_hash(hash) && build.ends_with("build"))
@@ -57,7 +60,6 @@ impl Generated {
 /// A different file that a later run of the same build script wrote in place of `path`.
 pub fn later_version(path: &Path) -> Option<PathBuf> {
     let (generated, hashed) = Generated::of_hashed(path)?;
-    let date = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
     let runs = fs::read_dir(hashed.parent()?).ok()?.flatten();
     let versions = runs.map(|run| run.path().join("out").join(&generated.below));
     let versions = versions.filter(|other| Generated::of(other).as_ref() == Some(&generated));
@@ -65,23 +67,19 @@ pub fn later_version(path: &Path) -> Option<PathBuf> {
     (date(&latest) > date(path) && differ(&latest, path)).then_some(latest)
 }
 
-/// False unless both can be read.
+/// Whether both scripts can be read, and differ.
 pub fn differ(a: &Path, b: &Path) -> bool {
-    let [a, b] = [a, b].map(crate::system::files::read_script);
+    let [a, b] = [a, b].map(files::read_script);
     matches!((a, b), (Ok(a), Ok(b)) if a != b)
 }
 
 /// Whether a part of `path` changes with the package's version, as in `deps/fw-HASH.map`.
-pub fn has_hash(path: &str) -> bool {
-    path.split(['/', '-', '.']).any(is_hash)
+pub fn has_hash(path: &Path) -> bool {
+    path.to_string_lossy().split(['/', '\\', '-', '.']).any(is_hash)
 }
 
 fn is_hash(text: &str) -> bool {
     text.len() == 16 && text.bytes().all(|digit| digit.is_ascii_hexdigit())
-}
-
-fn name(path: &Path) -> Option<&str> {
-    path.file_name()?.to_str()
 }
 
 #[cfg(test)]

@@ -7,12 +7,13 @@ use size_check_base::Problem;
 use super::link_order::{self, Package};
 use super::out_dir::{Generated, differ};
 use super::{BuildScript, CargoBuild, Executable, shortened};
+use crate::build::paths;
 
 pub struct SearchPath<'a> {
     workspace_root: &'a Path,
     own_package: Package,
     /// The build scripts that ran for the program, each with its package's place in cargo's order.
-    /// Those of one place are in no known order.
+    /// Cargo does not say in which order it took two that have the same place.
     runs: Vec<(usize, &'a BuildScript)>,
 }
 
@@ -21,7 +22,7 @@ impl<'a> SearchPath<'a> {
         let mut above = program.path.ancestors().skip(1);
         let is_example = program.path.parent().is_some_and(|it| it.ends_with("examples"));
         let profile = above.nth(is_example.into()).unwrap_or(Path::new(""));
-        let own_package = Package::of_id(&program.package);
+        let own_package = program.package.clone();
         let lock = std::fs::read_to_string(build.workspace_root.join("Cargo.lock"));
         let order = link_order::from(&own_package, &lock.unwrap_or_default(), &|from, to| {
             let takes_dev = is_example && *from == own_package;
@@ -34,18 +35,16 @@ impl<'a> SearchPath<'a> {
 
         // With a target, cargo keeps its scripts in TRIPLE/PROFILE/build and the host's in
         // PROFILE/build. `build.build-dir` changes only what lies above those.
-        let mut tail: Vec<_> = profile.iter().rev().take(2).collect();
-        tail.reverse();
-        let tail = PathBuf::from_iter(tail).join("build");
+        let tail =
+            Path::new(paths::name(paths::folder(profile))).join(paths::name(profile)).join("build");
         let is_for_target =
             |run: &BuildScript| run.out_dir.ancestors().any(|it| it.ends_with(&tail));
         let has_target = build.build_scripts.iter().any(is_for_target);
         let runs = build.build_scripts.iter().filter(|run| !has_target || is_for_target(run));
         let runs = runs.filter_map(|run| {
-            let package = Package::of_id(&run.package_id);
             let place = match &order {
-                Some(order) => order.iter().position(|it| *it == package)?,
-                None => (package != own_package).into(),
+                Some(order) => order.iter().position(|it| *it == run.package_id)?,
+                None => (run.package_id != own_package).into(),
             };
             Some((place, run))
         });
@@ -79,7 +78,7 @@ impl<'a> SearchPath<'a> {
     pub fn locate(&self, generated: &Generated) -> Result<PathBuf, Problem> {
         let package = generated.package.as_ref().unwrap_or(&self.own_package.name);
         let mut runs = self.runs.iter().map(|(_, run)| run);
-        let run = runs.find(|run| Package::of_id(&run.package_id).name == *package);
+        let run = runs.find(|run| run.package_id.name == *package);
         let run = run.ok_or_else(|| {
             Problem::new(format!("no build script of `{package}` ran for this program"))
                 .help("write `$OUT_DIR/FILE`, or `$OUT_DIR:PACKAGE/FILE` for a dependency's")

@@ -4,23 +4,11 @@
 //! once that worked. How an image was linked comes from the build system wherever that can say, and
 //! otherwise from trying each script of the project against the ELF.
 
-mod cargo_config;
-mod cargo_images;
-mod cmake;
-mod cmake_defaults;
 mod draft;
-mod link_command;
-mod linked_images;
-mod make;
-mod ninja;
+mod images;
 mod options;
-mod paths;
-mod presets;
 mod scripts;
-mod shell;
-mod survey;
 mod template;
-mod toml_text;
 mod trial;
 mod xtask;
 
@@ -30,6 +18,7 @@ use size_check_base::Problem;
 use size_check_budget::{Margin, Status, Verdict};
 use size_check_report::Report;
 
+use crate::build::tryout;
 use crate::options::Options;
 use crate::output::Output;
 use crate::project::CONFIG_NAME;
@@ -37,11 +26,7 @@ use crate::system::files;
 use crate::system::terminal::{complain, tell};
 use draft::Draft;
 pub use options::InitOptions;
-use survey::Survey;
 use xtask::Xtask;
-
-/// More programs than this are a collection of examples or tests, from which the user must pick.
-const MOST_IMAGES: usize = 12;
 
 /// The status is that of the gate on the new file.
 pub fn run(options: &InitOptions) -> Status {
@@ -54,7 +39,7 @@ pub fn run(options: &InitOptions) -> Status {
 fn try_run(options: &InitOptions) -> Result<Status, Vec<Problem>> {
     // Ahead of the build, so that a wrong option costs no time and leaves nothing half done.
     let xtask = options.xtask.then(|| Xtask::new(options)).transpose()?;
-    let status = match (paths::is_taken(CONFIG_NAME), &xtask) {
+    let status = match (Path::new(CONFIG_NAME).symlink_metadata().is_ok(), &xtask) {
         (false, _) => write_budgets(options)?,
         (true, Some(_)) => {
             tell(&format!("kept {CONFIG_NAME} as it is"));
@@ -76,14 +61,11 @@ fn try_run(options: &InitOptions) -> Result<Status, Vec<Problem>> {
 
 fn write_budgets(options: &InitOptions) -> Result<Status, Vec<Problem>> {
     tell("looking for the firmware and how it is linked");
-    let survey = Survey::take();
-    let mut drafts = cargo_images::find(&survey, options)?;
-    if drafts.is_empty() {
-        drafts = linked_images::find(survey, options)?;
-    }
+    let mut drafts = images::find(options)?;
     draft::name_apart(&mut drafts);
 
-    let measured = trial::check(&template::unmeasured(&drafts), !options.no_build)?;
+    let measure = || trial::check(&template::unmeasured(&drafts), !options.no_build);
+    let measured = tryout::keeping_settings(drafts.iter().map(|draft| &draft.build), measure)??;
     trial::require_measured(&measured)?;
     for (draft, image) in drafts.iter_mut().zip(&measured.images) {
         trial::drop_needless_inputs(draft, image);
@@ -109,14 +91,10 @@ fn sum_up(drafts: &[Draft], report: &Report<Verdict>, margin: Margin) -> Vec<Str
         ));
     }
     for image in report.images.iter().map(|image| &image.about) {
-        lines.extend(image.regions().iter().filter_map(|row| {
-            Some(format!(
-                "note: {} of `{}` is {}",
-                row.name,
-                image.name,
-                template::tightness(row, margin)?
-            ))
-        }));
+        for row in image.regions() {
+            let note = |it| format!("note: {} of `{}` is {it}", row.name, image.name);
+            lines.extend(template::tightness(row, margin).map(note));
+        }
     }
     if report.status() == Status::Failed {
         lines.push(format!(
@@ -125,15 +103,4 @@ fn sum_up(drafts: &[Draft], report: &Report<Verdict>, margin: Margin) -> Vec<Str
         ));
     }
     lines
-}
-
-/// The refusal to guess among `candidates`.
-fn cannot_choose(what: &str, candidates: &[impl AsRef<str>], help: String) -> Problem {
-    const MOST_LISTED: usize = 30;
-    let listed: Vec<_> = candidates.iter().take(MOST_LISTED).map(AsRef::as_ref).collect();
-    let rest = match candidates.len() - listed.len() {
-        0 => String::new(),
-        count => format!(" and {count} more"),
-    };
-    Problem::new(format!("cannot choose {what}: `{}`{rest}", listed.join("`, `"))).help(help)
 }

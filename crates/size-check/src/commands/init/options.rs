@@ -10,7 +10,7 @@ use crate::options::pair;
 #[derive(Args)]
 pub struct InitOptions {
     /// The linked ELFs [default: those found in this folder]
-    pub elf: Vec<String>,
+    pub elf: Vec<PathBuf>,
     /// The command that builds them [default: the one found]
     #[arg(last = true, value_name = "COMMAND")]
     pub build: Vec<String>,
@@ -23,19 +23,19 @@ pub struct InitOptions {
 
     /// A linker script; repeatable
     #[arg(short = 'T', long, value_name = "FILE", help_heading = "Link")]
-    pub script: Vec<String>,
+    pub script: Vec<PathBuf>,
     /// There is none: budget sums of sections, not regions
     #[arg(long, conflicts_with = "script", help_heading = "Link")]
     pub no_script: bool,
     /// A folder to search for scripts; repeatable
     #[arg(short = 'L', long, value_name = "DIR", help_heading = "Link")]
-    pub library_path: Vec<String>,
+    pub library_path: Vec<PathBuf>,
     /// A symbol that the link defined; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair, help_heading = "Link")]
     pub defsym: Vec<(String, String)>,
     /// The link's map file
     #[arg(long, value_name = "FILE", help_heading = "Link")]
-    pub map: Option<String>,
+    pub map: Option<PathBuf>,
 
     /// Also set up `cargo xtask size-check`
     #[arg(long, help_heading = "Xtask")]

@@ -1,39 +1,42 @@
 //! Finds the script and the map of an ELF whose link command is not known.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use size_check_base::Problem;
 use size_check_budget::{OUTSIDE_REGIONS, REGION_OVERFLOW, SCRIPT_MISMATCH};
-use size_check_elf::Elf;
 use size_check_linker::MapFile;
 
 use super::draft::{Draft, RegionSource};
-use super::{cannot_choose, paths, shell, survey, trial};
+use super::trial;
+use crate::build::survey::{self, Survey};
+use crate::build::system::cannot_choose;
+use crate::build::{paths, shell};
 use crate::system::files;
 
 /// Fills in what neither the build system nor the command line said.
-pub fn complete(draft: &mut Draft, candidates: &[String]) -> Result<(), Problem> {
-    let Some(elf) = draft.elf.clone() else { return Ok(()) };
+pub fn complete(draft: &mut Draft, survey: &Survey) -> Result<(), Problem> {
+    let Some(path) = draft.elf.clone() else { return Ok(()) };
+    let elf = paths::spelled(&path);
     if elf.contains(char::is_control) {
         let message = format!("budgets.toml cannot name `{elf}`, which has a control character");
         return Err(Problem::new(message).help("rename it"));
     }
-    // A map that the known link does not write would go stale.
+    // If the link is known and writes no map, one that lies beside the ELF would go stale.
     if draft.link.map.is_none()
         && (draft.build.commands.is_empty() || draft.link.scripts.is_empty())
     {
-        draft.link.map = map_beside(&elf);
+        draft.link.map = map_beside(&path);
     }
     if !draft.link.scripts.is_empty() {
         return Ok(());
     }
-    match &likeliest(fitting(draft, candidates), &elf)[..] {
+    match &likeliest(fitting(draft, survey), &path)[..] {
         [script] => {
             draft.link.scripts = vec![script.clone()];
             draft.regions_from = RegionSource::FittingScript;
         }
         _ if has_regions(draft) => draft.regions_from = RegionSource::Map,
-        [] if survey::is_hosted(&elf) == Some(true) => {}
+        [] if survey::is_hosted(&path) => {}
         [] => {
             let help =
                 "name it with -T, or GNU ld's map with --map; if it has none, give --no-script";
@@ -57,9 +60,9 @@ fn has_regions(draft: &Draft) -> bool {
 
 /// The scripts that have regions and that the ELF does not contradict, less those that another of
 /// them includes.
-fn fitting(draft: &Draft, candidates: &[String]) -> Vec<String> {
+fn fitting(draft: &Draft, survey: &Survey) -> Vec<PathBuf> {
     let misfits = [SCRIPT_MISMATCH, OUTSIDE_REGIONS, REGION_OVERFLOW];
-    let fits = |script: &String| {
+    let fits = |script: &PathBuf| {
         let mut draft = draft.clone();
         draft.link.scripts = vec![script.clone()];
         let image = trial::check_one(&draft)?;
@@ -69,35 +72,37 @@ fn fitting(draft: &Draft, candidates: &[String]) -> Vec<String> {
         draft.link.map = None;
         (!is_contradicted && has_regions(&draft)).then(|| (script.clone(), image.about.files))
     };
-    let fitting: Vec<_> = candidates.iter().filter_map(fits).collect();
-    let included: Vec<_> = fitting
-        .iter()
-        .flat_map(|(_, read)| &read[1..])
-        .map(|path| paths::join("", &path.to_string_lossy()))
-        .collect();
+    let fitting: Vec<_> = survey.scripts().filter_map(fits).collect();
+    let included: Vec<_> =
+        fitting.iter().flat_map(|(_, read)| &read[1..]).map(paths::portable).collect();
     fitting.into_iter().map(|(script, _)| script).filter(|it| !included.contains(it)).collect()
 }
 
 /// Narrows `scripts` to those that share the ELF's name, and then its folder, where any do.
-fn likeliest(mut scripts: Vec<String>, elf: &str) -> Vec<String> {
-    for part in [paths::stem, paths::folder] {
-        if scripts.iter().any(|script| part(script) == part(elf)) {
-            scripts.retain(|script| part(script) == part(elf));
+fn likeliest(mut scripts: Vec<PathBuf>, elf: &Path) -> Vec<PathBuf> {
+    let tests: [&dyn Fn(&PathBuf) -> bool; 2] =
+        [&|it| it.file_stem() == elf.file_stem(), &|it| it.parent() == elf.parent()];
+    for test in tests {
+        if scripts.iter().any(test) {
+            scripts.retain(test);
         }
     }
     scripts
 }
 
-fn map_beside(elf: &str) -> Option<String> {
-    let names = [paths::of(&Path::new(elf).with_extension("map")), format!("{elf}.map")];
-    names.into_iter().find(|map| is_of_same_link(Path::new(map), Path::new(elf)) == Some(true))
+fn map_beside(elf: &Path) -> Option<PathBuf> {
+    let names =
+        [elf.with_extension("map"), elf.with_file_name(format!("{}.map", paths::name(elf)))];
+    names.into_iter().find(|map| is_of_same_link(map, elf) == Some(true))
 }
 
 fn is_of_same_link(map_path: &Path, elf: &Path) -> Option<bool> {
-    let (map, elf) = (files::map(map_path).ok()?, files::map(elf).ok()?);
-    let (map, elf) = (MapFile::parse(map_path, &map).ok()?, Elf::parse(&elf).ok()?);
-    Some(elf.loaded_sections().all(|(section, _)| {
-        let in_elf = (section.run.start.value(), section.run.size().0);
-        map.sections.iter().any(|it| it.name == section.name && (it.address, it.size) == in_elf)
-    }))
+    let bytes = files::map(map_path).ok()?;
+    let map = MapFile::parse(map_path, &bytes).ok()?;
+    survey::ask_elf(elf, |elf| {
+        elf.loaded_sections().all(|(section, _)| {
+            let in_elf = (section.run.start.value(), section.run.size().0);
+            map.sections.iter().any(|it| it.name == section.name && (it.address, it.size) == in_elf)
+        })
+    })
 }

@@ -1,14 +1,15 @@
 //! The text of a first budgets.toml.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use size_check_base::Size;
 use size_check_budget::{Code, Level, Margin, RegionFigures, Verdict};
 use size_check_report::PerImage;
+use toml_writer::{ToTomlKey, ToTomlValue};
 
-use super::draft::{Build, Draft, RegionSource};
-use super::paths;
-use super::toml_text::{comment, key, list, string};
+use super::draft::{Draft, RegionSource};
+use crate::build::paths;
+use crate::build::system::Build;
 
 const OPENING: &str = "\
 # Size budgets. `size-check` fails when an image passes one, or has a layout that cannot boot.
@@ -41,7 +42,11 @@ pub fn measured(drafts: &[Draft], images: &[PerImage<Verdict>], margin: Margin) 
         paragraphs.push([image(draft, shared.is_none()), allow(report)].concat().join("\n"));
         let regions = report.about.regions().iter().filter(|row| row.length() != Some(Size::ZERO));
         let budgets: Vec<_> = regions.map(|row| budget(row, margin)).collect();
-        paragraphs.push(format!("[image.{}.regions]\n{}", key(&draft.name), budgets.join("\n")));
+        paragraphs.push(format!(
+            "[image.{}.regions]\n{}",
+            draft.name.to_toml_key(),
+            budgets.join("\n")
+        ));
     }
     paragraphs.push(FURTHER_KEYS.to_owned());
     paragraphs.join("\n\n") + "\n"
@@ -49,15 +54,15 @@ pub fn measured(drafts: &[Draft], images: &[PerImage<Verdict>], margin: Margin) 
 
 fn image(draft: &Draft, has_own_build: bool) -> Vec<String> {
     let link = &draft.link;
-    let mut lines = vec![format!("[image.{}]", key(&draft.name))];
+    let mut lines = vec![format!("[image.{}]", draft.name.to_toml_key())];
     if has_own_build {
         lines.extend(build(&draft.build));
     }
     lines.push(match &draft.elf {
-        Some(elf) => format!("elf = {}", string(elf)),
+        Some(elf) => format!("elf = {}", path(elf)),
         None => comment("Cargo reports where the ELF and the generated scripts are."),
     });
-    if link.scripts.iter().chain(&link.search_dirs).any(|path| Path::new(path).has_root()) {
+    if link.scripts.iter().chain(&link.search_dirs).any(|path| path.has_root()) {
         lines.push(comment(
             "A path below is outside the repository, so CI needs it in the same place.",
         ));
@@ -68,21 +73,37 @@ fn image(draft: &Draft, has_own_build: bool) -> Vec<String> {
         }
         (_, []) => "linker-script = []  # with no memory regions, the figures are estimates".into(),
         (RegionSource::FittingScript, [script]) => {
-            format!("linker-script = {}  # chosen because it fits the ELF", string(script))
+            format!("linker-script = {}  # chosen because it fits the ELF", path(script))
         }
-        (_, [script]) => format!("linker-script = {}", string(script)),
-        (_, scripts) => format!("linker-script = {}", list(scripts)),
+        (_, [script]) => format!("linker-script = {}", path(script)),
+        (_, scripts) => format!("linker-script = {}", path_list(scripts)),
     });
-    lines.extend(link.folder.iter().map(|folder| format!("link-dir = {}", string(folder))));
+    lines.extend(folder("link-dir", &link.folder));
     if !link.search_dirs.is_empty() {
-        let dirs: Vec<_> = link.search_dirs.iter().map(|dir| paths::or_dot(dir)).collect();
-        lines.push(format!("search-dirs = {}", list(&dirs)));
+        lines.push(format!("search-dirs = {}", path_list(&link.search_dirs)));
     }
-    let defsym =
-        |(name, value): &(String, String)| format!("defsym.{} = {}", key(name), string(value));
-    lines.extend(link.defsyms.iter().map(defsym));
-    lines.extend(link.map.iter().map(|map| format!("map = {}", string(map))));
+    for (name, value) in &link.defsyms {
+        lines.push(format!("defsym.{} = {}", name.to_toml_key(), value.to_toml_value()));
+    }
+    lines.extend(link.map.iter().map(|map| format!("map = {}", path(map))));
     lines
+}
+
+fn path(path: &Path) -> String {
+    paths::spelled(path).to_toml_value()
+}
+
+fn path_list(list: &[PathBuf]) -> String {
+    list.iter().map(|path| paths::spelled(path)).collect::<Vec<_>>().to_toml_value()
+}
+
+/// The line for a key whose default is the folder of budgets.toml.
+fn folder(key: &str, folder: &Path) -> Option<String> {
+    (folder != Path::new("")).then(|| format!("{key} = {}", path(folder)))
+}
+
+fn comment(text: &str) -> String {
+    format!("# {}", text.replace(char::is_control, " "))
 }
 
 fn build(build: &Build) -> Vec<String> {
@@ -94,13 +115,14 @@ fn build(build: &Build) -> Vec<String> {
             ),
             comment(r#"build = ["make"]"#),
         ]),
-        [command] => lines.push(format!("build = {}", list(command))),
+        [command] => lines.push(format!("build = {}", command.to_toml_value())),
         commands => {
-            let commands = commands.iter().map(|command| format!("  {},\n", list(command)));
+            let commands =
+                commands.iter().map(|command| format!("  {},\n", command.to_toml_value()));
             lines.push(format!("build = [\n{}]", commands.collect::<String>()));
         }
     }
-    lines.extend(build.folder.iter().map(|folder| format!("build-dir = {}", string(folder))));
+    lines.extend(folder("build-dir", &build.folder));
     lines
 }
 
@@ -117,7 +139,7 @@ fn allow(report: &PerImage<Verdict>) -> Vec<String> {
         vec!["This image has errors. To accept one, uncomment it and give the reason.".to_owned()];
     lines.push("allow = [".into());
     lines.extend(entries.into_iter().map(|(code, section)| {
-        let section = section.map(|name| format!(", section = {}", string(name)));
+        let section = section.map(|name| format!(", section = {}", name.to_toml_value()));
         format!(r#"  {{ code = "{code}"{}, reason = "" }},"#, section.unwrap_or_default())
     }));
     lines.push("]".into());
@@ -125,7 +147,7 @@ fn allow(report: &PerImage<Verdict>) -> Vec<String> {
 }
 
 fn budget(row: &RegionFigures, margin: Margin) -> String {
-    let (name, used) = (key(&row.name), row.total.used);
+    let (name, used) = (row.name.to_toml_key(), row.total.used);
     let max = margin.budget_within(used, row.length());
     let max = match max.0 {
         bytes @ 1.. if bytes % 1024 == 0 => format!(r#""{}K""#, bytes / 1024),
@@ -137,7 +159,7 @@ fn budget(row: &RegionFigures, margin: Margin) -> String {
     format!("{name} = {{ max = {max} }}  # {used}{of_length} when this file was made{tightness}")
 }
 
-/// For a region that has no room for the margin.
+/// Says how tight the budget is, if the region has no room for the margin.
 pub fn tightness(row: &RegionFigures, margin: Margin) -> Option<String> {
     let (used, length) = (row.total.used, row.length().filter(|length| !length.is_zero())?);
     let max = margin.budget_within(used, row.length());

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use size_check_base::Problem;
-use size_check_budget::config::{ImageConfig, Stated};
 use size_check_budget::{SCRIPT_MISMATCH, Verdict, parse_config};
 use size_check_report::{PerImage, Report};
 
-use super::draft::{Build, Draft, LinkInputs};
-use super::{paths, template};
-use crate::build::Progress;
-use crate::build::cargo::CargoBuild;
+use super::draft::Draft;
+use super::template;
+use crate::build::link_command::LinkInputs;
+use crate::build::paths;
 use crate::commands::gate;
 use crate::project::{Building, CONFIG_NAME, Project};
 
@@ -28,16 +27,6 @@ pub fn check_one(draft: &Draft) -> Option<PerImage<Verdict>> {
     report.images.pop().filter(|image| image.about.problems.is_empty())
 }
 
-pub fn build(build: &Build) -> Result<Option<CargoBuild>, Problem> {
-    let config = ImageConfig {
-        name: "firmware".into(),
-        build: build.commands.iter().cloned().map(Stated::typed).collect(),
-        build_dir: build.folder.clone().map(PathBuf::from),
-        ..ImageConfig::default()
-    };
-    crate::build::build(&config, None, &Progress::new(1))
-}
-
 /// Refuses figures that are missing, or that were held against the wrong memory.
 pub fn require_measured(report: &Report<Verdict>) -> Result<(), Vec<Problem>> {
     let mismatches =
@@ -48,7 +37,7 @@ pub fn require_measured(report: &Report<Verdict>) -> Result<(), Vec<Problem>> {
         });
     let mut problems: Vec<_> = report.all_problems().cloned().chain(mismatches).collect();
     for problem in &mut problems {
-        // The user has no such file to look at.
+        // The draft is not written yet, so its lines would mean nothing to the user.
         problem.excerpt.take_if(|excerpt| excerpt.path == Path::new(CONFIG_NAME));
     }
     if problems.is_empty() { Ok(()) } else { Err(problems) }
@@ -71,7 +60,7 @@ pub fn drop_needless_inputs(draft: &mut Draft, measured: &PerImage<Verdict>) {
             *draft = shorter;
         }
     };
-    try_dropping(&|link| link.folder = None);
+    try_dropping(&|link| link.folder.clear());
     for index in (0..dirs).rev() {
         try_dropping(&|link| drop(link.search_dirs.remove(index)));
     }

@@ -1,10 +1,10 @@
 //! Adds the `xtask` alias to `.cargo/config.toml`, and changes nothing else in it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use size_check_base::Problem;
 
-use crate::commands::init::cargo_config::CargoConfig;
+use crate::build::cargo::config;
 use crate::system::files;
 use crate::system::terminal::tell;
 
@@ -13,37 +13,36 @@ const ALIAS: &str = "xtask = \"run --quiet --manifest-path xtask/Cargo.toml --ta
                      --config target.'cfg(all())'.rustflags=['-Cdebuginfo=0'] --\"";
 
 pub struct Settings {
-    path: String,
+    path: PathBuf,
 }
 
 impl Settings {
     pub fn read() -> Result<Self, Problem> {
         let settings =
-            Self { path: CargoConfig::path_in("").unwrap_or(".cargo/config.toml".into()) };
+            Self { path: config::path_in(Path::new("")).unwrap_or(".cargo/config.toml".into()) };
         settings.config()?;
         Ok(settings)
     }
 
     /// Read anew each time, since a build lies between the first look and the edit.
-    fn config(&self) -> Result<CargoConfig, Problem> {
-        let path = Path::new(&self.path);
+    fn config(&self) -> Result<String, Problem> {
+        let path = &self.path;
         let bytes = if path.exists() { files::map(path)?.to_vec() } else { Vec::new() };
-        let text = String::from_utf8(bytes).map_err(|_| {
-            Problem::new(format!("`{}` is not UTF-8", self.path)).help("save it as UTF-8")
-        })?;
-        Ok(CargoConfig { text })
+        String::from_utf8(bytes).map_err(|_| {
+            Problem::new(format!("`{}` is not UTF-8", path.display())).help("save it as UTF-8")
+        })
     }
 
     pub fn has_alias(&self) -> bool {
-        self.config().is_ok_and(|config| config.has("alias", "xtask"))
+        self.config().is_ok_and(|text| config::has(&text, "alias", "xtask"))
     }
 
     pub fn add_alias(&self) -> Result<(), Problem> {
-        let edited = CargoConfig { text: with_alias(&self.config()?.text) };
-        // An inline table or dotted keys would need the file rewritten.
-        if edited.has("alias", "xtask") {
-            files::write_atomically(Path::new(&self.path), edited.text.as_bytes())?;
-            tell(&format!("added the `xtask` alias to {}", self.path));
+        let edited = with_alias(&self.config()?);
+        // The edit fails where `alias` is an inline table or has dotted keys.
+        if config::has(&edited, "alias", "xtask") {
+            files::write_atomically(&self.path, edited.as_bytes())?;
+            tell(&format!("added the `xtask` alias to {}", self.path.display()));
         } else {
             self.advise();
         }
@@ -51,16 +50,16 @@ impl Settings {
     }
 
     pub fn advise(&self) {
-        tell(&format!("add to the aliases in {}:", self.path));
+        tell(&format!("add to the aliases in {}:", self.path.display()));
         tell(&format!("    {ALIAS}"));
     }
 
     pub fn caveat(&self) -> Option<String> {
-        self.config().ok()?.has("unstable", "build-std").then(|| {
+        config::has(&self.config().ok()?, "unstable", "build-std").then(|| {
             format!(
                 "`build-std` in {} applies to the xtask too, which needs the installed std; \
                  pass it as -Zbuild-std in the firmware's commands instead",
-                self.path
+                self.path.display()
             )
         })
     }

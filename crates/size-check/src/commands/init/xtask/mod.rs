@@ -8,8 +8,8 @@ use std::path::Path;
 
 use size_check_base::Problem;
 
-use super::cargo_images::Workspace;
-use super::{InitOptions, paths};
+use super::InitOptions;
+use crate::build::cargo::programs::Workspace;
 use crate::system::files;
 use crate::system::terminal::tell;
 use alias::Settings;
@@ -17,7 +17,7 @@ use source::Source;
 
 const FOLDER: &str = "xtask";
 
-/// The dependency follows it.
+/// The line for size-check is appended to it.
 const MANIFEST: &str = r#"[package]
 name = "xtask"
 version = "0.1.0"
@@ -59,7 +59,7 @@ impl Xtask {
     }
 
     pub fn add(&self) -> Result<(), Problem> {
-        if paths::is_taken(FOLDER) || self.settings.has_alias() {
+        if fs::symlink_metadata(FOLDER).is_ok() || self.settings.has_alias() {
             self.advise();
             return Ok(());
         }
@@ -74,7 +74,8 @@ impl Xtask {
     }
 
     fn create_crate(&self) -> Result<(), Problem> {
-        let is_readable = || paths::is_file("Cargo.toml") && Workspace::of("").is_ok();
+        let is_readable =
+            || Path::new("Cargo.toml").is_file() && Workspace::of(Path::new("")).is_ok();
         let was_readable = is_readable();
         fs::create_dir(FOLDER)
             .map_err(|cause| Problem::new(format!("cannot create `{FOLDER}`: {cause}")))?;
@@ -90,13 +91,13 @@ impl Xtask {
                 r#"add `exclude = ["xtask", ".cargo"]` under [workspace], and run this again"#;
             created = Err(Problem::new(message).help(help));
         }
-        // The folder is this run's own.
+        // This run made the folder, so it holds nothing of the user's.
         created.inspect_err(|_| drop(fs::remove_dir_all(FOLDER)))
     }
 
-    /// For an xtask that exists, whose code is the user's to change.
+    /// Says what to add to an xtask that exists, since init never edits the user's code.
     fn advise(&self) {
-        let manifest = paths::read_text(&format!("{FOLDER}/Cargo.toml")).unwrap_or_default();
+        let manifest = files::read_text(&Path::new(FOLDER).join("Cargo.toml")).unwrap_or_default();
         if manifest.lines().any(|line| line.trim_start().starts_with("size-check")) {
             tell("kept the xtask, which depends on size-check already");
         } else {

@@ -1,11 +1,13 @@
 //! Where the xtask takes size-check from.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use size_check_base::Problem;
+use toml_writer::ToTomlValue;
 
-use crate::commands::init::toml_text::string;
-use crate::commands::init::{InitOptions, paths};
+use crate::build::paths;
+use crate::commands::init::InitOptions;
+use crate::system::files;
 
 pub enum Source {
     Git {
@@ -13,7 +15,7 @@ pub enum Source {
         commit: Option<String>,
     },
     /// The crate's folder, from the working directory.
-    Checkout(String),
+    Checkout(PathBuf),
 }
 
 impl Source {
@@ -42,18 +44,19 @@ impl Source {
     /// `folder` is the repository or the crate.
     fn checkout(folder: &Path) -> Option<Self> {
         let is_the_crate = |folder: &Path| {
-            let manifest = paths::read_text(&paths::of(&folder.join("Cargo.toml")));
+            let manifest = files::read_text(&folder.join("Cargo.toml"));
             manifest.is_some_and(|text| text.lines().any(|line| line == r#"name = "size-check""#))
         };
         let candidates = [folder.join("crates/size-check"), folder.to_owned()];
         let found = candidates.into_iter().find(|folder| is_the_crate(folder))?;
-        Some(Self::Checkout(paths::relative(&paths::canonical(&found)?)))
+        let found = paths::canonical(&found)?;
+        Some(Self::Checkout(paths::relative(&found, usize::MAX).unwrap_or(found)))
     }
 
     /// The repository that `cargo install` recorded, or else the checkout that this was built in.
     fn of_this_program() -> Option<Self> {
         let record = std::env::current_exe().ok()?.parent()?.with_file_name(".crates.toml");
-        let record = paths::read_text(&paths::of(&record)).unwrap_or_default();
+        let record = files::read_text(&record).unwrap_or_default();
         let installed = record.lines().find_map(|line| line.strip_prefix("\"size-check "));
         match installed.and_then(|entry| entry.split_once(" (git+")) {
             Some((_, source)) => {
@@ -65,7 +68,7 @@ impl Source {
             }
             None => {
                 let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent()?.parent()?;
-                // Cargo's own copies of a repository come and go.
+                // `.cargo-ok` marks a copy in cargo's cache, which cargo may delete.
                 Self::checkout(repository).filter(|_| !repository.join(".cargo-ok").exists())
             }
         }
@@ -75,10 +78,14 @@ impl Source {
     pub fn dependency(&self) -> String {
         let source = match self {
             Self::Git { url, commit } => {
-                let commit = commit.as_ref().map(|commit| format!(", rev = {}", string(commit)));
-                format!("git = {}{}", string(url), commit.unwrap_or_default())
+                let commit =
+                    commit.as_ref().map(|commit| format!(", rev = {}", commit.to_toml_value()));
+                format!("git = {}{}", url.to_toml_value(), commit.unwrap_or_default())
             }
-            Self::Checkout(folder) => format!("path = {}", string(&paths::join("..", folder))),
+            Self::Checkout(folder) => format!(
+                "path = {}",
+                paths::spelled(&paths::join("..".as_ref(), folder)).to_toml_value()
+            ),
         };
         format!("size-check = {{ {source} }}")
     }
@@ -86,7 +93,7 @@ impl Source {
     pub fn caveat(&self) -> Option<String> {
         let is_local = match self {
             Self::Git { url, .. } => url.starts_with("file:"),
-            Self::Checkout(folder) => folder.starts_with("..") || Path::new(folder).has_root(),
+            Self::Checkout(folder) => folder.starts_with("..") || folder.has_root(),
         };
         let caveat = "that source is on this machine only; for CI, use a git URL or a submodule";
         is_local.then(|| caveat.to_owned())

@@ -1,27 +1,38 @@
 //! What a folder that CMake configured says about how to build and link.
 
-use std::fs;
-use std::path::Path;
+mod defaults;
+mod presets;
 
-use super::cmake_defaults::{Defaults, is_same};
-use super::draft::Build;
-use super::link_command::LinkCommand;
+use std::path::{Path, PathBuf};
+
+use size_check_base::Problem;
+
+use super::link_command::{LinkCommand, LinkInputs};
 use super::ninja::Statement;
-use super::paths;
-use super::presets::{self, Preset};
+use super::survey::Survey;
+use super::system::{Build, BuildSystem, Found, Request, cannot_choose, words};
+use super::{paths, shell};
+use crate::system::files;
+use defaults::{Defaults, is_same};
+use presets::Preset;
+
+const CACHE: &str = "CMakeCache.txt";
 
 /// A variable with such a word in its name does not belong in a committed file.
 const SECRET_WORDS: &[&str] = &["PASS", "PSK", "SECRET", "TOKEN", "KEY", "CREDENTIAL"];
 
-/// An SDK gives such a variable a type, which hides that it was typed; yet without it a fresh
-/// checkout builds for other hardware.
+/// A variable whose name ends in such a word is always kept, since it picks the hardware. Once an SDK
+/// has declared it, the cache no longer shows that the user typed it.
 const HARDWARE_WORDS: &[&str] = &["BOARD", "PLATFORM", "MCU", "CHIP", "DEVICE"];
 
 const MULTI_CONFIG_GENERATORS: &[&str] = &["Ninja Multi-Config", "Visual Studio", "Xcode"];
 
-pub struct CMakeBuild {
-    pub folder: String,
-    source: String,
+pub struct CMake;
+
+/// A folder that CMake has configured.
+struct BuildFolder {
+    folder: PathBuf,
+    source: PathBuf,
     cache: Vec<CacheEntry>,
 }
 
@@ -29,27 +40,72 @@ struct CacheEntry {
     name: String,
     kind: String,
     value: String,
-    /// It still has the help text that CMake gives to what a command line or a preset defines.
+    /// Whether it surely came from a command line or a preset, by its type or its help text.
     is_typed: bool,
 }
 
-/// What makes an ELF.
+/// The CMake target that links an ELF.
+#[derive(Default)]
 struct Target {
     name: Option<String>,
     configuration: Option<String>,
-    link: LinkCommand,
+    link: LinkInputs,
 }
 
-impl CMakeBuild {
-    /// The outermost one that holds `path`, since a build may configure others inside itself.
-    /// A cache in the source folder comes last: beside a real build folder it is a leftover.
-    pub fn around(path: &str) -> Option<Self> {
-        let builds = paths::upwards(path).filter_map(Self::read);
-        builds.min_by_key(|build| (build.folder == build.source, build.folder.len()))
+impl BuildSystem for CMake {
+    fn first_builds(
+        &self,
+        request: &Request,
+        survey: &Survey,
+    ) -> Result<Option<Vec<Build>>, Problem> {
+        let of_elfs = request.elfs.iter().filter_map(|elf| Some(self.find(elf, request)?.build));
+        let of_elfs: Vec<_> = of_elfs.collect();
+        let only = match &survey.folders_with(CACHE)[..] {
+            [] if of_elfs.is_empty() => return Ok(None),
+            [first, rest @ ..] if rest.iter().all(|it| it.starts_with(first)) => {
+                BuildFolder::around(first)
+            }
+            _ => None,
+        };
+        let Some(only) = only.filter(|_| of_elfs.is_empty()) else { return Ok(Some(of_elfs)) };
+        if let several @ [_, _, ..] = &only.configurations()[..] {
+            let folder = shell::quoted(&paths::spelled(&only.folder));
+            let help = format!("run `cmake --build {folder} --config NAME`, then init again");
+            return Err(cannot_choose("among these configurations", several, help));
+        }
+        Ok(Some(vec![only.build(&Target::default())]))
     }
 
-    fn read(folder: &str) -> Option<Self> {
-        let text = paths::read_text(&paths::join(folder, "CMakeCache.txt"))?;
+    fn find(&self, elf: &Path, _: &Request) -> Option<Found> {
+        let folder = BuildFolder::around(elf)?;
+        let target = folder.target_of(elf);
+        Some(Found { build: folder.build(&target), link: target.link })
+    }
+
+    /// CMake mirrors the project's folders in the build folder. Any other comes from outside.
+    fn is_sdk_helper(&self, elf: &Path) -> bool {
+        let Some(build) = BuildFolder::around(elf) else { return false };
+        let folder = paths::folder(elf);
+        let in_source = build.source.join(folder.strip_prefix(&build.folder).unwrap_or(folder));
+        folder.join("CMakeFiles").is_dir() && !files::or_here(&in_source).is_dir()
+    }
+
+    fn generated_rules(&self, folder: &Path) -> Option<String> {
+        let rules = |target: &PathBuf| files::read_text(&target.join("build.make"));
+        Some(target_folders(folder)?.iter().filter_map(rules).collect())
+    }
+}
+
+impl BuildFolder {
+    /// The outermost one that holds `path`, since a build may configure others inside itself.
+    /// A cache in the source folder comes last: beside a real build folder it is a leftover.
+    fn around(path: &Path) -> Option<Self> {
+        let builds = path.ancestors().filter_map(Self::read);
+        builds.min_by_key(|build| (build.folder == build.source, build.folder.iter().count()))
+    }
+
+    fn read(folder: &Path) -> Option<Self> {
+        let text = files::read_text(&folder.join(CACHE))?;
         let lines: Vec<_> = [""].into_iter().chain(text.lines()).collect();
         let entries = lines.windows(2).filter(|pair| !pair[1].starts_with(['#', '/']));
         let entries = entries.filter_map(|pair| {
@@ -58,8 +114,9 @@ impl CMakeBuild {
             let is_typed = kind == "UNINITIALIZED" || pair[0].contains("on the command line");
             Some(CacheEntry { name: name.into(), kind: kind.into(), value: value.into(), is_typed })
         });
-        let build = Self { folder: folder.into(), source: String::new(), cache: entries.collect() };
-        Some(Self { source: paths::join("", build.value("CMAKE_HOME_DIRECTORY")?), ..build })
+        let build =
+            Self { folder: folder.into(), source: PathBuf::new(), cache: entries.collect() };
+        Some(Self { source: paths::portable(build.value("CMAKE_HOME_DIRECTORY")?), ..build })
     }
 
     fn value(&self, name: &str) -> Option<&str> {
@@ -67,20 +124,8 @@ impl CMakeBuild {
         Some(entry.value.as_str()).filter(|value| !value.is_empty())
     }
 
-    /// Whether `elf` is a target of the project, and not of an SDK outside it.
-    pub fn is_own(&self, elf: &str) -> bool {
-        let below = paths::folder(elf)[self.folder.len()..].trim_start_matches('/');
-        let is_from_subdirectory = Path::new(paths::folder(elf)).join("CMakeFiles").is_dir();
-        !is_from_subdirectory
-            || Path::new(paths::or_dot(&paths::join(&self.source, below))).is_dir()
-    }
-
-    pub fn link_of(&self, elf: &str) -> Option<LinkCommand> {
-        Some(self.target_of(elf)?.link)
-    }
-
     /// Empty unless the generator keeps several in one folder.
-    pub fn configurations(&self) -> Vec<&str> {
+    fn configurations(&self) -> Vec<&str> {
         // A project may set the list for a generator that ignores it.
         let generator = self.value("CMAKE_GENERATOR").unwrap_or_default();
         let is_multiple = MULTI_CONFIG_GENERATORS.iter().any(|name| generator.starts_with(name));
@@ -88,37 +133,40 @@ impl CMakeBuild {
         list.map_or(Vec::new(), |list| list.split(';').collect())
     }
 
-    fn target_of(&self, elf: &str) -> Option<Target> {
-        let in_ninja = |file: &str, configuration: Option<&str>| {
+    fn target_of(&self, elf: &Path) -> Target {
+        let in_ninja = |file: &str| {
             let statement = Statement::of(elf, &self.folder, file)?;
-            Some(Target {
-                name: statement.words(&["OBJECT_DIR"]).first().and_then(|it| target_name(it)),
-                configuration: configuration.map(str::to_owned),
-                link: statement.link(&self.folder),
-            })
+            let name = statement.words(&["OBJECT_DIR"]).first().and_then(|it| target_name(it));
+            Some(Target { name, configuration: None, link: statement.link(&self.folder) })
         };
-        (self.configurations().into_iter())
-            .find_map(|name| in_ninja(&format!("CMakeFiles/impl-{name}.ninja"), Some(name)))
-            .or_else(|| in_ninja("build.ninja", None))
-            .or_else(|| target_in_makefiles(elf, &self.folder))
+        let in_configuration = |name: &&str| {
+            let target = in_ninja(&format!("CMakeFiles/impl-{name}.ninja"))?;
+            Some(Target { configuration: Some(name.to_string()), ..target })
+        };
+        let configurations = self.configurations();
+        configurations.iter().find_map(in_configuration).unwrap_or_else(|| {
+            let target = in_ninja("build.ninja").or_else(|| target_in_makefiles(elf, &self.folder));
+            let in_path = configurations.iter().find(|name| elf.iter().any(|part| part == **name));
+            Target { configuration: in_path.map(|it| it.to_string()), ..target.unwrap_or_default() }
+        })
     }
 
-    /// It configures first, since a fresh checkout has no build folder. It names the target and the
-    /// configuration of `elf`, since a build that leaves them out would have an old file checked.
-    pub fn build(&self, elf: Option<&str>) -> Build {
+    /// It configures first, since a fresh checkout has no build folder. It names the target and its
+    /// configuration, since the default ones may not link the ELF.
+    fn build(&self, target: &Target) -> Build {
         let mut remarks = Vec::new();
         let preset = self.preset();
-        let (source, folder) = (paths::or_dot(&self.source), paths::or_dot(&self.folder));
+        let [source, folder] = [&self.source, &self.folder].map(|path| paths::spelled(path));
         let mut configure = match &preset {
-            Some(preset) if self.source.is_empty() => words(["cmake", "--preset", &preset.name]),
-            Some(preset) => words(["cmake", "-S", source, "--preset", &preset.name]),
+            Some(preset) if source == "." => words(&["cmake", "--preset", &preset.name]),
+            Some(preset) => words(&["cmake", "-S", &source, "--preset", &preset.name]),
             None => {
-                remarks.push(
-                    "The options are from CMakeCache.txt; add any other that you configure with."
-                        .into(),
-                );
+                let remark =
+                    "The options are from CMakeCache.txt; add any other that you configure with.";
+                remarks.push(remark.into());
                 let generator = self.value("CMAKE_GENERATOR").map(|name| format!("-G{name}"));
-                let command = words(["cmake", "-S", source, "-B", folder, "--no-warn-unused-cli"]);
+                let command =
+                    words(&["cmake", "-S", &source, "-B", &folder, "--no-warn-unused-cli"]);
                 command.into_iter().chain(generator).collect()
             }
         };
@@ -127,18 +175,14 @@ impl CMakeBuild {
             remarks.push("Each -D is where CMakeCache.txt departs from the preset.".into());
         }
         configure.extend(options);
-        let mut compile = words(["cmake", "--build", paths::or_dot(&self.folder)]);
-        let target = elf.and_then(|elf| self.target_of(elf));
-        let (name, configuration) = target.map_or((None, None), |it| (it.name, it.configuration));
-        let in_path = |name: &&str| elf.is_some_and(|elf| elf.split('/').any(|part| part == *name));
-        let configuration =
-            configuration.or_else(|| Some(self.configurations().into_iter().find(in_path)?.into()));
-        compile.extend(configuration.iter().flat_map(|name| words(["--config", name])));
-        compile.extend(name.iter().flat_map(|name| words(["--target", name])));
-        Build { commands: vec![configure, compile], folder: None, remarks }
+        let mut compile = words(&["cmake", "--build", &folder]);
+        compile.extend(target.configuration.iter().flat_map(|name| words(&["--config", name])));
+        compile.extend(target.name.iter().flat_map(|name| words(&["--target", name])));
+        let settings = Some(self.folder.join(CACHE));
+        Build { commands: vec![configure, compile], remarks, settings, ..Build::default() }
     }
 
-    /// The `-D` options that a fresh folder needs, beside `preset`, to come out as this one.
+    /// The `-D` options that, with `preset`, configure a fresh folder like this one.
     fn options(&self, preset: Option<&Preset>, remarks: &mut Vec<String>) -> Vec<String> {
         let defaults = Defaults::read(&self.folder, self.value("CMAKE_ROOT"));
         let mut options = Vec::new();
@@ -153,9 +197,9 @@ impl CMakeBuild {
             let value = match name.as_str() {
                 _ if !is_needed => continue,
                 "CMAKE_TOOLCHAIN_FILE"
-                    if !entry.is_typed && defaults.may_choose_toolchain(value) =>
+                    if !entry.is_typed && defaults.may_choose_toolchain(value.as_ref()) =>
                 {
-                    let file = paths::file_name(value);
+                    let file = paths::name(value.as_ref());
                     remarks.push(format!("Left out, as the project sets it: -D{name} ({file})"));
                     continue;
                 }
@@ -182,9 +226,10 @@ impl CMakeBuild {
         if !Path::new(file).has_root() {
             return Some(file.to_owned());
         }
-        let file = paths::join("", file);
-        let levels = paths::upwards(&self.source).count() - 1;
-        (!Path::new(&file).has_root()).then(|| paths::join(&"../".repeat(levels), &file))
+        let file = paths::portable(file);
+        let levels = self.source.iter().count();
+        (!file.has_root())
+            .then(|| paths::spelled(&paths::join("../".repeat(levels).as_ref(), &file)))
     }
 
     /// Of the presets that build in this folder, the one that agrees best with the cache.
@@ -206,12 +251,14 @@ impl CMakeBuild {
 }
 
 impl CacheEntry {
-    /// CMake makes a path absolute, and puts a compiler's folder ahead of its name.
+    /// Whether a preset's value differs from this one. CMake completes a path or a compiler's name
+    /// to an absolute path, which is no difference.
     fn departs_from(&self, stated: &str) -> bool {
-        let is_completed = Path::new(&self.value).ends_with(paths::file_name(stated));
+        let is_completed = Path::new(&self.value).ends_with(paths::name(stated.as_ref()));
         !(is_same(&self.value, stated) || (Path::new(&self.value).has_root() && is_completed))
     }
 
+    /// Whether the user may have given it on the command line.
     fn may_be_typed(&self, defaults: &Defaults) -> bool {
         let Self { name, kind, value, is_typed } = self;
         let ends_in =
@@ -232,33 +279,24 @@ impl CacheEntry {
     }
 }
 
-/// The makefile generators keep each target's link in `CMakeFiles/TARGET.dir/link.txt`, below the
-/// folder in which it runs.
-fn target_in_makefiles(elf: &str, folder: &str) -> Option<Target> {
-    let subfolders = |folder: &str| -> Vec<String> {
-        let entries = fs::read_dir(paths::or_dot(folder)).into_iter().flatten().flatten();
-        let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        entries.map(|entry| paths::of(&entry.path())).collect()
-    };
-    let targets = subfolders(&paths::join(folder, "CMakeFiles"));
-    let found = targets.iter().find_map(|target| {
-        let text = paths::read_text(&format!("{target}/link.txt"))?;
+/// The `CMakeFiles/NAME.dir` folder of each target.
+fn target_folders(build_folder: &Path) -> Option<Vec<PathBuf>> {
+    let list = files::read_text(&build_folder.join("CMakeFiles/TargetDirectories.txt"))?;
+    Some(list.lines().map(paths::portable).collect())
+}
+
+/// The makefile generators keep a target's link in its `link.txt`, and run it beside `CMakeFiles`.
+fn target_in_makefiles(elf: &Path, build_folder: &Path) -> Option<Target> {
+    target_folders(build_folder)?.iter().find_map(|target| {
+        let (text, folder) =
+            (files::read_text(&target.join("link.txt"))?, target.parent()?.parent()?);
         let mut links = text.lines().flat_map(|line| LinkCommand::all_of(line, folder));
-        let link = links.find(|link| link.makes(elf))?;
-        Some(Target { name: target_name(target), configuration: None, link })
-    });
-    found.or_else(|| {
-        let mut inner =
-            subfolders(folder).into_iter().filter(|it| paths::file_name(it) != "CMakeFiles");
-        inner.find_map(|inner| target_in_makefiles(elf, &inner))
+        let link = links.find(|link| link.makes(elf))?.located_inputs();
+        Some(Target { name: target_name(paths::name(target)), configuration: None, link })
     })
 }
 
 /// A target's objects lie in `CMakeFiles/NAME.dir`.
 fn target_name(object_folder: &str) -> Option<String> {
     object_folder.rsplit(['/', '\\']).find_map(|part| Some(part.strip_suffix(".dir")?.to_owned()))
-}
-
-fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
-    words.map(str::to_owned).into()
 }

@@ -1,14 +1,32 @@
 //! What the command line of a linker, or of a compiler that calls one, says about the link.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::draft::LinkInputs;
 use super::{paths, shell};
+use crate::system::files;
+
+/// The keys of budgets.toml that describe a link.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LinkInputs {
+    /// Where the link runs.
+    pub folder: PathBuf,
+    pub scripts: Vec<PathBuf>,
+    pub search_dirs: Vec<PathBuf>,
+    pub defsyms: Vec<(String, String)>,
+    pub map: Option<PathBuf>,
+}
+
+impl LinkInputs {
+    pub fn define(&mut self, name: &str, value: &str) {
+        self.defsyms.retain(|(known, _)| known != name);
+        self.defsyms.push((name.to_owned(), value.to_owned()));
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct LinkCommand {
     pub program: String,
-    pub output: Option<String>,
+    pub output: Option<PathBuf>,
     /// With the scripts as they were typed, since the linker searches for them.
     pub inputs: LinkInputs,
 }
@@ -19,7 +37,7 @@ const ADDRESS_OPTIONS: &[&str] =
 
 impl LinkCommand {
     /// Each command of a shell line that starts in `folder`.
-    pub fn all_of(line: &str, folder: &str) -> Vec<Self> {
+    pub fn all_of(line: &str, folder: &Path) -> Vec<Self> {
         let mut folder = folder.to_owned();
         let mut commands = Vec::new();
         for words in shell::commands(line) {
@@ -31,11 +49,11 @@ impl LinkCommand {
         commands
     }
 
-    pub fn of(words: &[String], folder: &str) -> Self {
+    pub fn of(words: &[String], folder: &Path) -> Self {
         let mut command =
             Self { program: words.first().cloned().unwrap_or_default(), ..Self::default() };
         let inputs = &mut command.inputs;
-        inputs.folder = (!folder.is_empty()).then(|| folder.to_owned());
+        inputs.folder = folder.to_owned();
         let words = with_response_files(passed_on(words), folder);
         let words = &mut words.iter().map(String::as_str);
         let (mut has_script, mut default_script, mut map, mut output) = (false, None, None, None);
@@ -43,11 +61,11 @@ impl LinkCommand {
             let mut value_of = |short, long| option_value(word, short, long, words);
             if let Some(script) = value_of(Some("-T"), &["script"]) {
                 if !ADDRESS_OPTIONS.contains(&script.split('=').next().unwrap_or(script)) {
-                    inputs.scripts.push(script.to_owned());
+                    inputs.scripts.push(script.into());
                     has_script = true;
                 }
             } else if let Some(script) = value_of(None, &["dT", "default-script"]) {
-                default_script = Some(script.to_owned());
+                default_script = Some(script.into());
             } else if let Some(dir) = value_of(Some("-L"), &["library-path"]) {
                 inputs.search_dirs.push(paths::join(folder, dir));
             } else if let Some(name) = value_of(None, &["Map"]) {
@@ -60,7 +78,7 @@ impl LinkCommand {
                 output = Some(name);
             } else if !word.starts_with('-') && word.ends_with(".ld") && word != command.program {
                 // The linker reads an input that is no object as a script.
-                inputs.scripts.push(word.to_owned());
+                inputs.scripts.push(word.into());
             }
         }
         // The linker reads the last default script, and only if there is no -T.
@@ -70,22 +88,17 @@ impl LinkCommand {
         command
     }
 
-    pub fn makes(&self, elf: &str) -> bool {
-        let file = |path: &str| paths::canonical(Path::new(path));
-        self.output.as_deref().is_some_and(|output| {
-            output == elf || file(output).is_some_and(|output| Some(output) == file(elf))
-        })
+    pub fn makes(&self, elf: &Path) -> bool {
+        self.output.as_ref().is_some_and(|output| files::resolved(output) == files::resolved(elf))
     }
 
     /// The inputs, with each script as the path at which the linker finds it.
     pub fn located_inputs(mut self) -> LinkInputs {
         let LinkInputs { folder, scripts, search_dirs, .. } = &mut self.inputs;
-        let folder = folder.clone().unwrap_or_default();
         for script in scripts {
             let mut tried =
-                [&folder].into_iter().chain(&*search_dirs).map(|dir| paths::join(dir, script));
-            *script =
-                tried.find(|path| paths::is_file(path)).unwrap_or(paths::join(&folder, script));
+                [&*folder].into_iter().chain(&*search_dirs).map(|dir| paths::join(dir, &script));
+            *script = tried.find(|path| path.is_file()).unwrap_or(paths::join(folder, &script));
         }
         self.inputs
     }
@@ -100,25 +113,25 @@ fn passed_on(words: &[String]) -> Vec<String> {
 }
 
 /// Puts the options in FILE in the place of `@FILE`.
-fn with_response_files(words: Vec<String>, folder: &str) -> Vec<String> {
+fn with_response_files(words: Vec<String>, folder: &Path) -> Vec<String> {
     let expanded = words.into_iter().flat_map(|word| {
-        let text = word.strip_prefix('@').and_then(|it| paths::read_text(&paths::join(folder, it)));
-        text.map_or(vec![word], |text| passed_on(&shell::commands(&text).concat()))
+        let text = word.strip_prefix('@').and_then(|it| files::read_text(&paths::join(folder, it)));
+        text.map_or(vec![word], |text| passed_on(&shell::words(&text)))
     });
     expanded.collect()
 }
 
 /// The file that `-Map=map` writes. GNU ld puts the output's path for `%`, and names the file after
 /// the output if it is given a folder. lld takes `%` as it stands.
-fn map_path(map: &str, output: &str, folder: &str) -> Option<String> {
+fn map_path(map: &str, output: &str, folder: &Path) -> Option<PathBuf> {
     let plain = paths::join(folder, map);
     Some(match map.split_once('%') {
         _ if map == "-" || map.starts_with("/dev/") => return None,
-        _ if paths::is_file(&plain) => plain,
-        Some((before, "")) => paths::join(folder, &format!("{before}{output}.map")),
-        Some((before, after)) => paths::join(folder, &format!("{before}{output}{after}")),
-        None if Path::new(paths::or_dot(&plain)).is_dir() => {
-            paths::join(&plain, &format!("{}.map", paths::file_name(output)))
+        _ if plain.is_file() => plain,
+        Some((before, "")) => paths::join(folder, format!("{before}{output}.map")),
+        Some((before, after)) => paths::join(folder, format!("{before}{output}{after}")),
+        None if files::or_here(&plain).is_dir() => {
+            plain.join(format!("{}.map", paths::name(output.as_ref())))
         }
         None => plain,
     })
@@ -145,7 +158,7 @@ mod tests {
     use super::*;
 
     fn only(line: &str) -> LinkCommand {
-        LinkCommand::all_of(line, "build").pop().unwrap()
+        LinkCommand::all_of(line, "build".as_ref()).pop().unwrap()
     }
 
     #[test]
@@ -161,7 +174,11 @@ mod tests {
             "-Ttext=0x100 -Tdata 0x200 a.ld",
         ];
         for spelling in spellings {
-            assert_eq!(only(&format!("cc {spelling} a.o")).inputs.scripts, ["a.ld"], "{spelling}");
+            assert_eq!(
+                only(&format!("cc {spelling} a.o")).inputs.scripts,
+                [Path::new("a.ld")],
+                "{spelling}"
+            );
         }
     }
 
@@ -174,6 +191,7 @@ mod tests {
             ("rom.ld -Wl,-dT,sdk.ld", &["sdk.ld", "rom.ld"]),
         ];
         for (options, scripts) in cases {
+            let scripts: Vec<_> = scripts.iter().map(Path::new).collect();
             assert_eq!(only(&format!("cc {options}")).inputs.scripts, scripts, "{options}");
         }
     }
@@ -188,16 +206,19 @@ mod tests {
             ("/dev/null", None),
         ];
         for (map, path) in cases {
-            assert_eq!(only(&format!("cc -Wl,-Map={map} -o o/fw.elf")).inputs.map.as_deref(), path);
+            assert_eq!(
+                only(&format!("cc -Wl,-Map={map} -o o/fw.elf")).inputs.map,
+                path.map(PathBuf::from)
+            );
         }
     }
 
     #[test]
     fn paths_start_from_where_the_link_runs() {
         let link = only("cd app && cc -L../../ld -Wl,-Map,fw.map,--defsym=A=1,--defsym,A=2 -o fw");
-        assert_eq!(link.output.as_deref(), Some("build/app/fw"));
+        assert_eq!(link.output, Some("build/app/fw".into()));
         let expected = LinkInputs {
-            folder: Some("build/app".into()),
+            folder: "build/app".into(),
             scripts: Vec::new(),
             search_dirs: vec!["ld".into()],
             defsyms: vec![("A".into(), "2".into())],

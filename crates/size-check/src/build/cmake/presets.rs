@@ -1,33 +1,35 @@
 //! The configure presets of CMakePresets.json and of the files that it includes.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::paths;
+use crate::build::paths;
+use crate::system::files;
 
 pub struct Preset {
     pub name: String,
     /// The folder that it configures.
-    pub folder: String,
+    pub folder: PathBuf,
     /// Its cache variables, with those that it inherits. None for a value with a macro.
     pub variables: BTreeMap<String, Option<String>>,
 }
 
 /// A preset as it is written, with the folder of its file.
-type Written = (Value, String);
+type Written = (Value, PathBuf);
 
 /// CMakeUserPresets.json is left out, since a fresh checkout does not have it.
-pub fn all(source: &str) -> Vec<Preset> {
+pub fn all(source: &Path) -> Vec<Preset> {
     let (mut files, mut written) = (vec![paths::join(source, "CMakePresets.json")], Vec::new());
     let mut next = 0;
     while let Some(path) = files.get(next).cloned() {
         next += 1;
-        let text = paths::read_text(&path).unwrap_or_default();
+        let text = files::read_text(&path).unwrap_or_default();
         let file: Value = serde_json::from_str(&text).unwrap_or_default();
         let folder = paths::folder(&path);
         for included in list(&file["include"]).iter().filter_map(Value::as_str) {
-            let included = expand(included, source, folder, &[]).map(|it| paths::join(folder, &it));
+            let included = expand(included, source, folder, &[]).map(|it| paths::join(folder, it));
             files.extend(included.filter(|it| !files.contains(it)));
         }
         let presets = list(&file["configurePresets"]).iter();
@@ -50,10 +52,10 @@ fn lineage<'a>(preset: &'a Written, all: &'a [Written]) -> Vec<&'a Written> {
     seen
 }
 
-fn resolve(lineage: &[&Written], source: &str) -> Option<Preset> {
+fn resolve(lineage: &[&Written], source: &Path) -> Option<Preset> {
     let (folder, file_folder) =
         lineage.iter().find_map(|(it, file)| Some((it["binaryDir"].as_str()?, file)))?;
-    let folder = paths::join(source, &expand(folder, source, file_folder, lineage)?);
+    let folder = paths::join(source, expand(folder, source, file_folder, lineage)?);
     let mut variables = BTreeMap::new();
     let tables = lineage.iter().rev().filter_map(|(it, _)| it["cacheVariables"].as_object());
     for (name, value) in tables.flatten() {
@@ -71,11 +73,10 @@ fn resolve(lineage: &[&Written], source: &str) -> Option<Preset> {
 }
 
 /// `text` with its macros replaced. None if one is not known.
-fn expand(text: &str, source: &str, file_folder: &str, lineage: &[&Written]) -> Option<String> {
-    /// Variables of a preset's `environment` may name each other, even in a circle.
+fn expand(text: &str, source: &Path, file_folder: &Path, lineage: &[&Written]) -> Option<String> {
+    /// Ends the expansion where variables of a preset's `environment` name each other in a circle.
     const MOST_MACROS: usize = 32;
-    let absolute =
-        |folder: &str| Some(paths::of(&paths::canonical(paths::or_dot(folder).as_ref())?));
+    let absolute = |folder: &Path| Some(paths::spelled(&paths::canonical(folder)?));
     let field = |pointer: &str| {
         lineage.iter().find_map(|(it, _)| it.pointer(pointer)?.as_str()).map(str::to_owned)
     };
@@ -86,8 +87,8 @@ fn expand(text: &str, source: &str, file_folder: &str, lineage: &[&Written]) -> 
         let inherited = |name| std::env::var(name).unwrap_or_default();
         let value = match call.split_once('{')? {
             ("", "sourceDir") => absolute(source)?,
-            ("", "sourceParentDir") => paths::folder(&absolute(source)?).into(),
-            ("", "sourceDirName") => paths::file_name(&absolute(source)?).into(),
+            ("", "sourceParentDir") => absolute(&source.join(".."))?,
+            ("", "sourceDirName") => paths::name(&paths::canonical(source)?).into(),
             ("", "fileDir") => absolute(file_folder)?,
             ("", "presetName") => field("/name")?,
             ("", "generator") => field("/generator")?,

@@ -9,7 +9,7 @@ pub fn commands(line: &str) -> Vec<Vec<String>> {
     while let Some(character) = characters.next() {
         match (quote, character) {
             (Some(open), _) if character == open => quote = None,
-            // Before anything else it is part of a Windows path.
+            // A backslash escapes only these characters. Elsewhere it is part of a Windows path.
             (None | Some('"'), '\\') => {
                 let escaped = characters.next_if(|next| " \"'\\()&;$".contains(*next));
                 word.get_or_insert_default().push(escaped.unwrap_or('\\'));
@@ -30,6 +30,16 @@ pub fn commands(line: &str) -> Vec<Vec<String>> {
     commands.push(words);
     commands.retain(|words| !words.is_empty());
     commands
+}
+
+/// All the words of `text`, whichever command they belong to.
+pub fn words(text: &str) -> Vec<String> {
+    commands(text).concat()
+}
+
+/// A command as the user must type it.
+pub fn line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    words.into_iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
 }
 
 /// `word` as the user must type it.

@@ -1,23 +1,26 @@
 //! The defaults that a CMake project gives its cache variables. The cache does not record which
-//! values were typed, but one that is not the default was.
+//! values the user typed, but a value that differs from its default must be one of them.
 
-use super::{paths, shell};
+use std::path::Path;
+
+use crate::build::{paths, shell};
+use crate::system::files;
 
 pub struct Defaults {
-    /// Of every file that the configuration read, but CMake's own modules.
+    /// The text of every CMake file that was read to configure the project, less CMake's own modules.
     text: String,
 }
 
 impl Defaults {
-    pub fn read(build_folder: &str, cmake_root: Option<&str>) -> Self {
-        let read = |name: &str| paths::read_text(&paths::join(build_folder, name));
+    pub fn read(build_folder: &Path, cmake_root: Option<&str>) -> Self {
+        let read = |name: &str| files::read_text(&build_folder.join(name));
         // Both generators list those files, so as to configure again when one changes.
         let ninja = read("build.ninja").unwrap_or_default();
         let rerun = ninja.lines().filter(|line| line.contains(": RERUN_CMAKE "));
         let mut listed = rerun.collect::<String>().replace("$ ", "\\ ").replace("$:", ":");
         let makefile = read("CMakeFiles/Makefile.cmake").unwrap_or_default();
         listed.extend(makefile.lines().filter(|line| line.trim_start().starts_with('"')));
-        let files = shell::commands(&listed).concat().into_iter().filter(|file| {
+        let files = shell::words(&listed).into_iter().filter(|file| {
             (file.ends_with("CMakeLists.txt") || file.ends_with(".cmake"))
                 && cmake_root.is_none_or(|root| !file.starts_with(root))
         });
@@ -41,14 +44,14 @@ impl Defaults {
     }
 
     /// Whether the project may have chosen the toolchain `file` itself, as the Pico SDK does.
-    pub fn may_choose_toolchain(&self, file: &str) -> bool {
+    pub fn may_choose_toolchain(&self, file: &Path) -> bool {
         let settings = self.text.split("(CMAKE_TOOLCHAIN_FILE ").skip(1);
-        settings
-            .filter_map(|rest| shell::commands(rest.split(')').next()?).concat().into_iter().next())
-            .any(|value| {
-                let name = paths::file_name(&value);
-                name.contains('$') || name == paths::file_name(file)
-            })
+        let mut values =
+            settings.filter_map(|it| shell::words(it.split(')').next()?).into_iter().next());
+        values.any(|value| {
+            let name = paths::name(value.as_ref());
+            name.contains('$') || name == paths::name(file)
+        })
     }
 
     fn of(&self, name: &str) -> Vec<String> {
@@ -60,7 +63,7 @@ impl Defaults {
                 is_quoted ^= character == '"';
                 character == ')' && !is_quoted
             })?;
-            match (command.as_str(), &shell::commands(arguments).concat()[..]) {
+            match (command.as_str(), &shell::words(arguments)[..]) {
                 (_, [first, ..]) if first != name => None,
                 ("option", [_, _]) => Some("OFF".to_owned()),
                 ("option", [_, _, default]) => Some(default.clone()),
