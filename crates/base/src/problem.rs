@@ -7,6 +7,7 @@ const LONGEST_TYPED_NAME: usize = 200;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub message: String,
+    /// Without one, the message itself names the file or the option.
     pub excerpt: Option<Box<Excerpt>>,
     pub help: Option<String>,
 }
@@ -17,8 +18,8 @@ impl Problem {
     }
 
     /// Points at `excerpt`, unless it has a place already.
-    pub fn at(self, excerpt: Option<Excerpt>) -> Self {
-        Self { excerpt: self.excerpt.or(excerpt.map(Box::new)), ..self }
+    pub fn at(self, excerpt: impl Into<Option<Excerpt>>) -> Self {
+        Self { excerpt: self.excerpt.or(excerpt.into().map(Box::new)), ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

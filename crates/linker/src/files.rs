@@ -4,10 +4,9 @@ use std::cell::OnceCell;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use size_check_base::SourceFile;
+use size_check_base::{Problem, SourceFile};
 
-use crate::error::Result;
-use crate::{Error, Link, limits};
+use crate::{Link, Result, limits};
 
 pub(crate) struct Files<'a> {
     link: &'a Link<'a>,
@@ -40,7 +39,7 @@ impl<'a> Files<'a> {
         }
         if self.script_dirs.len() > limits::SEARCH_DIRS {
             let limit = limits::SEARCH_DIRS;
-            return Err(Error::new(format!("SEARCH_DIR names over {limit} folders")));
+            return Err(Problem::new(format!("SEARCH_DIR names over {limit} folders")));
         }
         Ok(())
     }
@@ -50,11 +49,11 @@ impl<'a> Files<'a> {
         let (path, bytes) = self.find(name, search)?;
         self.count += 1;
         if self.count > limits::FILES {
-            return Err(Error::new(format!("the link reads over {} scripts", limits::FILES)));
+            return Err(Problem::new(format!("the link reads over {} scripts", limits::FILES)));
         }
         refuse_binary(&path, &bytes, "a linker script")?;
         self.count_bytes(bytes.len()).map_err(|error| {
-            Error::new(format!("cannot read `{}`: {}", path.display(), error.message))
+            Problem::new(format!("cannot read `{}`: {}", path.display(), error.message))
         })?;
         let file = SourceFile::new(&path, decode(&bytes));
         let (file, next) = &**self.free_slot.0.get_or_init(|| Box::new((file, Store::default())));
@@ -73,7 +72,7 @@ impl<'a> Files<'a> {
         self.bytes = self.bytes.saturating_add(bytes);
         if self.bytes > limits::TOTAL_BYTES {
             let limit = limits::TOTAL_BYTES >> 20;
-            return Err(Error::new(format!("the scripts expand to over {limit} MiB")));
+            return Err(Problem::new(format!("the scripts expand to over {limit} MiB")));
         }
         Ok(())
     }
@@ -98,7 +97,7 @@ impl<'a> Files<'a> {
                 Ok(bytes) => return Ok((path, bytes)),
                 Err(error) if error.kind() == ErrorKind::NotFound => tried.push(folder),
                 Err(error) => {
-                    return Err(Error::new(format!("cannot read `{}`: {error}", path.display())));
+                    return Err(Problem::new(format!("cannot read `{}`: {error}", path.display())));
                 }
             }
         }
@@ -111,10 +110,10 @@ pub(crate) fn in_sysroot(path: &str) -> Option<&str> {
     path.strip_prefix('=').or_else(|| path.strip_prefix("$SYSROOT"))
 }
 
-fn not_found(name: &Path, tried: &[&Path]) -> Error {
+fn not_found(name: &Path, tried: &[&Path]) -> Problem {
     let message = format!("cannot find the linker script `{}`", name.display());
     if name.has_root() {
-        return Error::new(message);
+        return Problem::new(message);
     }
     let folders: Vec<String> = tried
         .iter()
@@ -123,7 +122,7 @@ fn not_found(name: &Path, tried: &[&Path]) -> Error {
             false => format!("`{}`", folder.display()),
         })
         .collect();
-    Error::new(format!("{message}; looked in {}", folders.join(", ")))
+    Problem::new(format!("{message}; looked in {}", folders.join(", ")))
         .help("name its folder with `-L DIR`, or with `search-dirs` in budgets.toml")
 }
 
@@ -136,14 +135,14 @@ pub(crate) fn refuse_binary(path: &Path, bytes: &[u8], wanted: &str) -> Result<(
     let path = path.display();
     let found = match bytes {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            return Err(Error::new(format!("`{path}` is UTF-16 text")).help("save it as UTF-8"));
+            return Err(Problem::new(format!("`{path}` is UTF-16 text")).help("save it as UTF-8"));
         }
         [0x7f, b'E', b'L', b'F', ..] => "an ELF file",
         _ if bytes.starts_with(b"!<arch>\n") => "a library archive",
         _ if bytes[..bytes.len().min(1024)].contains(&0) => "a binary file or UTF-16 text",
         _ => return Ok(()),
     };
-    Err(Error::new(format!("`{path}` is {found}, not {wanted}")))
+    Err(Problem::new(format!("`{path}` is {found}, not {wanted}")))
 }
 
 /// A list that only grows, so that the parser can borrow one file while it reads the next.

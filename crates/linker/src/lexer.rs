@@ -1,10 +1,9 @@
 //! Splits text into words on demand. The language has no context-free tokens: `a-b` is one name
 //! for a section and a subtraction in an expression, so the parser says what it expects.
 
-use size_check_base::{Excerpt, SourceFile};
+use size_check_base::{Excerpt, Problem, SourceFile};
 
-use crate::error::Result;
-use crate::{Error, FileId, Name, Span, preprocessor};
+use crate::{FileId, Name, Result, Span, preprocessor};
 
 /// The kinds of word, by the characters that they hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -259,12 +258,12 @@ impl<'a> Lexer<'a> {
         self.file(span.file).excerpt(span.range())
     }
 
-    pub(crate) fn error(&self, span: Span, message: impl Into<String>) -> Error {
-        Error::new(message).at(self.excerpt(span))
+    pub(crate) fn error(&self, span: Span, message: impl Into<String>) -> Problem {
+        Problem::new(message).at(self.excerpt(span))
     }
 
     /// An error at the token that [`Self::peek`] stopped at.
-    pub(crate) fn expected(&self, what: &str) -> Error {
+    pub(crate) fn expected(&self, what: &str) -> Problem {
         let rest = self.rest();
         let Some(first) = rest.chars().next() else {
             let span = if self.last.file == self.cursor.file { self.last } else { self.ahead(0) };
@@ -280,7 +279,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The error to report instead of a syntax error that a `//` comment caused.
-    pub(crate) fn slash_comment(&self) -> Option<Error> {
+    pub(crate) fn slash_comment(&self) -> Option<Problem> {
         let next = self.rest().starts_with("//").then(|| self.ahead(2));
         let slashes = self.slashes.or(next)?;
         let text = &self.file(slashes.file).text;
@@ -301,7 +300,7 @@ impl<'a> Lexer<'a> {
         ))
     }
 
-    fn needs_preprocessor(&self, span: Span, directive: &str) -> Error {
+    fn needs_preprocessor(&self, span: Span, directive: &str) -> Problem {
         let path = self.file(span.file).path.display();
         self.error(span, format!("`{path}` must be preprocessed first: it holds `#{directive}`"))
             .help(

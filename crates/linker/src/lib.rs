@@ -6,9 +6,9 @@
 //! arguments and callbacks.
 //!
 //! Text that either linker accepts is accepted, and [`Dialect`] decides where the two read it
-//! differently. A region that cannot be evaluated is an [`Error`], never a guess.
+//! differently. A region that cannot be evaluated is a [`Problem`], never a guess. A script is
+//! read to its last byte, or the problem has the place at which reading stopped.
 
-mod error;
 mod evaluate;
 mod files;
 mod lexer;
@@ -24,7 +24,8 @@ mod source;
 mod syntax;
 mod text;
 
-pub use error::Error;
+use size_check_base::Problem;
+
 pub use evaluate::Context;
 pub use limits::TOTAL_BYTES as MAX_SCRIPT_BYTES;
 pub use link::{Dialect, Link};
@@ -35,3 +36,5 @@ pub use script::{Attributes, MemoryRegion, Script};
 pub use source::{FileId, Span};
 pub use syntax::*;
 pub use text::Text;
+
+type Result<T> = std::result::Result<T, Problem>;

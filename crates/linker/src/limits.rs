@@ -1,5 +1,7 @@
 //! Bounds that keep time, memory and stack small on any input. Real scripts stay far below them.
 
+use size_check_base::Problem;
+
 /// Files open at once.
 pub(crate) const INCLUDE_DEPTH: usize = 32;
 /// Files read in all. A file counts each time that it is included.
@@ -18,3 +20,8 @@ pub(crate) const OPERATORS: usize = 400;
 pub(crate) const EVALUATION_DEPTH: usize = 600;
 /// Terms visited while MEMORY is evaluated.
 pub(crate) const EVALUATION_STEPS: usize = 1_000_000;
+
+pub(crate) fn too_many_regions() -> Problem {
+    Problem::new(format!("the link declares over {REGIONS} memory regions"))
+        .help("join regions that adjoin")
+}

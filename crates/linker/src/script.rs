@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use size_check_base::{Excerpt, SourceFile};
 
 use crate::files::Store;
-use crate::{Assignment, Error, Item, Link, Name, OutputSection, Span};
+use crate::{Assignment, Item, Link, Name, OutputSection, Result, Span};
 use crate::{Statement, Target, memory, parser};
 
 #[derive(Debug, Default)]
@@ -56,7 +56,7 @@ pub struct Attributes {
 
 impl Script {
     /// Reads the link's scripts and all that they include.
-    pub fn load(link: &Link) -> Result<Script, Error> {
+    pub fn load(link: &Link) -> Result<Script> {
         let store = Store::default();
         let (mut script, declarations) = parser::parse(link, &store)?;
         script.files = store.into_files();

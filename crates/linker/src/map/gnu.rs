@@ -12,11 +12,13 @@
 
 use std::path::Path;
 
+use size_check_base::Problem;
+
 use super::regions::{find_default_row, no_table};
 use super::{InputFile, MapInput, MapSection, lines, take_hex};
-use crate::Error;
+use crate::Result;
 
-pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSection<'a>>, Error> {
+pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSection<'a>>> {
     let start = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
     let mut sections: Vec<MapSection> = Vec::new();
     let mut waiting: Option<&[u8]> = None;
@@ -63,7 +65,7 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
         }
     }
     if !is_whole {
-        return Err(Error::new(format!("`{}` ends inside its list of sections", path.display()))
+        return Err(Problem::new(format!("`{}` ends inside its list of sections", path.display()))
             .help("link again to write a whole map file"));
     }
     Ok(sections)

@@ -1,4 +1,8 @@
 //! Map files: which input section of which object lies at each address.
+//!
+//! A map has no grammar, so it is not read whole. Lines that give a section's address and size are
+//! taken, and all others are skipped: symbols, patterns, fill, and whatever a new linker adds. The
+//! table of regions is strict: a row that cannot be read is a problem.
 
 mod gnu;
 mod lld;
@@ -9,7 +13,9 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::Error;
+use size_check_base::Problem;
+
+use crate::Result;
 use crate::files::refuse_binary;
 pub use options::{EmptySections, LinkOptions};
 pub use regions::regions_from_map;
@@ -46,7 +52,7 @@ pub struct MapInput<'a> {
 pub struct InputFile<'a>(Cow<'a, str>);
 
 impl<'a> MapFile<'a> {
-    pub fn parse(path: &Path, bytes: &'a [u8]) -> Result<Self, Error> {
+    pub fn parse(path: &Path, bytes: &'a [u8]) -> Result<Self> {
         require_text(path, bytes)?;
         let sections =
             if lld::is_map(bytes) { lld::sections(bytes) } else { gnu::sections(path, bytes)? };
@@ -92,10 +98,10 @@ impl InputFile<'_> {
     }
 }
 
-fn require_text(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+fn require_text(path: &Path, bytes: &[u8]) -> Result<()> {
     refuse_binary(path, bytes, "a map file")?;
     if !bytes.trim_ascii_end().contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
-        return Err(Error::new(format!("the lines of `{}` end in CR alone", path.display()))
+        return Err(Problem::new(format!("the lines of `{}` end in CR alone", path.display()))
             .help("link again, or convert its line ends to LF or CRLF"));
     }
     Ok(())

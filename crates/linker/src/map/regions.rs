@@ -10,20 +10,20 @@
 
 use std::path::Path;
 
-use size_check_base::SourceFile;
+use size_check_base::{Problem, SourceFile};
 
 use crate::files::decode;
-use crate::{Attributes, Error, FileId, MemoryRegion, Script, Span, limits};
+use crate::{Attributes, FileId, MemoryRegion, Result, Script, Span, limits};
 
 const DEFAULT_REGION: &str = "*default*";
 
 /// The map's regions, as a script that has only `files` and `regions`. Of the file's text only the
 /// table is kept, on its own lines.
-pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
+pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script> {
     super::require_text(path, bytes)?;
     let default_row = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
     let Some(end) = table_end(bytes, default_row) else {
-        return Err(Error::new(format!("`{}` ends inside its table of regions", path.display()))
+        return Err(Problem::new(format!("`{}` ends inside its table of regions", path.display()))
             .help("link again to write a whole map file"));
     };
     // Megabytes of discarded sections may come first.
@@ -37,9 +37,9 @@ pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
     let mut follows_default = false;
     for (start, line) in rows(&file.text) {
         let span = Span::new(FileId(0), start..start + line.len());
-        let refuse = |error: Error| error.at(file.excerpt(span.range()));
+        let refuse = |error: Problem| error.at(file.excerpt(span.range()));
         let region = parse_row(line, span).ok_or_else(|| {
-            refuse(Error::new("expected a region's name, origin and length on this line"))
+            refuse(Problem::new("expected a region's name, origin and length on this line"))
         })?;
         follows_default |= region.name == DEFAULT_REGION;
         // A name that MEMORY never declares gets a row like the default one.
@@ -48,13 +48,13 @@ pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script, Error> {
         }
         if is_unlimited(&region) {
             let message = format!("GNU ld found no length for region `{}`", region.name);
-            return Err(refuse(Error::new(message).help(
+            return Err(refuse(Problem::new(message).help(
                 "it linked with no limit; look for \"invalid length\" in its output, and define \
                  the symbols that LENGTH uses",
             )));
         }
         if script.regions.len() == limits::REGIONS {
-            return Err(refuse(Error::too_many_regions()));
+            return Err(refuse(limits::too_many_regions()));
         }
         script.region_names.insert(region.name.clone(), script.regions.len());
         script.regions.push(region);
@@ -129,12 +129,14 @@ fn is_unlimited(region: &MemoryRegion) -> bool {
     region.origin != 0 && has_no_end(region)
 }
 
-pub(super) fn no_table(path: &Path, bytes: &[u8]) -> Error {
+pub(super) fn no_table(path: &Path, bytes: &[u8]) -> Problem {
     let path = path.display();
     if super::lld::is_map(bytes) {
-        return Error::new(format!("`{path}` is a map file of lld, which lists no memory regions"))
-            .help("give the linker script with `-T FILE`, or declare the regions in budgets.toml");
+        return Problem::new(format!(
+            "`{path}` is a map file of lld, which lists no memory regions"
+        ))
+        .help("give the linker script with `-T FILE`, or declare the regions in budgets.toml");
     }
-    Error::new(format!("`{path}` is not a map file of GNU ld: it has no table of memory regions"))
+    Problem::new(format!("`{path}` is not a map file of GNU ld: it has no table of memory regions"))
         .help("write one with `-Wl,-Map=FILE`, or give the linker script with `-T FILE`")
 }

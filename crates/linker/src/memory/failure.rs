@@ -1,8 +1,10 @@
 //! Why a region has no value, and the words for it.
 
+use size_check_base::Problem;
+
 use super::Declarations;
 use super::resolver::Place;
-use crate::{Error, Expr, Script, limits};
+use crate::{Expr, Script, limits};
 
 /// Cheap to make, because the ELF often supplies the value after all.
 pub(super) struct Failure<'a> {
@@ -29,14 +31,19 @@ pub(super) enum Cause<'a> {
 }
 
 impl Failure<'_> {
-    pub(super) fn explain(&self, script: &Script, declared: &Declarations, region: &str) -> Error {
-        let Error { message, help, .. } = self.cause.describe();
+    pub(super) fn explain(
+        &self,
+        script: &Script,
+        declared: &Declarations,
+        region: &str,
+    ) -> Problem {
+        let Problem { message, help, .. } = self.cause.describe();
         let message = format!("cannot evaluate region `{region}`: {message}");
-        let error = Error { message, excerpt: None, help };
+        let error = Problem { message, excerpt: None, help };
         match self.place {
             Place::Definition(position) if position < declared.defsyms.len() => {
                 let option = &declared.defsyms[position].option;
-                Error { message: format!("`{option}`: {}", error.message), ..error }
+                Problem { message: format!("`{option}`: {}", error.message), ..error }
             }
             _ => error.at(script.excerpt(self.at.span)),
         }
@@ -44,45 +51,45 @@ impl Failure<'_> {
 }
 
 impl Cause<'_> {
-    fn describe(self) -> Error {
+    fn describe(self) -> Problem {
         match self {
             Cause::Undefined(name) => undefined(name),
             Cause::AssignedLater(name) => {
-                Error::new(format!("`{name}` is assigned further down, too late for GNU ld"))
+                Problem::new(format!("`{name}` is assigned further down, too late for GNU ld"))
                     .help(format!("move the assignment of `{name}` above this line"))
             }
-            Cause::IdleProvide(name) => Error::new(format!(
+            Cause::IdleProvide(name) => Problem::new(format!(
                 "GNU ld skips the PROVIDE of `{name}`, since nothing before it uses the symbol"
             ))
             .help(format!("add `EXTERN({name})`, or assign it without PROVIDE")),
             Cause::UnknownRegion(name) => unknown_region(name),
-            Cause::LaterRegion(name) => Error::new(format!(
+            Cause::LaterRegion(name) => Problem::new(format!(
                 "this bound of `{name}` is used before it is declared"
             ))
             .help("declare it first; lld refuses this, and GNU ld silently uses a wrong value"),
-            Cause::RegionThroughSymbol => Error::new(
+            Cause::RegionThroughSymbol => Problem::new(
                 "GNU ld evaluates symbols before regions, so it silently uses a wrong value here",
             )
             .help("write this expression in MEMORY itself, in place of the symbol"),
-            Cause::Layout => Error::new("this depends on where the linker places sections")
+            Cause::Layout => Problem::new("this depends on where the linker places sections")
                 .help("compute the region from numbers, symbols and other regions"),
-            Cause::TargetConstant => Error::new("this constant depends on the linker's target")
+            Cause::TargetConstant => Problem::new("this constant depends on the linker's target")
                 .help("write its value, or give GNU ld's map file with `--map FILE`"),
-            Cause::DivisionByZero => Error::new("division by zero"),
-            Cause::Cycle => Error::new("this value depends on itself"),
-            Cause::TooDeep => Error::new(format!(
+            Cause::DivisionByZero => Problem::new("division by zero"),
+            Cause::Cycle => Problem::new("this value depends on itself"),
+            Cause::TooDeep => Problem::new(format!(
                 "its symbols and operators are nested over {} levels deep",
                 limits::EVALUATION_DEPTH
             )),
             Cause::TooManySteps => {
-                Error::new(format!("it takes over {} steps", limits::EVALUATION_STEPS))
+                Problem::new(format!("it takes over {} steps", limits::EVALUATION_STEPS))
             }
         }
     }
 }
 
-fn undefined(name: &str) -> Error {
-    let error = Error::new(format!("the symbol `{name}` is not defined"));
+fn undefined(name: &str) -> Problem {
+    let error = Problem::new(format!("the symbol `{name}` is not defined"));
     match name.split_once('/') {
         Some((left, right)) => {
             error.help(format!("GNU ld reads it as one name; to divide, write `{left} / {right}`"))
@@ -94,7 +101,7 @@ fn undefined(name: &str) -> Error {
     }
 }
 
-pub(super) fn unknown_region(name: &str) -> Error {
-    Error::new(format!("no memory region is named `{name}`"))
+pub(super) fn unknown_region(name: &str) -> Problem {
+    Problem::new(format!("no memory region is named `{name}`"))
         .help("if another script declares it, give that script too")
 }

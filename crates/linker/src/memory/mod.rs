@@ -13,10 +13,11 @@ mod symbols;
 
 use std::collections::HashMap;
 
+use size_check_base::Problem;
+
 use self::resolver::{Bound, Resolver};
 use crate::Text;
-use crate::error::Result;
-use crate::{Attributes, Error, Expr, ExprKind, Link, MemoryRegion, Name, Script, Span, UnaryOp};
+use crate::{Attributes, Expr, ExprKind, Link, MemoryRegion, Name, Result, Script, Span, UnaryOp};
 
 /// What the parser gathers for [`evaluate`].
 #[derive(Default)]
@@ -104,7 +105,7 @@ fn refuse_negative_length(script: &Script, region: &RegionDeclaration, length: u
     if deliberate || length.wrapping_neg() > u32::MAX.into() {
         return Ok(());
     }
-    Err(Error::new(format!("region `{}` has a negative length: {}", region.name, length as i64))
+    Err(Problem::new(format!("region `{}` has a negative length: {}", region.name, length as i64))
         .at(script.excerpt(region.length.span))
         .help("more is subtracted than there is; GNU ld would link with no limit on this region"))
 }
@@ -120,7 +121,7 @@ fn add_aliases(
         };
         if names.insert(alias.text.to_string(), index).is_some_and(|earlier| earlier != index) {
             let message = format!("`{}` already names another memory region", alias.text);
-            return Err(Error::new(message).at(script.excerpt(alias.span)));
+            return Err(Problem::new(message).at(script.excerpt(alias.span)));
         }
     }
     Ok(())

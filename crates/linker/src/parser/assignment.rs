@@ -1,9 +1,10 @@
 //! Assignments, which may stand at the top level, in SECTIONS and in an output section.
 
+use size_check_base::Problem;
+
 use super::Parser;
-use crate::error::Result;
 use crate::lexer::{Mode, Word};
-use crate::{Assignment, BinaryOp, Error, Expr, ExprKind, Target};
+use crate::{Assignment, BinaryOp, Expr, ExprKind, Result, Target};
 
 impl Parser<'_> {
     /// The assignment that starts with `first`, if it starts one.
@@ -71,7 +72,7 @@ impl Parser<'_> {
     }
 
     /// The error for `a=1`, which both linkers read as one name.
-    pub(super) fn unspaced_assignment(&self, word: Word) -> Option<Error> {
+    pub(super) fn unspaced_assignment(&self, word: Word) -> Option<Problem> {
         let (before, value) = word.keyword().split_once('=')?;
         let name = before.trim_end_matches(['+', '-', '/', '^']);
         if name.is_empty() || name.contains('/') {

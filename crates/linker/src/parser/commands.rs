@@ -1,10 +1,11 @@
 //! The commands of a script's top level.
 
+use size_check_base::Problem;
+
 use super::Parser;
-use crate::error::Result;
 use crate::lexer::{Mode, Word};
 use crate::memory::Alias;
-use crate::{Error, Statement};
+use crate::{Result, Statement};
 
 const MAP_FILE: &str = "if this is a map file, give it with `--map FILE`";
 
@@ -106,7 +107,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn unknown_command(&self, word: Word) -> Error {
+    fn unknown_command(&self, word: Word) -> Problem {
         if let Some(error) = self.unspaced_assignment(word) {
             return error;
         }

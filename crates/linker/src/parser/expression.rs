@@ -1,11 +1,12 @@
 //! Expressions, with C's operators and precedence.
 
+use size_check_base::Problem;
+
 use super::Parser;
-use crate::error::Result;
 use crate::lexer::{Mode, Word};
 use crate::number::{self, Literal};
 use crate::{
-    BinaryOp, Dialect, Error, Expr, ExprKind, SectionProperty, Span, Text, UnaryOp, limits,
+    BinaryOp, Dialect, Expr, ExprKind, Result, SectionProperty, Span, Text, UnaryOp, limits,
 };
 
 impl<'a> Parser<'a> {
@@ -176,7 +177,7 @@ impl<'a> Parser<'a> {
         Ok(operator.map_or(ExprKind::Opaque, |operator| ExprKind::Binary(operator, first, second)))
     }
 
-    fn too_many_operators(&self, span: Span) -> Error {
+    fn too_many_operators(&self, span: Span) -> Problem {
         self.lexer
             .error(span, format!("this expression has over {} operators", limits::OPERATORS))
             .help("assign parts of it to symbols")

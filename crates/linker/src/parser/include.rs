@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use size_check_base::SourceFile;
+use size_check_base::{Problem, SourceFile};
 
 use super::Parser;
-use crate::error::Result;
 use crate::files::{Search, in_sysroot};
 use crate::lexer::{Mode, Word};
-use crate::{Dialect, Error, limits};
+use crate::{Dialect, Result, limits};
 
 impl<'a> Parser<'a> {
     /// Splices the file's text in, as lld does, so it may open a block that its includer closes.
@@ -76,11 +75,11 @@ impl<'a> Parser<'a> {
         if let Some(first) = open().position(|path| *path == file.path) {
             let cycle = open().skip(first).chain([&file.path]);
             let cycle: Vec<_> = cycle.map(|path| format!("`{}`", path.display())).collect();
-            return Err(Error::new(format!("a script includes itself: {}", cycle.join(" -> "))));
+            return Err(Problem::new(format!("a script includes itself: {}", cycle.join(" -> "))));
         }
         if open().count() == limits::INCLUDE_DEPTH {
             let limit = limits::INCLUDE_DEPTH;
-            return Err(Error::new(format!("INCLUDE is nested over {limit} files deep")));
+            return Err(Problem::new(format!("INCLUDE is nested over {limit} files deep")));
         }
         Ok(file)
     }

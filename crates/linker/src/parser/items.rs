@@ -1,9 +1,8 @@
 //! What stands between an output section's braces.
 
 use super::Parser;
-use crate::error::Result;
 use crate::lexer::{Mode, Word};
-use crate::{Dialect, InputSections, Item, Name};
+use crate::{Dialect, InputSections, Item, Name, Result};
 
 impl<'a> Parser<'a> {
     pub(super) fn items(&mut self) -> Result<Box<[Item]>> {

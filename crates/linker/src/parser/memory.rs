@@ -1,10 +1,11 @@
 //! The MEMORY command.
 
+use size_check_base::Problem;
+
 use super::Parser;
-use crate::error::Result;
 use crate::lexer::{Mode, Word};
 use crate::memory::RegionDeclaration;
-use crate::{Attributes, Dialect, Error, Expr, limits};
+use crate::{Attributes, Dialect, Expr, Result, limits};
 
 const FORM: &str = "a region is written `NAME (rx) : ORIGIN = 0x08000000, LENGTH = 64K`";
 
@@ -36,7 +37,7 @@ impl Parser<'_> {
                 .help("move it above the MEMORY command"));
         }
         if self.declarations.regions.len() == limits::REGIONS {
-            return Err(Error::too_many_regions().at(self.lexer.excerpt(name.span)));
+            return Err(limits::too_many_regions().at(self.lexer.excerpt(name.span)));
         }
         let attributes = match self.lexer.at('(')? {
             true => self.parenthesized(Self::attributes)?,
@@ -105,7 +106,7 @@ impl Parser<'_> {
     }
 }
 
-fn unknown_attribute(letter: char) -> Error {
-    Error::new(format!("`{letter}` is not a region attribute"))
+fn unknown_attribute(letter: char) -> Problem {
+    Problem::new(format!("`{letter}` is not a region attribute"))
         .help("the attributes are r, w, x, a, i and l, and `!` negates those after it")
 }

@@ -12,20 +12,19 @@ mod version;
 use std::collections::HashMap;
 use std::path::Path;
 
-use size_check_base::SourceFile;
+use size_check_base::{Problem, SourceFile};
 
-use crate::error::Result;
 use crate::files::{Files, Search, Store};
 use crate::lexer::Lexer;
 use crate::memory::{Declarations, Defsym};
-use crate::{Dialect, Error, Expr, InputSections, Link, Script, Span, limits};
+use crate::{Dialect, Expr, InputSections, Link, Result, Script, Span, limits};
 
 /// The script without its files and regions, and what it takes to evaluate the regions.
 pub(crate) fn parse(link: &Link, store: &Store) -> Result<(Script, Declarations)> {
     let mut parser = Parser::new(link, store);
     for (name, value) in link.defsyms {
         let option = format!("--defsym {name}={value}");
-        let value = defsym_value(link, value).map_err(|error| Error {
+        let value = defsym_value(link, value).map_err(|error| Problem {
             message: format!("`{option}`: {}", error.message),
             excerpt: None,
             help: error.help,
@@ -46,7 +45,7 @@ fn defsym_value(link: &Link, text: &str) -> Result<Expr> {
     let mut parser = Parser::new(link, &store);
     parser.lexer.enter(&file, false);
     if parser.lexer.peek()?.is_empty() {
-        return Err(Error::new("the value is missing"));
+        return Err(Problem::new("the value is missing"));
     }
     let value = parser.expression()?;
     match parser.lexer.peek()? {
@@ -156,16 +155,16 @@ impl<'a> Parser<'a> {
         value
     }
 
-    fn too_deep(&self, at: Span) -> Error {
+    fn too_deep(&self, at: Span) -> Problem {
         self.lexer.error(at, format!("this is nested over {} levels deep", limits::NESTING))
     }
 
-    fn unclosed(&self, brace: Span) -> Error {
+    fn unclosed(&self, brace: Span) -> Problem {
         self.lexer.error(brace, "this `{` is never closed").help("add the missing `}`")
     }
 
     /// Some mistakes parse for a while, and the error that follows is far from them.
-    fn root_cause(&self, error: Error) -> Error {
+    fn root_cause(&self, error: Problem) -> Problem {
         if let Some(comment) = self.lexer.slash_comment() {
             return comment;
         }

@@ -1,9 +1,8 @@
 //! The SECTIONS command: output sections, but for what is between their braces, and overlays.
 
 use super::Parser;
-use crate::error::Result;
 use crate::lexer::{Mode, Word, skip_blank};
-use crate::{BinaryOp, Expr, ExprKind, Name, OutputSection, SectionProperty, SectionType};
+use crate::{BinaryOp, Expr, ExprKind, Name, OutputSection, Result, SectionProperty, SectionType};
 use crate::{Span, Statement};
 
 impl Parser<'_> {

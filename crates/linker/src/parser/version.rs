@@ -1,7 +1,7 @@
 //! The VERSION command. It has no bearing on the layout, so nothing of it is kept.
 
 use super::Parser;
-use crate::error::Result;
+use crate::Result;
 use crate::lexer::{Mode, skip_blank};
 
 impl Parser<'_> {

@@ -1,19 +1,19 @@
 //! Each mistake is named, marked and given a way out.
 
-use crate::support::{Project, marked, memory};
+use crate::support::{Project, Shown, marked, memory};
 
 #[track_caller]
 fn check(text: &str, mark: &str, message: &str, help: &str) {
     let error = Project::new(text).error();
-    assert_eq!(marked(&error), mark, "{error}");
-    assert!(error.message.contains(message), "{error}");
+    assert_eq!(marked(&error), mark, "{error:?}");
+    assert!(error.message.contains(message), "{error:?}");
     assert!(error.help.as_deref().unwrap_or("").contains(help), "{error:?}");
 }
 
 #[test]
 fn an_error_starts_with_its_place() {
     let error = Project::new("MEMORY {\n  R : ORIGIN = 0, SIZE = 4\n}").error();
-    assert_eq!(error.to_string(), "link.ld:2:19: expected `LENGTH`, found `SIZE`");
+    assert_eq!(error.shown(), "link.ld:2:19: expected `LENGTH`, found `SIZE`");
 }
 
 #[test]
@@ -115,6 +115,6 @@ fn files_that_are_not_scripts() {
         (b"\xff\xfeM\0E\0", "`link.ld` is UTF-16 text"),
         (b"\0\x10\0\x20", "`link.ld` is a binary file or UTF-16 text, not a linker script"),
     ] {
-        assert_eq!(Project::new(bytes).error().to_string(), expected);
+        assert_eq!(Project::new(bytes).error().shown(), expected);
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use size_check_linker::Dialect;
 
-use crate::support::{BOTH, Project, marked, memory};
+use crate::support::{BOTH, Project, Shown, marked, memory};
 
 #[test]
 fn folders_are_tried_in_the_linkers_order() {
@@ -68,7 +68,7 @@ fn a_block_may_close_in_another_file() {
 #[test]
 fn a_block_left_open_is_blamed_in_its_own_file() {
     let project = Project::new("INCLUDE m.x\nENTRY(main)").file("m.x", "MEMORY { R : o = 0, l = 4");
-    assert_eq!(project.error().to_string(), "m.x:1:8: this `{` is never closed");
+    assert_eq!(project.error().shown(), "m.x:1:8: this `{` is never closed");
 }
 
 #[test]
@@ -82,13 +82,13 @@ fn a_missing_file_lists_the_folders_tried() {
     let mut project = Project::new("SEARCH_DIR(\"=/lib\")\nINCLUDE memory.x");
     project.search_dirs.push("out".into());
     assert_eq!(
-        project.error().to_string(),
+        project.error().shown(),
         "link.ld:2:9: cannot find the linker script `memory.x`; \
          looked in the current folder, `out`, `/lib`"
     );
     project.scripts = vec!["other.ld".into()];
     assert_eq!(
-        project.error().to_string(),
+        project.error().shown(),
         "cannot find the linker script `other.ld`; looked in the current folder, `out`"
     );
 }
@@ -98,14 +98,14 @@ fn an_unreadable_file_ends_the_search() {
     let mut project = Project::new("INCLUDE m.x").file("open/m.x", memory("4"));
     project.search_dirs = vec!["locked".into(), "open".into()];
     let error = project.error();
-    assert!(error.message.contains("permission denied"), "{error}");
+    assert!(error.message.contains("permission denied"), "{error:?}");
     assert_eq!(marked(&error), "m.x");
 }
 
 #[test]
 fn a_cycle_is_spelled_out() {
     let project = Project::new("INCLUDE a").file("a", "INCLUDE b").file("b", "INCLUDE a");
-    assert_eq!(project.error().to_string(), "b:1:9: a script includes itself: `a` -> `b` -> `a`");
+    assert_eq!(project.error().shown(), "b:1:9: a script includes itself: `a` -> `b` -> `a`");
 }
 
 #[test]

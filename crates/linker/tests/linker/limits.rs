@@ -1,11 +1,12 @@
 //! Input that would exhaust the stack, memory or time is refused.
 
-use size_check_linker::{Dialect, Error, Script};
+use size_check_base::Problem;
+use size_check_linker::{Dialect, Script};
 
 use crate::support::{Project, around, memory};
 
 /// Loads on a stack of the size that Windows gives a main thread.
-fn load(project: Project) -> Result<Script, Error> {
+fn load(project: Project) -> Result<Script, Problem> {
     let thread = std::thread::Builder::new().stack_size(1 << 20);
     thread.spawn(move || project.load()).unwrap().join().unwrap()
 }
@@ -13,7 +14,7 @@ fn load(project: Project) -> Result<Script, Error> {
 #[track_caller]
 fn refused(project: Project, message: &str) {
     let error = load(project).map(|script| script.regions).unwrap_err();
-    assert!(error.message.contains(message), "{error}");
+    assert!(error.message.contains(message), "{error:?}");
 }
 
 fn chain(links: usize, link: impl Fn(usize) -> String) -> Project {

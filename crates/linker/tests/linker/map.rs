@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use size_check_linker::{Attributes, Error, Script, regions_from_map};
+use size_check_base::Problem;
+use size_check_linker::{Attributes, Script, regions_from_map};
+
+use crate::support::Shown;
 
 pub const MAP: &str = "\
 Discarded input sections
@@ -22,7 +25,7 @@ Linker script and memory map
 .text           0x08000000       0x10
 ";
 
-fn read(text: impl AsRef<[u8]>) -> Result<Script, Error> {
+fn read(text: impl AsRef<[u8]>) -> Result<Script, Problem> {
     regions_from_map(Path::new("fw.map"), text.as_ref())
 }
 
@@ -83,7 +86,7 @@ fn what_is_not_a_whole_table_is_refused() {
         (&MAP.replace("0x00040000", "0xnope"), "fw.map:8:1: expected a region's name"),
         (&MAP.replace("0x00040000", "0xffffffff"), "fw.map:8:1: GNU ld found no length"),
     ] {
-        let error = read(text).unwrap_err().to_string();
+        let error = read(text).unwrap_err().shown();
         assert!(error.starts_with(message), "{error}");
     }
 }

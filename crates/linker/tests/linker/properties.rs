@@ -9,7 +9,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use size_check_linker::{Dialect, Item, regions_from_map};
 
-use crate::support::{BOTH, Project};
+use crate::support::{BOTH, Project, Shown};
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -112,7 +112,7 @@ proptest! {
             Ok(script) => {
                 prop_assert!(script.regions.iter().all(|it| script.text(it.span).starts_with(&it.name)));
             }
-            Err(error) => prop_assert!(error.to_string().contains("fw.map")),
+            Err(error) => prop_assert!(error.shown().contains("fw.map")),
         }
     }
 }

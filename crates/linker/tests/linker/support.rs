@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use size_check_linker::{Dialect, Error, Link, Script};
+use size_check_base::Problem;
+use size_check_linker::{Dialect, Link, Script};
 
 pub const BOTH: [Dialect; 2] = [Dialect::Gnu, Dialect::Lld];
 
@@ -55,7 +56,7 @@ impl Project {
         self
     }
 
-    pub fn load(&self) -> Result<Script, Error> {
+    pub fn load(&self) -> Result<Script, Problem> {
         Script::load(&Link {
             dialect: self.dialect,
             scripts: &self.scripts,
@@ -84,7 +85,7 @@ impl Project {
     }
 
     #[track_caller]
-    pub fn error(&self) -> Error {
+    pub fn error(&self) -> Problem {
         self.load().map(|script| script.regions).unwrap_err()
     }
 
@@ -107,6 +108,18 @@ pub fn around(before: &str, length: &str, after: &str) -> Project {
 }
 
 /// The text that an error marks.
-pub fn marked(error: &Error) -> &str {
+pub fn marked(error: &Problem) -> &str {
     error.excerpt.as_ref().map_or("", |excerpt| &excerpt.text[excerpt.marked.clone()])
+}
+
+pub trait Shown {
+    /// `FILE:LINE:COLUMN: MESSAGE`, or the message alone if it has no place.
+    fn shown(&self) -> String;
+}
+
+impl Shown for Problem {
+    fn shown(&self) -> String {
+        let Some(at) = &self.excerpt else { return self.message.clone() };
+        format!("{}:{}:{}: {}", at.path.display(), at.line, at.column, self.message)
+    }
 }

@@ -2,7 +2,7 @@
 
 use size_check_linker::Dialect::{Gnu, Lld};
 
-use crate::support::{BOTH, Project, around, marked};
+use crate::support::{BOTH, Project, Shown, around, marked};
 
 const DEFAULTS: [(&str, &str); 4] = [
     ("", "DEFINED(x) ? x : 5"),
@@ -146,7 +146,7 @@ fn defsyms_may_read_each_other_and_the_script() {
 fn a_bad_defsym_is_named() {
     for value in ["", "1 +", "4 4", "1G", "nope", "1/0"] {
         let error = around("", "x", "").defsym("x", value).error();
-        assert!(error.to_string().starts_with(&format!("`--defsym x={value}`: ")), "{error}");
+        assert!(error.shown().starts_with(&format!("`--defsym x={value}`: ")), "{error:?}");
     }
 }
 

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use size_check_analysis::By;
-use size_check_base::Problem;
 use size_check_budget::Older;
 use size_check_budget::config::ImageConfig;
 use size_check_linker::{MapFile, regions_from_map};
@@ -25,10 +24,10 @@ pub fn run(input: &[u8]) -> bool {
                 &Image { map_regions: Some(&regions), ..image }.gate(&Older::NoBaseline),
             );
         }
-        Err(error) => verify_refusal(Problem::from(error)),
+        Err(error) => verify_refusal(error),
     }
     if let Err(error) = MapFile::parse(path, input) {
-        verify_refusal(Problem::from(error));
+        verify_refusal(error);
         return false;
     }
     verify(&image.unused());

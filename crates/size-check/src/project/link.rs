@@ -103,7 +103,7 @@ fn read_scripts(
         Some(Linker::Gnu) => load(Dialect::Gnu),
         None => load(Dialect::Gnu).or_else(|error| load(Dialect::Lld).map_err(|_| error)),
     };
-    let script = script.map_err(|error| at_key(error.into()))?;
+    let script = script.map_err(at_key)?;
     for file in &script.files {
         match &by_cargo {
             Some(by_cargo) => by_cargo.require_certain(&file.path),
