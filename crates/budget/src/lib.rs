@@ -37,3 +37,8 @@ pub fn parse_config(
 ) -> Result<Vec<config::ImageConfig>, Vec<size_check_base::Problem>> {
     config::parse(path, bytes, &codes().collect::<Vec<_>>())
 }
+
+/// The JSON schema of budgets.toml, for editors.
+pub fn config_schema() -> String {
+    config::schema(&codes().collect::<Vec<_>>())
+}

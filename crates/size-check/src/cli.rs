@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use size_check_base::did_you_mean;
-use size_check_budget::{Status, config};
+use size_check_budget::{Status, config_schema};
 
 use crate::commands::{diff, explain, gate, init, regions, sections, top, unused, why};
 use crate::options::Options;
@@ -78,7 +78,7 @@ pub fn run(words: &[OsString]) -> Status {
         Some(Command::Explain { code }) => explain::run(code.as_deref()),
         Some(Command::Init(options)) => init::run(&options),
         Some(Command::Completions { shell }) => answer(Ok(completions(shell))),
-        Some(Command::Schema) => answer(Ok(config::SCHEMA.to_owned())),
+        Some(Command::Schema) => answer(Ok(config_schema())),
     }
 }
 

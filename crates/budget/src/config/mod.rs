@@ -2,9 +2,10 @@
 
 mod amount;
 mod forbidden;
-mod image;
+mod keys;
 mod path_pattern;
 mod reader;
+mod schema;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -18,8 +19,9 @@ pub use amount::Amount;
 pub use forbidden::Forbidden;
 pub use path_pattern::PathPattern;
 
-/// A JSON schema of budgets.toml, for editors.
-pub const SCHEMA: &str = include_str!("../../budgets.schema.json");
+pub(crate) fn schema(codes: &[Code]) -> String {
+    schema::generate(&keys::TOP_LEVEL, codes)
+}
 
 /// `codes` are those that `allow` and `levels` may name.
 pub(crate) fn parse(
@@ -27,7 +29,7 @@ pub(crate) fn parse(
     bytes: &[u8],
     codes: &[Code],
 ) -> Result<Vec<ImageConfig>, Vec<Problem>> {
-    reader::Reader::read(path, bytes, codes, image::images)
+    reader::Reader::read(path, bytes, codes, keys::images)
 }
 
 /// A value, and where the user gave it.

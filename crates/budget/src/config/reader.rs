@@ -9,6 +9,7 @@ use size_check_base::{Problem, Size, SourceFile, did_you_mean};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::schema::Key;
 use super::{Amount, Place, Stated};
 use crate::Code;
 
@@ -236,6 +237,11 @@ impl<'t> Node<'t> {
         }
         // Whatever else seems to be missing is likely the unknown key.
         (fields.unread.is_empty() || self.key.is_empty()).then_some(result)
+    }
+
+    /// This table's value for each of `keys`. None if it has any other key.
+    pub fn values<const N: usize>(self, keys: &[Key; N]) -> Option<[Option<Self>; N]> {
+        self.fields(|fields| keys.each_ref().map(|key| fields.take(key.name)))
     }
 
     pub fn string(self) -> Option<String> {

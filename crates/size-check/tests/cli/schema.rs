@@ -54,7 +54,7 @@ fn the_schema_has_the_keys_and_the_choices_that_the_reader_has() {
         let as_value = format!("{} = '{NONSENSE}'", path.trim_end_matches('.'));
         let probes = [(keys, format!("{path}{NONSENSE} = 1")), (choices(schema), as_value)];
         for (in_schema, toml) in probes.into_iter().filter(|(names, _)| names.is_some()) {
-            let advice = "crates/budget/budgets.schema.json differs from the reader";
+            let advice = "the schema differs from the reader";
             assert_eq!(in_schema, accepted_instead(&toml), "{advice} at `{path}`");
             compared.push(path.to_owned());
         }
