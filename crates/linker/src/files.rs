@@ -1,6 +1,5 @@
 //! Finds scripts as the linkers do, and turns their bytes into text.
 
-use std::cell::OnceCell;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -8,11 +7,14 @@ use size_check_base::{Problem, SourceFile};
 
 use crate::{Link, Result, limits};
 
+/// Lets the parser borrow one file while it reads the next.
+pub(crate) type Store = typed_arena::Arena<SourceFile>;
+
 pub(crate) struct Files<'a> {
     link: &'a Link<'a>,
     /// From SEARCH_DIR.
     script_dirs: Vec<PathBuf>,
-    free_slot: &'a Store,
+    store: &'a Store,
     count: usize,
     /// Input files whose names do not tell whether they are scripts.
     looked_at: usize,
@@ -29,7 +31,7 @@ pub(crate) struct Search<'p> {
 
 impl<'a> Files<'a> {
     pub(crate) fn new(link: &'a Link<'a>, store: &'a Store) -> Self {
-        Self { link, script_dirs: Vec::new(), free_slot: store, count: 0, looked_at: 0, bytes: 0 }
+        Self { link, script_dirs: Vec::new(), store, count: 0, looked_at: 0, bytes: 0 }
     }
 
     pub(crate) fn add_search_dir(&mut self, dir: &str) -> Result<()> {
@@ -55,10 +57,7 @@ impl<'a> Files<'a> {
         self.count_bytes(bytes.len()).map_err(|error| {
             Problem::new(format!("cannot read `{}`: {}", path.display(), error.message))
         })?;
-        let file = SourceFile::new(&path, decode(&bytes));
-        let (file, next) = &**self.free_slot.0.get_or_init(|| Box::new((file, Store::default())));
-        self.free_slot = next;
-        Ok(file)
+        Ok(self.store.alloc(SourceFile::new(&path, decode(&bytes))))
     }
 
     pub(crate) fn is_text(&mut self, name: &Path, search: Search) -> bool {
@@ -143,30 +142,4 @@ pub(crate) fn refuse_binary(path: &Path, bytes: &[u8], wanted: &str) -> Result<(
         _ => return Ok(()),
     };
     Err(Problem::new(format!("`{path}` is {found}, not {wanted}")))
-}
-
-/// A list that only grows, so that the parser can borrow one file while it reads the next.
-#[derive(Default)]
-pub(crate) struct Store(OnceCell<Box<(SourceFile, Store)>>);
-
-impl Store {
-    pub(crate) fn into_files(mut self) -> Vec<SourceFile> {
-        std::iter::from_fn(|| self.pop()).collect()
-    }
-
-    fn pop(&mut self) -> Option<SourceFile> {
-        let (file, rest) = *self.0.take()?;
-        *self = rest;
-        Some(file)
-    }
-}
-
-impl Drop for Store {
-    /// The derived drop would recurse once per file.
-    fn drop(&mut self) {
-        let mut next = self.0.take();
-        while let Some(mut node) = next {
-            next = node.1.0.take();
-        }
-    }
 }

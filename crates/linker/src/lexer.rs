@@ -9,36 +9,23 @@ use crate::{FileId, Name, Result, Span, preprocessor};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
     /// A number, symbol or function in an expression.
-    Term = 1,
+    Term,
     /// A region or segment, or a keyword that punctuation may touch.
-    Label = 2,
+    Label,
     /// A command, output section, file or assigned symbol.
-    Name = 4,
+    Name,
     /// Anything between an output section's braces, where `dir/*.o` opens no comment.
-    Pattern = 8,
+    Pattern,
 }
-
-const MODES_BY_BYTE: [u8; 256] = {
-    let mut table = [0; 256];
-    let mut byte = 0;
-    while byte < table.len() {
-        let name = Mode::Name as u8 | Mode::Pattern as u8;
-        table[byte] = match byte as u8 {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'\\' => {
-                Mode::Term as u8 | Mode::Label as u8 | name
-            }
-            b'/' | b'~' | b'-' | b'+' | b'[' | b']' => Mode::Label as u8 | name,
-            b':' | b'=' | b'*' | b'?' | b'^' | b'!' => name,
-            _ => 0,
-        };
-        byte += 1;
-    }
-    table
-};
 
 impl Mode {
     pub(crate) fn holds(self, byte: u8) -> bool {
-        MODES_BY_BYTE[usize::from(byte)] & self as u8 != 0
+        match byte {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'\\' => true,
+            b'/' | b'~' | b'-' | b'+' | b'[' | b']' => !matches!(self, Mode::Term),
+            b':' | b'=' | b'*' | b'?' | b'^' | b'!' => matches!(self, Mode::Name | Mode::Pattern),
+            _ => false,
+        }
     }
 
     /// The length of the word at the start of `text`.
@@ -128,19 +115,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The text from the next token to the end of its file. It is empty only at the very end.
-    #[inline]
     pub(crate) fn peek(&mut self) -> Result<&'a str> {
-        let bytes = self.cursor.text.as_bytes();
-        loop {
-            match bytes.get(self.cursor.at) {
-                Some(b' ' | b'\t' | b'\r' | b'\n') => self.cursor.at += 1,
-                Some(b'!'..=b'"' | b'$'..=b'.' | b'0'..=b'~') => return Ok(self.rest()),
-                _ => return self.skip_comments(),
-            }
-        }
-    }
-
-    fn skip_comments(&mut self) -> Result<&'a str> {
         loop {
             let rest = self.rest();
             self.cursor.at += match rest.as_bytes() {
@@ -198,12 +173,10 @@ impl<'a> Lexer<'a> {
         self.slashes = None;
     }
 
-    #[inline]
     pub(crate) fn at(&mut self, punctuation: char) -> Result<bool> {
         Ok(self.peek()?.starts_with(punctuation))
     }
 
-    #[inline]
     pub(crate) fn eat(&mut self, punctuation: char) -> Result<bool> {
         let found = self.at(punctuation)?;
         if found {
@@ -326,8 +299,6 @@ pub(crate) fn skip_blank(mut text: &str) -> &str {
     }
 }
 
-/// Searches for the slash, because banners of asterisks are common.
 fn comment_length(comment: &str) -> Option<usize> {
-    let mut slashes = comment.match_indices('/').map(|(at, _)| at);
-    slashes.find(|&at| at >= 3 && comment.as_bytes()[at - 1] == b'*').map(|at| at + 1)
+    Some(comment["/*".len()..].find("*/")? + "/**/".len())
 }

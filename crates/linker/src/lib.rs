@@ -22,7 +22,6 @@ mod preprocessor;
 mod script;
 mod source;
 mod syntax;
-mod text;
 
 use size_check_base::Problem;
 
@@ -35,6 +34,5 @@ pub use map::{
 pub use script::{Attributes, MemoryRegion, Script};
 pub use source::{FileId, Span};
 pub use syntax::*;
-pub use text::Text;
 
 type Result<T> = std::result::Result<T, Problem>;

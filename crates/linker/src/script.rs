@@ -59,7 +59,7 @@ impl Script {
     pub fn load(link: &Link) -> Result<Script> {
         let store = Store::default();
         let (mut script, declarations) = parser::parse(link, &store)?;
-        script.files = store.into_files();
+        script.files = store.into_vec();
         memory::evaluate(&mut script, &declarations, link)?;
         Ok(script)
     }

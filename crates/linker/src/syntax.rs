@@ -2,7 +2,10 @@
 //!
 //! A script may have a statement in every few bytes, so what is large or rare is boxed.
 
-use crate::{Span, Text};
+use crate::Span;
+
+/// A script may hold millions of names, so a short one must take no allocation.
+pub type Text = ecow::EcoString;
 
 /// A statement at the top level or inside SECTIONS. Commands with no bearing on the layout, such
 /// as OUTPUT_FORMAT, ASSERT and PHDRS, are parsed and not kept.

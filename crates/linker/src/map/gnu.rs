@@ -49,7 +49,7 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
         let Some((address, size, rest)) = address_and_size(figures) else { continue };
         // A script's own LONG() or BYTE() follows its pattern as an input's figures follow its name.
         let is_pattern = head.is_empty() || head.starts_with(b" *") || head.ends_with(b")");
-        let name = || super::text(head.trim_ascii());
+        let name = || String::from_utf8_lossy(head.trim_ascii());
         match sections.last_mut() {
             _ if is_pattern => {}
             _ if !head.starts_with(b" ") => {
@@ -57,7 +57,7 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
             }
             Some(section) if size > 0 => {
                 let is_file = !rest.is_empty() && rest != b"linker stubs";
-                let file = is_file.then(|| InputFile(super::text(rest)));
+                let file = is_file.then(|| InputFile(String::from_utf8_lossy(rest)));
                 section.inputs.push(MapInput { name: name(), address, size, file });
                 listed_input = true;
             }
@@ -84,8 +84,8 @@ pub(super) fn discarded(bytes: &[u8]) -> Vec<MapInput<'_>> {
         if let Some((0, size @ 1.., file)) =
             address_and_size(figures).filter(|_| line.starts_with(b" "))
         {
-            let file = Some(InputFile(super::text(file)));
-            inputs.push(MapInput { name: super::text(name), address: 0, size, file });
+            let file = Some(InputFile(String::from_utf8_lossy(file)));
+            inputs.push(MapInput { name: String::from_utf8_lossy(name), address: 0, size, file });
         }
     }
     inputs

@@ -21,7 +21,7 @@ pub(super) fn sections(bytes: &[u8]) -> Vec<MapSection<'_>> {
     for (address, size, entry) in lines(bytes).filter_map(row) {
         match (entry.strip_prefix(INDENT), sections.last_mut()) {
             (None, _) if !entry.contains(&b'=') => {
-                let name = super::text(entry);
+                let name = String::from_utf8_lossy(entry);
                 sections.push(MapSection { name, address, size, inputs: Vec::new() });
             }
             (Some(entry), Some(section)) if size > 0 && !section.name.starts_with(".debug") => {
@@ -52,6 +52,6 @@ fn input(address: u64, size: u64, entry: &[u8]) -> Option<MapInput<'_>> {
     let entry = entry.strip_suffix(b")").filter(|_| !entry.starts_with(b" "))?;
     let colon = memchr::memrchr_iter(b':', entry).find(|&at| entry[at..].starts_with(b":("))?;
     let (file, name) = (&entry[..colon], &entry[colon + 2..]);
-    let file = (file != b"<internal>").then(|| InputFile(super::text(file)));
-    Some(MapInput { name: super::text(name), address, size, file })
+    let file = (file != b"<internal>").then(|| InputFile(String::from_utf8_lossy(file)));
+    Some(MapInput { name: String::from_utf8_lossy(name), address, size, file })
 }

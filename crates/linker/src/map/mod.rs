@@ -107,11 +107,6 @@ fn require_text(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Checking that it is UTF-8 is several times faster than a lossy conversion that finds no fault.
-fn text(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
-}
-
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]).map(move |end| {
@@ -123,12 +118,7 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Takes a hexadecimal number that is a whole word off the front of `text`.
 fn take_hex(text: &mut &[u8]) -> Option<u64> {
-    let mut number = 0u64;
-    let mut length = 0;
-    for digit in text.iter().map_while(|&byte| char::from(byte).to_digit(16)) {
-        number = number.checked_mul(16)? | u64::from(digit);
-        length += 1;
-    }
-    *text = &text[length..];
-    (length > 0 && matches!(text, [] | [b' ', ..])).then_some(number)
+    let (word, rest) = text.split_at(memchr::memchr(b' ', text).unwrap_or(text.len()));
+    *text = rest;
+    u64::from_str_radix(str::from_utf8(word).ok()?, 16).ok()
 }

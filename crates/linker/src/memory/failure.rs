@@ -37,15 +37,14 @@ impl Failure<'_> {
         declared: &Declarations,
         region: &str,
     ) -> Problem {
-        let Problem { message, help, .. } = self.cause.describe();
-        let message = format!("cannot evaluate region `{region}`: {message}");
-        let error = Problem { message, excerpt: None, help };
+        let cause = self.cause.describe();
+        let message = format!("cannot evaluate region `{region}`: {}", cause.message);
         match self.place {
             Place::Definition(position) if position < declared.defsyms.len() => {
                 let option = &declared.defsyms[position].option;
-                Problem { message: format!("`{option}`: {}", error.message), ..error }
+                Problem { message: format!("`{option}`: {message}"), ..cause }
             }
-            _ => error.at(script.excerpt(self.at.span)),
+            _ => Problem { message, ..cause }.at(script.excerpt(self.at.span)),
         }
     }
 }
