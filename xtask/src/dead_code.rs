@@ -23,7 +23,7 @@ impl Target<'_> {
         let mut built = Vec::new();
         for case in ["functions", "globals"] {
             let sources = [self.program.sources[0], &format!("dead-code/{case}.c")];
-            let objects = sources.map(|source| self.program.compile_one(folders, source, &[]));
+            let objects = sources.map(|source| self.program.compile(folders, source, &[]));
             let objects = objects.into_iter().collect::<Result<Vec<_>>>()?;
             let [elf, map] = ["elf", "map"].map(|kind| format!("{case}.{kind}"));
             // The map shows paths as they are typed, so none may name a folder of this machine.
@@ -36,7 +36,7 @@ impl Target<'_> {
             built.push((self.publish(folders, &elf, &elf)?, usage_table));
         }
         let one_section = ["-fno-function-sections", "-fno-data-sections"];
-        self.program.compile_one(folders, "dead-code/undefined.c", &one_section)?;
+        self.program.compile(folders, "dead-code/undefined.c", &one_section)?;
         self.publish(folders, "dead-code/undefined.o", "undefined.o")?;
         Ok(built)
     }

@@ -8,14 +8,6 @@ use anyhow::{Context, Result};
 use crate::dead_code;
 use crate::tool::Tool;
 
-/// Paths are relative to `examples/`.
-struct Example<'a> {
-    elf: &'a str,
-    script: &'a str,
-    program: &'a Program<'a>,
-    linker: &'a Tool,
-}
-
 pub struct Program<'a> {
     pub sources: &'a [&'a str],
     compiler: Tool,
@@ -56,13 +48,13 @@ pub fn build_all(out_dir: Option<&Path>) -> Result<()> {
         compiler: Tool::on_path("x86_64-linux-gnu-gcc", "Debian's gcc, or gcc-x86-64-linux-gnu"),
         target_flags: &["-fno-pie", "-fno-stack-protector", "-mgeneral-regs-only"],
     };
+    // Each ELF and its script, under `examples/`.
     let examples = [
         ("cortex-m4/firmware.elf", "cortex-m4/link.ld", &heartbeat, &arm_ld),
         ("x86-64/firmware.elf", "x86-64/link.ld", &console, &x86_ld),
         ("heap-stack/broken.elf", "heap-stack/broken.ld", &heartbeat, &lld),
         ("heap-stack/fixed.elf", "heap-stack/fixed.ld", &heartbeat, &lld),
-    ]
-    .map(|(elf, script, program, linker)| Example { elf, script, program, linker });
+    ];
 
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
     let sources = repository.join("examples");
@@ -71,10 +63,9 @@ pub fn build_all(out_dir: Option<&Path>) -> Result<()> {
         elfs: path::absolute(out_dir.unwrap_or(&sources))?,
         sources,
     };
-    for example in examples {
-        let usage_table =
-            example.build(&folders).with_context(|| format!("cannot build {}", example.elf))?;
-        println!("{}\n{usage_table}", example.elf);
+    for (elf, script, program, linker) in examples {
+        let usage_table = program.link(&folders, linker, script, elf);
+        println!("{elf}\n{}", usage_table.with_context(|| format!("cannot build {elf}"))?);
     }
     for (name, program, linker) in
         [("cortex-m4", &heartbeat, &arm_ld), ("x86-64", &console, &x86_ld)]
@@ -94,34 +85,22 @@ pub struct Folders {
     pub elfs: PathBuf,
 }
 
-impl Example<'_> {
+impl Program<'_> {
     /// Returns the linker's usage table.
-    fn build(&self, folders: &Folders) -> Result<String> {
-        let objects = self.program.compile(folders)?;
-        let elf = folders.elfs.join(self.elf);
+    fn link(&self, folders: &Folders, linker: &Tool, script: &str, elf: &str) -> Result<String> {
+        let objects = self.sources.iter().map(|source| self.compile(folders, source, &[]));
+        let objects = objects.collect::<Result<Vec<_>>>()?;
+        let (elf, script) = (folders.elfs.join(elf), folders.sources.join(script));
         create_folder_of(&elf)?;
-        let script = folders.sources.join(self.script);
-        self.linker.run(|linker| {
+        linker.run(|linker| {
             // INCLUDE does not look beside the script.
             linker.arg("-L").arg(script.with_file_name(""));
             linker.arg("-T").arg(&script).args(LINKER_FLAGS).args(objects).arg("-o").arg(elf)
         })
     }
-}
-
-impl Program<'_> {
-    /// Returns the object files.
-    fn compile(&self, folders: &Folders) -> Result<Vec<PathBuf>> {
-        self.sources.iter().map(|source| self.compile_one(folders, source, &[])).collect()
-    }
 
     /// Returns the object file. `last_flags` override the usual ones.
-    pub fn compile_one(
-        &self,
-        folders: &Folders,
-        source: &str,
-        last_flags: &[&str],
-    ) -> Result<PathBuf> {
+    pub fn compile(&self, folders: &Folders, source: &str, last_flags: &[&str]) -> Result<PathBuf> {
         let headers = self.compiler.run(|gcc| gcc.arg("-print-file-name=include"))?;
         // Without these, the debug information names folders of the build machine.
         let prefix_maps = [

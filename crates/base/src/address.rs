@@ -127,6 +127,11 @@ impl AddressRange {
         ranges
     }
 
+    /// How many bytes `ranges` cover, with those that they share counted once.
+    pub fn covered_by(ranges: impl IntoIterator<Item = Self>) -> Size {
+        Self::joined(ranges, Size::ZERO).into_iter().map(Self::size).sum()
+    }
+
     /// Those of `sorted` that overlap or touch this range. No two of them may overlap each other.
     pub fn meeting(self, sorted: &[Self]) -> &[Self] {
         let onward = &sorted[sorted.partition_point(|other| other.end < self.start)..];

@@ -82,8 +82,8 @@ impl Finding {
     }
 
     /// Points at `excerpt`, if there is one.
-    pub(crate) fn at(self, excerpt: Option<Excerpt>) -> Self {
-        Self { excerpt: excerpt.or(self.excerpt), ..self }
+    pub(crate) fn at(self, excerpt: impl Into<Option<Excerpt>>) -> Self {
+        Self { excerpt: excerpt.into().or(self.excerpt), ..self }
     }
 
     pub(crate) fn note(mut self, note: impl Into<Option<String>>) -> Self {

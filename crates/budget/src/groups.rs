@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use size_check_analysis::{Attribution, Breakdown, Content, Layout, Names, Owner, Pattern};
-use size_check_analysis::{RegionBytes, STRIPPED_HELP};
+use size_check_analysis::{Ledger, RegionBytes, STRIPPED_HELP};
 use size_check_base::{Problem, Size, did_you_mean};
 
 use crate::config::{GroupConfig, Member, Place, Stated};
@@ -28,84 +28,57 @@ impl Member {
         }
     }
 
-    fn matches(&self, subject: &str) -> bool {
+    fn matches<'a>(&self, subject: &'a str, demangled: &mut Demangled<'a>) -> bool {
         match self {
             Self::File(pattern) => pattern.matches(subject),
-            // As the linker's -l and Cargo.toml spell them, too.
+            // `libfoo.a` may be written `libfoo` or `foo`, and the crate `a_b` as `a-b`.
             Self::Library(pattern) => {
                 let bare = subject.strip_suffix(".a").unwrap_or(subject);
                 let spellings = [subject, bare, bare.strip_prefix("lib").unwrap_or(bare)];
                 spellings.iter().any(|name| pattern.matches(name))
                     || Pattern::new(&pattern.text.replace('-', "_")).matches(subject)
             }
-            Self::Symbol(pattern) => Names::new(subject.into()).answer_to(pattern),
-        }
-    }
-}
-
-/// Demangles each symbol once, for all of an image's groups.
-struct Demangled<'a> {
-    /// By the name that an owner has.
-    names: HashMap<Cow<'a, str>, Names<'a>>,
-}
-
-impl<'a> Demangled<'a> {
-    pub fn new(layout: &'a Layout, groups: &[GroupConfig]) -> Self {
-        let mut members = groups.iter().flat_map(|group| &group.members);
-        let is_needed = members.any(|member| matches!(member.value, Member::Symbol(_)));
-        // An owner's Rust name is demangled, and only v0's linked name has the module of an `impl`.
-        let v0 = is_needed.then(|| layout.elf.symbols().filter(|it| it.name_starts_with("_R")));
-        let names = v0.into_iter().flatten().map(|symbol| Names::of(&symbol));
-        Self { names: names.map(|names| (names.shown().to_owned().into(), names)).collect() }
-    }
-
-    fn of(&mut self, name: &'a str) -> &Names<'a> {
-        self.names.entry(name.into()).or_insert_with(|| Names::new(name.into()))
-    }
-}
-
-struct Matcher<'a, 'd> {
-    members: &'a [Stated<Member>],
-    demangled: &'d mut Demangled<'a>,
-    /// For each member, its answer for each file or library, which many entries share.
-    answers: Vec<HashMap<&'a str, bool>>,
-    has_matched: Vec<bool>,
-}
-
-impl<'a, 'd> Matcher<'a, 'd> {
-    fn new(group: &'a GroupConfig, demangled: &'d mut Demangled<'a>) -> Self {
-        let (members, count) = (&group.members, group.members.len());
-        Self {
-            members,
-            demangled,
-            answers: vec![HashMap::new(); count],
-            has_matched: vec![false; count],
-        }
-    }
-
-    fn used(&mut self, region: &'a RegionBytes) -> Size {
-        let has_symbols = self.members.iter().any(|it| matches!(it.value, Member::Symbol(_)));
-        let entries = region.entries.iter().filter(|entry| {
-            let names = match &entry.owner.content {
-                Content::Symbol(name) if has_symbols => Some(self.demangled.of(&name.0)),
-                _ => None,
-            };
-            let mut belongs = false;
-            for (index, Stated { value: member, .. }) in self.members.iter().enumerate() {
-                let answer = match member {
-                    Member::Symbol(pattern) => names.is_some_and(|it| it.answer_to(pattern)),
-                    _ => member.subject(&entry.owner).is_some_and(|subject| {
-                        let known = self.answers[index].entry(subject);
-                        *known.or_insert_with(|| member.matches(subject))
-                    }),
-                };
-                self.has_matched[index] |= answer;
-                belongs |= answer;
+            Self::Symbol(pattern) => {
+                let names = demangled.entry(subject.into());
+                names.or_insert_with(|| Names::new(subject.into())).answer_to(pattern)
             }
-            belongs
-        });
-        entries.map(|entry| entry.size).sum()
+        }
     }
+}
+
+/// The spellings of each owner's name, so that a symbol is demangled once for all groups.
+type Demangled<'a> = HashMap<Cow<'a, str>, Names<'a>>;
+
+/// An owner holds a Rust name in its demangled form, which lacks the module of an `impl`. Under v0
+/// mangling the linked name has that module, so these spellings come from the symbol table.
+fn rust_v0_names<'a>(layout: &'a Layout, groups: &[GroupConfig]) -> Demangled<'a> {
+    let mut members = groups.iter().flat_map(|group| &group.members);
+    let is_needed = members.any(|member| matches!(member.value, Member::Symbol(_)));
+    let v0 = is_needed.then(|| layout.elf.symbols().filter(|it| it.name_starts_with("_R")));
+    let names = v0.into_iter().flatten().map(|symbol| Names::of(&symbol));
+    names.map(|names| (names.shown().to_owned().into(), names)).collect()
+}
+
+/// The bytes of `region` that belong to `group`. Sets `has_matched` for each member that takes any.
+fn used_by<'a>(
+    group: &GroupConfig,
+    region: &'a RegionBytes,
+    demangled: &mut Demangled<'a>,
+    has_matched: &mut [bool],
+) -> Size {
+    let mut belongs = vec![false; region.entries.len()];
+    for (Stated { value: member, .. }, has_matched) in group.members.iter().zip(has_matched) {
+        // Many entries share a file or a library.
+        let mut answers = HashMap::new();
+        for (entry, belongs) in region.entries.iter().zip(&mut belongs) {
+            if let Some(subject) = member.subject(&entry.owner)
+                && *answers.entry(subject).or_insert_with(|| member.matches(subject, demangled))
+            {
+                (*belongs, *has_matched) = (true, true);
+            }
+        }
+    }
+    region.entries.iter().zip(belongs).filter(|(_, belongs)| *belongs).map(|(it, _)| it.size).sum()
 }
 
 /// Fills in the groups of `figures`, and returns the patterns that match something.
@@ -116,39 +89,28 @@ pub(crate) fn measure_all(
     problems: &mut Vec<Problem>,
 ) -> Vec<Place> {
     let Some(ledger) = &figures.ledger else { return Vec::new() };
-    let (mut demangled, mut matched) = (Demangled::new(layout, groups), Vec::new());
+    let (mut demangled, mut all_matched) = (rust_v0_names(layout, groups), Vec::new());
     for group in groups {
-        match measure(
-            group,
-            layout,
-            &figures.regions,
-            &ledger.contents,
-            ledger.older.as_deref(),
-            &mut demangled,
-        ) {
-            Ok(measured) => {
-                figures.groups.extend(measured.rows);
-                matched.extend(measured.matched);
+        match measure(group, layout, &figures.regions, ledger, &mut demangled) {
+            Ok((rows, matched)) => {
+                figures.groups.extend(rows);
+                all_matched.extend(matched);
             }
             Err(problem) => problems.push(problem),
         }
     }
-    matched
+    all_matched
 }
 
-struct Measured {
-    rows: Vec<GroupFigures>,
-    matched: Vec<Place>,
-}
-
+/// The group's figures for each region, and its patterns that match something.
 fn measure<'a>(
-    group: &'a GroupConfig,
+    group: &GroupConfig,
     layout: &Layout,
     rows: &[RegionFigures],
-    contents: &'a Breakdown,
-    older: Option<&'a Breakdown>,
+    ledger: &'a Ledger,
     demangled: &mut Demangled<'a>,
-) -> Result<Measured, Problem> {
+) -> Result<(Vec<GroupFigures>, Vec<Place>), Problem> {
+    let (contents, older) = (&*ledger.contents, ledger.older.as_deref());
     let names: Vec<_> = contents.regions.iter().map(|region| region.name.as_str()).collect();
     let mut budgets = vec![None; names.len()];
     for (region, max) in &group.max {
@@ -165,12 +127,13 @@ fn measure<'a>(
         }
     }
 
-    let mut matcher = Matcher::new(group, demangled);
-    let used: Vec<_> = contents.regions.iter().map(|region| matcher.used(region)).collect();
-    let matched = (0..group.members.len()).filter(|&index| matcher.has_matched[index]);
+    let mut has_matched = vec![false; group.members.len()];
+    let used = contents.regions.iter().map(|it| used_by(group, it, demangled, &mut has_matched));
+    let used: Vec<_> = used.collect();
+    let matched = (0..group.members.len()).filter(|&index| has_matched[index]);
     let matched: Vec<_> = matched.map(|index| group.members[index].place.clone()).collect();
     for (index, member) in group.members.iter().enumerate() {
-        if let Some((lack, help)) = lacking(&member.value, contents, matcher.has_matched[index]) {
+        if let Some((lack, help)) = lacking(&member.value, contents, has_matched[index]) {
             let message = format!("group `{}` cannot be measured: {lack}", group.name);
             return Err(Problem::new(message).help(help).at(member.excerpt()));
         }
@@ -182,15 +145,15 @@ fn measure<'a>(
     // A build that knew fewer files or libraries would make the whole group look new.
     let older = older.filter(|older| older.evidence == contents.evidence);
     let rows = names.iter().zip(used).zip(budgets).filter_map(|((name, used), max)| {
-        let previous =
-            older.map(|older| older.region(name).map_or(Size::ZERO, |r| matcher.used(r)));
+        let used_in = |region| used_by(group, region, demangled, &mut has_matched);
+        let previous = older.map(|older| older.region(name).map_or(Size::ZERO, used_in));
         (max.is_some() || !used.is_zero()).then(|| GroupFigures {
             name: group.name.clone(),
             region: (*name).to_owned(),
             total: Total { used, max, previous },
         })
     });
-    Ok(Measured { rows: rows.collect(), matched })
+    Ok((rows.collect(), matched))
 }
 
 /// The bytes that may belong to one of `groups`, and that its patterns cannot find.

@@ -165,7 +165,7 @@ fn require_declared_regions(layout: &Layout) -> Result<(), Problem> {
     if let Some(name) = names.find(|name| layout.region_named(&name.text).is_none()) {
         let message =
             format!("the script places a section in region `{}`, which is not declared", name.text);
-        return Err(Problem::new(message).at(Some(script.excerpt(name.span))).help(help));
+        return Err(Problem::new(message).at(script.excerpt(name.span)).help(help));
     }
     match script.files.first() {
         Some(file)

@@ -6,7 +6,7 @@ use size_check_budget::config::ImageConfig;
 use size_check_budget::{Baseline, Older};
 use size_check_elf::Elf;
 
-use crate::image::{Image, example_script};
+use crate::image::{Image, load_script};
 use crate::reports::baseline_of;
 
 /// Linked by GNU ld.
@@ -18,10 +18,15 @@ pub const X86_64_SCRIPT: &[u8] = include_bytes!("../../../examples/x86-64/link.l
 
 /// Of the Cortex-M4 example.
 pub static BASELINE: LazyLock<Baseline> = LazyLock::new(|| {
-    let elf = parse(CORTEX_M4_ELF);
-    let (script, config) = (example_script(&elf, CORTEX_M4_SCRIPT), ImageConfig::default());
-    baseline_of(&Image::new(&elf, &script, &config).gate(&Older::NoBaseline)).expect("it is sound")
+    with_cortex_m4(|image| baseline_of(&image.gate(&Older::NoBaseline))).expect("it is sound")
 });
+
+/// Lends the Cortex-M4 example, with its script and no budgets.
+pub fn with_cortex_m4<T>(inspect: impl FnOnce(Image) -> T) -> T {
+    let elf = parse(CORTEX_M4_ELF);
+    let script = load_script(&elf, CORTEX_M4_SCRIPT, &[], &|_| None).expect("the example is sound");
+    inspect(Image::new(&elf, &script, &ImageConfig::default()))
+}
 
 pub fn parse(example: &[u8]) -> Elf<'_> {
     Elf::parse(example).expect("the example is sound")

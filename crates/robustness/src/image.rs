@@ -136,7 +136,7 @@ pub fn load_script<'a>(
     included: &dyn Fn(&Path) -> Option<&'a [u8]>,
 ) -> Result<Script, Problem> {
     let main = PathBuf::from("link.ld");
-    Ok(Script::load(&Link {
+    Script::load(&Link {
         dialect: if elf.linker == Linker::Lld { Dialect::Lld } else { Dialect::Gnu },
         scripts: std::slice::from_ref(&main),
         link_dir: Path::new(""),
@@ -147,9 +147,5 @@ pub fn load_script<'a>(
             let bytes = if path == main { Some(text) } else { included(path) };
             bytes.map(<[u8]>::to_vec).ok_or(ErrorKind::NotFound.into())
         },
-    })?)
-}
-
-pub fn example_script(elf: &Elf, text: &[u8]) -> Script {
-    load_script(elf, text, &[], &|_| None).expect("the example is sound")
+    })
 }

@@ -155,3 +155,13 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "no `{part}` in:\n{text}");
     }
 }
+
+/// The sources and the script of the Cortex-M4 example.
+pub fn c_sources() -> Project {
+    let project = Project::new(Linker::Lld);
+    for (name, folder) in [("main.c", "src"), ("startup.c", "src"), ("link.ld", "ld")] {
+        let contents = fs::read(in_repository("examples/cortex-m4").join(name)).unwrap();
+        project.write(&format!("{folder}/{name}"), contents);
+    }
+    project
+}

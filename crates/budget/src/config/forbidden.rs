@@ -97,14 +97,12 @@ impl Forbidden {
         Self { text: pattern.text.clone(), patterns: vec![pattern], advice: None }
     }
 
-    pub(crate) fn set(name: &str) -> Option<Self> {
-        let (_, advice, patterns) = SETS.iter().find(|set| set.0 == name)?;
-        let patterns = patterns.iter().map(|text| Pattern::new(text)).collect();
-        Some(Self { text: name.to_owned(), patterns, advice: Some(advice) })
-    }
-
-    pub(crate) fn set_names() -> impl Iterator<Item = &'static str> {
-        SETS.iter().map(|set| set.0)
+    /// Each named set, under its name.
+    pub(crate) fn sets() -> impl Iterator<Item = (&'static str, Self)> {
+        SETS.iter().map(|&(name, advice, patterns)| {
+            let patterns = patterns.iter().map(|text| Pattern::new(text)).collect();
+            (name, Self { text: name.to_owned(), patterns, advice: Some(advice) })
+        })
     }
 
     pub(crate) fn matches(&self, names: &Names) -> bool {

@@ -320,8 +320,7 @@ fn pattern(node: Node) -> Option<Pattern> {
 
 fn forbidden(node: Node) -> Option<Forbidden> {
     if node.string()?.trim().starts_with('@') {
-        let sets: Vec<_> = Forbidden::set_names().map(|name| (name, name)).collect();
-        return Forbidden::set(node.choice("set", &sets)?);
+        return node.choice("set", &Vec::from_iter(Forbidden::sets()));
     }
     pattern(node).map(Forbidden::pattern)
 }

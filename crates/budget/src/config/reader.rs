@@ -294,16 +294,16 @@ impl<'t> Node<'t> {
     }
 
     /// The value that this string names, in any letter case.
-    pub fn choice<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Option<T> {
+    pub fn choice<T: Clone>(self, what: &str, choices: &[(&str, T)]) -> Option<T> {
         self.choose(&self.string()?, self.place(), what, choices)
     }
 
     /// The same for this entry's key.
-    pub fn key_choice<T: Copy>(self, what: &str, choices: &[(&str, T)]) -> Option<T> {
+    pub fn key_choice<T: Clone>(self, what: &str, choices: &[(&str, T)]) -> Option<T> {
         self.choose(self.key, self.key_place(), what, choices)
     }
 
-    fn choose<T: Copy>(
+    fn choose<T: Clone>(
         self,
         typed: &str,
         place: Place,
@@ -317,7 +317,7 @@ impl<'t> Node<'t> {
                 Problem::new(format!("unknown {what} `{typed}`")).help(help).at(place.excerpt()),
             );
         }
-        chosen.map(|&(_, value)| value)
+        chosen.map(|(_, value)| value.clone())
     }
 }
 

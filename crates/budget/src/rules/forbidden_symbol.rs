@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use size_check_analysis::is_toolchain_file;
 use size_check_analysis::reach::{Chain, Explainer, Referrer, StepKind};
 use size_check_analysis::{Depth, MapUse, Names, STRIPPED_HELP};
-use size_check_base::{Address, AddressRange, Problem, Size};
+use size_check_base::{Address, AddressRange, Problem};
 use size_check_elf::{Elf, SectionId, SourceLine, Symbol, SymbolPlace};
 
 use super::{Results, Subject, stripped_symbols};
@@ -110,8 +110,7 @@ fn describe(
     let name = largest.names.shown();
     let size = |set: &[Match]| {
         // Aliases share their bytes.
-        let ranges = AddressRange::joined(set.iter().map(|it| it.range), Size::ZERO);
-        let total = ranges.into_iter().map(|range| range.size()).sum::<Size>().exact();
+        let total = AddressRange::covered_by(set.iter().map(|it| it.range)).exact();
         match set {
             _ if set.iter().all(|it| it.section.is_none()) => "imported".to_owned(),
             _ if set.iter().any(|it| it.symbol.is_none()) => format!("at most {total}"),

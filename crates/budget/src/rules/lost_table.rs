@@ -36,7 +36,7 @@ fn finding(subject: &Subject, table: &LostTable) -> Finding {
     entries.extend(table.entries.get(MOST_NAMED).map(|_| "more".to_owned()));
     Finding::new(CODE, message)
         .section(&table.rule.name.text)
-        .at(Some(script.excerpt(table.input.span)))
+        .at(script.excerpt(table.input.span))
         .note(format!("discarded: {}", entries.join(", ")))
         .help(format!(
             "nothing refers to an entry, so --gc-sections removes it; write `KEEP({})`",

@@ -28,8 +28,7 @@ fn other_value(subject: &Subject, computed: &Computed) -> Finding {
     let Computed { name, in_script, in_elf, .. } = computed;
     let message =
         format!("the script puts `{name}` at {in_script}, and the ELF has it at {in_elf}");
-    let finding =
-        Finding::new(CODE, message).at(Some(subject.layout.script.excerpt(computed.span)));
+    let finding = Finding::new(CODE, message).at(subject.layout.script.excerpt(computed.span));
     if computed.is_section {
         finding.section(name)
     } else {
@@ -93,12 +92,8 @@ fn memory_inputs<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> + 'a
         let message = format!(
             "MEMORY is made with `{name}` = {value:#x}, and the ELF was linked with {in_elf:#x}"
         );
-        Some(
-            Finding::new(CODE, message)
-                .symbol(name)
-                .at(subject.symbol_line(name))
-                .note(defsym_note(name)),
-        )
+        let finding = Finding::new(CODE, message).symbol(name).at(subject.symbol_line(name));
+        Some(finding.note(defsym_note(name)))
     })
 }
 
@@ -125,9 +120,7 @@ fn map_regions<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> + 'a {
             describe(region)
         );
         Some(
-            Finding::new(CODE, message)
-                .region(&region.name)
-                .at(Some(layout.script.excerpt(region.span))),
+            Finding::new(CODE, message).region(&region.name).at(layout.script.excerpt(region.span)),
         )
     })
 }

@@ -1,7 +1,7 @@
 //! Refuses a pass that a stripped local symbol could overturn.
 
 use size_check_analysis::Stripped;
-use size_check_base::{Problem, Size};
+use size_check_base::{AddressRange, Problem, Size};
 
 use super::{Results, Subject};
 use crate::Headroom;
@@ -17,8 +17,7 @@ pub(super) fn refusal(what: &str, size: Size) -> Problem {
 }
 
 pub(super) fn total<'a>(stripped: impl Iterator<Item = &'a Stripped>) -> Size {
-    let ranges = size_check_base::AddressRange::joined(stripped.map(|it| it.range), Size::ZERO);
-    ranges.into_iter().map(|range| range.size()).sum()
+    AddressRange::covered_by(stripped.map(|it| it.range))
 }
 
 /// For groups and `max-unused`, which sum symbols. `forbid` and `place` look for themselves.

@@ -44,7 +44,7 @@ fn missing(subject: &Subject, rule: &OutputSection, input: &InputSections) -> Fi
     };
     Finding::new(CODE, "the script asks for a vector table, and the image has none")
         .section(&rule.name.text)
-        .at(Some(script.excerpt(input.span)))
+        .at(script.excerpt(input.span))
         .note(
             "the core takes its stack pointer and reset vector from whatever lies there instead"
                 .to_owned(),

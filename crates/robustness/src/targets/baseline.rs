@@ -4,14 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use size_check_analysis::{Breakdown, By, Ledger};
-use size_check_budget::config::ImageConfig;
 use size_check_budget::{Baseline, Figures, Older};
 use size_check_report::views::Diff;
 use size_check_report::{About, Report};
 
 use super::EVERY_KIND;
-use crate::examples::{self, BASELINE, CORTEX_M4_ELF, CORTEX_M4_SCRIPT};
-use crate::image::{Image, answer, example_script};
+use crate::examples::{BASELINE, with_cortex_m4};
+use crate::image::answer;
 use crate::reports::{round_trip, verify, verify_figures, verify_refusal};
 
 pub fn run(input: &[u8]) -> bool {
@@ -35,10 +34,8 @@ pub fn run(input: &[u8]) -> bool {
         }
     }
 
-    let elf = examples::parse(CORTEX_M4_ELF);
-    let (script, config) = (example_script(&elf, CORTEX_M4_SCRIPT), ImageConfig::default());
     let older = Older::of(baseline.images[0].contents.clone());
-    verify(&Image::new(&elf, &script, &config).gate(&older));
+    with_cortex_m4(|image| verify(&image.gate(&older)));
     true
 }
 

@@ -4,19 +4,18 @@ use std::path::Path;
 
 use size_check_analysis::By;
 use size_check_budget::Older;
-use size_check_budget::config::ImageConfig;
 use size_check_linker::{MapFile, regions_from_map};
 
-use crate::examples::{self, CORTEX_M4_ELF, CORTEX_M4_SCRIPT};
-use crate::image::{Image, MAP_PATH, example_script};
+use crate::examples::with_cortex_m4;
+use crate::image::{Image, MAP_PATH};
 use crate::reports::{verify, verify_figures, verify_refusal};
 
 pub fn run(input: &[u8]) -> bool {
-    let path = Path::new(MAP_PATH);
-    let elf = examples::parse(CORTEX_M4_ELF);
-    let (script, config) = (example_script(&elf, CORTEX_M4_SCRIPT), ImageConfig::default());
-    let image = Image { map: Some(input), ..Image::new(&elf, &script, &config) };
+    with_cortex_m4(|image| run_with(Image { map: Some(input), ..image }, input))
+}
 
+fn run_with(image: Image, input: &[u8]) -> bool {
+    let path = Path::new(MAP_PATH);
     match regions_from_map(path, input) {
         Ok(regions) => {
             verify(&Image { script: &regions, ..image }.gate(&Older::NoBaseline));

@@ -1,20 +1,8 @@
 //! Projects to run `init` in.
 
-use std::fs;
-
 use serde_json::Value;
+use size_check_testkit::Project;
 pub use size_check_testkit::cli::*;
-use size_check_testkit::{Linker, Project};
-
-/// The sources and the script of the Cortex-M4 example.
-pub fn c_sources() -> Project {
-    let project = Project::new(Linker::Lld);
-    for (name, folder) in [("main.c", "src"), ("startup.c", "src"), ("link.ld", "ld")] {
-        let contents = fs::read(in_repository("examples/cortex-m4").join(name)).unwrap();
-        project.write(&format!("{folder}/{name}"), contents);
-    }
-    project
-}
 
 /// Runs `init`, which must pass, and returns the file that it wrote.
 #[track_caller]
