@@ -14,6 +14,7 @@ mod files;
 mod lexer;
 mod limits;
 mod link;
+mod load;
 mod map;
 mod memory;
 mod number;

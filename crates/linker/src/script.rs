@@ -5,9 +5,7 @@ use std::sync::OnceLock;
 
 use size_check_base::{Excerpt, SourceFile};
 
-use crate::files::Store;
-use crate::{Assignment, Item, Link, Name, OutputSection, Result, Span};
-use crate::{Statement, Target, memory, parser};
+use crate::{Assignment, Item, Name, OutputSection, Span, Statement, Target};
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -55,15 +53,6 @@ pub struct Attributes {
 }
 
 impl Script {
-    /// Reads the link's scripts and all that they include.
-    pub fn load(link: &Link) -> Result<Script> {
-        let store = Store::default();
-        let (mut script, declarations) = parser::parse(link, &store)?;
-        script.files = store.into_vec();
-        memory::evaluate(&mut script, &declarations, link)?;
-        Ok(script)
-    }
-
     /// The position in `regions` of a region, by its name or a REGION_ALIAS.
     pub fn region_index(&self, name_or_alias: &str) -> Option<usize> {
         self.region_names.get(name_or_alias).copied()
