@@ -91,7 +91,7 @@ impl AddressRange {
         self.start <= other.start && other.end <= self.end
     }
 
-    /// Whether a descending stack whose pointer is `top` pushes its next word here.
+    /// Whether a stack that grows down from `top` puts its first word in this range.
     pub fn holds_stack_top(self, top: Address) -> bool {
         self.start < top && top <= self.end
     }
@@ -132,7 +132,7 @@ impl AddressRange {
         Self::joined(ranges, Size::ZERO).into_iter().map(Self::size).sum()
     }
 
-    /// Those of `sorted` that overlap or touch this range. No two of them may overlap each other.
+    /// The ranges of `sorted` that overlap or touch this one. They must not overlap each other.
     pub fn meeting(self, sorted: &[Self]) -> &[Self] {
         let onward = &sorted[sorted.partition_point(|other| other.end < self.start)..];
         &onward[..onward.partition_point(|other| other.start <= self.end)]

@@ -37,7 +37,7 @@ impl From<Problem> for Vec<Problem> {
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     let typed = typed.to_lowercase();
-    // A distance takes time in the product of the two lengths.
+    // Very long names are skipped, as an edit distance takes quadratic time.
     let typable = known.iter().filter(|name| name.len().max(typed.len()) <= LONGEST_TYPED_NAME);
     let distances = typable.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
     let near = distances.filter(|(distance, name)| *distance <= name.len().div_ceil(3));

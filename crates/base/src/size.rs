@@ -31,7 +31,7 @@ impl Size {
         self.0 == 0
     }
 
-    /// In hundredths of a percent, rounded down. None of nothing.
+    /// In hundredths of a percent, rounded down. None if `whole` is zero.
     pub fn share_of(self, whole: Self) -> Option<u64> {
         let share = (u128::from(self.0) * 10_000).checked_div(whole.0.into())?;
         Some(share.try_into().unwrap_or(u64::MAX))

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-/// The bytes between two places of a file whose line and column are noted.
+/// A file's line and column are recorded once in this many bytes.
 const MILESTONE_STEP: usize = 1024;
 /// The most bytes of a line that an excerpt keeps on either side of its mark's start.
 const EXCERPT_REACH: usize = 500;
@@ -13,7 +13,7 @@ const EXCERPT_REACH: usize = 500;
 pub struct SourceFile {
     pub path: PathBuf,
     pub text: String,
-    /// With these, an excerpt need not count from the top of the file.
+    /// The recorded positions, so that an excerpt need not count lines from the top.
     milestones: OnceLock<Vec<Position>>,
 }
 

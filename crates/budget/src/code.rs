@@ -11,7 +11,8 @@ pub struct Code {
     pub name: &'static str,
     /// The level of its findings, unless the rule or budgets.toml says otherwise.
     pub(crate) level: Level,
-    /// What the verdict must add, if such a finding means that something was left unchecked.
+    /// What the verdict's line adds, such as `growth not checked`, if this code means that a check
+    /// was left out.
     pub gap: Option<&'static str>,
 }
 

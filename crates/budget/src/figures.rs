@@ -7,7 +7,8 @@ use crate::config::{Amount, ImageConfig, Place, RegionConfig, Stated};
 
 #[derive(Default)]
 pub struct Figures {
-    /// Those of the layout or its two stand-ins, and then those that are gone.
+    /// The image's regions, then those that only the baseline has. Where none are known, the
+    /// estimates of flash and RAM stand in for them.
     pub regions: Vec<RegionFigures>,
     /// The flat binary.
     pub bin: Total,
@@ -18,7 +19,7 @@ pub struct Figures {
     pub is_new: bool,
     /// What the baseline calls it, if it was renamed.
     pub previous_name: Option<String>,
-    /// Only where something has asked for the owners of the bytes. It has the same regions.
+    /// Who owns each region's bytes, in the order of `regions`. None if nothing needs that.
     pub ledger: Option<Ledger>,
 }
 
@@ -26,7 +27,7 @@ pub struct Figures {
 pub struct RegionFigures {
     pub name: String,
     pub kind: Option<Kind>,
-    /// None for a stand-in, and for a region that only a baseline has.
+    /// None for an estimate, and for a region that only a baseline has.
     pub range: Option<AddressRange>,
     /// Where budgets.toml gives its origin or its length, if it does.
     pub(crate) declared_at: Option<Place>,
@@ -72,7 +73,7 @@ pub enum Standing {
 }
 
 impl Figures {
-    /// `budgets` has one entry for each region, or for each stand-in.
+    /// `budgets` has one entry for each region, or for each of the two estimates.
     pub(crate) fn new(layout: &Layout, config: &ImageConfig, budgets: &[RegionConfig]) -> Self {
         let bare = |name: &str, kind, used| RegionFigures {
             name: name.to_owned(),
@@ -106,7 +107,7 @@ impl Figures {
         }
     }
 
-    /// Of a build that a baseline holds.
+    /// The figures of a build that a baseline holds.
     pub fn of_saved(contents: &Breakdown) -> Self {
         let total = |used| Total { used, ..Total::default() };
         let regions = contents.regions.iter().map(|region| RegionFigures {
@@ -117,7 +118,7 @@ impl Figures {
         Self { regions: regions.collect(), bin: total(contents.bin_size), ..Self::default() }
     }
 
-    /// Takes the owners of its bytes, and with them the older build's figures.
+    /// Stores `ledger`, and copies the older build's sizes from it.
     pub fn enter(&mut self, ledger: Ledger) {
         self.bin.previous = ledger.previous_bin_size();
         self.regions.resize_with(ledger.regions.len(), RegionFigures::default);
@@ -140,7 +141,7 @@ impl Figures {
         (self.is_hosted != Some(true) || self.bin.max.is_some()).then_some(&self.bin)
     }
 
-    /// With their indices. Scripts for a family of chips declare banks of length 0, which are left out.
+    /// The regions and their indices, without the empty banks that a chip family's script declares.
     pub fn present_regions(&self) -> impl Iterator<Item = (usize, &RegionFigures)> {
         let is_absent =
             |it: &RegionFigures| it.length() == Some(Size::ZERO) && it.total.used.is_zero();

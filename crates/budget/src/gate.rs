@@ -8,12 +8,12 @@ use crate::rules::{self, Footprint, Subject};
 use crate::stated_names::missing_symbols;
 use crate::{Figures, Older, Standing, Verdict, groups};
 
-/// How far the owners of the bytes must be known.
+/// In how much detail the owners of the bytes must be known.
 #[derive(Clone, Copy, Default)]
 pub struct OwnerNeeds {
     /// For a figure or a verdict. A damaged map or DWARF then stops the check.
     pub required: Option<Depth>,
-    /// For a list that only adorns the report, and can do without them.
+    /// For a list that adds detail. A damaged map or DWARF then only gives a caveat.
     pub wanted: Option<Depth>,
 }
 
@@ -68,7 +68,7 @@ pub fn check(
 }
 
 impl OwnerNeeds {
-    /// None if nothing needs them. A caveat says what had to be left out.
+    /// The owners, or None if nothing needs them. A caveat says which input could not be used.
     pub fn find<'i>(
         self,
         image: &'i Image,

@@ -18,7 +18,7 @@ impl Member {
         }
     }
 
-    /// What of `owner` it looks at.
+    /// The file, library or symbol of `owner` that this member is compared with.
     fn subject<'a>(&self, owner: &'a Owner) -> Option<&'a str> {
         match (self, &owner.content) {
             (Self::File(_), _) => owner.file.as_deref(),
@@ -156,7 +156,7 @@ fn measure<'a>(
     Ok((rows.collect(), matched))
 }
 
-/// The bytes that may belong to one of `groups`, and that its patterns cannot find.
+/// Says how many bytes a group's patterns cannot see, for want of a path or a library.
 pub(crate) fn caveats(groups: &[GroupConfig], attribution: &Attribution) -> Vec<String> {
     let members = || groups.iter().flat_map(|group| &group.members).map(|member| &member.value);
     let files = members().any(|member| matches!(member, Member::File(_))).then(|| {

@@ -9,7 +9,7 @@ use crate::config::Amount;
 pub struct Margin(pub Option<Amount>);
 
 const DEFAULT_SHARE: Amount = Amount::Share { numerator: 5, denominator: 100 };
-/// A share of a small image would not hold one more function.
+/// 5% of a small image would not hold one more function.
 const DEFAULT_AT_LEAST: Size = Size(256);
 
 impl Margin {

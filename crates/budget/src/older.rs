@@ -13,13 +13,13 @@ pub enum Older {
     NoBaseline,
     /// The baseline does not have this image.
     Absent,
-    /// It has it, and a problem says why that could not be measured.
+    /// The baseline has this image, but it could not be measured. A problem says why.
     Unmeasured,
     Build {
         contents: Arc<Breakdown>,
         /// What the baseline calls the image, if it was renamed.
         previous_name: Option<String>,
-        /// How much larger it may be for no other reason than the folder that it was built in.
+        /// How many bytes it may have gained only by being built in a folder with a longer path.
         surplus: Size,
     },
 }

@@ -42,7 +42,7 @@ pub fn regions_of_script(link: &Link, config: &ImageConfig) -> Result<Vec<Region
 
 struct Regions {
     pub regions: Vec<Region>,
-    /// One for each region, or for each stand-in.
+    /// One for each region or, where there are none, for each of the two estimates.
     pub budgets: Vec<RegionConfig>,
 }
 
@@ -139,7 +139,7 @@ fn matching(names: &[&str], script: &Script, typed: &str) -> Vec<usize> {
     }
 }
 
-/// The budgets of a stand-in that cannot be held without the region's length.
+/// Refuses each budget on an estimate that needs a length: a share, or `min-free`.
 fn needs_a_length(budget: &RegionConfig) -> impl Iterator<Item = Problem> {
     let shares = [&budget.max, &budget.warn, &budget.max_growth]
         .into_iter()

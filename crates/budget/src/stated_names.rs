@@ -6,7 +6,7 @@ use size_check_elf::Elf;
 
 use crate::config::{Stated, SymbolNames};
 
-/// The user's row of the conventions, in the shape that the table has.
+/// The `symbols` of budgets.toml, in the form of one more SDK's [`Convention`].
 pub(crate) struct StatedNames<'a> {
     single: [Option<&'a str>; 4],
     pairs: [Option<[&'a str; 2]>; 2],

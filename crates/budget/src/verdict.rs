@@ -37,7 +37,7 @@ pub struct Outcome<'a> {
     pub config: &'a ImageConfig,
     pub verdict: Option<&'a mut Verdict>,
     pub problems: &'a mut Vec<Problem>,
-    /// Not so for an image that was read only because another must keep clear of it.
+    /// False for an image that was read only because another must keep clear of it.
     pub is_reported: bool,
 }
 
@@ -104,8 +104,8 @@ pub fn conclude(outcomes: &mut [Outcome], all: &[ImageConfig], deny_warnings: bo
     });
     let across: Vec<_> = across.collect();
 
-    // Entries of `[defaults]` serve several images, and need only match in one. They may match in
-    // one that was not checked.
+    // An entry of `[defaults]` need only match in one of its images. If one of those was not
+    // checked, the entry counts as matched.
     let mut matched: Vec<Place> = Vec::new();
     let mut checked = std::collections::HashSet::new();
     for (outcome, results) in outcomes.iter_mut().zip(across) {

@@ -25,7 +25,7 @@ pub trait Context {
         None
     }
 
-    /// Decides the corners of arithmetic, such as whether `/` is signed.
+    /// Decides where the linkers compute differently, such as whether `/` is signed.
     fn dialect(&self) -> Dialect {
         Dialect::Gnu
     }
@@ -59,7 +59,7 @@ impl Expr {
     }
 }
 
-/// Gives [`compute`] all that is not arithmetic.
+/// What [`compute`] needs beyond arithmetic: the values of symbols, regions and sections.
 pub(crate) trait Environment<'a> {
     type Failure;
 

@@ -16,7 +16,7 @@ pub(crate) struct Files<'a> {
     script_dirs: Vec<PathBuf>,
     store: &'a Store,
     count: usize,
-    /// Input files whose names do not tell whether they are scripts.
+    /// How many input files were opened to see whether they are scripts.
     looked_at: usize,
     bytes: usize,
 }
@@ -66,7 +66,7 @@ impl<'a> Files<'a> {
         self.looked_at <= limits::FILES && self.find(name, search).is_ok_and(is_text)
     }
 
-    /// Holds text that is read or repeated against the limit on the total size.
+    /// Counts text that is read or repeated towards the limit on the total size.
     pub(crate) fn count_bytes(&mut self, bytes: usize) -> Result<()> {
         self.bytes = self.bytes.saturating_add(bytes);
         if self.bytes > limits::TOTAL_BYTES {

@@ -64,7 +64,7 @@ struct Cursor<'a> {
     file: FileId,
     text: &'a str,
     at: usize,
-    /// At its end, reading goes on in the file that included it.
+    /// Whether reading goes on in the including file when this one ends.
     spliced: bool,
 }
 
@@ -90,7 +90,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// Reads on in `file`. Unless it is `spliced`, its end holds until [`Self::leave`].
+    /// Switches to `file`. A `spliced` one is left at its end, any other by [`Self::leave`].
     pub(crate) fn enter(&mut self, file: &'a SourceFile, spliced: bool) {
         self.suspended.push(self.cursor);
         self.cursor =
@@ -168,7 +168,7 @@ impl<'a> Lexer<'a> {
         Word { text, span: self.last, quoted: false }
     }
 
-    /// Marks the text so far as well formed.
+    /// A statement has parsed, so no `//` in it was meant as a comment.
     pub(crate) fn end_statement(&mut self) {
         self.slashes = None;
     }

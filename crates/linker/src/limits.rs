@@ -10,13 +10,13 @@ pub(crate) const FILES: usize = 1_000;
 pub(crate) const SEARCH_DIRS: usize = 100;
 /// Text in all, with every INCLUDE expanded.
 pub const TOTAL_BYTES: usize = 8 << 20;
-/// Memory regions declared. Each section is held against all of them.
+/// Memory regions declared. Each section is compared with all of them.
 pub(crate) const REGIONS: usize = 1_024;
 /// Parentheses, calls and blocks inside each other.
 pub(crate) const NESTING: usize = 100;
 /// Binary operators in one expression. `a + b + …` nests to the left without any parentheses.
 pub(crate) const OPERATORS: usize = 400;
-/// Operators and symbols that wait on each other while MEMORY is evaluated.
+/// How deeply operators and symbols may depend on each other in MEMORY.
 pub(crate) const EVALUATION_DEPTH: usize = 600;
 /// Terms visited while MEMORY is evaluated.
 pub(crate) const EVALUATION_STEPS: usize = 1_000_000;

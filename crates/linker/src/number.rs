@@ -12,7 +12,7 @@ pub(crate) enum Literal {
 pub(crate) fn parse(word: &str, dialect: Dialect) -> Option<Literal> {
     match dialect {
         Dialect::Gnu => gnu(word),
-        // A word that starts with a digit cannot be a symbol, so GNU's reading is the only other.
+        // It cannot be a symbol, so try GNU ld's spellings where lld has none that fits.
         Dialect::Lld if word.starts_with(|c: char| c.is_ascii_digit()) => {
             lld(word).or_else(|| gnu(word))
         }

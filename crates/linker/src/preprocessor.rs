@@ -15,7 +15,7 @@ pub(crate) fn directive(line: &str) -> Option<&str> {
         "if" | "elif" | "define" => !indented || is_code(operands),
         "else" => operands.is_empty(),
         "error" => !indented,
-        // Template languages spell it their own way, and no comment consists of this word.
+        // Template languages write `#ENDIF` or `#end_if`. Alone on a line, that is no comment.
         _ if ["endif", "end_if"].contains(&&*name.to_ascii_lowercase()) => operands.is_empty(),
         _ => false,
     };

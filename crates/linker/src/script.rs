@@ -109,7 +109,7 @@ impl Script {
 }
 
 impl Statement {
-    /// An assignment counts as its own one item.
+    /// How many items a section has; 1 for an assignment.
     fn item_count(&self) -> usize {
         match self {
             Self::Assignment(_) => 1,

@@ -72,7 +72,7 @@ impl Place {
         Some((&file.text, range.clone()))
     }
 
-    /// Tells entries apart, also where `[defaults]` gives one to several images.
+    /// Where the entry starts in the file. Images that inherit one from `[defaults]` share it.
     pub(crate) fn offset(&self) -> Option<usize> {
         Some(self.in_text()?.1.start)
     }
@@ -110,7 +110,7 @@ pub struct ImageConfig {
     pub allow: Vec<Stated<Allow>>,
     /// The last entry for a code holds; no level turns the code off.
     pub levels: Vec<(Code, Option<Level>)>,
-    /// For an ELF that is checked alone: the image of budgets.toml that it belongs to.
+    /// For an ELF given on the command line: the image in budgets.toml whose budgets it skips.
     pub passed_over: Option<Stated<String>>,
 }
 
@@ -214,7 +214,7 @@ impl ImageConfig {
         self.regions.iter().any(|region| region.max_growth.is_some())
     }
 
-    /// Whether it states anything that a check of its ELF alone would not hold it to.
+    /// Whether it has a budget or a rule that would be skipped if its ELF were checked alone.
     pub fn has_budgets(&self) -> bool {
         let counts = [self.regions.len(), self.groups.len(), self.forbid.len()];
         let counts = counts.into_iter().chain([self.reserved.len(), self.placements.len()]);
@@ -248,7 +248,7 @@ impl RegionConfig {
 }
 
 impl SymbolNames {
-    /// Those that are not half of a pair, in the order of their fields.
+    /// The names that stand alone: all but the start and end of `.data` and `.bss`.
     pub(crate) fn single(&self) -> [Option<&Stated<String>>; 4] {
         [&self.data_load, &self.stack_top, &self.min_stack, &self.vector_table].map(Option::as_ref)
     }

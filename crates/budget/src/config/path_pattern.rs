@@ -23,7 +23,7 @@ impl PathPattern {
 
     pub(crate) fn matches(&self, path: &str) -> bool {
         let path: Vec<_> = path.split('/').collect();
-        // Which beginnings of the path the pattern so far can match.
+        // `reached[n]` is whether the pattern so far matches the path's first `n` names.
         let mut reached = vec![false; path.len() + 1];
         reached[0] = true;
         for name in &self.names {

@@ -14,9 +14,9 @@ use super::{Amount, Place, Stated};
 use crate::Code;
 
 const MAX_FILE_SIZE: Size = Size::kib(256);
-/// Each problem copies its line, so a long line of faults would take time and memory squared.
+/// Each problem copies its line, so without a limit a long faulty line takes quadratic time.
 const MAX_PROBLEMS: usize = 100;
-/// Of a table that is copied for several others, in all.
+/// The most that `[defaults]` may take when it is copied for every image.
 const MAX_COPIED_SIZE: Size = Size::mib(4);
 
 const BACKSLASH_HELP: &str = r"between double quotes, `\` starts an escape; write a path with `/`";
@@ -104,7 +104,7 @@ impl Reader {
     }
 }
 
-/// What editors and web pages put into a line, where TOML's own complaint does not show it.
+/// Help for characters that editors and web pages put in, which TOML's error does not name.
 fn likely_slip(line: &str) -> Option<&'static str> {
     let slips: [(&[char], _); 4] = [
         (&['\r'], "the lines end in CR alone; save the file with LF or CRLF"),
@@ -235,7 +235,7 @@ impl<'t> Node<'t> {
             };
             self.report(problem.at(node.key_place().excerpt()));
         }
-        // Whatever else seems to be missing is likely the unknown key.
+        // A mistyped key makes the right one look missing, so the caller must not report that too.
         (fields.unread.is_empty() || self.key.is_empty()).then_some(result)
     }
 

@@ -38,7 +38,7 @@ struct Entry<'a> {
     images: Vec<&'a ImageConfig>,
 }
 
-/// What one image uses under a value.
+/// What one image uses of the budget that a value sets.
 struct Use {
     bytes: Size,
     /// Of the region, for a percentage.
@@ -46,7 +46,7 @@ struct Use {
 }
 
 impl Ratchet {
-    /// `images` is all of the file's, and those of `checked` have passed.
+    /// `images` has every image of budgets.toml, and `checked` those that ran and passed.
     pub fn new(images: &[ImageConfig], checked: &[(&str, &Figures)], margin: Margin) -> Self {
         let mut ratchet = Self::default();
         for entry in entries(images) {

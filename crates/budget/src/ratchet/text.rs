@@ -34,7 +34,7 @@ pub(super) fn spelled_like(old: &str, new: Amount) -> String {
     format!("{quote}{value}{quote}")
 }
 
-/// None if `file` is not the one that the places are in.
+/// `file` with the new values. None if it has changed since it was parsed.
 pub(super) fn replace(file: &[u8], values: &[Lowered]) -> Option<Vec<u8>> {
     let decoded = String::from_utf8_lossy(file);
     let mut result = file.to_vec();
@@ -51,7 +51,8 @@ pub(super) fn replace(file: &[u8], values: &[Lowered]) -> Option<Vec<u8>> {
     Some(result)
 }
 
-/// Decoding made bytes that are not UTF-8, as in a Latin-1 comment, longer than they are.
+/// Maps an offset in the decoded text to the file. A byte that is not UTF-8, as in a Latin-1
+/// comment, is decoded to three bytes.
 fn offset_in_file(file: &[u8], in_decoded: usize) -> usize {
     let (mut offset, mut left) = (0, in_decoded);
     for chunk in file.utf8_chunks() {

@@ -60,7 +60,7 @@ fn stored_at_an_address(subject: &Subject, region: RegionId) -> Option<String> {
     ))
 }
 
-/// A note for each region.
+/// For each region, a note if lld's table counts a NOBITS section as stored in it.
 fn nobits_charged(layout: &Layout) -> Vec<Option<String>> {
     let mut notes = vec![None; layout.regions.len()];
     let nobits =
@@ -86,7 +86,8 @@ fn full_without_script(subject: &Subject, region: RegionId) -> Option<String> {
     ))
 }
 
-/// A section of zeros that ends with its region, and that the script does not show.
+/// A section that may be a heap which takes the rest of its region: it is all zeros, ends with the
+/// region, and has no statement in the script that would tell.
 fn may_take_the_rest<'l>(layout: &'l Layout, region: RegionId) -> Option<&'l Placed<'l>> {
     let (bounds, used) = (layout.region(region).range, layout.usage[region.0].used);
     let inside = layout.placed_in(region).filter(|placed| placed.run_region == Some(region));
@@ -101,8 +102,8 @@ fn fills(length: Size, taken: Size) -> bool {
     taken <= length && length - taken < Size(64)
 }
 
-/// A heap that takes the rest keeps its region full, whatever the variables take. Without the
-/// script that would break every `max`, and hide all growth.
+/// Refuses a budget on a region that such a heap may fill. The region would always look full, so
+/// `max` would always fail and `max-growth` never.
 pub(super) fn check_undecided_budgets(subject: &Subject, results: &mut Results) {
     let layout = subject.layout;
     for (index, (region, usage)) in layout.regions.iter().zip(&layout.usage).enumerate() {

@@ -1,7 +1,7 @@
 //! `data-init`: startup code does not give every variable its initial value.
 //!
-//! The symbols come from the conventions table. That one exists proves nothing, since scripts
-//! define more than their startup reads, so the checks also ask which addresses the image holds.
+//! The names of the symbols come from the table of SDK conventions. Scripts define more symbols
+//! than their startup code reads, so the checks also look for each address in the image's contents.
 
 mod copy_source;
 mod left_out;
@@ -17,7 +17,7 @@ pub(super) const CODE: Code = Code::new("data-init", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let startup = Startup::of(subject);
-    // With a wrong source nothing holds the right one, which needs no second finding.
+    // If the source is wrong, `never_copied` would report the same fault again.
     let mut findings: Vec<_> = match copy_source::wrong(&startup) {
         Some(error) => vec![error],
         None => {

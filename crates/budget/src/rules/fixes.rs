@@ -23,7 +23,7 @@ impl Subject<'_, '_> {
         format!("write `{} (NOLOAD) :`", words.join(" "))
     }
 
-    /// The words that introduce a whole output section statement.
+    /// How a help text starts that quotes a whole output section for the script.
     pub(super) fn declare(&self, placed: &Placed) -> &'static str {
         if placed.rule.is_none() && self.layout.has_whole_script() {
             "add to SECTIONS"

@@ -31,7 +31,7 @@ struct Match<'a> {
 
 /// How a finding's symbols got in.
 struct Cause {
-    /// To the largest of them.
+    /// From a root to the largest symbol.
     chain: Option<Chain>,
     places: Vec<Referrer>,
 }
@@ -44,7 +44,7 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
         return results.problems.push(problem.at(first.excerpt()).help(STRIPPED_HELP));
     }
 
-    // What `allow` accepts is a finding of its own, so that it excuses nothing else.
+    // Symbols that `allow` accepts get a finding apart, so that the others still fail.
     let mut sets: BTreeMap<(usize, Vec<bool>), Vec<Match>> = BTreeMap::new();
     for found in candidates(subject) {
         if let Some(entry) = config.forbid.iter().position(|it| it.value.matches(&found.names)) {
@@ -144,7 +144,7 @@ fn describe(
     };
     let mut steps = chain.iter().flat_map(|chain| &chain.steps).map(|step| &step.name);
     let advice = match entry.value.advice {
-        // The library's own one calls `std::terminate`, whatever the project's flags are.
+        // libstdc++'s `__cxa_pure_virtual` calls `std::terminate`, even with -fno-exceptions.
         Some(_) if steps.any(|name| name == "__cxa_pure_virtual") => {
             Some("define your own `extern \"C\" void __cxa_pure_virtual()`")
         }
@@ -160,7 +160,7 @@ fn describe(
         .help(advice + &next_step)
 }
 
-/// One for each set. The findings stand without them where references cannot be followed.
+/// The cause of each set. None if references cannot be followed; the findings then lack it.
 fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
     let layout = subject.layout;
     let follow = |map_use| {
@@ -191,7 +191,7 @@ fn add_lines(causes: &mut [Cause], elf: &Elf) {
     });
     let lines = elf.lines_at(sites.flatten());
     let line_at = |site: Option<Address>| lines.get(&site?);
-    // A library's function that was inlined has the library's lines. The caller's own will do.
+    // Code inlined from a library has the library's lines, so use the caller's definition.
     let is_own = |line: &&SourceLine| {
         let folders = ["/rustc/", "/rustlib/", "/registry/src/", "/include/c++/"];
         !is_toolchain_file(&line.file) && !folders.iter().any(|it| line.file.contains(it))

@@ -12,7 +12,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let (layout, elf) = (subject.layout, subject.layout.elf);
     let image_start = elf.flat_binary().start;
     let mut loaded_headers = elf.segments.iter().filter_map(|segment| elf.headers_in(segment));
-    // GNU ld may hang the headers on the segment of `.bss`, where they overwrite nothing.
+    // GNU ld may put the headers in the segment of `.bss`, where they overwrite nothing.
     let harms =
         |&headers: &AddressRange| headers.start < image_start && !layout.is_working_ram(headers);
     let Some(headers) = loaded_headers.find(harms) else { return Vec::new() };

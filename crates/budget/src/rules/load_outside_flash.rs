@@ -1,6 +1,6 @@
 //! `load-outside-flash`: bytes that are to be flashed have a load address in RAM, or in nothing.
 //!
-//! objcopy goes by section and probes by LOAD segment, so both are tested.
+//! objcopy reads sections and debug probes read LOAD segments, so both are tested.
 
 use std::collections::HashSet;
 
@@ -42,7 +42,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     findings.chain(segments).collect()
 }
 
-/// The sizes are those of the flat binary with all the strays, and without them.
+/// `with` and `without` are the flat binary's size with and without all misplaced sections.
 fn stray_section(
     subject: &Subject,
     placed: &Placed,
@@ -85,7 +85,7 @@ fn may_have_a_loader(subject: &Subject, strays: &[(&Placed, AddressRange)]) -> b
     }
     let region = layout.region_at(layout.boot_block.start);
     let origin = region.map(|region| layout.region(region).range.start);
-    // This outranks a copy loop: esp-hal has one, and leaves code in RAM to the bootloader.
+    // A header proves a loader even beside a copy loop: esp-hal has both.
     if origin.into_iter().chain([layout.boot_block.start]).any(follows_a_loader_header) {
         return true;
     }
@@ -96,7 +96,7 @@ fn may_have_a_loader(subject: &Subject, strays: &[(&Placed, AddressRange)]) -> b
     !copies_for_itself && !runs_from_flash
 }
 
-/// A loader that maps flash by pages reads the list of segments from the start of one.
+/// Whether `start` lies just past the start of a page, where an ESP32 image has its header.
 fn follows_a_loader_header(start: Address) -> bool {
     const PAGE: u64 = 0x1000;
     const LARGEST_HEADER: u64 = 0x40;
@@ -145,7 +145,7 @@ fn fix(subject: &Subject, placed: &Placed) -> String {
              end it with `}} >{flash}`"
         );
     }
-    // `.data` may be all zero today, but startup copies it, and tomorrow it is not.
+    // (NOLOAD) is wrong for `.data` even if it is all zero now: its next value would be lost.
     let is_copied = placed.role == Role::Data && !name.contains("bss");
     if section.is_all_zero() && !is_copied {
         return format!("it holds only zeros; {}", subject.no_load_fix(placed));
@@ -172,7 +172,7 @@ fn fix(subject: &Subject, placed: &Placed) -> String {
     )
 }
 
-/// Where the kind of the memory is a guess, how to state it.
+/// If we only guessed that the memory is RAM, a note on how to state what it is.
 fn doubt(subject: &Subject, placed: &Placed) -> Option<String> {
     if subject.layout.regions.is_empty() {
         let note = "with no linker script, RAM is told from the ELF alone; give the script (-T) \

@@ -69,7 +69,7 @@ const RULES: &[(Code, Run)] = &[
     (accounting::CODE, Run::Always(accounting::check)),
 ];
 
-/// These raise no finding. They refuse a pass that the image gives too little evidence for.
+/// These raise no finding. They report a problem where a pass would rest on too little evidence.
 const REFUSALS: &[fn(&Subject, &mut Results)] =
     &[accounting::check_undecided_budgets, stripped_symbols::check, spanning_region::check];
 
@@ -77,7 +77,7 @@ enum Run {
     Always(fn(&Subject) -> Vec<Finding>),
     /// Not for a program that an operating system loads.
     OnDevice(fn(&Subject) -> Vec<Finding>),
-    /// It holds the image to something that the user stated, and so may have to say that it cannot.
+    /// It checks something that the user stated, and reports a problem where it cannot.
     MayRefuse(fn(&Subject, &mut Results)),
     /// [`crate::conclude`] runs it, once every image has been read.
     AcrossImages,

@@ -12,7 +12,7 @@ pub(super) const CODE: Code = Code::new("reserved-range", Level::Error);
 
 /// The memory that an image touches.
 pub(crate) struct Footprint {
-    /// The most telling first.
+    /// In the order of [`Touch`], so that a finding names the most direct overlap.
     pieces: Vec<Piece>,
     /// None for an image that is never flashed.
     flat_binary: Option<AddressRange>,
@@ -38,7 +38,7 @@ enum Touch {
     Stored,
     /// Variables or code in RAM.
     Runs,
-    /// A NOBITS section that may be there just to name the area.
+    /// A NOBITS section, which a script may have only to mark the reserved range.
     SetAside,
     /// File bytes of a LOAD segment: padding, the ELF headers, or a NOBITS section between others.
     Segment,
@@ -77,7 +77,7 @@ impl Footprint {
         }
     }
 
-    /// What it keeps in flash. A bootloader and its application take turns in RAM.
+    /// Its ranges in flash. RAM is left out, as a bootloader and its application may share that.
     fn flashed(&self) -> Vec<AddressRange> {
         let flashed = self
             .pieces
@@ -87,8 +87,8 @@ impl Footprint {
     }
 }
 
-/// The variables of `section` that are in RAM, partly inside a reserved range and partly outside.
-/// Those do not name the range, whatever their section does.
+/// The variables of `section` that lie across an edge of a reserved range in RAM. They are a fault
+/// even if their section only marks the range.
 fn straddlers(
     layout: &Layout,
     section: &Section,

@@ -64,8 +64,8 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     findings.collect()
 }
 
-/// A debugger loads an image for RAM by its segments, so contents in another bank are in order.
-/// A section that is PROGBITS by mistake is not.
+/// For an image that runs from RAM. A debugger loads it by segments, so distant contents are fine,
+/// unless they are zeros that were made PROGBITS by mistake.
 fn distant_zeros(subject: &Subject) -> Option<Finding> {
     let layout = subject.layout;
     let is_mistake = |&(placed, load): &(&Placed, AddressRange)| {

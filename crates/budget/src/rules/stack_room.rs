@@ -13,7 +13,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let layout = subject.layout;
     let Some(stack) = &layout.stack else { return Vec::new() };
     let minimums = layout.conventions.names(|row| row.min_stack);
-    // Startup files have local constants of the same names, which a script's own value outranks.
+    // Startup files have local constants of the same names, so prefer one that the script assigns.
     let minimums = minimums.filter_map(|name| {
         let size = layout.elf.absolute_symbol(name).or_else(|| stated_number(layout, name))?;
         Some((name, Size(size), subject.symbol_line(name)))

@@ -20,7 +20,7 @@ pub(super) fn total<'a>(stripped: impl Iterator<Item = &'a Stripped>) -> Size {
     AddressRange::covered_by(stripped.map(|it| it.range))
 }
 
-/// For groups and `max-unused`, which sum symbols. `forbid` and `place` look for themselves.
+/// Covers groups and `max-unused`. The rules for `forbid` and `place` do their own check.
 pub(super) fn check(subject: &Subject, results: &mut Results) {
     let (layout, config) = (subject.layout, subject.config);
     if layout.elf.is_stripped() {

@@ -47,7 +47,7 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
             line.split_at(figures.unwrap_or(line.len()))
         };
         let Some((address, size, rest)) = address_and_size(figures) else { continue };
-        // A script's own LONG() or BYTE() follows its pattern as an input's figures follow its name.
+        // LONG() and BYTE() have figures too, which must not make the pattern above them an input.
         let is_pattern = head.is_empty() || head.starts_with(b" *") || head.ends_with(b")");
         let name = || String::from_utf8_lossy(head.trim_ascii());
         match sections.last_mut() {
@@ -71,7 +71,7 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
     Ok(sections)
 }
 
-/// They are listed ahead of the regions, in the same way, and all at address 0.
+/// The discarded input sections. They stand ahead of the regions, all at address 0.
 pub(super) fn discarded(bytes: &[u8]) -> Vec<MapInput<'_>> {
     let mut inputs = Vec::new();
     let mut name: &[u8] = &[];

@@ -57,7 +57,7 @@ impl<'a> MapFile<'a> {
         })
     }
 
-    /// The words of the assignments that GNU ld lists, among them those of `--defsym`.
+    /// Every word on the right of an assignment in the map, which includes those of `--defsym`.
     pub fn defsym_operands(&self) -> impl Iterator<Item = &'a [u8]> {
         let text = self.text;
         let values =

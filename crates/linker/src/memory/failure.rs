@@ -6,11 +6,11 @@ use super::Declarations;
 use super::resolver::Place;
 use crate::{Expr, Script, limits};
 
-/// Cheap to make, because the ELF often supplies the value after all.
+/// It has no message yet, since most failures end with the ELF supplying the value.
 pub(super) struct Failure<'a> {
     pub cause: Cause<'a>,
     pub at: &'a Expr,
-    /// What `at` is a part of.
+    /// The region's bound or the assignment that holds `at`.
     pub place: Place,
 }
 

@@ -45,7 +45,7 @@ pub(crate) struct Alias {
 
 pub(crate) struct Defsym {
     pub name: String,
-    /// Its spans lie in no file.
+    /// Its spans point into the option's text, so they give no excerpt.
     pub value: Expr,
     /// As on a command line.
     pub option: String,
@@ -88,8 +88,8 @@ pub(crate) fn evaluate(script: &mut Script, declared: &Declarations, link: &Link
     Ok(())
 }
 
-/// A subtraction that went below zero, which GNU ld takes as no limit at all. A length that is
-/// spelled to mean that, such as `-1`, stands.
+/// Refuses a length in which a subtraction went below zero: GNU ld would take it as no limit. A
+/// length that is written to mean no limit, such as `-1`, is accepted.
 fn refuse_negative_length(script: &Script, region: &RegionDeclaration, length: u64) -> Result<()> {
     if length as i64 >= 0 {
         return Ok(());

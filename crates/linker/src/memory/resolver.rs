@@ -14,7 +14,7 @@ pub(super) enum Bound {
     Length,
 }
 
-/// Something with an expression of its own.
+/// An expression to evaluate: a region's origin or length, or a symbol's definition.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Place {
     Region(usize, Bound),
@@ -47,7 +47,7 @@ pub(super) struct Resolver<'a> {
     current: Frame<'a>,
     depth: usize,
     steps: usize,
-    /// The limit that was passed. It ends everything, even where a failure is otherwise survived.
+    /// The limit that was exceeded, if any. After that, not even the ELF supplies a value.
     exhausted: Option<Cause<'a>>,
 }
 
@@ -161,7 +161,7 @@ impl<'a> Resolver<'a> {
         Ok(value.number)
     }
 
-    /// Whether a defsym after `-T` replaced a plain assignment, once the script had used it.
+    /// Whether a `--defsym` after `-T` replaced this assignment after the script had read it.
     fn is_replaced_afterwards(&mut self, last: Definition<'a>) -> bool {
         !self.is_defsym(last.position)
             && self.stated(last.name).is_some()
@@ -233,7 +233,7 @@ impl<'a> Resolver<'a> {
         Ok(if is_default { linked } else { own.number })
     }
 
-    /// Whether the linker could evaluate what we cannot, so that the ELF's value is the one used.
+    /// Whether the linker knew what we lack, so that the ELF has the value that it used.
     fn elf_settles(&self, failure: &Failure, last: Definition) -> bool {
         match failure.cause {
             Cause::TargetConstant => true,

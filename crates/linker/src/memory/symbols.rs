@@ -19,7 +19,7 @@ pub(super) struct Definition<'a> {
 pub(super) struct Symbols<'a> {
     /// In order, without the PROVIDEs that an earlier definition overrules.
     definitions: HashMap<&'a str, Vec<Definition<'a>>>,
-    /// The first position at which each symbol has been asked for.
+    /// The position of each symbol's first use.
     requests: HashMap<&'a str, usize>,
     /// Named by a PROVIDE or a DEFINED.
     optional: HashSet<&'a str>,

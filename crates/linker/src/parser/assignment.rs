@@ -10,7 +10,7 @@ impl Parser<'_> {
     /// The assignment that starts with `first`, if it starts one.
     pub(super) fn assignment(&mut self, first: Word) -> Result<Option<Box<Assignment>>> {
         let assignment = match first.keyword() {
-            // What follows is a file name, and a look ahead might leave the including file.
+            // Looking ahead for `=` could step past the end of the including file.
             "INCLUDE" => return Ok(None),
             keyword @ ("PROVIDE" | "PROVIDE_HIDDEN" | "HIDDEN") if self.lexer.at('(')? => {
                 let assignment = self.parenthesized(Self::wrapped_assignment)?;

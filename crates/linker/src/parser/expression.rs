@@ -36,7 +36,7 @@ impl<'a> Parser<'a> {
         Ok(Expr { kind, span: self.lexer.since(start) })
     }
 
-    /// Operators wait in a list rather than on the stack, which only parentheses deepen.
+    /// Keeps pending operators in a list, so that only parentheses cause recursion.
     fn binary(&mut self) -> Result<Expr> {
         let mut waiting: Vec<(Expr, BinaryOp, u8)> = Vec::new();
         loop {
@@ -229,7 +229,7 @@ impl Function {
 /// The operator at the start of `text`, its length and its precedence.
 fn binary_operator(text: &str) -> Option<(BinaryOp, usize, u8)> {
     Some(match text.as_bytes() {
-        // A fill expression has no terminator, and this section may come next.
+        // Neither is a division: `/DISCARD/` may follow a fill pattern, which has no terminator.
         [b'/', ..] if text.starts_with("/DISCARD/") || text.starts_with("//") => return None,
         [b'*', ..] => (BinaryOp::Multiply, 1, 10),
         [b'/', ..] => (BinaryOp::Divide, 1, 10),

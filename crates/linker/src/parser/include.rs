@@ -36,7 +36,8 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Unless it `is_named_as_one`, a file that is missing or is not text is taken for an object.
+    /// Reads an input file as a script. Unless it `is_named_as_one`, by an extension such as `.ld`,
+    /// a file that is missing or binary is skipped as an object.
     fn input_script(&mut self, name: Word<'a>, is_named_as_one: bool) -> Result<()> {
         let beside = self.folder_of(name);
         let anywhere = Search { last: beside, ..Search::default() };

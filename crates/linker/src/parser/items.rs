@@ -6,7 +6,7 @@ use crate::{Dialect, InputSections, Item, Name, Result};
 
 impl<'a> Parser<'a> {
     pub(super) fn items(&mut self) -> Result<Box<[Item]>> {
-        // Most hold one, and shrinking a larger list would leave a hole in the heap.
+        // Most sections have one item, and shrinking a larger list would waste memory.
         let mut items = Vec::with_capacity(1);
         self.block(|parser| parser.item(&mut items))?;
         Ok(items.into())

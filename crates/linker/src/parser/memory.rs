@@ -24,7 +24,7 @@ impl Parser<'_> {
     }
 
     fn region(&mut self, name: Word, first: bool) -> Result<()> {
-        // After another region, lld 19 and older split the colon off.
+        // lld 19 and older accept `NAME:` for any region but the first.
         if first && !name.quoted && self.lexer.rest().starts_with(':') {
             let message = format!("the linkers read `{}:` as one name", name.text);
             let help = format!("put spaces around the colon: `{} : ORIGIN = …`", name.text);

@@ -70,7 +70,7 @@ struct Parser<'a> {
     nesting: usize,
     /// Binary operators in the current expression.
     operators: usize,
-    /// A fill pattern is a string of hex digits of any length.
+    /// Whether a fill pattern is being read. Its number may be wider than 64 bits.
     in_fill: bool,
 }
 
@@ -163,7 +163,7 @@ impl<'a> Parser<'a> {
         self.lexer.error(brace, "this `{` is never closed").help("add the missing `}`")
     }
 
-    /// Some mistakes parse for a while, and the error that follows is far from them.
+    /// Blames a `//` comment or an unclosed `{`, if there is one: these only fail further on.
     fn root_cause(&self, error: Problem) -> Problem {
         if let Some(comment) = self.lexer.slash_comment() {
             return comment;

@@ -1,4 +1,4 @@
-//! The SECTIONS command: output sections, but for what is between their braces, and overlays.
+//! The SECTIONS command: output sections and overlays. `items` reads what is in their braces.
 
 use super::Parser;
 use crate::lexer::{Mode, Word, skip_blank};

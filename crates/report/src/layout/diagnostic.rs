@@ -110,7 +110,7 @@ pub(crate) fn excerpt_parts(Excerpt { text, marked, .. }: &Excerpt) -> [String; 
     parts.map(|part| part.split('\t').map(printable).collect::<Vec<_>>().join("\t"))
 }
 
-/// One line, shortened in both parts so that neither pushes the other out.
+/// `row in file` on one line. Both are shortened, so that a long one leaves room for the other.
 fn list_item(row: &str, file: Option<&str>, width: usize) -> String {
     let Some(file) = file.map(printable) else { return shorten(row, width) };
     let fits = row.chars().count() + " in ".len() + file.chars().count() <= width;

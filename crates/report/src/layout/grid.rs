@@ -13,7 +13,7 @@ pub struct Column {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Holds {
     Numbers,
-    /// Our own.
+    /// Text that size-check wrote, which needs no escaping.
     Words,
     /// Text from the user's files, which a format must escape.
     Names,

@@ -37,19 +37,19 @@ pub enum Block<'a> {
     Usage(&'a Figures),
     /// Paragraphs with no gap between them.
     Sentences(Vec<Vec<Phrase>>),
-    /// Our own text, to be copied.
+    /// Lines to copy into a build file. They hold no text of the user's.
     Lines {
         title: &'static str,
         lines: Vec<String>,
     },
-    /// Short statements of our own.
+    /// A list of short statements. They hold no text of the user's.
     Items(Vec<String>),
-    /// Our own sentences that qualify what stands above them.
+    /// Sentences that qualify the block above. They hold no text of the user's.
     Asides(Vec<String>),
     /// Asides that hold text from the user's files.
     Remarks(Vec<String>),
     Finding(&'a Finding),
-    /// One line of our own.
+    /// One line with no text of the user's.
     Line(String),
 }
 

@@ -2,7 +2,7 @@
 
 use super::escape::printable;
 
-/// Template arguments go first, from the innermost; then parameters; then the middle.
+/// Leaves out template arguments, innermost first; then parameters; then the name's middle.
 pub(crate) fn shorten(name: &str, width: usize) -> String {
     let mut name = printable(name);
     for (brackets, depth) in [(['<', '>'], 2), (['<', '>'], 1), (['<', '>'], 0), (['(', ')'], 0)] {
@@ -25,9 +25,9 @@ pub(crate) fn cut(text: &str, width: usize) -> String {
     text.chars().take(head).chain(['…']).chain(text.chars().skip(length - tail)).collect()
 }
 
-/// None if the brackets do not pair up, as with `operator<`.
+/// Puts `…` for what is nested in more than `kept` brackets. None if they do not pair up.
 fn elide(name: &str, [open, close]: [char; 2], kept: usize) -> Option<String> {
-    // Rust's `<T as Trait>::f` and C++'s `(anonymous namespace)::f` start with what matters.
+    // Keep what a leading bracket holds, as in `<T as Trait>::f` and `(anonymous namespace)::f`.
     let mut kept = kept + usize::from(name.starts_with(open));
     let mut depth = 0usize;
     let mut short = String::new();

@@ -31,7 +31,7 @@ pub(crate) fn allowed(allowed: &Allowed) -> String {
     format!("allowed[{code}]: {message}{}", reason.unwrap_or_default())
 }
 
-/// The findings by level and code: those to show, and the words for any left over.
+/// Each run of findings with one level and code: those to show, and a line that counts the rest.
 pub(crate) fn runs(findings: &[Finding]) -> impl Iterator<Item = (&[Finding], Option<String>)> {
     findings.chunk_by(|a, b| (a.level, a.code) == (b.level, b.code)).map(|run| {
         let (shown, rest) = run.split_at(run.len().min(MOST_SHOWN));

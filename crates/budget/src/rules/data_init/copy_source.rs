@@ -64,7 +64,8 @@ fn reads_wrongly(
 
 /// Which of two addresses a copy loop reads: the right one, or that of a suspect source symbol.
 struct Evidence {
-    /// How near to the loop's destination the image holds each address, if within one loop.
+    /// The distance in the image from a reference to the copy's destination to the nearest
+    /// reference to each address. None if that is too far for one loop.
     to_right: Option<Size>,
     to_suspect: Option<Size>,
     /// The loop may be in code that is not decoded, the suspect's name has no other use, and
@@ -89,7 +90,7 @@ fn has_other_uses(source_symbol: &str) -> bool {
     source_symbol.ends_with("etext")
 }
 
-/// Whether the name `symbol` is at least as strong a sign of a copy source as `other`.
+/// Whether `symbol` is at least as likely as `other` to be the source, going by their names.
 fn is_as_telling(symbol: &str, other: &str) -> bool {
     !has_other_uses(symbol) || has_other_uses(other)
 }

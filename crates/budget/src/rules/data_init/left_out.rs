@@ -46,7 +46,8 @@ fn partly_cleared(startup: &Startup, placed: &Placed) -> Option<Finding> {
     (has_variable && !keeps_some).then(|| finding(startup, placed, bounds, part, "clear"))?
 }
 
-/// The largest part of `placed` that no pair covers, with a pair that is meant for that section.
+/// The start and end symbols that are meant for `placed`, and its largest part that lies between no
+/// such pair.
 fn outside<'b, 'n>(
     pairs: &'b [Bounds<'n>],
     placed: &Placed,
@@ -64,7 +65,7 @@ fn is_meant_to_stay(name: &str) -> bool {
         || words.iter().any(|word| name.to_ascii_lowercase().contains(word))
 }
 
-/// None if the loop may well run on over `part`.
+/// None if `part` lies past the end symbol and the loop may not stop at that symbol.
 fn finding(
     startup: &Startup,
     placed: &Placed,

@@ -1,4 +1,4 @@
-//! Initial values are stored in flash, at an address that nothing in the image knows.
+//! Initial values are stored in flash, but nothing in the image refers to their address.
 
 use size_check_analysis::{Bounds, Placed};
 
@@ -8,8 +8,8 @@ use crate::Finding;
 
 pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     let (layout, elf) = (startup.subject.layout, startup.subject.layout.elf);
-    // A boot ROM that copies the code copies all the rest; and code can hide an address.
-    // If the table moves too, the run addresses may also be a second view of flash.
+    // If the entry point itself is copied, a boot ROM copies the whole image, or flash is mapped at
+    // two addresses. If the code cannot be decoded, it may hold the address unseen.
     let table_moves = layout.vector_table().is_some_and(|table| table.section.is_relocated());
     let entry_is_copied = (startup.sources.is_empty() || table_moves)
         && startup.copies.iter().any(|placed| placed.section.run.contains(elf.entry));
@@ -51,7 +51,7 @@ pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     findings
 }
 
-/// Whether a copy of `first` that runs on for long enough puts `later` in its place.
+/// Whether the two lie as far apart in flash as in RAM, so that one loop can copy both.
 fn is_in_step(first: &Placed, later: &Placed) -> bool {
     let start = later.section.run.start;
     first.section.run.start <= start && stored_at(first, start) == stored_at(later, start)

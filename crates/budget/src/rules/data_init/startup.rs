@@ -37,12 +37,13 @@ impl<'a, 'i> Startup<'a, 'i> {
                 && !load_outside_flash::is_stray(layout, placed)
         };
         let mut sources: Vec<_> = layout.conventions.labels(elf, |row| row.data_load).collect();
-        // Several SDKs share a name, and each entry costs a search of the image.
+        // Several SDKs use the same name, and each entry costs a search of the image.
         sources.sort_unstable();
         sources.dedup();
         let data = layout.conventions.bounds(elf, |row| row.data);
         let mut bss = layout.conventions.bounds(elf, |row| row.bss);
-        // libopencm3 clears from `_edata`, a name that most scripts have beside a start of `.bss`.
+        // libopencm3 clears from `_edata`. Most other scripts have that name too, so it counts as
+        // the start of `.bss` only where there is no other.
         let starts_at_data = |bss: &Bounds| data.iter().any(|data| data.names[1] == bss.names[0]);
         if bss.iter().any(|bounds| bounds.end.is_some() && !starts_at_data(bounds)) {
             bss.retain(|bounds| !starts_at_data(bounds));
@@ -72,12 +73,14 @@ impl<'a, 'i> Startup<'a, 'i> {
         known
     }
 
-    /// Whether the image holds `operand` beside the start of `bounds`, as one loop would.
+    /// Whether the image refers to `operand` and to the start of `bounds` close together, as the
+    /// code of one loop does.
     pub fn loop_reads(&self, bounds: &Bounds, operand: Address) -> bool {
         self.distances(bounds, operand).next().is_some()
     }
 
-    /// How far from the start of `bounds` the image holds `operand`, wherever that is one loop.
+    /// The distances between references to `operand` and to the start of `bounds`, where they are
+    /// close enough for one loop.
     pub fn distances(&self, bounds: &Bounds, operand: Address) -> impl Iterator<Item = Size> {
         self.subject.layout.elf.distances_between_references(bounds.start, operand, ONE_LOOP)
     }
