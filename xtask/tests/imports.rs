@@ -10,17 +10,22 @@ use std::path::Path;
 /// For each module, the modules that it imports from, each with a file that does so.
 type Imports = BTreeMap<String, BTreeMap<String, String>>;
 
+/// The folders that still are in a circle, as docs/architecture.md says. `Elf` holds their types,
+/// and they add methods to `Elf`. The test fails once one is free, so that this list only shrinks.
+const NOT_YET_FREE: [&str; 2] = ["elf/arch", "elf/dwarf"];
+
 #[test]
 fn no_circle_of_imports_crosses_a_folder() {
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates");
-    let mut found = Vec::new();
-    for folder in fs::read_dir(crates).unwrap() {
-        let source = folder.unwrap().path().join("src");
+    let mut found = BTreeMap::new();
+    for folder in fs::read_dir(crates).unwrap().map(Result::unwrap) {
         let mut files = BTreeMap::new();
-        read_sources(&source, "", &mut files);
-        found.extend(circles(&files).iter().map(|it| format!("{}: {it}", source.display())));
+        read_sources(&folder.path().join("src"), "", &mut files);
+        for (module, circle) in circles(&files) {
+            found.insert(format!("{}/{module}", folder.file_name().display()), circle);
+        }
     }
-    assert!(found.is_empty(), "\n{}", found.join("\n"));
+    assert!(found.keys().eq(NOT_YET_FREE), "these folders are in a circle: {found:#?}");
 }
 
 #[test]
@@ -59,7 +64,7 @@ fn read_sources(source: &Path, prefix: &str, files: &mut BTreeMap<String, String
 }
 
 /// The shortest circle through each folder that is in one.
-fn circles(files: &BTreeMap<String, String>) -> Vec<String> {
+fn circles(files: &BTreeMap<String, String>) -> Vec<(&str, String)> {
     let imports = imports(files);
     let folders: BTreeSet<_> = files.keys().filter_map(|it| Some(it.split_once('/')?.0)).collect();
     let circle = |start: &str| {
@@ -75,7 +80,7 @@ fn circles(files: &BTreeMap<String, String>) -> Vec<String> {
         }
         None
     };
-    folders.into_iter().filter_map(circle).collect()
+    folders.into_iter().filter_map(|folder| Some((folder, circle(folder)?))).collect()
 }
 
 fn imports(files: &BTreeMap<String, String>) -> Imports {
