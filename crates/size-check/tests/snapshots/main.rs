@@ -3,7 +3,7 @@
 //! After a change of the output, record it again and review the diff:
 //!
 //! ```sh
-//! INSTA_UPDATE=always cargo test -p size-check --test snapshots
+//! INSTA_UPDATE=always cargo test --workspace --test snapshots
 //! ```
 
 mod condense;
