@@ -194,28 +194,26 @@ impl BuildFolder {
                 Some(None) => entry.is_typed || defaults.is_changed(name, value) == Some(true),
                 None => entry.may_be_typed(&defaults),
             };
-            let value = match name.as_str() {
-                _ if !is_needed => continue,
-                "CMAKE_TOOLCHAIN_FILE"
-                    if !entry.is_typed && defaults.may_choose_toolchain(value.as_ref()) =>
-                {
-                    let file = paths::name(value.as_ref());
-                    remarks.push(format!("Left out, as the project sets it: -D{name} ({file})"));
-                    continue;
-                }
-                "CMAKE_TOOLCHAIN_FILE" => self.inside_source(value),
-                _ => {
-                    (!kind.ends_with("PATH") || !Path::new(value).has_root()).then(|| value.clone())
-                }
+            if !is_needed {
+                continue;
+            }
+            let is_toolchain = name == "CMAKE_TOOLCHAIN_FILE";
+            let is_local_path = kind.ends_with("PATH") && Path::new(value).has_root();
+            let portable = if is_toolchain {
+                self.inside_source(value)
+            } else {
+                (!is_local_path).then(|| value.clone())
             };
             let is_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
-            match value {
-                _ if is_secret && kind != "BOOL" => {
-                    remarks.push(format!("Left out, as it may be a secret: -D{name}"));
-                }
-                Some(value) => options.push(format!("-D{name}={value}")),
-                None => remarks
-                    .push(format!("Left out, as a path of this machine: -D{name}={}", entry.value)),
+            if is_toolchain && !entry.is_typed && defaults.may_choose_toolchain(value.as_ref()) {
+                let file = paths::name(value.as_ref());
+                remarks.push(format!("Left out, as the project sets it: -D{name} ({file})"));
+            } else if is_secret && kind != "BOOL" {
+                remarks.push(format!("Left out, as it may be a secret: -D{name}"));
+            } else if let Some(value) = portable {
+                options.push(format!("-D{name}={value}"));
+            } else {
+                remarks.push(format!("Left out, as a path of this machine: -D{name}={value}"));
             }
         }
         options

@@ -30,14 +30,11 @@ use xtask::Xtask;
 
 /// The status is that of the gate on the new file.
 pub fn run(options: &InitOptions) -> Status {
-    try_run(options).unwrap_or_else(|problems| {
-        complain(&problems);
-        Status::Unchecked
-    })
+    try_run(options).inspect_err(|problems| complain(problems)).unwrap_or(Status::Unchecked)
 }
 
 fn try_run(options: &InitOptions) -> Result<Status, Vec<Problem>> {
-    // Ahead of the build, so that a wrong option costs no time and leaves nothing half done.
+    // Check the xtask's options first, so that a wrong one costs no build and writes no file.
     let xtask = options.xtask.then(|| Xtask::new(options)).transpose()?;
     let status = match (Path::new(CONFIG_NAME).symlink_metadata().is_ok(), &xtask) {
         (false, _) => write_budgets(options)?,

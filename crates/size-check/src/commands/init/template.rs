@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use size_check_base::Size;
-use size_check_budget::{Code, Level, Margin, RegionFigures, Verdict};
+use size_check_budget::{Finding, Level, Margin, RegionFigures, Verdict};
 use size_check_report::PerImage;
 use toml_writer::{ToTomlKey, ToTomlValue};
 
@@ -15,6 +15,10 @@ const OPENING: &str = "\
 # Size budgets. `size-check` fails when an image passes one, or has a layout that cannot boot.
 # Raise a `max` when the growth is worth it; `size-check --ratchet` lowers them after a saving.
 # Paths start from this file. A size is written as 4096, \"240K\" or \"90%\" of the region.";
+
+const NO_BUILD: &str = "\
+# With a build command the ELF is never stale, and --against can build the base.
+# build = [\"make\"]";
 
 const FURTHER_KEYS: &str = "\
 # A region also takes:
@@ -39,7 +43,9 @@ pub fn measured(drafts: &[Draft], images: &[PerImage<Verdict>], margin: Margin) 
     };
     paragraphs.extend(shared.map(|shared| format!("[defaults]\n{}", build(shared).join("\n"))));
     for (draft, report) in drafts.iter().zip(images) {
-        paragraphs.push([image(draft, shared.is_none()), allow(report)].concat().join("\n"));
+        paragraphs.push(
+            [image(draft, shared.is_none()), Vec::from_iter(allow(report))].concat().join("\n"),
+        );
         let regions = report.about.regions().iter().filter(|row| row.length() != Some(Size::ZERO));
         let budgets: Vec<_> = regions.map(|row| budget(row, margin)).collect();
         paragraphs.push(format!(
@@ -63,9 +69,9 @@ fn image(draft: &Draft, has_own_build: bool) -> Vec<String> {
         None => comment("Cargo reports where the ELF and the generated scripts are."),
     });
     if link.scripts.iter().chain(&link.search_dirs).any(|path| path.has_root()) {
-        lines.push(comment(
-            "A path below is outside the repository, so CI needs it in the same place.",
-        ));
+        lines.push(
+            "# A path below is outside the repository, so CI needs it in the same place.".into(),
+        );
     }
     lines.push(match (draft.regions_from, &link.scripts[..]) {
         (RegionSource::Map, _) => {
@@ -109,12 +115,7 @@ fn comment(text: &str) -> String {
 fn build(build: &Build) -> Vec<String> {
     let mut lines: Vec<_> = build.remarks.iter().map(|remark| comment(remark)).collect();
     match &build.commands[..] {
-        [] => lines.extend([
-            comment(
-                "With a build command the ELF is never stale, and --against can build the base.",
-            ),
-            comment(r#"build = ["make"]"#),
-        ]),
+        [] => lines.push(NO_BUILD.into()),
         [command] => lines.push(format!("build = {}", command.to_toml_value())),
         commands => {
             let commands =
@@ -127,23 +128,18 @@ fn build(build: &Build) -> Vec<String> {
 }
 
 /// Commented out, since only the user can know that a fault is harmless.
-fn allow(report: &PerImage<Verdict>) -> Vec<String> {
+fn allow(report: &PerImage<Verdict>) -> Option<String> {
     let errors = report.findings().iter().filter(|finding| finding.level == Level::Error);
-    let mut entries: Vec<(Code, Option<&str>)> =
-        errors.map(|it| (it.code, it.section.as_deref())).collect();
+    let entry = |error: &Finding| {
+        let section =
+            error.section.as_ref().map(|it| format!(", section = {}", it.to_toml_value()));
+        let (code, section) = (error.code, section.unwrap_or_default());
+        comment(&format!(r#"  {{ code = "{code}"{section}, reason = "" }},"#))
+    };
+    let mut entries: Vec<_> = errors.map(entry).collect();
     entries.dedup();
-    if entries.is_empty() {
-        return Vec::new();
-    }
-    let mut lines =
-        vec!["This image has errors. To accept one, uncomment it and give the reason.".to_owned()];
-    lines.push("allow = [".into());
-    lines.extend(entries.into_iter().map(|(code, section)| {
-        let section = section.map(|name| format!(", section = {}", name.to_toml_value()));
-        format!(r#"  {{ code = "{code}"{}, reason = "" }},"#, section.unwrap_or_default())
-    }));
-    lines.push("]".into());
-    lines.iter().map(|line| comment(line)).collect()
+    let advice = "# This image has errors. To accept one, uncomment it and give the reason.";
+    (!entries.is_empty()).then(|| format!("{advice}\n# allow = [\n{}\n# ]", entries.join("\n")))
 }
 
 fn budget(row: &RegionFigures, margin: Margin) -> String {

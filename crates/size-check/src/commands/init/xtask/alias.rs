@@ -54,33 +54,28 @@ impl Settings {
         tell(&format!("    {ALIAS}"));
     }
 
-    pub fn caveat(&self) -> Option<String> {
-        config::has(&self.config().ok()?, "unstable", "build-std").then(|| {
-            format!(
-                "`build-std` in {} applies to the xtask too, which needs the installed std; \
-                 pass it as -Zbuild-std in the firmware's commands instead",
-                self.path.display()
-            )
-        })
+    pub fn warn_of_build_std(&self) {
+        if self.config().is_ok_and(|text| config::has(&text, "unstable", "build-std")) {
+            let path = self.path.display();
+            tell(&format!(
+                "note: `build-std` in {path} applies to the xtask too, which needs the installed \
+                 std; pass it as -Zbuild-std in the firmware's commands instead"
+            ));
+        }
     }
 }
 
 fn with_alias(text: &str) -> String {
     let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let mut lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();
-    if let Some(last) = lines.last_mut().filter(|last| !last.ends_with('\n')) {
-        *last += ending;
-    }
-    let is_header = |line: &String| {
+    let text = text.to_owned() + if text.is_empty() || text.ends_with('\n') { "" } else { ending };
+    let is_header = |line: &str| {
         let code = line.split('#').next().unwrap_or_default();
         code.replace(|c: char| c.is_whitespace() || c == '\u{feff}', "") == "[alias]"
     };
-    match lines.iter().position(is_header) {
-        Some(header) => lines.insert(header + 1, format!("{ALIAS}{ending}")),
-        None => {
-            let gap = if lines.is_empty() { "" } else { ending };
-            lines.push(format!("{gap}[alias]{ending}{ALIAS}{ending}"));
-        }
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    match lines.iter().position(|line| is_header(line)) {
+        Some(at) => format!("{}{ALIAS}{ending}{}", lines[..=at].concat(), lines[at + 1..].concat()),
+        None if text.is_empty() => format!("[alias]\n{ALIAS}\n"),
+        None => format!("{text}{ending}[alias]{ending}{ALIAS}{ending}"),
     }
-    lines.concat()
 }

@@ -64,12 +64,13 @@ impl Xtask {
             return Ok(());
         }
         self.create_crate()?;
-        tell(&format!("wrote {FOLDER}/, with {}", self.source.dependency()));
+        tell(&format!("wrote {FOLDER}/, with {}", self.source.dependency));
         self.settings.add_alias()?;
         tell("run `cargo xtask size-check`, and commit xtask/ with the Cargo.lock that it writes");
-        for caveat in self.source.caveat().into_iter().chain(self.settings.caveat()) {
-            tell(&format!("note: {caveat}"));
+        if self.source.is_local {
+            tell("note: that source is on this machine only; for CI, use a git URL or a submodule");
         }
+        self.settings.warn_of_build_std();
         Ok(())
     }
 
@@ -79,7 +80,7 @@ impl Xtask {
         let was_readable = is_readable();
         fs::create_dir(FOLDER)
             .map_err(|cause| Problem::new(format!("cannot create `{FOLDER}`: {cause}")))?;
-        let manifest = format!("{MANIFEST}{}\n", self.source.dependency());
+        let manifest = format!("{MANIFEST}{}\n", self.source.dependency);
         let contents =
             [("Cargo.toml", &*manifest), ("src/main.rs", MAIN), (".gitignore", "/target\n")];
         let mut created = contents.into_iter().try_for_each(|(name, text)| {
@@ -102,7 +103,7 @@ impl Xtask {
             tell("kept the xtask, which depends on size-check already");
         } else {
             tell("kept the xtask that is there. Add to the [dependencies] of its Cargo.toml:");
-            tell(&format!("    {}", self.source.dependency()));
+            tell(&format!("    {}", self.source.dependency));
             tell("and at the start of its `fn main() -> std::process::ExitCode`:");
             tell(r#"    if std::env::args_os().nth(1).is_some_and(|task| task == "size-check") {"#);
             tell("        return size_check::run(std::env::args_os().skip(2));");

@@ -1,6 +1,6 @@
 //! Where the xtask takes size-check from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use size_check_base::Problem;
 use toml_writer::ToTomlValue;
@@ -9,19 +9,19 @@ use crate::build::paths;
 use crate::commands::init::InitOptions;
 use crate::system::files;
 
-pub enum Source {
-    Git {
-        url: String,
-        commit: Option<String>,
-    },
-    /// The crate's folder, from the working directory.
-    Checkout(PathBuf),
+pub struct Source {
+    /// The line for the xtask's manifest.
+    pub dependency: String,
+    /// Whether only this machine can reach it.
+    pub is_local: bool,
 }
 
 impl Source {
     pub fn of(options: &InitOptions) -> Result<Self, Problem> {
         match (&options.git, &options.path) {
-            (Some(url), _) => Self::git(url),
+            (Some(url), _) if url.contains("://") => Ok(Self::git(url, None)),
+            (Some(url), _) => Err(Problem::new(format!("`{url}` is not a URL that cargo takes"))
+                .help("write it as in ssh://git@HOST/PATH or file:///PATH; a folder takes --path")),
             (None, Some(folder)) => Self::checkout(folder).ok_or_else(|| {
                 Problem::new(format!("`{}` is not a checkout of size-check", folder.display()))
                     .help("give the folder that holds crates/size-check")
@@ -33,12 +33,10 @@ impl Source {
         }
     }
 
-    fn git(url: &str) -> Result<Self, Problem> {
-        if !url.contains("://") {
-            let help = "write it as in ssh://git@HOST/PATH or file:///PATH; a folder takes --path";
-            return Err(Problem::new(format!("`{url}` is not a URL that cargo takes")).help(help));
-        }
-        Ok(Self::Git { url: url.to_owned(), commit: None })
+    fn git(url: &str, commit: Option<&str>) -> Self {
+        let commit = commit.map(|it| format!(", rev = {}", it.to_toml_value())).unwrap_or_default();
+        let dependency = format!("size-check = {{ git = {}{commit} }}", url.to_toml_value());
+        Self { dependency, is_local: url.starts_with("file:") }
     }
 
     /// `folder` is the repository or the crate.
@@ -50,7 +48,10 @@ impl Source {
         let candidates = [folder.join("crates/size-check"), folder.to_owned()];
         let found = candidates.into_iter().find(|folder| is_the_crate(folder))?;
         let found = paths::canonical(&found)?;
-        Some(Self::Checkout(paths::relative(&found, usize::MAX).unwrap_or(found)))
+        let found = paths::relative(&found, usize::MAX).unwrap_or(found);
+        let from_xtask = paths::spelled(&paths::join("..".as_ref(), &found));
+        let dependency = format!("size-check = {{ path = {} }}", from_xtask.to_toml_value());
+        Some(Self { dependency, is_local: found.starts_with("..") || found.has_root() })
     }
 
     /// The repository that `cargo install` recorded, or else the checkout that this was built in.
@@ -64,7 +65,7 @@ impl Source {
                 let url = url.split('?').next()?;
                 // A user name there may be a token, which must not be committed.
                 let has_login = url.starts_with("http") && url.split('/').nth(2)?.contains('@');
-                (!has_login).then(|| Self::Git { url: url.into(), commit: Some(commit.into()) })
+                (!has_login).then(|| Self::git(url, Some(commit)))
             }
             None => {
                 let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent()?.parent()?;
@@ -72,30 +73,5 @@ impl Source {
                 Self::checkout(repository).filter(|_| !repository.join(".cargo-ok").exists())
             }
         }
-    }
-
-    /// The line for the xtask's manifest.
-    pub fn dependency(&self) -> String {
-        let source = match self {
-            Self::Git { url, commit } => {
-                let commit =
-                    commit.as_ref().map(|commit| format!(", rev = {}", commit.to_toml_value()));
-                format!("git = {}{}", url.to_toml_value(), commit.unwrap_or_default())
-            }
-            Self::Checkout(folder) => format!(
-                "path = {}",
-                paths::spelled(&paths::join("..".as_ref(), folder)).to_toml_value()
-            ),
-        };
-        format!("size-check = {{ {source} }}")
-    }
-
-    pub fn caveat(&self) -> Option<String> {
-        let is_local = match self {
-            Self::Git { url, .. } => url.starts_with("file:"),
-            Self::Checkout(folder) => folder.starts_with("..") || folder.has_root(),
-        };
-        let caveat = "that source is on this machine only; for CI, use a git URL or a submodule";
-        is_local.then(|| caveat.to_owned())
     }
 }
