@@ -14,9 +14,9 @@ use size_check_linker::{LinkOptions, MapFile, Script};
 
 use crate::inputs::{Inputs, Objects, Origin};
 use crate::layout::{Convention, Conventions, Layout, Region};
-use crate::names::{Pattern, file_name, is_lto_output};
+use crate::names::{file_name, is_lto_output};
 use crate::owners::{Attribution, Breakdown, Depth, SourceRoot, Stripped};
-use crate::reach::{Graph, LostTable, OpenTables, Unused, near_misses};
+use crate::reach::{Graph, LostTable, OpenTables, Unused};
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
 
@@ -182,30 +182,6 @@ impl<'a> Image<'a> {
     /// The functions and variables whose local symbols were stripped.
     pub fn stripped(&self) -> &[Stripped] {
         self.stripped.get_or_init(|| Stripped::find(&self.layout))
-    }
-
-    /// What to say where nothing matches `typed`.
-    pub fn lacks_symbol(&self, typed: &str) -> Problem {
-        let (elf, pattern) = (self.layout().elf, Pattern::new(typed));
-        let path = self.link().elf_path.display();
-        if elf.label(typed).is_some() {
-            return Problem::new(format!(
-                "`{typed}` only marks an address or a number in `{path}`"
-            ))
-            .help("ask about a function or a variable");
-        }
-        let may_be = |it: &Stripped| it.names().is_none_or(|names| names.answer_to(&pattern));
-        Problem::new(format!("`{path}` has no symbol `{typed}`")).help(
-            match &near_misses(elf, typed)[..] {
-                _ if self.stripped().iter().any(may_be) => {
-                    "it may be among the local symbols, which were stripped; link without `-x`"
-                        .into()
-                }
-                [] => "it was inlined or is not linked in; a pattern such as `*name*` matches more"
-                    .into(),
-                names => format!("did you mean `{}`?", names.join("`, `")),
-            },
-        )
     }
 
     /// With no map file, both uses share one answer.

@@ -1,6 +1,6 @@
 //! What an image uses, beside what it may use and what it used before. Every format shows these.
 
-use size_check_analysis::{Breakdown, Change, Estimates, Kind, Layout, Ledger, RegionId};
+use size_check_analysis::{Area, Breakdown, Change, Kind, Layout, Ledger};
 use size_check_base::{AddressRange, Delta, Size};
 
 use crate::config::{Amount, ImageConfig, Place, RegionConfig, Stated};
@@ -31,7 +31,6 @@ pub struct RegionFigures {
     pub range: Option<AddressRange>,
     /// Where budgets.toml gives its origin or its length, if it does.
     pub(crate) declared_at: Option<Place>,
-    pub(crate) is_kind_stated: bool,
     pub total: Total,
     pub extent: Option<Size>,
     /// The room between the last variable and the initial stack pointer.
@@ -75,32 +74,31 @@ pub enum Standing {
 impl Figures {
     /// `budgets` has one entry for each region, or for each of the two estimates.
     pub(crate) fn new(layout: &Layout, config: &ImageConfig, budgets: &[RegionConfig]) -> Self {
-        let bare = |name: &str, kind, used| RegionFigures {
-            name: name.to_owned(),
-            kind,
-            total: Total { used, ..Total::default() },
-            ..RegionFigures::default()
-        };
-        let regions: Vec<_> = if layout.regions.is_empty() {
-            let (Estimates { flash, ram }, [first, second]) =
-                (Estimates::of(layout.elf), Estimates::NAMES);
-            vec![bare(first, Some(Kind::Flash), flash), bare(second, Some(Kind::Ram), ram)]
-        } else {
-            let regions = layout.regions.iter().zip(&layout.usage).enumerate();
-            let regions = regions.map(|(index, (region, usage))| {
-                let stack = layout.stack.as_ref().filter(|stack| stack.region == RegionId(index));
-                RegionFigures {
-                    range: Some(region.range),
-                    extent: Some(usage.extent),
-                    stack_and_heap: stack.map(|stack| stack.room_with_heap),
-                    ..bare(&region.name, region.kind, usage.used)
-                }
-            });
-            regions.collect()
-        };
+        let regions = layout.areas.iter().map(|&area| {
+            let total = Total { used: layout.used_in(area), ..Total::default() };
+            let bare = RegionFigures {
+                name: layout.name_of(area).to_owned(),
+                total,
+                ..Default::default()
+            };
+            match area {
+                Area::StandIn(stand_in) => RegionFigures { kind: Some(stand_in.kind()), ..bare },
+                Area::Region(id) => RegionFigures {
+                    kind: layout.kind(Some(id)),
+                    range: Some(layout.region(id).range),
+                    extent: Some(layout.usage[id.0].extent),
+                    stack_and_heap: layout
+                        .stack
+                        .as_ref()
+                        .filter(|it| it.region == id)
+                        .map(|it| it.room_with_heap),
+                    ..bare
+                },
+            }
+        });
         let used = layout.elf.flat_binary().size();
         Self {
-            regions: regions.into_iter().zip(budgets).map(|(it, budget)| it.with(budget)).collect(),
+            regions: regions.zip(budgets).map(|(it, budget)| it.with(budget)).collect(),
             bin: Total { used, max: config.max_bin.clone(), previous: None },
             is_hosted: Some(layout.is_hosted),
             ..Self::default()
@@ -158,11 +156,8 @@ impl RegionFigures {
         let [max, warn, min_free, max_growth] =
             [&budget.max, &budget.warn, &budget.min_free, &budget.max_growth].map(in_bytes);
         let is_declared = budget.origin.is_some() || budget.length.is_some();
-        let (declared_at, is_kind_stated) =
-            (is_declared.then(|| budget.place.clone()), budget.kind.is_some());
         Self {
-            declared_at,
-            is_kind_stated,
+            declared_at: is_declared.then(|| budget.place.clone()),
             total: Total { max, ..self.total },
             warn,
             min_free,

@@ -1,7 +1,8 @@
 //! Joins the regions of a script with what budgets.toml says of them.
 
 use size_check_analysis::{
-    Conventions, Estimates, FoundFiles, Image, Kind, Layout, Link, Region, RegionId,
+    Because, Conventions, FoundFiles, Image, Inferred, Kind, Layout, Link, Region, RegionId,
+    StandIn,
 };
 use size_check_base::{AddressRange, Problem, did_you_mean};
 use size_check_elf::Elf;
@@ -70,8 +71,11 @@ impl Regions {
             }
         }
 
-        let names =
-            if regions.is_empty() { Estimates::NAMES.to_vec() } else { region_names(&regions) };
+        let names = if regions.is_empty() {
+            StandIn::ALL.map(StandIn::name).to_vec()
+        } else {
+            region_names(&regions)
+        };
         let mut budgets = vec![RegionConfig::default(); names.len()];
         let mut problems = Vec::new();
         for stated in &config.regions {
@@ -106,7 +110,7 @@ impl Regions {
         for (region, stated) in regions.iter_mut().zip(&budgets) {
             let origin = stated.origin.unwrap_or(region.range.start);
             region.range = AddressRange::new(origin, stated.length.unwrap_or(region.range.size()));
-            region.kind = stated.kind;
+            region.kind = stated.kind.map(|value| Inferred { value, because: Because::Stated });
         }
         if problems.is_empty() { Ok(Self { regions, budgets }) } else { Err(problems) }
     }
@@ -169,9 +173,7 @@ fn require_declared_regions(layout: &Layout) -> Result<(), Problem> {
     }
     match script.files.first() {
         Some(file)
-            if layout.regions.is_empty()
-                && !script.replaces_default_layout
-                && !layout.is_hosted =>
+            if !layout.has_regions() && !script.replaces_default_layout && !layout.is_hosted =>
         {
             Err(Problem::new(format!("`{}` declares no memory region", file.path.display()))
                 .help(help))

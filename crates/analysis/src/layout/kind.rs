@@ -17,7 +17,42 @@ pub enum Kind {
     Ram,
 }
 
+/// An answer that was worked out, with the evidence that decided it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inferred<T> {
+    pub value: T,
+    pub because: Because,
+}
+
+/// What decides a region's kind, the strongest evidence first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Because {
+    /// In budgets.toml.
+    Stated,
+    Name,
+    HoldsVariables,
+    AdjoinsVariables,
+    Attributes,
+    /// The image boots from it, or stores initial values in it.
+    HoldsImage,
+    HoldsStack,
+    Written,
+    OnlyRead,
+}
+
+impl Because {
+    /// Whether nobody said so, either outright or by the region's name.
+    pub fn is_guess(self) -> bool {
+        !matches!(self, Self::Stated | Self::Name)
+    }
+}
+
 impl Kind {
+    fn because(self, because: Because) -> Inferred<Self> {
+        Inferred { value: self, because }
+    }
+
     /// What the words in a region's or a section's name say.
     pub fn of_name(name: &str) -> Option<Self> {
         const NOT_RAM: &[&str] = &["program", "param", "datagram", "histogram", "telegram"];
@@ -82,6 +117,7 @@ impl Kind {
     }
 }
 
+/// What lies in a region.
 #[derive(Clone, Copy, Default)]
 struct Contents {
     /// `.data`, `.bss` or the stack's own section.
@@ -109,7 +145,12 @@ pub(crate) fn infer_from_sram(regions: &mut [Region], placed: &[Placed], sram: A
             && Kind::of_name(&region.name).is_none()
             && !region.range.meeting(&with_data).is_empty()
         {
-            region.kind = Some(Kind::Ram);
+            let because = if with_data.iter().any(|it| it.covers(region.range)) {
+                Because::HoldsVariables
+            } else {
+                Because::AdjoinsVariables
+            };
+            region.kind = Some(Kind::Ram.because(because));
         }
     }
 }
@@ -145,14 +186,16 @@ pub(crate) fn infer_from_image(
 
 fn fill_in(regions: &mut [Region], contents: &[Contents]) {
     for (region, contents) in regions.iter_mut().zip(contents) {
-        let by_name = || Kind::of_name(&region.name).filter(|_| !contents.belies_name(region));
-        region.kind = region.kind.or_else(by_name).or_else(|| contents.kind(region.attributes));
+        let by_name = Kind::of_name(&region.name).filter(|_| !contents.contradicts_name(region));
+        let by_name = by_name.map(|kind| kind.because(Because::Name));
+        region.kind = region.kind.or(by_name).or_else(|| contents.kind(region.attributes));
     }
 }
 
 impl Contents {
-    /// A protocol's stack and an updater's scratch area are in flash.
-    fn belies_name(self, region: &Region) -> bool {
+    /// "Stack" and "scratch" suggest RAM, but a radio's protocol stack and an updater's scratch
+    /// area are in flash. Read-only attributes tell those apart.
+    fn contradicts_name(self, region: &Region) -> bool {
         let name = region.name.to_ascii_lowercase();
         let rest = name.replace("stack", "").replace("scratch", "");
         let Attributes { read, write, execute, .. } = region.attributes;
@@ -160,21 +203,24 @@ impl Contents {
         is_read_only && rest != name && Kind::of_name(&rest).is_none()
     }
 
-    fn kind(self, attributes: Attributes) -> Option<Kind> {
-        let holds_the_image = !self.stack_top && (self.boots || self.stores_copies);
-        if self.main_data {
+    fn kind(self, attributes: Attributes) -> Option<Inferred<Kind>> {
+        let Attributes { read, write, execute, .. } = attributes;
+        let holds_image = !self.stack_top && (self.boots || self.stores_copies);
+        let rules = [
             // Attributes only steer orphans, so `(rx)` does not stop a script from using RAM.
-            Some(Kind::Ram)
-        } else if attributes.write {
+            (self.main_data, Kind::Ram, Because::HoldsVariables),
             // Many scripts write `(rwx)` on every region.
-            Some(if holds_the_image && attributes.execute { Kind::Flash } else { Kind::Ram })
-        } else if attributes.read || attributes.execute || holds_the_image {
-            Some(Kind::Flash)
-        } else if self.stack_top || self.written {
-            Some(Kind::Ram)
-        } else {
-            self.read_only.then_some(Kind::Flash)
-        }
+            (write && execute && holds_image, Kind::Flash, Because::HoldsImage),
+            (write, Kind::Ram, Because::Attributes),
+            (read || execute, Kind::Flash, Because::Attributes),
+            (holds_image, Kind::Flash, Because::HoldsImage),
+            (self.stack_top, Kind::Ram, Because::HoldsStack),
+            (self.written, Kind::Ram, Because::Written),
+            (self.read_only, Kind::Flash, Because::OnlyRead),
+        ];
+        rules
+            .into_iter()
+            .find_map(|(applies, kind, because)| applies.then(|| kind.because(because)))
     }
 }
 
@@ -189,7 +235,45 @@ impl fmt::Display for Kind {
 
 #[cfg(test)]
 mod tests {
-    use super::Kind;
+    use super::*;
+
+    #[test]
+    fn the_strongest_evidence_decides_and_is_named() {
+        let none = Contents::default();
+        let cases = [
+            (
+                "rx",
+                Contents { main_data: true, ..none },
+                Some((Kind::Ram, Because::HoldsVariables)),
+            ),
+            ("rwx", Contents { boots: true, ..none }, Some((Kind::Flash, Because::HoldsImage))),
+            ("rw", Contents { boots: true, ..none }, Some((Kind::Ram, Because::Attributes))),
+            ("rx", Contents { written: true, ..none }, Some((Kind::Flash, Because::Attributes))),
+            (
+                "",
+                Contents { stores_copies: true, ..none },
+                Some((Kind::Flash, Because::HoldsImage)),
+            ),
+            (
+                "",
+                Contents { boots: true, stack_top: true, ..none },
+                Some((Kind::Ram, Because::HoldsStack)),
+            ),
+            (
+                "",
+                Contents { written: true, read_only: true, ..none },
+                Some((Kind::Ram, Because::Written)),
+            ),
+            ("", Contents { read_only: true, ..none }, Some((Kind::Flash, Because::OnlyRead))),
+            ("", none, None),
+        ];
+        for (letters, contents, expected) in cases {
+            let mut attributes = Attributes::default();
+            [attributes.read, attributes.write, attributes.execute] =
+                ['r', 'w', 'x'].map(|it| letters.contains(it));
+            assert_eq!(contents.kind(attributes).map(|it| (it.value, it.because)), expected);
+        }
+    }
 
     #[test]
     fn names_are_read_by_their_words() {

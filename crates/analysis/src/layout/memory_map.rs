@@ -3,7 +3,7 @@
 use serde::Serialize;
 use size_check_base::{AddressRange, Size};
 
-use super::{Estimates, Layout, Placed, RegionId, Role, Side};
+use super::{Area, Layout, Placed, RegionId, Role, Side, StandIn};
 
 #[derive(Clone, Debug)]
 pub struct MemoryMap {
@@ -73,14 +73,12 @@ impl Stretch {
 impl Layout<'_> {
     /// One for each region, or for each stand-in.
     pub fn memory_maps(&self) -> Vec<MemoryMap> {
-        if self.regions.is_empty() {
-            let map =
-                |is_flash| MemoryMap { stretches: of_stand_in(self, is_flash), grows_down: false };
-            return vec![map(true), map(false)];
-        }
-        let maps = self.usage.iter().enumerate().map(|(index, usage)| MemoryMap {
-            stretches: of_region(self, RegionId(index)),
-            grows_down: usage.stack_below_statics,
+        let maps = self.areas.iter().map(|&area| match area {
+            Area::Region(id) => MemoryMap {
+                stretches: of_region(self, id),
+                grows_down: self.usage[id.0].stack_below_statics,
+            },
+            Area::StandIn(it) => MemoryMap { stretches: of_stand_in(self, it), grows_down: false },
         });
         maps.collect()
     }
@@ -110,13 +108,13 @@ fn of_region(layout: &Layout, id: RegionId) -> Vec<Stretch> {
     stretches
 }
 
-fn of_stand_in(layout: &Layout, is_flash: bool) -> Vec<Stretch> {
+fn of_stand_in(layout: &Layout, stand_in: StandIn) -> Vec<Stretch> {
     let stretches = layout.placed.iter().filter_map(|placed| {
         let section = placed.section;
-        let (side, range) = match is_flash {
-            true if section.is_relocated() => (Side::Load, section.load?),
-            true => (Side::Run, section.load?),
-            false => (Side::Run, Estimates::takes_ram(section).then_some(section.run)?),
+        let (side, range) = match stand_in {
+            StandIn::Flash if section.is_relocated() => (Side::Load, section.load?),
+            StandIn::Flash => (Side::Run, section.load?),
+            StandIn::Ram => (Side::Run, stand_in.holds(section).then_some(section.run)?),
         };
         (!range.is_empty()).then(|| Stretch::of_section(placed, side, range))
     });

@@ -1,5 +1,6 @@
 //! An image in its memory regions.
 
+mod area;
 mod conventions;
 mod kind;
 mod memory_map;
@@ -17,8 +18,9 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Elf, Section};
 use size_check_linker::Script;
 
+pub use area::{Area, StandIn};
 pub use conventions::{Bounds, Convention, Conventions};
-pub use kind::Kind;
+pub use kind::{Because, Inferred, Kind};
 use kind::{infer_from_image, infer_from_sram};
 pub use memory_map::{Filling, MemoryMap, Stretch};
 pub use placement::{Placed, Side};
@@ -26,7 +28,7 @@ pub use region::{Region, RegionId};
 pub use replay::Computed;
 pub use role::Role;
 pub use stack::Stack;
-pub use usage::{Estimates, Usage};
+pub use usage::Usage;
 pub use vectors::{VectorTable, Vectors};
 
 /// Loaded sections further apart than this are taken to be in different memories.
@@ -37,7 +39,8 @@ pub struct Layout<'a> {
     /// Empty if there is no script.
     pub script: &'a Script,
     pub conventions: Conventions<'a>,
-    /// Empty if none are known.
+    /// What the bytes are summed by: each region, or else the two stand-ins.
+    pub areas: Vec<Area>,
     pub regions: Vec<Region>,
     /// One for each region.
     pub usage: Vec<Usage>,
@@ -91,6 +94,7 @@ impl<'a> Layout<'a> {
             elf,
             script,
             conventions,
+            areas: Area::all(regions.len()),
             usage: usage::measure(&regions, &placed, stack_top),
             stack: stack_top.and_then(|top| stack::measure(elf, &regions, &placed, top)),
             is_hosted: regions.is_empty() && elf.is_hosted(),
@@ -109,7 +113,7 @@ impl<'a> Layout<'a> {
             boots_from_ram: false,
         };
         layout.boots_from_ram = match boot.and_then(|boot| layout.placed_of(boot)) {
-            Some(boot) if !layout.regions.is_empty() => {
+            Some(boot) if layout.has_regions() => {
                 // The table may have a region of its own, whose name does not say that it is RAM.
                 let code = entry_section(elf).and_then(|code| layout.placed_of(code));
                 let adjoins = |code: &&Placed| {
@@ -147,7 +151,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn kind(&self, region: Option<RegionId>) -> Option<Kind> {
-        self.region(region?).kind
+        Some(self.region(region?).kind?.value)
     }
 
     pub fn placed_of(&self, section: &Section) -> Option<&Placed<'a>> {
@@ -203,7 +207,7 @@ impl<'a> Layout<'a> {
     /// Whether `section` is stored in RAM: by its region, or with no regions by what the ELF shows.
     pub fn is_stored_in_ram(&self, placed: &Placed) -> bool {
         let section = placed.section;
-        if !self.regions.is_empty() {
+        if self.has_regions() {
             return self.kind(placed.load_region) == Some(Kind::Ram);
         }
         let Some(load) = section.load.filter(|&load| !self.boot_block.covers(load)) else {
@@ -280,7 +284,7 @@ fn is_stranded(elf: &Elf, regions: &[Region], table: &VectorTable) -> bool {
     }
     let known_kind = |address| {
         let region = &regions[region::smallest(regions, |range| range.contains(address))?.0];
-        region.kind.or_else(|| Kind::of_name(&region.name))
+        region.kind.map(|kind| kind.value).or_else(|| Kind::of_name(&region.name))
     };
     known_kind(table) == Some(Kind::Ram) && known_kind(code.start) == Some(Kind::Flash)
 }

@@ -3,7 +3,7 @@
 use size_check_base::{Address, AddressRange, Size};
 use size_check_linker::{Attributes, Script, Span};
 
-use super::Kind;
+use super::{Inferred, Kind};
 
 /// A region's index in [`crate::Layout::regions`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,7 +15,7 @@ pub struct Region {
     pub range: AddressRange,
     pub attributes: Attributes,
     /// Unknown until it is stated or inferred, and for a region that gives no clue.
-    pub kind: Option<Kind>,
+    pub kind: Option<Inferred<Kind>>,
     /// Its line in the script or the map; none if only budgets.toml declares it.
     pub span: Option<Span>,
 }
@@ -34,7 +34,7 @@ impl Region {
     }
 
     pub fn is(&self, kind: Kind) -> bool {
-        self.kind == Some(kind)
+        self.kind.is_some_and(|own| own.value == kind)
     }
 }
 

@@ -1,7 +1,6 @@
 //! How much of each region an image uses.
 
 use size_check_base::{Address, AddressRange, Size};
-use size_check_elf::{Elf, Section};
 
 use super::{Kind, Placed, Region, RegionId, Role, Side};
 
@@ -15,29 +14,6 @@ pub struct Usage {
     pub counted: Vec<AddressRange>,
     /// Whether some of that room is a stack below the statics, as flip-link lays RAM out.
     pub stack_below_statics: bool,
-}
-
-/// What stands in for the regions where none are known.
-#[derive(Clone, Copy, Debug)]
-pub struct Estimates {
-    pub flash: Size,
-    pub ram: Size,
-}
-
-impl Estimates {
-    pub const NAMES: [&str; 2] = ["FLASH", "RAM"];
-
-    pub fn of(elf: &Elf) -> Self {
-        let in_ram = elf.sections.iter().filter(|section| Self::takes_ram(section));
-        Self {
-            flash: elf.loaded_sections().map(|(_, load)| load.size()).sum(),
-            ram: in_ram.map(|section| section.size()).sum(),
-        }
-    }
-
-    pub fn takes_ram(section: &Section) -> bool {
-        section.allocated && (section.is_nobits() || section.writable || section.is_relocated())
-    }
 }
 
 struct Occupant<'p, 'a> {

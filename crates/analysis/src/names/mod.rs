@@ -99,9 +99,10 @@ impl<'a> Names<'a> {
         self.demangled.first().map_or(&self.linked[..self.stem], String::as_str)
     }
 
-    /// As [`ExactName`] shows it.
+    /// With the compiler's suffix, which tells `parse.part.0` from `parse`, and without a version.
     pub fn exact(&self) -> String {
-        with_suffix(self.shown(), &self.linked[self.stem..])
+        let suffix = self.linked[self.stem..].split('@').next().unwrap_or_default();
+        format!("{}{suffix}", self.shown())
     }
 
     /// The demangled names, and the linked one.
@@ -244,30 +245,6 @@ impl fmt::Display for StableName {
             .iter()
             .try_for_each(|it| f.write_str(it))
     }
-}
-
-/// A linked name. It is shown demangled and with the compiler's suffix, which tells `parse.part.0`
-/// from `parse`. Most rows of a long list are never shown, so demangling waits until then.
-#[derive(Clone, Debug)]
-pub struct ExactName(pub String);
-
-impl fmt::Display for ExactName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stem = stem(&self.0);
-        let demangled = rust_name(stem).or_else(|| cpp_name(stem, &DemangleOptions::new()));
-        f.write_str(&with_suffix(demangled.as_deref().unwrap_or(stem), &self.0[stem.len()..]))
-    }
-}
-
-impl serde::Serialize for ExactName {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-/// `rest` is what follows the stem in the linked name. Its version is left out.
-fn with_suffix(shown: &str, rest: &str) -> String {
-    format!("{shown}{}", rest.split('@').next().unwrap_or_default())
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::Section;
 
 use super::{Attribution, Content, Evidence, Owner};
-use crate::layout::{Estimates, Layout, RegionId};
+use crate::layout::{Area, Layout, RegionId, StandIn};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Breakdown {
@@ -39,18 +39,16 @@ pub struct Entry {
 impl Breakdown {
     pub fn new(layout: &Layout, attribution: &Attribution) -> Self {
         let ranges = || layout.placed.iter().flat_map(|placed| placed.ranges());
-        let outside =
-            ranges().filter(|(.., region)| region.is_none() && !layout.regions.is_empty());
-        let regions = if layout.regions.is_empty() {
-            stand_ins(layout, attribution)
-        } else {
-            (0..layout.regions.len()).map(|id| region(layout, attribution, RegionId(id))).collect()
-        };
+        let outside = ranges().filter(|(.., region)| region.is_none() && layout.has_regions());
+        let regions = layout.areas.iter().map(|&area| match area {
+            Area::Region(id) => region(layout, attribution, id),
+            Area::StandIn(it) => stand_in(layout, attribution, it),
+        });
         Self {
             evidence: attribution.evidence,
-            estimated: layout.regions.is_empty(),
+            estimated: !layout.has_regions(),
             bin_size: layout.elf.flat_binary().size(),
-            regions,
+            regions: regions.collect(),
             outside: outside.map(|(_, range, _)| range.size()).sum(),
         }
     }
@@ -74,14 +72,10 @@ impl RegionBytes {
     }
 }
 
-fn stand_ins(layout: &Layout, attribution: &Attribution) -> Vec<RegionBytes> {
-    let takes: [fn(&Section) -> bool; 2] = [|section| section.load.is_some(), Estimates::takes_ram];
-    let regions = Estimates::NAMES.into_iter().zip(takes).map(|(name, takes)| {
-        let sections = layout.elf.sections.iter().filter(|section| takes(section));
-        let entries = sections.flat_map(|section| entries(attribution, section, section.run));
-        RegionBytes { name: name.to_owned(), origin: None, entries: entries.collect() }
-    });
-    regions.collect()
+fn stand_in(layout: &Layout, attribution: &Attribution, stand_in: StandIn) -> RegionBytes {
+    let sections = layout.elf.sections.iter().filter(|section| stand_in.holds(section));
+    let entries = sections.flat_map(|section| entries(attribution, section, section.run));
+    RegionBytes { name: stand_in.name().to_owned(), origin: None, entries: entries.collect() }
 }
 
 fn region(layout: &Layout, attribution: &Attribution, id: RegionId) -> RegionBytes {

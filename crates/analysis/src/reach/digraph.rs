@@ -85,7 +85,7 @@ impl Edges {
     /// For each node, whether anything refers to it.
     pub fn referenced(&self) -> Vec<bool> {
         let mut referenced = vec![false; self.nodes];
-        for edge in self.list.iter().filter(|edge| edge.via.hold() == Strength::Used) {
+        for edge in self.list.iter().filter(|edge| edge.via.strength() == Strength::Used) {
             referenced[edge.to.index()] = true;
         }
         referenced
@@ -114,7 +114,7 @@ pub(super) struct Digraph {
 /// How a node is held, and by which edge.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reached {
-    pub hold: Strength,
+    pub strength: Strength,
     /// The last edge on the way that is as weak as `hold`. None for what is used.
     pub weak_link: Option<Edge>,
 }
@@ -151,28 +151,32 @@ impl Digraph {
     }
 
     /// For each node the firmest way to it, or None if there is no way.
-    pub fn grips(&self) -> Vec<Option<Reached>> {
-        let mut grips = vec![None; self.len()];
-        let mut put_off = vec![(NodeId::ORIGIN, Reached { hold: Strength::Used, weak_link: None })];
-        for hold in [Strength::Used, Strength::Tied, Strength::Doubtful] {
+    pub fn strongest_ways(&self) -> Vec<Option<Reached>> {
+        let mut reached = vec![None; self.len()];
+        let mut put_off =
+            vec![(NodeId::ORIGIN, Reached { strength: Strength::Used, weak_link: None })];
+        for strength in [Strength::Used, Strength::Tied, Strength::Doubtful] {
             let mut pending: Vec<_> =
-                put_off.extract_if(.., |(_, grip)| grip.hold == hold).collect();
-            while let Some((node, grip)) = pending.pop() {
-                if grips[node.index()].is_some() {
+                put_off.extract_if(.., |(_, way)| way.strength == strength).collect();
+            while let Some((node, way)) = pending.pop() {
+                if reached[node.index()].is_some() {
                     continue;
                 }
-                grips[node.index()] = Some(grip);
-                for &edge in self.edges_from(node).iter().filter(|e| grips[e.to.index()].is_none())
+                reached[node.index()] = Some(way);
+                for &edge in
+                    self.edges_from(node).iter().filter(|e| reached[e.to.index()].is_none())
                 {
-                    let own = Reached { hold: edge.via.hold(), weak_link: Some(edge) };
-                    match own.hold {
-                        weaker if weaker > hold => put_off.push((edge.to, own)),
-                        Strength::Tied if hold == Strength::Tied => pending.push((edge.to, own)),
-                        _ => pending.push((edge.to, grip)),
+                    let own = Reached { strength: edge.via.strength(), weak_link: Some(edge) };
+                    match own.strength {
+                        weaker if weaker > strength => put_off.push((edge.to, own)),
+                        Strength::Tied if strength == Strength::Tied => {
+                            pending.push((edge.to, own))
+                        }
+                        _ => pending.push((edge.to, way)),
                     }
                 }
             }
         }
-        grips
+        reached
     }
 }

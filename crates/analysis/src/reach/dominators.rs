@@ -138,7 +138,7 @@ mod tests {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             (state >> 33) as usize % NODES
         };
-        let reached = |graph: Digraph| graph.grips().iter().flatten().count() as u64;
+        let reached = |graph: Digraph| graph.strongest_ways().iter().flatten().count() as u64;
         for _ in 0..500 {
             let pairs: Vec<_> = (0..20).map(|_| (random(), random())).collect();
             let sizes = subtree_sizes(&graph(&pairs, None), |_| true, |_| Size(1));

@@ -92,9 +92,9 @@ impl FlagCheck {
         }
     }
 
-    pub(super) fn of_image(graph: &Graph, grips: &[Option<Reached>]) -> Self {
-        let stuck = |node: NodeId, piece: &Piece| match grips[node.index()] {
-            Some(Reached { hold: Strength::Tied, .. }) if piece.is_item() => piece.range.size(),
+    pub(super) fn of_image(graph: &Graph, reached: &[Option<Reached>]) -> Self {
+        let stuck = |node: NodeId, piece: &Piece| match reached[node.index()] {
+            Some(Reached { strength: Strength::Tied, .. }) if piece.is_item() => piece.range.size(),
             _ => Size::ZERO,
         };
         let mut files = graph.inputs.all.iter().filter_map(|input| input.file());
@@ -106,7 +106,7 @@ impl FlagCheck {
         if !graph.inputs.has_map() {
             graph.objects.all.iter().for_each(|object| survey.read_object(object, Size::ZERO));
         }
-        survey.finish(gc_sections(graph, grips))
+        survey.finish(gc_sections(graph, reached))
     }
 
     /// `stuck` has a size for each object.
@@ -117,7 +117,7 @@ impl FlagCheck {
     }
 }
 
-fn gc_sections(graph: &Graph, grips: &[Option<Reached>]) -> FlagStatus {
+fn gc_sections(graph: &Graph, reached: &[Option<Reached>]) -> FlagStatus {
     let comment = graph.layout.elf.section_named(".comment").map_or(&[][..], |s| s.contents);
     let comment = String::from_utf8_lossy(comment);
     let is_compiled =
@@ -136,7 +136,7 @@ fn gc_sections(graph: &Graph, grips: &[Option<Reached>]) -> FlagStatus {
         return FlagStatus::Present;
     }
     let is_loose = |(node, piece): (NodeId, &Piece)| {
-        grips[node.index()].is_none() && piece.content == Content::Function && piece.is_item()
+        reached[node.index()].is_none() && piece.content == Content::Function && piece.is_item()
     };
     match graph.pieces.nodes().any(is_loose) {
         true => FlagStatus::Missing,
@@ -146,7 +146,7 @@ fn gc_sections(graph: &Graph, grips: &[Option<Reached>]) -> FlagStatus {
 
 #[derive(Default)]
 struct Survey {
-    lapses: BTreeMap<String, FileWithoutFlags>,
+    files: BTreeMap<String, FileWithoutFlags>,
     /// The flags that some file of the project was seen to have.
     seen: Vec<Flag>,
     lto: bool,
@@ -266,27 +266,27 @@ impl Survey {
         stuck: Size,
         prebuilt: bool,
     ) {
-        let lapse = self.lapses.entry(file).or_insert_with_key(|file| FileWithoutFlags {
+        let file = self.files.entry(file).or_insert_with_key(|file| FileWithoutFlags {
             file: file.clone(),
             missing: Vec::new(),
             evidence,
             stuck: Size::ZERO,
             prebuilt,
         });
-        lapse.stuck = lapse.stuck + stuck;
-        if let Err(position) = lapse.missing.binary_search(&flag) {
-            lapse.missing.insert(position, flag);
+        file.stuck = file.stuck + stuck;
+        if let Err(position) = file.missing.binary_search(&flag) {
+            file.missing.insert(position, flag);
         }
     }
 
     fn finish(self, gc_sections: FlagStatus) -> FlagCheck {
         // Under LTO the flags cost bytes, as they rule out section anchors, so they must free some.
         let matters =
-            |lapse: &FileWithoutFlags| !(lapse.prebuilt || self.lto) || !lapse.stuck.is_zero();
-        let mut files: Vec<_> = self.lapses.into_values().filter(matters).collect();
-        files.sort_by_key(|lapse| (lapse.prebuilt, std::cmp::Reverse(lapse.stuck)));
+            |file: &FileWithoutFlags| !(file.prebuilt || self.lto) || !file.stuck.is_zero();
+        let mut files: Vec<_> = self.files.into_values().filter(matters).collect();
+        files.sort_by_key(|file| (file.prebuilt, std::cmp::Reverse(file.stuck)));
         let status = |flag| {
-            if files.iter().any(|lapse| !lapse.prebuilt && lapse.missing.contains(&flag)) {
+            if files.iter().any(|file| !file.prebuilt && file.missing.contains(&flag)) {
                 FlagStatus::Missing
             } else if self.seen.contains(&flag) {
                 FlagStatus::Present

@@ -9,11 +9,12 @@ use std::collections::{HashMap, HashSet};
 
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Binding, Boot, Linker, ObjectPlace, Section, SectionId, SymbolKind};
-use size_check_linker::{InputSections, MapFile, MapInput, OutputSection};
-
-use crate::inputs::NamedObject;
+use size_check_linker::{
+    ExprKind, InputSections, MapFile, MapInput, OutputSection, SectionProperty, Target,
+};
 
 use super::tables::{Placement, Placements};
+use crate::inputs::NamedObject;
 use crate::inputs::Origin;
 use crate::layout::{Layout, Vectors};
 use crate::names::sections::{is_any_of, is_ordinary_input, names_memory};
@@ -31,7 +32,7 @@ pub struct LostTable<'s> {
     pub entries: Vec<(String, String, Size)>,
 }
 
-/// The statements without KEEP that could lose a table. Most scripts have none.
+/// The statements that are open to losing a table, because they lack KEEP. Most scripts have none.
 pub struct OpenTables<'s> {
     layout: &'s Layout<'s>,
     placements: Placements<'s>,
@@ -153,10 +154,13 @@ impl<'s> OpenTables<'s> {
                     end: end.as_deref().and_then(address).unwrap_or(start),
                 });
                 let is_constructors = is_any_of(first, CONSTRUCTORS);
-                let is_walked = uses.by_linked_code.contains(start.as_bytes())
+                let is_walked = uses.walk(start, &self.copy_sources(placement))
                     || (is_constructors && self.has_symbol("__libc_init_array"))
                     || (!sees_all
                         && range.is_some_and(|it| self.is_walked(it, start, end.is_some())));
+                if !is_walked {
+                    return None;
+                }
                 let is_constant = range.is_some_and(|it| !self.layout.is_working_ram(it));
                 let is_memory = names_memory(first);
                 entries.retain(|entry| match entry.source {
@@ -165,16 +169,17 @@ impl<'s> OpenTables<'s> {
                         let has_pointers = uses.with_pointers.contains(&(index, section.id));
                         let has_handlers = uses.with_handlers.contains(&(index, section.id));
                         // Zephyr walks its heaps and slabs in RAM, and means the unused ones to go.
-                        let fits = match is_empty {
+                        let looks_like_entry = match is_empty {
                             true if section.writable && !is_constant => has_handlers && !is_memory,
                             true => has_pointers || (!is_memory && !section.writable),
                             false => has_handlers && self.is_array(range, objects[index], section),
                         };
-                        fits && !section.executable && !uses.by_name.contains(&(index, section.id))
+                        looks_like_entry
+                            && !section.executable
+                            && !uses.by_name.contains(&(index, section.id))
                     }
                     None => is_empty && is_constant && !is_memory && entry.size.0.is_multiple_of(4),
                 });
-                entries.retain(|_| is_walked);
             }
             let describe =
                 |it: &&Discarded| (it.name.to_owned(), it.file.object.to_owned(), it.size);
@@ -186,6 +191,26 @@ impl<'s> OpenTables<'s> {
             })
         });
         tables.collect()
+    }
+
+    /// The symbols for where a table's initial values are stored, if the table is all of its section.
+    /// Code that uses one beside the table's bounds copies the range, and does not walk it.
+    fn copy_sources(&self, Placement { rule, .. }: &Placement<'s>) -> Vec<&'s str> {
+        let siblings = self.placements.0.iter().filter(|it| std::ptr::eq(it.rule, *rule));
+        let starts: HashSet<_> = siblings.map(|it| it.bounds.map(|bounds| bounds.start)).collect();
+        let by_loadaddr =
+            self.layout.script.assignments().filter_map(|it| match (&it.target, &it.value.kind) {
+                (
+                    Target::Symbol(name),
+                    ExprKind::Section(SectionProperty::LoadAddress, section),
+                ) if *section == rule.name.text => Some(name.as_str()),
+                _ => None,
+            });
+        let by_at = rule.load_address.iter().filter_map(|at| match &at.kind {
+            ExprKind::Symbol(name) => Some(name.as_str()),
+            _ => None,
+        });
+        by_loadaddr.chain(by_at).filter(|_| starts.len() == 1).collect()
     }
 
     fn has_symbol(&self, name: &str) -> bool {
@@ -207,9 +232,11 @@ impl<'s> OpenTables<'s> {
         sizes.filter(|size| !size.is_zero()).collect::<HashSet<_>>().len() == 1
     }
 
-    /// By addresses alone. Both bounds of an empty table are one address, which it shares with
-    /// whatever follows. So a function must hold it once for each bound, and there must be more
-    /// such functions than other empty tables at that address.
+    /// Whether code walks an empty table, where no object shows it.
+    ///
+    /// Both bounds are then one address, which whatever follows has too. A function that walks the
+    /// table holds that address once for each bound. Other empty tables at the same address have
+    /// such functions as well, so there must be more functions than other tables.
     fn is_walked(&self, range: AddressRange, start: &str, has_end: bool) -> bool {
         let elf = self.layout.elf;
         let is_here = |name: &str| elf.label(name).is_some_and(|it| it.address == range.start);
@@ -220,11 +247,12 @@ impl<'s> OpenTables<'s> {
             return false;
         }
         let sites: Vec<Address> = elf.sites_holding(range.start).collect();
+        // The C library and the unwinder walk tables of their own.
         let walkers =
             symbols().filter(|it| !it.name_starts_with("__") && !it.is_named("get_eit_entry"));
         let walkers = walkers.filter(|symbol| {
             let own = sites.iter().filter(|&&site| symbol.range().contains(site)).count();
-            // One reference is also what startup code makes to the source of `.data`.
+            // A table with no end symbol takes only one. So does the source of `.data`, in startup.
             own >= 2
                 || (own == 1
                     && !has_end
@@ -253,8 +281,8 @@ impl<'s> OpenTables<'s> {
 /// What the objects' relocations say. A section is given by its object's index and its own.
 #[derive(Default)]
 struct Uses<'o> {
-    /// The undefined symbols to which sections of the image refer.
-    by_linked_code: HashSet<&'o [u8]>,
+    /// For each symbol that no object defines, the sections of the image that refer to it.
+    users: HashMap<&'o [u8], HashSet<(usize, SectionId)>>,
     /// The sections to which another refers, whether that was linked or not.
     by_name: HashSet<(usize, SectionId)>,
     with_pointers: HashSet<(usize, SectionId)>,
@@ -263,6 +291,13 @@ struct Uses<'o> {
 }
 
 impl<'o> Uses<'o> {
+    /// Whether some code uses `start` for more than a copy from one of `sources`.
+    fn walk(&self, start: &str, sources: &[&str]) -> bool {
+        let users = |name: &str| self.users.get(name.as_bytes());
+        let copies = |user| sources.iter().filter_map(|it| users(it)).any(|it| it.contains(user));
+        users(start).is_some_and(|users| !users.iter().all(copies))
+    }
+
     fn of(objects: &[&'o NamedObject], linked: &HashSet<(Origin, &str)>) -> Self {
         let mut uses = Self::default();
         let mut definitions = HashMap::new();
@@ -290,7 +325,7 @@ impl<'o> Uses<'o> {
                 uses.by_name.extend(to.filter(|&to| to != from));
                 let section = &*named.object.sections[relocation.section.0].name;
                 if to.is_none() && linked.contains(&(named.origin(), section)) {
-                    uses.by_linked_code.insert(symbol.name);
+                    uses.users.entry(symbol.name).or_default().insert(from);
                 }
             }
         }

@@ -97,7 +97,7 @@ enum Strength {
 }
 
 impl Via {
-    fn hold(self) -> Strength {
+    fn strength(self) -> Strength {
         match self {
             Self::Section | Self::Group | Self::Root(Root::UnwindTable) => Strength::Tied,
             Self::Nearby | Self::Root(Root::PerhapsRetained | Root::PerhapsRequested) => {

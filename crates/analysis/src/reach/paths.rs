@@ -55,8 +55,8 @@ pub(super) fn best(graph: &Digraph, is_shown: impl Fn(NodeId) -> bool) -> Vec<Op
 
 impl Cost {
     fn after(mut self, via: Via) -> Self {
-        self.doubts += u32::from(via.hold() == Strength::Doubtful);
-        self.ties += u32::from(via.hold() == Strength::Tied);
+        self.doubts += u32::from(via.strength() == Strength::Doubtful);
+        self.ties += u32::from(via.strength() == Strength::Tied);
         self.guesses += u32::from(matches!(via, Via::Pointer | Via::Root(Root::Presumed)));
         self.steps += u32::from(via != Via::Member);
         self.other_root |= matches!(via, Via::Root(root) if root != Root::Entry);

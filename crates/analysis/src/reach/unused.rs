@@ -1,10 +1,11 @@
 //! What nothing reaches, and the bytes that would come back.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use serde::Serialize;
 use size_check_base::{Address, AddressRange, Size};
-use size_check_elf::{Section, SectionId};
+use size_check_elf::SectionId;
 
 use super::digraph::{Digraph, NodeId, Reached};
 use super::edits::{Editor, needs_start_stop_flag};
@@ -15,9 +16,7 @@ use super::{
     Via,
 };
 use crate::names::symbols::is_reserved_in_c;
-
-use crate::layout::{Estimates, Layout};
-use crate::names::{ExactName, Names, is_lto_output, is_toolchain_file};
+use crate::names::{Names, is_lto_output, is_toolchain_file};
 
 #[derive(Clone, Debug)]
 pub struct Unused {
@@ -38,7 +37,6 @@ pub struct Unused {
 
 #[derive(Clone, Debug)]
 pub struct UnusedItem {
-    pub name: ExactName,
     /// As the linker has it.
     pub symbol: String,
     /// The other symbols at its address, as the linker has them.
@@ -49,10 +47,22 @@ pub struct UnusedItem {
     pub address: Option<Address>,
     pub section: String,
     pub file: Option<String>,
-    pub verdict: UnusedVerdict,
+    /// None if it is removable.
     pub reason: Option<Reason>,
+    /// The used symbol with which it shares a section or a group, if that has a name.
+    pub tied_to: Option<String>,
     pub(super) section_id: SectionId,
     pub(super) node: NodeId,
+}
+
+impl UnusedItem {
+    pub fn name(&self) -> String {
+        Names::new(self.symbol.as_str().into()).exact()
+    }
+
+    pub fn verdict(&self) -> UnusedVerdict {
+        self.reason.map_or(UnusedVerdict::Removable, Reason::verdict)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -74,29 +84,36 @@ pub struct Saving {
 
 impl Unused {
     pub(crate) fn of_image(graph: &Graph) -> Self {
-        let grips = graph.digraph.grips();
-        let flags = FlagCheck::of_image(graph, &grips);
+        let reached = graph.digraph.strongest_ways();
+        let flags = FlagCheck::of_image(graph, &reached);
         let judge = Judge {
             graph,
-            grips: &grips,
+            reached: &reached,
             is_collected: flags.gc_sections == FlagStatus::Present,
-            knows_script: knows_script(&graph.layout),
-            near_stray: near_stray(graph, &grips),
+
+            near_stray: near_stray(graph, &reached),
         };
-        let mut tally = Tally::new(&graph.layout);
+        let layout = &graph.layout;
+        let mut savings: Vec<_> =
+            layout.areas.iter().map(|&it| Saving::none(layout.name_of(it))).collect();
+        let mut tally = |section, size, node| {
+            for area in layout.areas_of(section) {
+                savings[area.index()].add(size, judge.is_freed(node));
+            }
+        };
         let mut items = Vec::new();
         let is_unused = |node: NodeId| !judge.counts_as_used(node);
         for (node, piece) in graph.pieces.nodes().filter(|&(node, _)| is_unused(node)) {
-            tally.add(piece.section, piece.footprint(), judge.is_freed(node));
+            tally(piece.section, piece.footprint(), node);
             items.extend(judge.item(node, piece));
         }
         for &(node, table, size) in graph.overheads.iter().filter(|entry| is_unused(entry.0)) {
-            tally.add(&graph.layout.elf.sections[table.0], size, judge.is_freed(node));
+            tally(&layout.elf.sections[table.0], size, node);
         }
         Self {
             script_edits: Editor::of_image(graph),
             needs_start_stop_flag: needs_start_stop_flag(graph),
-            ..Self::new(&graph.digraph, items, tally.savings, flags, Vec::new())
+            ..Self::new(&graph.digraph, items, savings, flags)
         }
     }
 
@@ -105,23 +122,23 @@ impl Unused {
         mut items: Vec<UnusedItem>,
         savings: Vec<Saving>,
         flags: FlagCheck,
-        undefined: Vec<UndefinedUse>,
     ) -> Self {
         items.sort_by_key(|item| Reverse(item.size));
         let mut is_split_off = vec![false; graph.len()];
         for item in &items {
             is_split_off[item.node.index()] =
-                matches!(item.reason, Some(Reason::SharesSection(_) | Reason::SharesLtoSection));
+                matches!(item.reason, Some(Reason::SharesSection | Reason::SharesLtoSection));
         }
-        let stays = graph
-            .reached(|edge| edge.via.hold() <= Strength::Tied && !is_split_off[edge.to.index()]);
+        let stays = graph.reached(|edge| {
+            edge.via.strength() <= Strength::Tied && !is_split_off[edge.to.index()]
+        });
         Self {
             items,
             savings,
             flags,
             script_edits: Vec::new(),
             needs_start_stop_flag: false,
-            undefined,
+            undefined: Vec::new(),
             stays,
         }
     }
@@ -138,17 +155,32 @@ impl Unused {
     }
 }
 
+impl Graph<'_> {
+    /// The most that could be unused if `unknown` held any number of functions and variables: those
+    /// ranges, and all that is not surely used without them.
+    pub fn most_unused(&self, unknown: impl Iterator<Item = AddressRange>) -> Size {
+        let within = unknown.flat_map(|range| self.pieces.within(range));
+        let unknown: HashSet<_> = within.map(|(node, _)| node).collect();
+        let used = self
+            .digraph
+            .reached(|it| it.via.strength() == Strength::Used && !unknown.contains(&it.to));
+        let others = self.pieces.nodes().filter(|(node, _)| !used[node.index()]);
+        others.map(|(_, piece)| piece.footprint()).sum()
+    }
+}
+
+/// Gives each piece of an image its verdict.
 struct Judge<'j, 'a> {
     graph: &'j Graph<'a>,
-    grips: &'j [Option<Reached>],
+    reached: &'j [Option<Reached>],
+    /// Whether the link had `--gc-sections`.
     is_collected: bool,
-    knows_script: bool,
     near_stray: Vec<bool>,
 }
 
 /// For each node, whether an unexplained address in what the linker keeps may lead to it.
-fn near_stray(graph: &Graph, grips: &[Option<Reached>]) -> Vec<bool> {
-    let is_kept = |node: NodeId| grips[node.index()].is_some();
+fn near_stray(graph: &Graph, reached: &[Option<Reached>]) -> Vec<bool> {
+    let is_kept = |node: NodeId| reached[node.index()].is_some();
     let strays = graph.strays.iter().filter(|&&(holder, _)| is_kept(holder));
     let ranges = AddressRange::joined(strays.map(|&(_, value)| around_stray(value)), Size::ZERO);
     let near = ranges.into_iter().flat_map(|range| graph.pieces.within(range));
@@ -157,16 +189,16 @@ fn near_stray(graph: &Graph, grips: &[Option<Reached>]) -> Vec<bool> {
 }
 
 impl Judge<'_, '_> {
-    fn hold(&self, node: NodeId) -> Option<Strength> {
-        self.grips[node.index()].map(|grip| grip.hold)
+    fn strength(&self, node: NodeId) -> Option<Strength> {
+        self.reached[node.index()].map(|way| way.strength)
     }
 
     fn counts_as_used(&self, node: NodeId) -> bool {
         let is_function = || self.graph.piece(node).is_some_and(|p| p.content == Content::Function);
-        match self.hold(node) {
+        match self.strength(node) {
             Some(Strength::Used) => true,
-            // A linker that collects has settled the doubt. Without a map everything is at best
-            // probable, and a function in doubt must not look like the rest.
+            // If --gc-sections kept it, the doubtful reference was real. Without a map, no verdict
+            // would set a function in doubt apart from the others, so it is not listed.
             Some(Strength::Doubtful) => {
                 self.is_collected || (!self.graph.inputs.has_map() && is_function())
             }
@@ -175,8 +207,9 @@ impl Judge<'_, '_> {
     }
 
     fn is_freed(&self, node: NodeId) -> bool {
-        let weak_link = self.grips[node.index()].and_then(|grip| grip.weak_link);
-        // An address that lies nearby is mostly chance, and a sign of `retain` mostly is not.
+        let weak_link = self.reached[node.index()].and_then(|way| way.weak_link);
+        // A nearby address is usually a coincidence, so the linker would drop the piece. A sign of
+        // `retain` or of `-u` is usually real.
         !self.is_collected && weak_link.is_none_or(|link| link.via == Via::Nearby)
     }
 
@@ -185,113 +218,77 @@ impl Judge<'_, '_> {
         let others = self.graph.pieces.symbols[piece.symbols.clone()]
             .iter()
             .filter(|other| other.kind == symbol.kind && other.name_bytes() != symbol.name_bytes());
-        let reason = self.reason(node, piece);
+        let (reason, tied_to) = match self.strength(node) {
+            Some(Strength::Tied) => self.why_stuck(node, piece),
+            _ => (self.why_unsure(node), None),
+        };
+        let is_function = piece.content == Content::Function;
         Some(UnusedItem {
-            name: ExactName(symbol.name().into_owned()),
             symbol: symbol.name().into_owned(),
             aliases: others.map(|other| other.name().into_owned()).collect(),
-            kind: if piece.content == Content::Function {
-                ItemKind::Function
-            } else {
-                ItemKind::Variable
-            },
+            kind: if is_function { ItemKind::Function } else { ItemKind::Variable },
             size: piece.range.size(),
             address: Some(piece.range.start),
             section: piece.section.name.to_string(),
             section_id: piece.section.id,
             file: None,
             node,
-            verdict: reason.as_ref().map_or(UnusedVerdict::Removable, Reason::verdict),
+            tied_to,
             reason,
         })
     }
 
-    /// By the map, the DWARF, or else its own name and that of what it is stuck to.
-    fn is_prebuilt(&self, piece: &Piece, partner: Option<&str>) -> bool {
-        if let Some(input) = self.graph.input_of(piece) {
-            return input.is_prebuilt;
-        }
-        match self.graph.units.at(piece.range.start) {
-            Some(unit) => is_toolchain_file(&unit.source),
-            None => {
-                piece.name().into_iter().chain(partner.map(str::as_bytes)).any(is_reserved_in_c)
-            }
-        }
-    }
-
-    fn reason(&self, node: NodeId, piece: &Piece) -> Option<Reason> {
+    fn why_stuck(&self, node: NodeId, piece: &Piece) -> (Option<Reason>, Option<String>) {
         let graph = self.graph;
-        let weak_link = self.grips[node.index()].and_then(|grip| grip.weak_link);
-        Some(match (self.hold(node), graph.inputs.has_map(), self.knows_script) {
-            (Some(Strength::Tied), ..) => {
-                let name_of = |node| Some(Names::of(&graph.piece(node)?.symbol?).exact());
-                let is_prebuilt = |partner: Option<&str>| self.is_prebuilt(piece, partner);
-                let file = graph.input_of(piece).and_then(|input| input.file());
-                let is_lto = file.is_some_and(|file| is_lto_output(file.object()))
-                    || graph.units.at(piece.range.start).is_some_and(is_lto_unit);
-                match Reason::of_tied(&graph.digraph, self.grips, node, name_of, is_prebuilt) {
-                    Reason::SharesSection(_) if is_lto => Reason::SharesLtoSection,
-                    reason => reason,
-                }
-            }
-            _ if weak_link.is_some_and(|it| it.via == Via::Root(Root::PerhapsRequested)) => {
-                Reason::MayBeRequested
-            }
-            _ if self.is_collected => Reason::KeptByLinker,
-            (_, false, false) => Reason::NoMapOrScript,
-            (_, false, true) => Reason::NoMap,
-            (_, true, false) => Reason::NoScript,
-            (None, ..) if self.near_stray[node.index()] => Reason::StrayAddress,
-            _ if weak_link?.via == Via::Nearby => Reason::NearAddress,
-            _ => Reason::MayBeRetained,
-        })
-    }
-}
-
-/// Adds sizes up by region.
-pub(super) struct Tally<'t> {
-    layout: Option<&'t Layout<'t>>,
-    pub savings: Vec<Saving>,
-}
-
-impl<'t> Tally<'t> {
-    fn new(layout: &'t Layout<'t>) -> Self {
-        match &layout.regions[..] {
-            [] => Self::of_stand_ins(),
-            regions => Self {
-                layout: Some(layout),
-                savings: regions.iter().map(|region| Saving::none(&region.name)).collect(),
-            },
-        }
-    }
-
-    pub fn of_stand_ins() -> Self {
-        Self { layout: None, savings: Estimates::NAMES.map(Saving::none).into() }
-    }
-
-    /// Counts `size` bytes of `section` where it runs, and where it is stored.
-    pub fn add(&mut self, section: &Section, size: Size, is_freed: bool) {
-        let regions = match self.layout {
-            None => {
-                [(!section.is_nobits()).then_some(0), Estimates::takes_ram(section).then_some(1)]
-            }
-            Some(layout) => {
-                let ranges =
-                    layout.placed_of(section).into_iter().flat_map(|placed| placed.ranges());
-                let mut regions = ranges.map(|(.., region)| Some(region?.0));
-                [(); 2].map(|()| regions.next().flatten())
-            }
+        let (reason, partner) = Reason::of_tied(&graph.digraph, self.reached, node);
+        let partner = partner.and_then(|it| Some(Names::of(&graph.piece(it)?.symbol?).exact()));
+        let (input, unit) = (graph.input_of(piece), graph.units.at(piece.range.start));
+        let mut names = piece.name().into_iter().chain(partner.as_deref().map(str::as_bytes));
+        // With neither a map nor DWARF, a reserved name is the only sign of the C library.
+        let is_prebuilt = (input.map(|input| input.is_prebuilt))
+            .or(unit.map(|unit| is_toolchain_file(&unit.source)))
+            .unwrap_or_else(|| names.any(is_reserved_in_c));
+        let is_lto = input.is_some_and(|it| is_lto_output(it.origin().object))
+            || unit.is_some_and(is_lto_unit);
+        let reason = match reason {
+            Reason::SharesSection if is_prebuilt => Reason::SharesPrebuiltSection,
+            Reason::SharesSection if is_lto => Reason::SharesLtoSection,
+            other => other,
         };
-        for region in regions.into_iter().flatten() {
-            let saving = &mut self.savings[region];
-            let sum = if is_freed { &mut saving.freed } else { &mut saving.stuck };
-            *sum = *sum + size;
-        }
+        (Some(reason), partner)
+    }
+
+    /// None if the evidence is complete.
+    fn why_unsure(&self, node: NodeId) -> Option<Reason> {
+        let weak_link = self.reached[node.index()].and_then(|way| way.weak_link);
+        Some(
+            match (
+                self.strength(node),
+                self.graph.inputs.has_map(),
+                knows_script(&self.graph.layout),
+            ) {
+                _ if weak_link.is_some_and(|it| it.via == Via::Root(Root::PerhapsRequested)) => {
+                    Reason::MayBeRequested
+                }
+                _ if self.is_collected => Reason::KeptByLinker,
+                (_, false, false) => Reason::NoMapOrScript,
+                (_, false, true) => Reason::NoMap,
+                (_, true, false) => Reason::NoScript,
+                (None, ..) if self.near_stray[node.index()] => Reason::StrayAddress,
+                _ if weak_link?.via == Via::Nearby => Reason::NearAddress,
+                _ => Reason::MayBeRetained,
+            },
+        )
     }
 }
 
 impl Saving {
-    fn none(region: &str) -> Self {
+    pub(super) fn none(region: &str) -> Self {
         Self { region: region.to_owned(), freed: Size::ZERO, stuck: Size::ZERO }
+    }
+
+    pub(super) fn add(&mut self, size: Size, is_freed: bool) {
+        let sum = if is_freed { &mut self.freed } else { &mut self.stuck };
+        *sum = *sum + size;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::digraph::{Digraph, NodeId, Reached};
 use super::{Strength, Via};
@@ -18,8 +18,9 @@ pub enum UnusedVerdict {
     Stuck,
 }
 
-/// Why an item is not removable. `Display` also says what would settle it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Why an item is not removable. The JSON report has these names as its stable codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Reason {
     NoMap,
     NoScript,
@@ -30,127 +31,46 @@ pub enum Reason {
     MayBeRequested,
     NearAddress,
     StrayAddress,
-    /// Each with the used symbol that it is tied to, if that has a name.
-    SharesSection(Option<String>),
-    SharesPrebuiltSection(Option<String>),
+    SharesSection,
+    SharesPrebuiltSection,
     SharesLtoSection,
-    SharesGroup(Option<String>),
+    SharesGroup,
     UsedByStuck,
     UnwindTable,
 }
 
 impl Reason {
-    pub fn verdict(&self) -> UnusedVerdict {
+    pub fn verdict(self) -> UnusedVerdict {
         match self {
-            Self::SharesSection(_)
-            | Self::SharesPrebuiltSection(_)
+            Self::SharesSection
+            | Self::SharesPrebuiltSection
             | Self::SharesLtoSection
-            | Self::SharesGroup(_)
+            | Self::SharesGroup
             | Self::UsedByStuck
             | Self::UnwindTable => UnusedVerdict::Stuck,
             _ => UnusedVerdict::Probable,
         }
     }
 
-    /// Why the linker keeps `node`, which is tied to something used. `is_prebuilt` is given the
-    /// name of that.
+    /// Why the linker keeps `node`, which is only tied to what is used; and the used node with
+    /// which it shares a section or a group.
     pub(super) fn of_tied(
         graph: &Digraph,
-        grips: &[Option<Reached>],
+        reached: &[Option<Reached>],
         node: NodeId,
-        name_of: impl Fn(NodeId) -> Option<String>,
-        is_prebuilt: impl Fn(Option<&str>) -> bool,
-    ) -> Self {
-        let link = |node: NodeId| grips[node.index()]?.weak_link;
+    ) -> (Self, Option<NodeId>) {
+        let link = |node: NodeId| reached[node.index()]?.weak_link;
         let is_used =
-            |node: NodeId| grips[node.index()].is_some_and(|grip| grip.hold == Strength::Used);
-        let ties = graph.edges_from(node).iter().filter(|edge| edge.via.hold() == Strength::Tied);
+            |node: NodeId| reached[node.index()].is_some_and(|it| it.strength == Strength::Used);
+        let ties = graph.edges_from(node).iter().filter(|it| it.via.strength() == Strength::Tied);
         match ties.filter_map(|tie| link(tie.to)).find(|link| is_used(link.from)) {
-            Some(link) if link.via == Via::Section => match name_of(link.from) {
-                name if is_prebuilt(name.as_deref()) => Self::SharesPrebuiltSection(name),
-                name => Self::SharesSection(name),
-            },
-            Some(link) if link.via == Via::Group => Self::SharesGroup(name_of(link.from)),
-            _ if link(node).is_some_and(|link| link.from == NodeId::ORIGIN) => Self::UnwindTable,
-            _ => Self::UsedByStuck,
+            Some(link) if link.via == Via::Section => (Self::SharesSection, Some(link.from)),
+            Some(link) if link.via == Via::Group => (Self::SharesGroup, Some(link.from)),
+            _ if link(node).is_some_and(|it| it.from == NodeId::ORIGIN) => {
+                (Self::UnwindTable, None)
+            }
+            _ => (Self::UsedByStuck, None),
         }
-    }
-
-    /// The reason without its symbol, for a list that gives each reason once.
-    pub fn in_general(&self) -> Self {
-        match self {
-            Self::SharesSection(_) => Self::SharesSection(None),
-            Self::SharesPrebuiltSection(_) => Self::SharesPrebuiltSection(None),
-            Self::SharesGroup(_) => Self::SharesGroup(None),
-            other => other.clone(),
-        }
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let with = |name: &Option<String>| {
-            name.as_ref().map_or("something used".to_owned(), |name| format!("`{name}`"))
-        };
-        f.write_str(match self {
-            Self::NoMap => "the input sections are unknown; link with -Wl,-Map=FILE and give --map",
-            Self::NoScript => "what KEEP holds is unknown; give the linker script with -T",
-            Self::NoMapOrScript => {
-                "the input sections and what KEEP holds are unknown; give --map and -T"
-            }
-            Self::NotLinked => {
-                "code that was not given may use it; give the linked ELF and its map"
-            }
-            Self::MayBeRetained => {
-                "the `retain` attribute of something in the image may keep it; give the objects too"
-            }
-            Self::KeptByLinker => {
-                "--gc-sections kept it, perhaps for -u or `retain`; lld's --why-live says why"
-            }
-            Self::MayBeRequested => {
-                "an option of the linker such as -u may keep it; link with -Wl,--gc-sections and \
-                 compare"
-            }
-            Self::StrayAddress => {
-                "an address that nothing explains may be meant for it, and its object was not \
-                 found; give the objects too, or link with -Wl,--gc-sections and compare"
-            }
-            Self::SharesLtoSection => {
-                "link-time optimisation kept it beside used code, as it does for `used` and for \
-                 what other objects name; delete it or its `used`"
-            }
-            Self::NearAddress => {
-                "an address at the end of an object or just ahead of one may keep it; link with \
-                 -Wl,--emit-relocs, or with -Wl,--gc-sections and compare"
-            }
-            Self::SharesSection(name) => {
-                return write!(
-                    f,
-                    "it shares an input section with {}; compile its file with \
-                     -ffunction-sections -fdata-sections",
-                    with(name)
-                );
-            }
-            Self::SharesPrebuiltSection(name) => {
-                return write!(
-                    f,
-                    "it shares an input section with {}, in a prebuilt file that the project's \
-                     flags do not reach",
-                    with(name)
-                );
-            }
-            Self::SharesGroup(name) => {
-                return write!(f, "it shares a COMDAT group with {}", with(name));
-            }
-            Self::UsedByStuck => "only stuck code refers to it, and it goes when that does",
-            Self::UnwindTable => "lld keeps what unwind tables refer to, even for unused functions",
-        })
-    }
-}
-
-impl Serialize for Reason {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
 
@@ -161,5 +81,36 @@ impl fmt::Display for UnusedVerdict {
             Self::Probable => "probable",
             Self::Stuck => "stuck",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reach::{Root, digraph::Edges};
+
+    #[test]
+    fn what_is_only_tied_to_used_code_is_stuck_for_its_own_reason() {
+        let [main, neighbour, callee, twin, table, dead] = [0, 1, 2, 3, 4, 5].map(NodeId::of_piece);
+        let mut edges = Edges::between(6);
+        edges.add_root(main, Root::Entry);
+        edges.add_root(table, Root::UnwindTable);
+        edges.tie([main, neighbour].into_iter(), Via::Section);
+        edges.tie([main, twin].into_iter(), Via::Group);
+        edges.add(neighbour, callee, Via::Call);
+        edges.add(dead, main, Via::Call);
+        let graph = edges.finish();
+        let reached = graph.strongest_ways();
+        let cases = [
+            (neighbour, Reason::SharesSection, Some(main)),
+            (twin, Reason::SharesGroup, Some(main)),
+            (callee, Reason::UsedByStuck, None),
+            (table, Reason::UnwindTable, None),
+        ];
+        for (node, reason, partner) in cases {
+            assert_eq!(reached[node.index()].map(|it| it.strength), Some(Strength::Tied));
+            assert_eq!(Reason::of_tied(&graph, &reached, node), (reason, partner));
+        }
+        assert!(reached[dead.index()].is_none());
     }
 }

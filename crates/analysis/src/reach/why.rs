@@ -115,7 +115,7 @@ impl<'e, 'a> Explainer<'e, 'a> {
     ) -> Vec<Referrer> {
         let (graph, arrivals) = (self.graph, &self.arrivals);
         let live = arrivals.iter().flatten().flat_map(|it| graph.digraph.edges_from(it.edge.to));
-        let mut edges: Vec<_> = live.filter(|edge| edge.via.hold() == Strength::Used).collect();
+        let mut edges: Vec<_> = live.filter(|edge| edge.via.strength() == Strength::Used).collect();
         edges.sort_by_key(|edge| edge.to);
 
         let starts = symbols.iter().filter_map(|&symbol| Some((self.node(&symbol)?, symbol)));
@@ -150,9 +150,9 @@ impl<'e, 'a> Explainer<'e, 'a> {
     pub fn retained(&self, symbol: &Symbol) -> Option<Size> {
         let node = self.node(symbol)?;
         let size = |node| self.graph.piece(node).map_or(Size::ZERO, |piece| piece.range.size());
-        let holds = [Strength::Used, Strength::Tied, Strength::Doubtful].into_iter();
-        holds.zip(&self.subtree_sizes).find_map(|(hold, sizes)| {
-            let counts = |edge: &super::digraph::Edge| edge.via.hold() <= hold;
+        let strengths = [Strength::Used, Strength::Tied, Strength::Doubtful].into_iter();
+        strengths.zip(&self.subtree_sizes).find_map(|(strength, sizes)| {
+            let counts = |edge: &super::digraph::Edge| edge.via.strength() <= strength;
             sizes.get_or_init(|| dominators::subtree_sizes(&self.graph.digraph, counts, size))
                 [node.index()]
         })
@@ -231,7 +231,7 @@ fn is_shown(piece: &Piece) -> bool {
 }
 
 fn is_weak(via: Via) -> bool {
-    via == Via::Pointer || via.hold() != Strength::Used
+    via == Via::Pointer || via.strength() != Strength::Used
 }
 
 fn name_of(piece: &Piece) -> String {

@@ -56,7 +56,7 @@ fn stray_section(
         1 => ", with 1 other section,".to_owned(),
         count => format!(", with {count} other sections,"),
     };
-    let place = if layout.regions.is_empty() {
+    let place = if !layout.has_regions() {
         "in RAM".to_owned()
     } else {
         subject.whereabouts(placed.load_region)
@@ -104,8 +104,7 @@ fn follows_a_loader_header(start: Address) -> bool {
 }
 
 fn is_kind_a_guess(subject: &Subject, region: RegionId) -> bool {
-    !subject.figures.regions[region.0].is_kind_stated
-        && Kind::of_name(subject.region_name(region)).is_none()
+    subject.layout.region(region).kind.is_none_or(|kind| kind.because.is_guess())
 }
 
 fn for_a_loader(finding: Finding) -> Finding {
@@ -117,12 +116,12 @@ fn for_a_loader(finding: Finding) -> Finding {
 /// Whether the image boots from flash. If that lies in no region, `outside-regions` says so.
 fn is_flashed(layout: &Layout) -> bool {
     !layout.boots_from_ram
-        && (layout.regions.is_empty() || layout.region_at(layout.boot_block.start).is_some())
+        && (!layout.has_regions() || layout.region_at(layout.boot_block.start).is_some())
 }
 
 pub(super) fn is_stray(layout: &Layout, placed: &Placed) -> bool {
     let stored_nowhere =
-        !layout.regions.is_empty() && placed.load_region.is_none() && placed.section.is_relocated();
+        layout.has_regions() && placed.load_region.is_none() && placed.section.is_relocated();
     (stored_nowhere || layout.is_stored_in_ram(placed)) && is_flashed(layout)
 }
 
@@ -174,7 +173,7 @@ fn fix(subject: &Subject, placed: &Placed) -> String {
 
 /// If we only guessed that the memory is RAM, a note on how to state what it is.
 fn doubt(subject: &Subject, placed: &Placed) -> Option<String> {
-    if subject.layout.regions.is_empty() {
+    if !subject.layout.has_regions() {
         let note = "with no linker script, RAM is told from the ELF alone; give the script (-T) \
                     to be sure";
         return (!placed.section.is_all_zero()).then(|| note.into());
@@ -208,7 +207,7 @@ fn stray_segment(
     let unexplained = segment.load.without(held().chain(layout.elf.headers_in(segment)));
     let stray =
         unexplained.into_iter().flat_map(|range| range.without(regions(false))).find(|&range| {
-            if layout.regions.is_empty() {
+            if !layout.has_regions() {
                 return layout.looks_like_ram(range) && sections.is_none();
             }
             // Scripts leave holes between their flash regions, and padding may cross those.

@@ -122,7 +122,7 @@ fn evaluable(subject: &Subject, entry: &Stated<Placement>) -> Result<Option<Regi
         return Err(cannot("the ELF has no symbol table").help(STRIPPED_HELP));
     }
     let Some(region) = &entry.value.region else { return Ok(None) };
-    if layout.regions.is_empty() {
+    if !layout.has_regions() {
         return Err(cannot("no memory regions are known")
             .help("give the linker script, or declare the region"));
     }

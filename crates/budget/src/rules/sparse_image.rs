@@ -26,7 +26,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     // Sections that other rules report would be counted twice.
     let is_in_order = |placed: &Placed| {
         !load_outside_flash::is_stray(layout, placed)
-            && (layout.regions.is_empty() || placed.load_region.is_some())
+            && (!layout.has_regions() || placed.load_region.is_some())
     };
     let sound: Vec<_> = layout.loaded().filter(|(placed, _)| is_in_order(placed)).collect();
     let flash = layout.regions.iter().filter(|region| region.is(Kind::Flash));

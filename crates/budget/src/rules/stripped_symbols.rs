@@ -1,6 +1,6 @@
 //! Refuses a pass that a stripped local symbol could overturn.
 
-use size_check_analysis::Stripped;
+use size_check_analysis::{MapUse, Stripped};
 use size_check_base::{AddressRange, Problem, Size};
 
 use super::{Results, Subject};
@@ -38,7 +38,7 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
             let placed = layout.placed_of(&layout.elf.sections[stripped.section.0]);
             let mut regions = placed.into_iter().flat_map(|it| [it.run_region, it.load_region]);
             let is_this = |id| subject.region_name(id) == row.region;
-            (layout.regions.is_empty() || regions.any(|id| id.is_some_and(is_this)))
+            (!layout.has_regions() || regions.any(|id| id.is_some_and(is_this)))
                 && group.members.iter().any(|member| match &member.value {
                     Member::Symbol(pattern) => {
                         names.as_ref().is_none_or(|it| it.answer_to(pattern))
@@ -58,6 +58,8 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
     if let Some(max) = &config.max_unused
         && results.findings.iter().all(|finding| finding.code != super::unused_code::CODE)
         && !subject.image.stripped().is_empty()
+        && let Ok(graph) = subject.image.reach(MapUse::With)
+        && graph.most_unused(subject.image.stripped().iter().map(|it| it.range)) > max.value
     {
         let unseen = total(subject.image.stripped().iter());
         results.problems.push(refusal("`max-unused`", unseen).at(max.excerpt()));

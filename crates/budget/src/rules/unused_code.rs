@@ -27,7 +27,7 @@ fn judge(unused: &Unused, max: Size) -> Option<Finding> {
     }
     let largest = unused.avoidable().take(MOST_NAMED);
     let largest: Vec<_> =
-        largest.map(|item| format!("`{}` ({})", item.name, item.size.exact())).collect();
+        largest.map(|item| format!("`{}` ({})", item.name(), item.size.exact())).collect();
     let missing = Flag::ALL.into_iter().filter(|&f| unused.flags.status(f) == FlagStatus::Missing);
     let missing: Vec<_> = missing.map(|flag| flag.to_string()).collect();
     let fix = match &missing[..] {

@@ -56,6 +56,9 @@ pub struct Image<'a, A> {
 pub struct Region<'a> {
     pub name: &'a str,
     pub kind: Option<Kind>,
+    /// Only `regions` has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind_because: Option<size_check_analysis::Because>,
     pub origin: Option<Address>,
     pub length: Option<Size>,
     pub used: Option<Size>,
@@ -165,6 +168,7 @@ impl<'a> Region<'a> {
         Self {
             name: &region.name,
             kind: region.kind,
+            kind_because: None,
             origin: region.range.map(|range| range.start),
             length: region.length(),
             used: Some(total.used),

@@ -2,8 +2,10 @@
 
 use serde::{Serialize, Serializer};
 use size_check_analysis::reach::{self, Flag, FlagEvidence, FlagStatus, ItemKind, Protected};
-use size_check_analysis::reach::{Root, StepKind, UnusedVerdict};
+use size_check_analysis::reach::{Reason, Root, StepKind, UnusedVerdict};
 use size_check_base::{Address, Size};
+
+use crate::layout::reason::explain;
 
 #[derive(Serialize)]
 pub struct Unused<'a> {
@@ -31,6 +33,7 @@ struct Item<'a> {
     file: Option<&'a str>,
     verdict: UnusedVerdict,
     reason: Option<String>,
+    reason_code: Option<Reason>,
 }
 
 #[derive(Serialize)]
@@ -107,7 +110,7 @@ struct OtherMatch<'a> {
 impl<'a> Unused<'a> {
     pub fn new(found: &'a reach::Unused, lines_to_add: Option<&'a BuildLines>) -> Self {
         let items = found.items.iter().map(|item| Item {
-            name: item.name.to_string(),
+            name: item.name(),
             symbol: &item.symbol,
             aliases: &item.aliases,
             kind: item.kind,
@@ -115,8 +118,9 @@ impl<'a> Unused<'a> {
             address: item.address,
             section: &item.section,
             file: item.file.as_deref(),
-            verdict: item.verdict,
-            reason: item.reason.as_ref().map(ToString::to_string),
+            verdict: item.verdict(),
+            reason: item.reason.map(|reason| explain(reason, item.tied_to.as_deref())),
+            reason_code: item.reason,
         });
         let files = found.flags.files.iter().map(|it| {
             let (evidence, stuck, prebuilt) = (it.evidence, it.stuck, it.prebuilt);

@@ -3,6 +3,7 @@
 pub(crate) mod diagnostic;
 pub(crate) mod escape;
 pub(crate) mod grid;
+pub(crate) mod reason;
 pub(crate) mod rows;
 pub(crate) mod shorten;
 pub(crate) mod text;

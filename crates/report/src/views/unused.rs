@@ -12,6 +12,7 @@ use crate::json::{self, reach::BuildLines};
 use crate::layout::Phrase::{self, Name, Words};
 use crate::layout::escape::printable;
 use crate::layout::grid::{Grid, cell, fit, more, names, numbers, words};
+use crate::layout::reason::explain;
 use crate::layout::shorten::cut;
 use crate::layout::text::count;
 use crate::layout::{Block, Page};
@@ -88,12 +89,7 @@ impl View for Unused {
 fn items(items: &[UnusedItem], page: &Page) -> Block<'static> {
     let (shown, rest) = items.split_at(items.len().min(page.rows));
     let rows = shown.iter().map(|item| {
-        [
-            item.size.exact(),
-            item.verdict.to_string(),
-            item.name.to_string(),
-            cell(item.file.as_ref()),
-        ]
+        [item.size.exact(), item.verdict().to_string(), item.name(), cell(item.file.as_ref())]
     });
     let mut cells: Vec<_> = rows.chain(rest.first().map(|_| more(rest.len(), 2))).collect();
     if let Some([size, ..]) = cells.get_mut(shown.len()) {
@@ -110,18 +106,18 @@ fn items(items: &[UnusedItem], page: &Page) -> Block<'static> {
 fn verdicts(items: &[UnusedItem]) -> Block<'static> {
     let mut groups: Vec<(Option<Reason>, Vec<&UnusedItem>)> = Vec::new();
     for item in items {
-        let reason = item.reason.as_ref().map(Reason::in_general);
+        let reason = item.reason;
         match groups.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, members)) => members.push(item),
             None => groups.push((reason, vec![item])),
         }
     }
     let size = |members: &[&UnusedItem]| members.iter().map(|item| item.size).sum::<Size>();
-    groups.sort_by_key(|(_, members)| (members[0].verdict, Reverse(size(members))));
+    groups.sort_by_key(|(_, members)| (members[0].verdict(), Reverse(size(members))));
     let sentences = groups.iter().map(|(reason, members)| {
-        let reason = cell(reason.as_ref().map(|reason| format!(": {reason}")));
+        let reason = cell(reason.map(|reason| format!(": {}", explain(reason, None))));
         let (symbols, size) = (count(members.len(), "symbol"), size(members).exact());
-        vec![Words(format!("{} ({symbols}, {size}){reason}.", members[0].verdict))]
+        vec![Words(format!("{} ({symbols}, {size}){reason}.", members[0].verdict()))]
     });
     Block::Sentences(sentences.collect())
 }

@@ -64,7 +64,8 @@ fn unused(options: &Options, more_files: &[PathBuf]) -> Result<Report<Unused>, V
 
 fn in_image(image: &Image, about: &mut About) -> Result<Unused, Problem> {
     let unused = image.unused()?;
-    let has_removable = unused.items.iter().any(|it| it.verdict == reach::UnusedVerdict::Removable);
+    let has_removable =
+        unused.items.iter().any(|it| it.verdict() == reach::UnusedVerdict::Removable);
     let lacks_objects = image.objects(MapUse::With)?.unseen > 0;
     if has_removable && lacks_objects && image.layout().elf.linker == Linker::Gnu {
         about.caveats.push(

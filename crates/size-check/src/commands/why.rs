@@ -1,7 +1,9 @@
 //! `why`: the chain that keeps a symbol in the image.
 
 use clap::Args;
-use size_check_analysis::MapUse;
+use size_check_analysis::reach::near_misses;
+use size_check_analysis::{Image, MapUse, Pattern, Stripped};
+use size_check_base::Problem;
 use size_check_budget::Status;
 use size_check_report::PerImage;
 use size_check_report::views::Why;
@@ -24,7 +26,7 @@ pub fn run(WhyOptions { symbol, options }: &WhyOptions) -> Status {
             let matches = image.reach(MapUse::With)?.what_keeps(symbol);
             // A chain is the same with and without regions.
             about.estimate = None;
-            about.problems.extend(matches.is_empty().then(|| image.lacks_symbol(symbol)));
+            about.problems.extend(matches.is_empty().then(|| lacks_symbol(image, symbol)));
             Ok(Why(matches))
         });
         // One of several images may lack the symbol, as long as another has it.
@@ -34,4 +36,26 @@ pub fn run(WhyOptions { symbol, options }: &WhyOptions) -> Status {
         }
         Ok(report)
     })
+}
+
+/// What to say where nothing matches `typed`.
+fn lacks_symbol(image: &Image, typed: &str) -> Problem {
+    let (elf, pattern) = (image.layout().elf, Pattern::new(typed));
+    let path = image.link().elf_path.display();
+    if elf.label(typed).is_some() {
+        return Problem::new(format!("`{typed}` only marks an address or a number in `{path}`"))
+            .help("ask about a function or a variable");
+    }
+    let may_be = |it: &Stripped| it.names().is_none_or(|names| names.answer_to(&pattern));
+    Problem::new(format!("`{path}` has no symbol `{typed}`")).help(
+        match &near_misses(elf, typed)[..] {
+            _ if image.stripped().iter().any(may_be) => {
+                "it may be among the local symbols, which were stripped; link without `-x`".into()
+            }
+            [] => {
+                "it was inlined or is not linked in; a pattern such as `*name*` matches more".into()
+            }
+            names => format!("did you mean `{}`?", names.join("`, `")),
+        },
+    )
 }

@@ -99,7 +99,7 @@ impl<'p> Loaded<'p> {
                 about.linker = Some(elf.linker);
                 about.files = link.paths();
                 about.estimate = match elf.has_section_headers {
-                    true => image.layout().regions.is_empty().then_some(Estimate::NoRegions),
+                    true => (!image.layout().has_regions()).then_some(Estimate::NoRegions),
                     false => Some(Estimate::NoSectionHeaders),
                 };
                 about.figures = Some(figures);

@@ -46,6 +46,8 @@ fn the_name_outranks_the_attributes_and_budgets_toml_outranks_the_name() {
     assert_eq!(report.region("EEPROM")["kind"], "flash");
     assert_eq!(report.region("ITCM")["kind"], "ram");
     assert!(report.region("SPARE")["kind"].is_null());
+    let regions = build.check_with(&["regions", "-T", "link.ld"]);
+    assert_eq!(regions.region("EEPROM")["kind_because"], "name");
     assert_eq!(build.check_stating("regions.itcm.kind = 'flash'").region("ITCM")["kind"], "flash");
 }
 

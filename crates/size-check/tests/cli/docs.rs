@@ -13,7 +13,8 @@ fn repository() -> &'static Path {
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let readmes = ["README.md", "CONTRIBUTING.md", "examples/README.md"].map(|path| repository().join(path));
+    let readmes =
+        ["README.md", "CONTRIBUTING.md", "examples/README.md"].map(|path| repository().join(path));
     let pages = docs.chain(readmes).filter(|path| path.extension().is_some_and(|it| it == "md"));
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap().replace('\r', ""))).collect()
 }

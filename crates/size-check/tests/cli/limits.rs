@@ -76,3 +76,11 @@ fn a_dense_script_takes_memory_in_proportion() {
         project.run("sh", &["-c", limited, program()]).expect_status(0);
     }
 }
+
+#[test]
+fn a_script_of_two_million_keep_patterns_fits() {
+    let project = configured(&[], "");
+    let kept = format!("SECTIONS {{ .kept : {{ KEEP(*({})) }} }}", "a b c d ".repeat(500_000));
+    project.write("keep.ld", project.read_text("link.ld") + &kept);
+    run_in_1_gb(&project, "unused fw.elf -T keep.ld").expect_status(0);
+}

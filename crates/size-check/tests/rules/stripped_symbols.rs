@@ -19,7 +19,7 @@ fn no_rule_passes_that_a_discarded_static_could_break() {
         "place = [{ symbol = 'debug_k*', region = 'FLASH' }]",
         "groups.debug = { symbols = ['debug_*', 'Reset_Handler'], max.RAM = 60 }",
         "place = [{ symbol = '*e*', region = 'FLASH' }]\nallow = [{ code = 'misplaced' }]",
-        "max-unused = '1M'",
+        "max-unused = 60",
     ];
     let stripped = with_statics().builds().inspect(|it| it.project.objcopy(&["-x", "fw.elf"]));
     for build in with_statics().flag("-x").builds().chain(stripped) {
@@ -29,6 +29,7 @@ fn no_rule_passes_that_a_discarded_static_could_break() {
         // These verdicts hold whatever the statics were called.
         build.check_stating("forbid = ['debug_*', 'table']").only("error[forbidden-symbol]");
         build.check_stating("groups.all = { symbols = ['*'], max.RAM = '1K' }").assert_sound();
+        build.check_stating("max-unused = '1K'").assert_sound();
     }
 }
 
@@ -75,4 +76,27 @@ fn dwarf_names_what_was_discarded() {
         assert_eq!(status("-DSTATICS", "-g", "other"), 0);
         assert_eq!([status("", "", "debug_*"), status("-g -Wl,-x", "", "debug_*")], [0, 0]);
     }
+}
+
+#[test]
+#[ignore = "needs GCC for Arm"]
+fn a_variable_that_is_not_loaded_is_no_stripped_symbol_in_flash_at_0() {
+    let project = Project::new(Linker::Gnu);
+    project.write(
+        "a.c",
+        "__attribute__((section(\".tags\"))) const char tag = 1; void _start(void) {}",
+    );
+    let sections = ".text : { LONG(0x20001000) *(.text*) } >FLASH .tags 1 (INFO) : { *(.tags) }";
+    project.write(
+        "a.ld",
+        format!("MEMORY {{ FLASH : ORIGIN = 0, LENGTH = 4K }} SECTIONS {{ {sections} }}"),
+    );
+    let build =
+        "arm-none-eabi-gcc -mcpu=cortex-m4 -Os -g -nostdlib -T a.ld -e _start a.c -o fw.elf";
+    project.run("sh", &["-c", build]).expect_status(0);
+    project.write(
+        "budgets.toml",
+        "[image.fw]\nelf = 'fw.elf'\nlinker-script = 'a.ld'\nmax-unused = 0",
+    );
+    Run::of(&mut project.command(program())).expect_status(0);
 }

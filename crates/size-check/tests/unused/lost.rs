@@ -120,3 +120,20 @@ fn what_is_rightly_dead_is_not_lost() {
         }
     }
 }
+
+#[test]
+fn a_range_that_is_only_copied_is_no_table() {
+    let range = ".hot : { t_start = .; *(.t) t_end = .; } >RAM AT>FLASH t_load = LOADADDR(.hot);";
+    let copy = ["t_start", "t_end", "t_load"];
+    let constant = Section::new(".t", "a").symbol(Symbol::object("sine")).word(1);
+    for dead in [constant, entry(".t", "driver")] {
+        for project in linked(&walker(&copy, [dead]), &with_statement(range), GC) {
+            assert_eq!(lost(&project).len(), 0);
+        }
+    }
+    let walk = Section::function("walk").load_address("t_start").load_address("t_end");
+    let object = walker(&[&copy[..], &["walk"]].concat(), [entry(".t", "driver"), walk]);
+    for project in linked(&object, &with_statement(range), GC) {
+        assert_eq!(lost(&project).len(), 1);
+    }
+}

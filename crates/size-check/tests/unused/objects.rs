@@ -93,3 +93,19 @@ fn compiled_objects_with_no_section_flags_show_the_same_unused_functions() {
         }
     }
 }
+
+#[test]
+fn the_symbol_that_an_item_is_stuck_to_is_the_same_on_every_run() {
+    let exported = (0..20).map(|index| Symbol::function(&format!("f{index}")));
+    let symbols = exported.chain([Symbol::function("dead").local()]);
+    let text = symbols.fold(Section::new(".text", "ax"), |text, symbol| {
+        text.symbol(symbol).instructions(returns(Target::CortexM))
+    });
+    let project = Project::new(Linker::Lld);
+    project.write("lib.o", Object::new(Target::CortexM).with(text).to_bytes());
+    let first = unused(&project, &["lib.o"]);
+    assert_eq!(list(&first, "unused")[0]["reason_code"], "shares-section");
+    for _ in 0..4 {
+        assert_eq!(unused(&project, &["lib.o"]), first);
+    }
+}

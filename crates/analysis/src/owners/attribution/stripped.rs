@@ -43,13 +43,25 @@ impl Stripped {
         let gaps: Vec<_> = holders.flat_map(|placed| gaps(placed.section, &symbols)).collect();
         let lost_locals = !gaps.is_empty() && lost_locals(elf, &symbols, &gaps);
         // Strings and other constants have no symbol in any ELF, so they prompt no search.
-        let odd_gaps = || gaps.iter().filter(|gap| gap.is_odd());
-        if !lost_locals && odd_gaps().next().is_none() {
+        let suspect_gaps = || gaps.iter().filter(|gap| gap.needs_symbol());
+        if !lost_locals && suspect_gaps().next().is_none() {
             return Vec::new();
         }
 
         let info = elf.debug_info().ok();
         let mut definitions: Vec<_> = info.iter().flat_map(|it| &it.definitions).collect();
+        // DWARF does not say which section an address is in. Those of a section that is not loaded,
+        // such as defmt's, count from 0, and so seem to lie in the gaps of flash at 0.
+        let is_unloaded = |it: &&Symbol| match it.place {
+            SymbolPlace::Section(id) => elf.sections.get(id.0).is_some_and(|it| !it.allocated),
+            _ => false,
+        };
+        let elsewhere =
+            symbols.iter().filter(|it| it.kind == SymbolKind::Object).filter(is_unloaded);
+        let elsewhere: HashSet<_> = elsewhere.map(|it| (it.address, it.name())).collect();
+        definitions.retain(|it| {
+            !elsewhere.contains(&(it.address, it.name.as_deref().unwrap_or("").into()))
+        });
         definitions.sort_by_key(|it| (it.address, it.name.is_none()));
         definitions.dedup_by_key(|it| it.address);
         let inside = |range: AddressRange| {
@@ -62,9 +74,9 @@ impl Stripped {
         });
         let is_complete = info.is_some_and(|it| it.has_types)
             && functions.all(|it| !inside(it.range()).is_empty())
-            && odd_gaps().all(|gap| {
+            && suspect_gaps().all(|gap| {
                 let end = inside(gap.range).first().map_or(gap.range.end, |it| it.address);
-                !Gap { range: AddressRange { end, ..gap.range }, ..*gap }.is_odd()
+                !Gap { range: AddressRange { end, ..gap.range }, ..*gap }.needs_symbol()
             });
 
         let mut found = Vec::new();
@@ -91,17 +103,18 @@ impl Stripped {
 
 impl Gap<'_> {
     /// Whether it lies where a compiler gives everything a symbol, and is more than padding.
-    fn is_odd(&self) -> bool {
+    fn needs_symbol(&self) -> bool {
         let Self { section, range, .. } = *self;
         let padding = range.end.natural_alignment().min(section.alignment.max(Size(8)));
         match section.writable && !section.executable {
             true => range.size() >= padding,
-            false => self.is_before_function && !is_filler(section, range),
+            false => self.is_before_function && !range.is_empty() && !is_filler(section, range),
         }
     }
 }
 
-/// Not so for the tables that the linker and the unwinder have.
+/// Whether what the section holds normally has symbols. The linker's and the unwinder's tables
+/// never do.
 fn holds_symbols(section: &Section) -> bool {
     const TABLES: &[&str] =
         &[".eh_frame", ".gcc_except", ".ARM.ex", ".sframe", ".got", ".plt", ".iplt", ".interp"];
@@ -135,10 +148,7 @@ fn gaps<'a>(section: &'a Section<'a>, symbols: &[Symbol]) -> Vec<Gap<'a>> {
 /// Whether `range` is what linkers and assemblers put between functions: zeros, traps and no-ops.
 fn is_filler(section: &Section, range: AddressRange) -> bool {
     const BYTES: &[u8] = b"\x00\xff\xd4\xbf\xc0\x46\xcc\x90\x66\x2e\x0f\x1f\x40\x44\x80\x84";
-    let start = (range.start - section.run.start).0 as usize;
-    let bytes = section.contents.iter().skip(start).take(range.size().0 as usize);
-    range.start >= range.end
-        || (section.executable && bytes.into_iter().all(|byte| BYTES.contains(byte)))
+    section.executable && section.contents_at(range).iter().all(|byte| BYTES.contains(byte))
 }
 
 /// Tells an ELF that lost its local symbols from one that never had a static.

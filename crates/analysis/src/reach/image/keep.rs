@@ -103,3 +103,24 @@ pub fn words(script: &Script) -> HashSet<&[u8]> {
     let is_separator = |character: char| !character.is_alphanumeric() && !"_.$".contains(character);
     uncommented.flat_map(|text| text.split(is_separator)).map(str::as_bytes).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::glob_matches;
+
+    #[test]
+    fn a_pattern_matches_a_whole_name() {
+        let cases = [
+            (".text", ".text", true),
+            (".text", ".text.main", false),
+            (".text*", ".text", true),
+            (".t.*.first", ".t.uart.first", true),
+            (".init_[0-9]_*", ".init_3_uart", true),
+            (".init_[0-9]_*", ".init_30_uart", false),
+            ("*crtbegin?.o", "/lib/crtbeginS.o", true),
+        ];
+        for (pattern, name, expected) in cases {
+            assert_eq!(glob_matches(pattern, name), expected, "{pattern} {name}");
+        }
+    }
+}

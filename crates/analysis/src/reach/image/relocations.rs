@@ -9,7 +9,6 @@ use size_check_elf::{Binding, ObjectPlace, SectionId};
 
 use super::{Builder, Content};
 use crate::inputs::Inputs;
-
 use crate::inputs::NamedObject;
 use crate::reach::Via;
 

@@ -6,7 +6,6 @@ use size_check_base::AddressRange;
 use size_check_elf::{Mark, MarkKind};
 
 use super::{Builder, Content, Piece};
-
 use crate::names::symbols::is_reserved_in_c;
 use crate::reach::Via;
 use crate::reach::digraph::NodeId;

@@ -10,7 +10,6 @@ use super::pieces::Cut;
 use super::{Builder, Content, Keeps, Piece};
 use crate::inputs::Inputs;
 use crate::inputs::Origin;
-
 use crate::reach::digraph::NodeId;
 use crate::reach::{Root, Via};
 

@@ -12,12 +12,11 @@ use size_check_linker::Script;
 
 use super::digraph::NodeId;
 use super::edits::Editor;
-use super::unused::Tally;
-use super::{FlagCheck, ItemKind, Reason, Strength, Unused, UnusedItem};
+use super::{FlagCheck, ItemKind, Reason, Saving, Strength, Unused, UnusedItem};
 use crate::inputs::NamedObject;
-use crate::layout::Conventions;
+use crate::layout::{Conventions, StandIn};
+use crate::names::Names;
 use crate::names::sections::is_any_of;
-use crate::names::{ExactName, Names, is_toolchain_file};
 use graph::ObjectGraph;
 
 /// A symbol that no object defines, and that only unused code refers to.
@@ -38,28 +37,32 @@ impl Unused {
     ) -> Result<Self, Architecture> {
         let editor = Editor::new(script, conventions);
         let graph = ObjectGraph::new(objects, script, &editor)?;
-        let grips = graph.digraph.grips();
-        let hold = |node: NodeId| grips[node.index()].map(|grip| grip.hold);
+        let reached = graph.digraph.strongest_ways();
+        let strength = |node: NodeId| reached[node.index()].map(|way| way.strength);
         let name_of =
             |node: NodeId| Some(shown(graph.spans.get(node.piece()?)?.symbols.first()?.name));
 
-        let mut tally = Tally::of_stand_ins();
+        let mut savings = StandIn::ALL.map(|it| Saving::none(it.name()));
         let mut stuck = vec![Size::ZERO; objects.len()];
         let mut items = Vec::new();
-        for (node, span) in graph.nodes().filter(|&(node, _)| hold(node) != Some(Strength::Used)) {
-            let is_stuck = hold(node) == Some(Strength::Tied);
-            tally.add(span.section, span.size(), !is_stuck);
+        for (node, span) in
+            graph.nodes().filter(|&(node, _)| strength(node) != Some(Strength::Used))
+        {
+            let is_stuck = strength(node) == Some(Strength::Tied);
+            for stand_in in StandIn::ALL.into_iter().filter(|it| it.holds(span.section)) {
+                savings[stand_in as usize].add(span.size(), !is_stuck);
+            }
             let Some((symbol, aliases)) = span.symbols.split_first() else { continue };
-            let reason = match is_stuck {
-                true => Reason::of_tied(&graph.digraph, &grips, node, name_of, |_| {
-                    is_toolchain_file(&objects[span.object].path)
-                }),
-                false => Reason::NotLinked,
-            };
-            stuck[span.object] =
-                stuck[span.object] + if is_stuck { span.size() } else { Size::ZERO };
+            let (mut reason, mut partner) = (Reason::NotLinked, None);
+            let origin = objects[span.object].origin();
+            if is_stuck {
+                (reason, partner) = Reason::of_tied(&graph.digraph, &reached, node);
+                stuck[span.object] = stuck[span.object] + span.size();
+            }
+            if reason == Reason::SharesSection && origin.is_prebuilt() {
+                reason = Reason::SharesPrebuiltSection;
+            }
             items.push(UnusedItem {
-                name: ExactName(String::from_utf8_lossy(symbol.name).into_owned()),
                 symbol: String::from_utf8_lossy(symbol.name).into_owned(),
                 aliases: aliases.iter().map(|a| String::from_utf8_lossy(a.name).into()).collect(),
                 kind: match symbol.role {
@@ -71,14 +74,16 @@ impl Unused {
                 section: span.section.name.to_string(),
                 section_id: span.section.id,
                 node,
-                file: Some(objects[span.object].origin().label()),
-                verdict: reason.verdict(),
+                file: Some(origin.label()),
+                tied_to: partner.and_then(name_of),
                 reason: Some(reason),
             });
         }
 
-        let unneeded =
-            graph.undefined.iter().filter(|(_, symbol)| hold(symbol.node) != Some(Strength::Used));
+        let unneeded = graph
+            .undefined
+            .iter()
+            .filter(|(_, symbol)| strength(symbol.node) != Some(Strength::Used));
         let undefined = unneeded.filter_map(|(name, symbol)| {
             let first = &graph.spans[symbol.users.first()?.piece()?];
             Some(UndefinedUse {
@@ -88,8 +93,12 @@ impl Unused {
             })
         });
         let flags = FlagCheck::of_objects(objects, &stuck);
-        let unused = Self::new(&graph.digraph, items, tally.savings, flags, undefined.collect());
-        Ok(Self { script_edits: editor.of_objects(objects), ..unused })
+        let unused = Self::new(&graph.digraph, items, savings.into(), flags);
+        Ok(Self {
+            script_edits: editor.of_objects(objects),
+            undefined: undefined.collect(),
+            ..unused
+        })
     }
 }
 

@@ -1,6 +1,12 @@
 //! The edges that instructions and words of data give.
+//!
+//! Each piece is split into code and data. The decoder lists the addresses that the code holds, and
+//! `meaning` decides what each one says. `data` takes every word that reads like an address for
+//! one, and `offsets` does so for distances. A number may pass for an address, so there can be too
+//! many edges. An address that is computed at run time is not seen.
 
 mod data;
+mod meaning;
 mod offsets;
 
 use std::collections::HashMap;
@@ -15,10 +21,10 @@ use super::targets::{
     note_stray,
 };
 use super::{Builder, Content, Piece, ranges};
-
 use crate::names::symbols::{is_veneer, walks_clone_table};
 use crate::reach::Via;
 use crate::reach::digraph::NodeId;
+use meaning::{Circumstances, Meaning};
 
 /// With more variables than this in reach of an anchor, all of its section counts as reached.
 const MOST_ANCHORED: usize = 16;
@@ -41,7 +47,6 @@ pub(super) fn add(builder: &mut Builder, processor: &dyn Processor, marks: &[Mar
         literals: Vec::new(),
         builder,
     };
-    let mut parts = Vec::new();
     let mut data = Vec::new();
     for (section, indices) in &pieces.sections {
         let first_mark = |id| marks.partition_point(|mark| mark.section.0 < id);
@@ -51,7 +56,7 @@ pub(super) fn add(builder: &mut Builder, processor: &dyn Processor, marks: &[Mar
             while marks.get(1).is_some_and(|next| next.address <= piece.range.start) {
                 marks = &marks[1..];
             }
-            split(piece, marks, &mut parts);
+            let parts = split(piece, marks);
             data.extend(
                 parts.iter().filter(|part| part.is_data).map(|part| (node, piece, part.range)),
             );
@@ -86,9 +91,10 @@ struct Part {
     is_data: bool,
 }
 
-/// At most the first of `marks` lies at or below the piece's start.
-fn split(piece: &Piece, marks: &[Mark], parts: &mut Vec<Part>) {
-    parts.clear();
+/// Cuts `piece` into code and data at its mapping symbols. Only the first of `marks` may lie at or
+/// below its start.
+fn split(piece: &Piece, marks: &[Mark]) -> Vec<Part> {
+    let mut parts = Vec::new();
     let whole = |is_code, is_data| Part { range: piece.range, is_code, is_data };
     match piece.content {
         _ if piece.section.is_nobits() => {}
@@ -97,7 +103,7 @@ fn split(piece: &Piece, marks: &[Mark], parts: &mut Vec<Part>) {
         Content::Function | Content::Unnamed if !marks.is_empty() => {
             let after = usize::from(marks[0].address <= piece.range.start);
             let marks_code = |mark: &Mark| mark.kind == MarkKind::Code;
-            // Some compilers mark no data, so code's mark may last over the constants behind it.
+            // Some compilers do not mark data, so bytes outside a function count as data too.
             let is_function = piece.content == Content::Function;
             let mut is_code = marks[..after].last().map_or(is_function, marks_code);
             let mut start = piece.range.start;
@@ -113,6 +119,7 @@ fn split(piece: &Piece, marks: &[Mark], parts: &mut Vec<Part>) {
         Content::Slot => parts.push(whole(piece.section.executable, !piece.section.executable)),
         Content::Unnamed => parts.push(whole(piece.section.executable, true)),
     }
+    parts
 }
 
 /// For each piece, the stretch of pieces that one section anchor may serve: its input section, or
@@ -147,7 +154,9 @@ struct Scanner<'s, 'b, 'a> {
     offset_bases: Vec<Address>,
     /// The addresses that code takes, at which a table of offsets may start.
     relative_tables: Vec<Address>,
+    /// An empty table of `crtbegin.o`, whose address is also that of the next variable.
     clone_table: Option<Address>,
+    /// For each piece, the pieces that share a section anchor with it.
     blocks: Vec<std::ops::Range<usize>>,
     /// By a block's first piece.
     block_hubs: HashMap<usize, NodeId>,
@@ -158,11 +167,12 @@ struct Scanner<'s, 'b, 'a> {
 impl<'a> Scanner<'_, '_, 'a> {
     fn code(&mut self, from: NodeId, piece: &Piece, code: &Code) {
         let relocations = relocations_in(&self.relocations, piece.range);
-        let names_all_targets = !relocations.is_empty()
+        let has_relocations = !relocations.is_empty()
             && relocations.iter().all(|relocation| relocation.target != RelocationTarget::InPlace);
         let is_absolute = !self.builder.elf.is_position_independent;
         let has_address_operands = self.builder.elf.architecture.has_address_operands;
-        let is_veneer = piece.name().is_some_and(is_veneer);
+        let in_veneer = piece.name().is_some_and(is_veneer);
+        let circumstances = Circumstances { has_relocations, in_veneer, ..Default::default() };
         let is_entry = piece.range.contains(self.builder.elf.entry);
         let takes = |address| {
             let is_value =
@@ -183,28 +193,20 @@ impl<'a> Scanner<'_, '_, 'a> {
             if usage == Usage::Relative && has_address_operands {
                 self.relative_tables.push(target);
             }
-            let is_walked = || walked.iter().any(|&(at, _)| at == target);
-            match usage {
-                _ if piece.range.contains(target) || Some(target) == clone_table => {}
-                Usage::Branch => self.exact(from, target, Via::Call, offset),
-                Usage::Base | Usage::Access
-                    if is_walked() && is_only_bound(target, &walked, code) => {}
-                Usage::Literal | Usage::Access => self.exact(from, target, Via::Address, offset),
-                Usage::Relative if names_all_targets => {
-                    self.exact(from, target, Via::Address, offset)
+            if piece.range.contains(target) || Some(target) == clone_table {
+                continue;
+            }
+            let is_bound = walked.iter().any(|&(at, _)| at == target);
+            let is_only_bound = is_bound && is_only_bound(target, &walked, code);
+            match Meaning::of(usage, Circumstances { is_bound, is_only_bound, ..circumstances }) {
+                Meaning::Nothing => {}
+                Meaning::Certain(via) => self.exact(from, target, via, offset),
+                Meaning::PerhapsVariable => {
+                    self.exact(from, target, Via::Nearby, offset);
+                    add_end_pointer(self.builder, from, target, offset);
                 }
-                Usage::Base | Usage::Value | Usage::Indexed if names_all_targets => {}
-                Usage::Value | Usage::Relative if is_veneer => {
-                    self.exact(from, target, Via::Call, offset)
-                }
-                Usage::Value | Usage::Relative if is_walked() => {
-                    if !is_only_bound(target, &walked, code) {
-                        self.exact(from, target, Via::Nearby, offset);
-                        add_end_pointer(self.builder, from, target, offset);
-                    }
-                }
-                Usage::Relative => self.value(from, target, usage, code.reach, offset),
-                Usage::Base | Usage::Value | Usage::Indexed => {
+                Meaning::Address => self.value(from, target, usage, code.reach, offset),
+                Meaning::AddressOrOffset => {
                     if is_absolute {
                         self.value(from, target, usage, code.reach, offset);
                     }
@@ -220,12 +222,14 @@ impl<'a> Scanner<'_, '_, 'a> {
         }
     }
 
+    /// Adds the edge to whatever lies at `target`.
     fn exact(&mut self, from: NodeId, target: Address, via: Via, site: Option<u32>) {
         if let Some(to) = self.builder.pieces.node_at(target) {
             self.builder.edges.add_at(from, to, via, site);
         }
     }
 
+    /// Adds the edges of a value that may be an address: to what lies there, and to its neighbours.
     fn value(
         &mut self,
         from: NodeId,
@@ -283,6 +287,7 @@ impl<'a> Scanner<'_, '_, 'a> {
         }
     }
 
+    /// As `exact`, unless `value` lies where no pointer can lead, such as inside a function.
     fn guess(&mut self, from: NodeId, value: Address, via: Via, site: Option<u32>) {
         if let Some((to, piece)) = self.builder.pieces.at(value)
             && can_refer(self.builder, piece, value)
@@ -291,6 +296,7 @@ impl<'a> Scanner<'_, '_, 'a> {
         }
     }
 
+    /// Adds the edges that `--emit-relocs` left in the ELF.
     fn relocated(&mut self, from: NodeId, piece: &Piece) {
         if piece.content == Content::UnwindRecord {
             return;
@@ -304,6 +310,7 @@ impl<'a> Scanner<'_, '_, 'a> {
         }
     }
 
+    /// Links code to the piece that it falls through into, and a variable to one nested in it.
     fn run_on(&mut self, from: NodeId, piece: &Piece, to: NodeId, next: &Piece) {
         if next.is_nested && piece.content != Content::Function {
             self.builder.edges.add(from, to, Via::Pointer);
@@ -314,8 +321,8 @@ impl<'a> Scanner<'_, '_, 'a> {
     }
 }
 
-/// `value` bounds memory that `piece` copies or clears, and may also be the first variable's
-/// address or the last one's end. A use of that variable would load the address once more.
+/// Whether startup code loads `value` only as a bound of what it copies or clears. The first
+/// variable has the same address, but a use of that would load it once more than there are labels.
 fn is_only_bound(value: Address, labels: &[(Address, &str)], code: &Code) -> bool {
     let mut uses =
         code.references.iter().filter(|it| it.target == value && it.usage != Usage::Access);
@@ -326,4 +333,27 @@ fn is_only_bound(value: Address, labels: &[(Address, &str)], code: &Code) -> boo
 fn relocations_in<'r, 'a>(all: &'r [Relocation<'a>], range: AddressRange) -> &'r [Relocation<'a>] {
     let first = |address| all.partition_point(|relocation| relocation.site < address);
     &all[first(range.start)..first(range.end)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bound_that_is_loaded_more_often_than_it_has_labels_is_also_a_variable() {
+        let at = Address::new(0x2000_0010);
+        let cases: [(&[&str], &[Usage], bool); 4] = [
+            (&["_sdata"], &[Usage::Value, Usage::Access], true),
+            (&["_sdata"], &[Usage::Value, Usage::Base], false),
+            (&["_edata", "_sbss"], &[Usage::Value; 2], true),
+            (&["_edata", "_sbss"], &[Usage::Value; 3], false),
+        ];
+        for (names, usages, expected) in cases {
+            let labels: Vec<_> = names.iter().map(|&name| (at, name)).collect();
+            let references =
+                usages.iter().map(|&usage| Reference { site: Address::new(8), target: at, usage });
+            let code = Code { references: references.collect(), ..Code::default() };
+            assert_eq!(is_only_bound(at, &labels, &code), expected, "{names:?} {usages:?}");
+        }
+    }
 }
