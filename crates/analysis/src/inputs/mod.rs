@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 use size_check_elf::{Symbol, SymbolKind};
 
 pub use objects::{NamedObject, Objects, Origin};
+pub(crate) use objects::{is_item, place_of};
 pub use sections::{Input, Inputs};
 pub use units::{UnitRanges, Units};
 

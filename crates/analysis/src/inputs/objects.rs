@@ -1,6 +1,8 @@
 //! The object files of a link, and where an input section comes from.
 
-use size_check_elf::{Binding, ObjectFile, ObjectPlace, ObjectSymbolRole, SectionId};
+use std::collections::HashMap;
+
+use size_check_elf::{ObjectFile, ObjectPlace, ObjectSymbol, ObjectSymbolRole, SectionId};
 use size_check_linker::InputFile;
 
 use crate::names::{file_name, is_toolchain_file};
@@ -72,7 +74,7 @@ impl NamedObject<'_> {
         }
     }
 
-    /// The retained sections that can be told by their names.
+    /// The sections with the `retain` attribute, less those whose name every object has.
     pub(crate) fn retained_sections(&self) -> impl Iterator<Item = &str> {
         let retained = self.object.sections.iter().filter(|section| section.retained);
         retained
@@ -83,43 +85,40 @@ impl NamedObject<'_> {
     pub(crate) fn retained_symbols(&self) -> impl Iterator<Item = &[u8]> {
         let is_retained =
             |id: SectionId| self.object.sections.get(id.0).is_some_and(|s| s.retained);
-        self.placed_symbols().filter(move |&(id, ..)| is_retained(id)).map(|(_, name, _)| name)
+        self.placed_symbols().filter(move |&((id, _), _)| is_retained(id)).map(|(_, it)| it.name)
     }
 
-    /// The names of each COMDAT group's symbols, for the groups that have several.
-    pub(crate) fn grouped_symbols(&self) -> Vec<Vec<&[u8]>> {
+    /// The functions and variables of each COMDAT group.
+    pub(crate) fn grouped_symbols(&self) -> Vec<Vec<&ObjectSymbol<'_>>> {
+        let groups = self.object.groups.iter().enumerate();
+        let group_of: HashMap<_, _> =
+            groups.flat_map(|(group, ids)| ids.iter().map(move |&id| (id, group))).collect();
         let mut groups = vec![Vec::new(); self.object.groups.len()];
-        let group_of = self.group_of_sections();
-        for (id, name, _) in self.placed_symbols() {
-            if let Some(&Some(group)) = group_of.get(id.0) {
-                groups[group].push(name);
+        for ((id, _), symbol) in self.placed_symbols() {
+            if let Some(&group) = group_of.get(&id) {
+                groups[group].push(symbol);
             }
         }
-        groups.retain(|names| names.len() > 1);
         groups
     }
 
-    /// For each section, its index in [`ObjectFile::groups`].
-    pub(crate) fn group_of_sections(&self) -> Vec<Option<usize>> {
-        let mut group_of = vec![None; self.object.sections.len()];
-        for (group, members) in self.object.groups.iter().enumerate() {
-            for member in members {
-                if let Some(slot) = group_of.get_mut(member.0) {
-                    *slot = Some(group);
-                }
-            }
-        }
-        group_of
+    /// Each function and variable, with its section and its offset there.
+    pub(crate) fn placed_symbols(
+        &self,
+    ) -> impl Iterator<Item = ((SectionId, u64), &ObjectSymbol<'_>)> {
+        let symbols = self.object.symbols.iter().filter(|symbol| is_item(symbol));
+        symbols.filter_map(|symbol| Some((place_of(symbol)?, symbol)))
     }
+}
 
-    /// The section, name and binding of each function and variable.
-    pub(crate) fn placed_symbols(&self) -> impl Iterator<Item = (SectionId, &[u8], Binding)> {
-        self.object.symbols.iter().filter_map(|symbol| match (symbol.place, symbol.role) {
-            (
-                ObjectPlace::Section { id, .. },
-                ObjectSymbolRole::Function | ObjectSymbolRole::Variable,
-            ) => Some((id, symbol.name, symbol.binding)),
-            _ => None,
-        })
+/// Whether it is a function or a variable, and not a label or a section's symbol.
+pub(crate) fn is_item(symbol: &ObjectSymbol) -> bool {
+    matches!(symbol.role, ObjectSymbolRole::Function | ObjectSymbolRole::Variable)
+}
+
+pub(crate) fn place_of(symbol: &ObjectSymbol) -> Option<(SectionId, u64)> {
+    match symbol.place {
+        ObjectPlace::Section { id, offset } => Some((id, offset)),
+        ObjectPlace::Undefined | ObjectPlace::NoSection => None,
     }
 }

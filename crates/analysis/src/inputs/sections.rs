@@ -106,11 +106,12 @@ impl<'a> Input<'a> {
         Origin::of(self.file())
     }
 
-    /// Whether the linker keeps or drops it as a whole. It takes unwind records one by one, and
-    /// its own tables are only listed under some object's name.
+    /// Whether the linker keeps or drops it as a whole. Unwind records go one by one, and the GOT
+    /// and the PLT are the linker's own, though the map lists them under some object.
     pub fn is_indivisible(&self) -> bool {
         const DIVISIBLE: &[&str] = &[".eh_frame", ".ARM.exidx", ".got", ".plt"];
-        // A function's strings may be merged with another's, and move there once it is dropped.
+        // The linker merges one function's strings with another's, so they can outlive their own
+        // section.
         let is_one_functions = self.holds_merged_strings() && !self.name.starts_with(".rodata.str");
         self.file.is_some() && !is_one_functions && !is_any_of(&self.name, DIVISIBLE)
     }

@@ -49,3 +49,18 @@ impl Units {
         unit.ranges.iter().map(|range| range.start).find(is_own)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_belongs_to_the_first_unit_whose_live_range_holds_it() {
+        let range =
+            |start, end| AddressRange { start: Address::new(start), end: Address::new(end) };
+        let units = [vec![range(4, 90), range(32, 48)], vec![range(32, 40), range(48, 56)]];
+        let ranges = UnitRanges::new(units.iter(), |it| it.start != Address::new(4));
+        let found = [8, 32, 47, 48, 56].map(|address| ranges.unit_at(Address::new(address)));
+        assert_eq!(found, [None, Some(0), Some(0), Some(1), None]);
+    }
+}

@@ -135,7 +135,8 @@ struct Contents {
     read_only: bool,
 }
 
-/// A region for code in RAM is often `(rx)`. One that adjoins the variables' SRAM is a part of it.
+/// A region for code in RAM is often `(rx)`, like flash. It is RAM if it lies in the SRAM range and
+/// adjoins the region of the variables.
 pub(crate) fn infer_from_sram(regions: &mut [Region], placed: &[Placed], sram: AddressRange) {
     let data = placed.iter().filter(|placed| placed.role == Role::Data);
     let with_data = data.filter_map(|placed| Some(regions[placed.run_region?.0].range));

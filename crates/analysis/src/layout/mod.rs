@@ -219,7 +219,8 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Whether `range` is RAM beside an image in flash, so that what is loaded there does not last.
+    /// Whether `range` is the RAM of an image that boots from flash. What is loaded there is lost
+    /// at power-off.
     pub fn is_working_ram(&self, range: AddressRange) -> bool {
         let kind = self.kind(self.region_at(range.start));
         !self.boots_from_ram && kind.map_or_else(|| self.looks_like_ram(range), |k| k == Kind::Ram)
@@ -271,7 +272,8 @@ fn has_whole_script(script: &Script, placed: &[Placed]) -> bool {
         && main().next().is_some()
 }
 
-/// Whether `table` is stored in RAM while the code is in flash, which is no image for RAM.
+/// Whether `table` is stored in RAM while the code is in flash. That is a mistake in the script,
+/// and must not make the image pass for one that boots from RAM.
 fn is_stranded(elf: &Elf, regions: &[Region], table: &VectorTable) -> bool {
     let Some(code) = entry_section(elf).and_then(|code| code.load) else { return false };
     let table = table.load_address();

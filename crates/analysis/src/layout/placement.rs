@@ -21,7 +21,7 @@ pub struct Placed<'a> {
     pub(crate) trace: Option<Trace>,
 }
 
-/// The two places that a section has.
+/// One of the two places that a section has: where it runs, or where it is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
     Run,
@@ -84,7 +84,8 @@ pub(crate) fn place<'a>(
         let is_appended = side == Side::Load
             && placed.rule.is_some_and(|rule| rule.load_address.is_some())
             && placed.trace.as_ref().is_some_and(|trace| !trace.load_is_pinned);
-        // A copy at `AT(_etext)` overflows a region that is exactly full, whatever lies behind that.
+        // A copy at `AT(_etext)` belongs to the region of the section before it. If that region is
+        // exactly full, the copy overflows it, even where another region starts there.
         let follows = before.filter(|&(end, _)| is_appended && end == range.start);
         let stated =
             stated.or(follows.and_then(|(_, it): (_, Choice)| it.stated.then_some(it.region)));
@@ -110,7 +111,8 @@ struct Choice {
     stated: bool,
 }
 
-/// `before` is the end of the next lower range, and what was chosen for it.
+/// Picks the region for `range`. `stated` is the one that the script names. `before` is the end of
+/// the next lower range, and what was chosen for it.
 fn choose(
     regions: &[Region],
     range: AddressRange,
@@ -124,8 +126,9 @@ fn choose(
     let follows = before.filter(|&(end, _)| range.start - end < alignment.max(Size(8)));
     let follows = follows.map(|(_, choice)| choice);
 
-    // A section that starts past the end of its stated region has overflowed it, unless it stands
-    // apart in another region: then the script is not the one that placed it.
+    // A section that starts past the end of its stated region has overflowed that region. The
+    // exception is one that lies by itself in another region, which suggests that another script
+    // linked this ELF.
     let stated = stated.filter(|&region| {
         let overflows = holder.is_none() || follows.is_some_and(|choice| choice.region == region);
         bounds(region).start <= range.start

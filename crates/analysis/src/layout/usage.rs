@@ -41,7 +41,8 @@ pub(crate) fn measure(
     regions.map(|(region, inside)| measure_region(region, inside, &taken, stack_top)).collect()
 }
 
-/// `taken` is all that the image occupies, which may include parts of this region by another name.
+/// `taken` is all that the image occupies. Regions may overlap, so it can include addresses here
+/// that another region's sections take.
 fn measure_region(
     region: &Region,
     occupants: &mut [Occupant],
@@ -80,7 +81,8 @@ fn measure_region(
     }
 }
 
-/// The address from which a gap is one that the region's main code or data can grow into.
+/// Where the region's main code or data starts. Those grow upwards, so only a gap above this
+/// address can be room for them.
 fn floor(region: &Region, occupants: &[Occupant]) -> Address {
     let largest = |accepts: fn(&Occupant) -> bool| {
         let accepted = occupants.iter().filter(|occupant| accepts(occupant));

@@ -76,8 +76,8 @@ pub(crate) fn find<'a>(
             VectorTable { size, ..table }
         }));
     }
-    // Symbols can give a table's size, or a table at a lower address. Neither matters for one that
-    // starts the image and is aligned for the largest size.
+    // A symbol can show a table at a lower address, or its size, which the check of its alignment
+    // needs. Neither matters if the table starts the image and is aligned for any size.
     let image_start = elf.flat_binary().start;
     if !tables.iter().any(|t| t.load_address() == image_start && t.address.is_aligned(Size::kib(2)))
     {

@@ -75,3 +75,18 @@ pub fn names_memory(section: &str) -> bool {
             || MEMORIES.iter().any(is_at_an_end)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_section_is_named_for_a_memory_only_by_a_whole_word_or_its_end() {
+        for name in [".ccmram", ".ext_flash", ".sram2", ".RAM_D1", ".noinit"] {
+            assert!(names_memory(name), "{name}");
+        }
+        for name in [".commands", ".param", ".program", ".frames"] {
+            assert!(!names_memory(name), "{name}");
+        }
+    }
+}

@@ -111,11 +111,11 @@ pub(super) struct Digraph {
     edges: Vec<Edge>,
 }
 
-/// How a node is held, and by which edge.
+/// The strongest way from a root to a node. A way is as strong as its weakest edge.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reached {
     pub strength: Strength,
-    /// The last edge on the way that is as weak as `hold`. None for what is used.
+    /// The last of the weakest edges. None for what is used.
     pub weak_link: Option<Edge>,
 }
 
@@ -150,7 +150,7 @@ impl Digraph {
         reached
     }
 
-    /// For each node the firmest way to it, or None if there is no way.
+    /// For each node the strongest way to it, or None if there is no way.
     pub fn strongest_ways(&self) -> Vec<Option<Reached>> {
         let mut reached = vec![None; self.len()];
         let mut put_off =

@@ -10,8 +10,7 @@ use super::digraph::NodeId;
 use super::image::Keeps;
 use super::tables::{Placement, Placements};
 use super::{Graph, Root, Via};
-use crate::inputs::NamedObject;
-use crate::inputs::Origin;
+use crate::inputs::{NamedObject, Origin};
 use crate::layout::Conventions;
 use crate::names::sections::{is_any_of, is_ordinary_input};
 use crate::names::{file_name, is_temporary};
@@ -20,7 +19,8 @@ use crate::reach::always_kept::always_kept;
 #[derive(Clone, Debug)]
 pub struct ScriptEdit {
     pub protects: Protected,
-    /// With `line` and `replace`, None where no statement of the script is known to place it.
+    /// This, `line` and `replace` are None if no statement of the script is known to place the
+    /// section.
     pub file: Option<String>,
     pub line: Option<usize>,
     pub replace: Option<String>,
@@ -37,12 +37,13 @@ pub enum Protected {
     SplitSections,
 }
 
+/// Collects the edits, each once.
 pub(super) struct Editor<'s> {
     script: &'s Script,
     placements: Placements<'s>,
     keeps: Keeps<'s>,
     vector_sections: Vec<&'s str>,
-    /// The KEEPs come first, in the script's order.
+    /// The key sorts the KEEPs first, and then by their place in the script.
     edits: BTreeMap<(bool, Option<u32>, String), ScriptEdit>,
 }
 
@@ -92,10 +93,11 @@ impl<'s> Editor<'s> {
         let mut editor = Self::new(layout.script, &layout.conventions);
         let roots = graph.digraph.edges_from(NodeId::ORIGIN).iter();
         let roots = roots.filter_map(|edge| Some((edge.via, graph.piece(edge.to)?)));
-        let is_firm = |via| matches!(via, Via::Root(Root::Retained | Root::Requested));
-        let firm = roots.clone().filter(|&(via, _)| is_firm(via));
+        let needs_no_keep = |via| matches!(via, Via::Root(Root::Retained | Root::Requested));
+        let firm = roots.clone().filter(|&(via, _)| needs_no_keep(via));
         let mut done: HashSet<_> = firm.map(|(_, it)| (it.section.id, it.input)).collect();
-        // Without a map, one kept symbol says nothing of the rest of its output section.
+        // What is retained or named needs no KEEP. That spares a whole input section, but without a
+        // map not the whole output section.
         done.retain(|(_, input)| input.is_some());
         for (via, piece) in roots {
             let role = match via {
@@ -130,6 +132,7 @@ impl<'s> Editor<'s> {
         editor.finish()
     }
 
+    /// Adds the KEEP for one input section, unless the script has it.
     fn keep(&mut self, section: &str, file: Origin, role: Protected) {
         if self.keeps.cover(section, file) {
             return;

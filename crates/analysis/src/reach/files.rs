@@ -1,9 +1,8 @@
 //! The file that each unused item comes from.
 //!
-//! It is the file that was compiled, which is the one that needs the flags, and not the header that
-//! defines an inline function. The first entry of each DWARF unit tells that for code, and the map
-//! for the rest. Reading all of the DWARF would take longer than the whole analysis, so that is
-//! left for what neither tells.
+//! It is the file that was compiled, since that needs the flags, and not the header that defines an
+//! inline function. The DWARF units tell it for code, and the map for the rest. Where neither does,
+//! the owner of the bytes is taken.
 
 use size_check_base::join_source_path;
 use size_check_elf::Compilation;

@@ -4,12 +4,12 @@
 //! symbols, or where GCC lists its options in the DWARF and the flag is not among them. The linker
 //! flag shows in what became of empty sections, and in DWARF for code that is gone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::Serialize;
 use size_check_base::Size;
-use size_check_elf::{Compilation, ObjectPlace, ObjectSymbolRole};
+use size_check_elf::Compilation;
 use size_check_linker::{EmptySections, InputFile};
 
 use super::digraph::{NodeId, Reached};
@@ -20,9 +20,8 @@ use crate::names::{is_lto_output, is_temporary, is_toolchain_file};
 
 #[derive(Clone, Debug)]
 pub struct FlagCheck {
-    pub function_sections: FlagStatus,
-    pub data_sections: FlagStatus,
-    pub gc_sections: FlagStatus,
+    /// One for each of [`Flag::ALL`].
+    statuses: [FlagStatus; 3],
     /// The files that lack a compiler flag, those with the most stuck bytes first.
     pub files: Vec<FileWithoutFlags>,
     /// Whether the link used LTO, which drops dead code without the compiler flags.
@@ -83,13 +82,18 @@ impl Flag {
     }
 }
 
+impl FileWithoutFlags {
+    fn lacks(&mut self, flag: Flag, stuck: Size) {
+        self.stuck = self.stuck + stuck;
+        if let Err(position) = self.missing.binary_search(&flag) {
+            self.missing.insert(position, flag);
+        }
+    }
+}
+
 impl FlagCheck {
     pub fn status(&self, flag: Flag) -> FlagStatus {
-        match flag {
-            Flag::FunctionSections => self.function_sections,
-            Flag::DataSections => self.data_sections,
-            Flag::GcSections => self.gc_sections,
-        }
+        self.statuses[flag as usize]
     }
 
     pub(super) fn of_image(graph: &Graph, reached: &[Option<Reached>]) -> Self {
@@ -128,7 +132,8 @@ fn gc_sections(graph: &Graph, reached: &[Option<Reached>]) -> FlagStatus {
         Some(EmptySections::NotListed) if is_compiled => return FlagStatus::Present,
         Some(EmptySections::NotListed) | None => {}
     }
-    // In C++ a linker also drops the duplicates of inline functions.
+    // DWARF for code that is gone shows the flag, but only in C: duplicate inline functions of C++
+    // are dropped without it.
     let is_c = |unit: &&Compilation| unit.source.ends_with(".c");
     if graph.units.all.iter().filter(is_c).any(|unit| unit.lost_code)
         || comment.contains("rustc version")
@@ -144,11 +149,12 @@ fn gc_sections(graph: &Graph, reached: &[Option<Reached>]) -> FlagStatus {
     }
 }
 
+/// Gathers the evidence on the two compiler flags.
 #[derive(Default)]
 struct Survey {
     files: BTreeMap<String, FileWithoutFlags>,
     /// The flags that some file of the project was seen to have.
-    seen: Vec<Flag>,
+    seen: BTreeSet<Flag>,
     lto: bool,
 }
 
@@ -169,19 +175,14 @@ impl Survey {
                     || graph.units.at(input.range.start).is_some_and(|u| is_assembly(&u.source))
             };
             if !is_catch_all(input.name()) {
-                self.see(flag, prebuilt || !is_named_for_symbol(input.name()));
+                self.seen.extend((!prebuilt && is_named_for_symbol(input.name())).then_some(flag));
             } else if sharers.iter().filter(|(_, piece)| !piece.is_nested).count() > 1
                 && !is_assembled()
                 && !is_lto_output(file.object())
             {
                 let stuck = sharers.iter().map(|&(node, piece)| stuck(node, piece)).sum();
-                self.add(
-                    name_of(file, units.get(file).copied()),
-                    flag,
-                    FlagEvidence::Map,
-                    stuck,
-                    prebuilt,
-                );
+                let name = name_of(file, units.get(file).copied());
+                self.file(name, FlagEvidence::Map, prebuilt).lacks(flag, stuck);
             }
         }
     }
@@ -205,7 +206,7 @@ impl Survey {
                 input.is_some_and(|it| it.is_prebuilt) || is_toolchain_file(&unit.source);
             for flag in [Flag::FunctionSections, Flag::DataSections] {
                 if unit.producer.contains(flag.option()) {
-                    self.see(flag, prebuilt);
+                    self.seen.extend((!prebuilt).then_some(flag));
                     continue;
                 }
                 // A unit that was compiled for LTO has no code, and its flags have no effect.
@@ -215,72 +216,51 @@ impl Survey {
                 let counts = !graph.inputs.has_map() && flag == Flag::FunctionSections;
                 let stuck = by_source.remove(&*unit.source).filter(|_| counts).unwrap_or_default();
                 let name = file.map_or_else(|| unit.source.clone(), |it| name_of(it, Some(unit)));
-                self.add(name, flag, FlagEvidence::Dwarf, stuck, prebuilt);
+                self.file(name, FlagEvidence::Dwarf, prebuilt).lacks(flag, stuck);
             }
         }
     }
 
     fn read_object(&mut self, named: &NamedObject, mut stuck: Size) {
         let object = &named.object;
-        let is_item =
-            |role| matches!(role, ObjectSymbolRole::Function | ObjectSymbolRole::Variable);
-        let mut places: Vec<_> = (object.symbols.iter())
-            .filter_map(|symbol| match symbol.place {
-                ObjectPlace::Section { id, offset } if is_item(symbol.role) => Some((id, offset)),
-                _ => None,
-            })
-            .collect();
+        let mut places: Vec<_> = named.placed_symbols().map(|(place, _)| place).collect();
         places.sort_unstable();
         places.dedup();
         let prebuilt = is_toolchain_file(&named.path);
-        // With no compiler's comment it may be assembly, where one symbol proves nothing.
+        // An object that names no compiler may be assembly, where one symbol in `.text` is no sign
+        // of a missing flag.
         let is_compiled = object.sections.iter().any(|section| section.name == ".comment");
         for sharers in places.chunk_by(|a, b| a.0 == b.0) {
             let Some(section) = object.sections.get(sharers[0].0.0) else { continue };
             let flag = Flag::for_code(section.executable);
             if !is_catch_all(&section.name) {
-                self.see(flag, prebuilt || !is_named_for_symbol(&section.name));
+                self.seen.extend((!prebuilt && is_named_for_symbol(&section.name)).then_some(flag));
             } else if is_compiled || sharers.len() > 1 {
-                self.add(
-                    named.origin().label(),
-                    flag,
-                    FlagEvidence::Object,
-                    std::mem::take(&mut stuck),
-                    prebuilt,
-                );
+                let file = self.file(named.origin().label(), FlagEvidence::Object, prebuilt);
+                file.lacks(flag, std::mem::take(&mut stuck));
             }
         }
     }
 
-    fn see(&mut self, flag: Flag, says_nothing: bool) {
-        if !says_nothing && !self.seen.contains(&flag) {
-            self.seen.push(flag);
-        }
-    }
-
-    fn add(
+    fn file(
         &mut self,
-        file: String,
-        flag: Flag,
+        name: String,
         evidence: FlagEvidence,
-        stuck: Size,
         prebuilt: bool,
-    ) {
-        let file = self.files.entry(file).or_insert_with_key(|file| FileWithoutFlags {
-            file: file.clone(),
-            missing: Vec::new(),
+    ) -> &mut FileWithoutFlags {
+        let (file, missing, stuck) = (name.clone(), Vec::new(), Size::ZERO);
+        self.files.entry(name).or_insert(FileWithoutFlags {
+            file,
+            missing,
             evidence,
-            stuck: Size::ZERO,
+            stuck,
             prebuilt,
-        });
-        file.stuck = file.stuck + stuck;
-        if let Err(position) = file.missing.binary_search(&flag) {
-            file.missing.insert(position, flag);
-        }
+        })
     }
 
     fn finish(self, gc_sections: FlagStatus) -> FlagCheck {
-        // Under LTO the flags cost bytes, as they rule out section anchors, so they must free some.
+        // Under LTO the flags can cost bytes, since they rule out section anchors. So such a file
+        // is listed only if it has bytes to free, as is a prebuilt one.
         let matters =
             |file: &FileWithoutFlags| !(file.prebuilt || self.lto) || !file.stuck.is_zero();
         let mut files: Vec<_> = self.files.into_values().filter(matters).collect();
@@ -294,17 +274,12 @@ impl Survey {
                 FlagStatus::Unknown
             }
         };
-        FlagCheck {
-            function_sections: status(Flag::FunctionSections),
-            data_sections: status(Flag::DataSections),
-            gc_sections,
-            files,
-            lto: self.lto,
-        }
+        let statuses = [status(Flag::FunctionSections), status(Flag::DataSections), gc_sections];
+        FlagCheck { statuses, files, lto: self.lto }
     }
 }
 
-/// GCC's name for the code that it writes at the link.
+/// Whether GCC wrote the unit at the link, under LTO.
 pub(super) fn is_lto_unit(unit: &Compilation) -> bool {
     unit.source == "<artificial>"
 }
@@ -351,5 +326,28 @@ impl fmt::Display for FlagEvidence {
             Self::Dwarf => "DWARF",
             Self::Object => "object",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sections_name_shows_whether_it_was_split_by_symbol() {
+        let cases = [
+            (".text", true, false),
+            (".bss.buffer", false, true),
+            (".text.startup.main", false, true),
+            (".rodata.str1.1", false, false),
+            (".ccmram", false, false),
+        ];
+        for (name, catch_all, split) in cases {
+            assert_eq!(
+                (is_catch_all(name), is_named_for_symbol(name)),
+                (catch_all, split),
+                "{name}"
+            );
+        }
     }
 }

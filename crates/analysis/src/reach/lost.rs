@@ -14,8 +14,7 @@ use size_check_linker::{
 };
 
 use super::tables::{Placement, Placements};
-use crate::inputs::NamedObject;
-use crate::inputs::Origin;
+use crate::inputs::{NamedObject, Origin};
 use crate::layout::{Layout, Vectors};
 use crate::names::sections::{is_any_of, is_ordinary_input, names_memory};
 use crate::reach::always_kept::always_kept;

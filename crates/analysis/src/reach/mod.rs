@@ -87,11 +87,11 @@ pub enum Root {
     PerhapsRequested,
 }
 
-/// How sure it is that the program needs a piece, from most to least.
+/// How strongly an edge or a path shows that the program needs a piece, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
     Used,
-    /// Only the linker cannot part it from what is used.
+    /// The program does not need it, but the linker cannot drop it apart from something used.
     Tied,
     Doubtful,
 }

@@ -85,7 +85,8 @@ impl Placement<'_> {
     }
 }
 
-/// Startup code copies or clears a section such as `.ccmram` between its bounds, and uses nothing.
+/// Not so for a section such as `.ccmram`, which has bounds only so that startup can copy or clear
+/// it.
 fn can_hold_table(rule: &OutputSection) -> bool {
     let is_copied = rule.load_region.is_some() || rule.load_address.is_some();
     rule.name.text != "/DISCARD/"
@@ -132,7 +133,8 @@ impl<'s> Surroundings<'s> {
             let (end, _) = stems.iter().find(|(_, stem)| stem.as_ref() == Some(&closing))?;
             Some(TableBounds { start, end: Some(end) })
         });
-        // Names of any other style count only where they stand next to the statement.
+        // Two labels whose names make a pair, such as `x_start` and `x_end`, win. Otherwise the
+        // nearest labels inside the braces count.
         pairs.next().or_else(|| {
             let start = *starts.first().filter(|start| stem(start).is_none_or(|it| !it.1))?;
             let has_sentinel = behind.iter().any(|item| matches!(item, Item::Data { .. }));

@@ -12,8 +12,8 @@ use super::edits::{Editor, needs_start_stop_flag};
 use super::flags::is_lto_unit;
 use super::image::{Content, Piece, around_stray, knows_script};
 use super::{
-    FlagCheck, FlagStatus, Graph, Reason, Root, ScriptEdit, Strength, UndefinedUse, UnusedVerdict,
-    Via,
+    Flag, FlagCheck, FlagStatus, Graph, Reason, Root, ScriptEdit, Strength, UndefinedUse,
+    UnusedVerdict, Via,
 };
 use crate::names::symbols::is_reserved_in_c;
 use crate::names::{Names, is_lto_output, is_toolchain_file};
@@ -89,7 +89,7 @@ impl Unused {
         let judge = Judge {
             graph,
             reached: &reached,
-            is_collected: flags.gc_sections == FlagStatus::Present,
+            is_collected: flags.status(Flag::GcSections) == FlagStatus::Present,
 
             near_stray: near_stray(graph, &reached),
         };

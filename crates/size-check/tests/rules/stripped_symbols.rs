@@ -19,7 +19,7 @@ fn no_rule_passes_that_a_discarded_static_could_break() {
         "place = [{ symbol = 'debug_k*', region = 'FLASH' }]",
         "groups.debug = { symbols = ['debug_*', 'Reset_Handler'], max.RAM = 60 }",
         "place = [{ symbol = '*e*', region = 'FLASH' }]\nallow = [{ code = 'misplaced' }]",
-        "max-unused = 60",
+        "max-unused = 560",
     ];
     let stripped = with_statics().builds().inspect(|it| it.project.objcopy(&["-x", "fw.elf"]));
     for build in with_statics().flag("-x").builds().chain(stripped) {

@@ -9,7 +9,7 @@ use super::pieces::Cut;
 use super::{Content, Piece};
 use crate::inputs::{Input, Inputs};
 
-/// More room than this between two pieces is there for its own sake.
+/// A larger gap between two pieces is taken for content, and not for alignment.
 const LARGEST_PADDING: Size = Size(63);
 
 pub(super) fn slot_size(elf: &Elf, section: &Section) -> Option<Size> {
@@ -17,7 +17,7 @@ pub(super) fn slot_size(elf: &Elf, section: &Section) -> Option<Size> {
         _ if section.is_nobits() => None,
         ".got" | ".got.plt" => Some(elf.pointer_size()),
         ".plt" | ".plt.sec" | ".iplt" if elf.architecture.has_uniform_plt => {
-            // A static link's entries have no lazy half.
+            // A static link has no lazy binding, so its entries are half as long.
             Some(if elf.section_named(".dynamic").is_some() { Size(16) } else { Size(8) })
         }
         ".plt.got" => Some(Size(8)),
@@ -43,7 +43,8 @@ impl<'a> Cutter<'_, 'a> {
     pub fn run(&mut self) {
         let end = self.section.run.end;
         let mut at = self.section.run.start;
-        // How far the symbols with a size have reached, and the next that starts a piece.
+        // `covered` is the highest end of a sized symbol so far. `next_sized` is the index of the
+        // next such symbol.
         let mut covered = at;
         let mut next_sized = self.unread.start;
         while at < end {
@@ -102,7 +103,8 @@ impl<'a> Cutter<'_, 'a> {
     fn names_code(&self, symbol: &Symbol, input: Option<usize>) -> bool {
         let is_in_text =
             || input.is_some_and(|input| self.inputs.all[input].name().starts_with(".text"));
-        // A local label is a place inside a function, and a script's may stand ahead of any data.
+        // A local label is a branch target inside a function. A global one outside `.text` may be
+        // the script's, and stand ahead of data.
         symbol.kind == SymbolKind::Function
             || (symbol.kind == SymbolKind::Untyped
                 && symbol.binding != Binding::Local

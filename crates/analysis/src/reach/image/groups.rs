@@ -15,19 +15,18 @@ use crate::reach::digraph::NodeId;
 pub(super) fn add(builder: &mut Builder) {
     add_cold_parts(builder);
     add_inferred_groups(builder);
-    let mut groups = builder.objects.iter().flat_map(NamedObject::grouped_symbols).peekable();
-    if groups.peek().is_some() {
-        let pieces = builder.pieces;
-        let symbols = pieces.symbols.iter().filter(|symbol| symbol.name_starts_with("_Z"));
-        let by_name: HashMap<_, _> = symbols.map(|symbol| (symbol.name_bytes(), symbol)).collect();
-        for names in groups {
-            let nodes = names.iter().filter_map(|name| pieces.node_of(by_name.get(name)?));
-            builder.edges.tie(nodes, Via::Group);
-        }
+    let groups = builder.objects.iter().flat_map(NamedObject::grouped_symbols);
+    let pieces = builder.pieces;
+    let symbols = pieces.symbols.iter().filter(|symbol| symbol.name_starts_with("_Z"));
+    let by_name: HashMap<_, _> = symbols.map(|symbol| (symbol.name_bytes(), symbol)).collect();
+    for members in groups {
+        let nodes = members.iter().filter_map(|it| pieces.node_of(by_name.get(it.name)?));
+        builder.edges.tie(nodes, Via::Group);
     }
 }
 
-/// Only a jump table or a landing pad may lead to `f.cold`, and those hold offsets.
+/// Links `f` to `f.cold`. The only way there may be a jump table or a landing pad, and those hold
+/// offsets, which are not followed.
 fn add_cold_parts(builder: &mut Builder) {
     let mut parts: HashMap<&[u8], Vec<NodeId>> = HashMap::new();
     let functions = builder.pieces.nodes().filter(|(_, piece)| piece.content == Content::Function);
@@ -40,9 +39,6 @@ fn add_cold_parts(builder: &mut Builder) {
         if let Some(whole) = name[..numberless].strip_suffix(b".cold") {
             parts.entry(whole).or_default().push(node);
         }
-    }
-    if parts.is_empty() {
-        return;
     }
     let mut hubs = HashMap::new();
     for symbol in &builder.pieces.symbols {

@@ -34,8 +34,9 @@ pub(super) fn startup_bounds<'a>(layout: &Layout<'a>) -> Vec<StartupBounds<'a>> 
     found
 }
 
-/// The labels of those `bounds` of which startup code `takes` both ends.
-/// Other code takes the same addresses for the variables at them, but never the source of a copy.
+/// If a function is the startup code, the labels of the ranges that it copies or clears. `takes`
+/// says whether it loads an address. Any code may load both ends of a range for the variables
+/// there, so it must also load the source of a copy, or be the entry point.
 pub(super) fn labels_walked<'a>(
     bounds: &[StartupBounds<'a>],
     takes: impl Fn(Address) -> bool,
@@ -43,7 +44,7 @@ pub(super) fn labels_walked<'a>(
 ) -> Vec<(Address, &'a str)> {
     let walked = || bounds.iter().filter(|it| takes(it.range.start) && takes(it.range.end));
     let copies = |it: &StartupBounds| it.labels.get(2).is_some_and(|&(source, _)| takes(source));
-    // Both ends of an empty range are one address, which anything may take.
+    // An empty range proves nothing: its two ends are one address.
     if !walked().any(|bounds| copies(bounds) || (is_entry && !bounds.range.is_empty())) {
         return Vec::new();
     }
@@ -85,7 +86,7 @@ pub(super) fn tables(layout: &Layout) -> Vec<Table> {
     tables
 }
 
-/// The script shows a table whatever its symbols are called.
+/// The tables that the script itself shows, whatever their symbols are called.
 fn tables_of_script(layout: &Layout) -> impl Iterator<Item = AddressRange> {
     let elf = layout.elf;
     let mut placements = Placements::of(layout.script).0;

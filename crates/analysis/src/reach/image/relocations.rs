@@ -8,8 +8,7 @@ use size_check_base::{Address, Size};
 use size_check_elf::{Binding, ObjectPlace, SectionId};
 
 use super::{Builder, Content};
-use crate::inputs::Inputs;
-use crate::inputs::NamedObject;
+use crate::inputs::{Inputs, NamedObject};
 use crate::reach::Via;
 
 /// Which of the map's input sections were found in an object.
@@ -23,7 +22,8 @@ pub(super) struct Seen {
 }
 
 impl Seen {
-    /// A section counts only if its name and size fit one input, as an object may have been rebuilt.
+    /// An object may have been rebuilt since the link, so a section counts only if the map has
+    /// exactly one input of its name and size.
     pub fn new(inputs: &Inputs, objects: &[NamedObject]) -> Self {
         let mut listed: HashMap<_, Vec<_>> = HashMap::new();
         for (index, input) in inputs.all.iter().enumerate().filter(|(_, it)| it.is_indivisible()) {
@@ -63,14 +63,15 @@ impl Seen {
     }
 }
 
-/// The decoders give the calls with their sites, so here an edge to a function is only a safeguard.
+/// Adds an edge for each relocation. One that leads to code only raises a doubt, since the decoder
+/// has already given each real call, with its site.
 pub(super) fn add(builder: &mut Builder) {
     let Builder { inputs, objects, pieces, seen, .. } = *builder;
     if seen.places.is_empty() {
         return;
     }
     let mut addresses = HashMap::new();
-    // A label of the script is no part of what lies at its address.
+    // A symbol with no size may be a label of the script, and then does not keep what follows it.
     for symbol in pieces.symbols.iter().filter(|symbol| !symbol.size.is_zero()) {
         // Linkers make hidden symbols local, so a local one counts if there is no other.
         let address = addresses.entry(symbol.name_bytes()).or_insert(symbol.address);

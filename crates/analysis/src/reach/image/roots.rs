@@ -8,8 +8,7 @@ use size_check_linker::LinkOptions;
 
 use super::targets::can_refer;
 use super::{Builder, Content, Keeps, Piece, keep, ranges};
-use crate::inputs::NamedObject;
-use crate::inputs::{Input, Origin};
+use crate::inputs::{Input, NamedObject, Origin};
 use crate::layout::Layout;
 use crate::names::file_name;
 use crate::names::sections::{
@@ -40,7 +39,7 @@ pub(super) fn add(builder: &mut Builder) {
     joined(true).into_iter().for_each(|range| add_range(range, Root::Range, &|_| true));
     let is_entry = |piece: &Piece| {
         piece.content != Content::Function
-            && piece.input.is_none_or(|input| !is_general(&inputs.all[input]))
+            && piece.input.is_none_or(|input| !is_catch_all(&inputs.all[input]))
     };
     joined(false).into_iter().for_each(|range| add_range(range, Root::Range, &is_entry));
     if !inputs.has_map() {
@@ -66,7 +65,8 @@ pub(super) fn add(builder: &mut Builder) {
     doubt_unseen_objects(builder);
 }
 
-/// What a kept section points to that is not loaded, such as a table for a tool on the host.
+/// Keeps what is pointed to from a section that has KEEP and is not loaded, such as a table for a
+/// tool on the host.
 fn add_described(builder: &mut Builder) {
     let Builder { elf, layout, pieces, .. } = *builder;
     let kept: HashSet<_> = keep::sections_with_keep(layout.script).collect();
@@ -88,12 +88,12 @@ pub fn knows_script(layout: &Layout) -> bool {
     layout.is_hosted || layout.has_whole_script()
 }
 
-/// Whether the input is one that `-ffunction-sections` and `-fdata-sections` name after a symbol,
-/// or would split, as opposed to one that a table's entries are put in.
-fn is_general(input: &Input) -> bool {
+/// Whether the input holds whatever its file defines, so that it is no entry of a table.
+fn is_catch_all(input: &Input) -> bool {
     matches!(input.name(), ".text" | ".rodata" | ".data" | ".bss") || input.holds_merged_strings()
 }
 
+/// What makes an input section a root.
 struct Rules<'r> {
     keeps: Keeps<'r>,
     knows_script: bool,
@@ -137,7 +137,7 @@ fn add_sections(builder: &mut Builder, rules: &Rules) {
             let piece = &pieces.all[index];
             let by_map = match piece.input {
                 Some(input) => by_input[input],
-                // What the script itself writes or sets aside.
+                // Bytes in no input section come from the script itself, as with `LONG(0)`.
                 None => (has_map && piece.content == Content::Unnamed).then_some(Root::Keep),
             };
             let by_symbol_name = || {
@@ -165,7 +165,7 @@ fn add_symbols(builder: &mut Builder) {
 
     let retained: HashSet<_> = objects.iter().flat_map(NamedObject::retained_symbols).collect();
     let vector_symbols: Vec<_> = layout.conventions.names(|row| row.vector_symbols).collect();
-    // The script's own labels are among its words, and keep nothing.
+    // The script's words include the labels that it defines, and those keep nothing.
     let is_defined_by_object =
         |symbol: &&Symbol| symbol.kind != SymbolKind::Untyped || !symbol.size.is_zero();
     for symbol in builder.pieces.symbols.iter().filter(is_defined_by_object) {
@@ -187,8 +187,8 @@ fn add_symbols(builder: &mut Builder) {
     }
 }
 
-/// Only an object says which of its sections are retained. lld at least flags the output section;
-/// otherwise the attribute is expected on sections with names of their own, as glibc has them.
+/// Marks what may have the `retain` attribute, which only its object shows. lld also flags the
+/// output section. Under GNU ld the only sign is an unusual section name, as glibc has them.
 fn doubt_unseen_objects(builder: &mut Builder) {
     let seen: HashSet<_> = builder.objects.iter().map(|it| file_name(&it.path)).collect();
     for (node, piece) in builder.pieces.nodes() {
@@ -204,8 +204,8 @@ fn doubt_unseen_objects(builder: &mut Builder) {
     }
 }
 
-/// Without a map: bytes that have no symbol, and that not even unused code refers to, are there
-/// for a reason that cannot be seen.
+/// Without a map: unnamed bytes that nothing refers to may be there for a KEEP, so they count as
+/// used.
 pub(super) fn presume_unnamed(builder: &mut Builder) {
     let referenced = builder.edges.referenced();
     for (node, piece) in builder.pieces.nodes() {
@@ -215,7 +215,8 @@ pub(super) fn presume_unnamed(builder: &mut Builder) {
     }
 }
 
-/// What an option of the linker may keep. The image has no trace of those, but a build file may.
+/// Marks what `-u` and similar options may keep. The image does not record those, but a build file
+/// may show them.
 pub(super) fn doubt_requested(builder: &mut Builder, options: &LinkOptions) {
     let Builder { inputs, pieces, .. } = *builder;
     for symbol in pieces.symbols.iter().filter(|it| it.binding != Binding::Local) {

@@ -55,14 +55,15 @@ fn tie_runs(builder: &mut Builder, joins: impl Fn(usize, &Piece, &Piece) -> bool
     }
 }
 
-/// What the mapping symbols say about a function and the one before it.
+/// What the mapping symbols say about the border between two functions. `$t` marks the start of
+/// Thumb code: at the start of each input section, and after each literal pool.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Seam {
     /// No `$t`, so no section starts here.
     Shared,
     /// `$t` although code went before.
     Separate,
-    /// `$t` after a literal pool, which both would have.
+    /// `$t` after a literal pool, which it would have either way.
     Unclear,
 }
 
@@ -90,8 +91,8 @@ fn continuations_by_marks(pieces: &[Piece], marks: &[Mark]) -> Vec<bool> {
         };
         seams.push((index, own.object, seam));
     }
-    // An unclear seam is taken to be like most of its object's. Where those are all unclear, the
-    // object is taken to be like most of its kind: the toolchain's, or the project's.
+    // An unclear seam follows the majority of the clear seams in its object. On a tie, it follows
+    // the majority of the objects of the same origin: the toolchain, or the project.
     let mut objects: HashMap<_, Balance> = HashMap::new();
     for &(index, object, seam) in &seams {
         let balance = objects.entry(object).or_default();

@@ -43,8 +43,8 @@ pub(super) fn starts_symbol(builder: &Builder, piece: &Piece, value: Address) ->
     piece.symbol.is_some() && value == pointer
 }
 
-/// Chips show a memory a second time, uncached or secure, at an address with another top byte.
-/// A compiler folds that distance into a variable's address.
+/// Some chips mirror a memory, uncached or secure, at addresses with another top byte. Code that
+/// uses the mirror holds that address, so this looks for a symbol with the same low bytes.
 pub(super) fn add_aliased(builder: &mut Builder, from: NodeId, value: Address, site: Option<u32>) {
     const LOW_BYTES: u64 = 0xff_ffff;
     if !builder.elf.architecture.mirrors_memory || value.value() <= LOW_BYTES {
@@ -62,7 +62,8 @@ pub(super) fn add_aliased(builder: &mut Builder, from: NodeId, value: Address, s
     }
 }
 
-/// Adds the edge to the object that ends at `value`, if there is one.
+/// Adds the edge to the object that ends at `value`, if there is one. It is only a doubt where
+/// another input section starts there, since the value is more likely meant for that.
 pub(super) fn add_end_pointer(
     builder: &mut Builder,
     from: NodeId,
@@ -106,7 +107,8 @@ pub(super) enum Bias {
     Stored,
 }
 
-/// Adds the edges to the objects that start shortly behind `value`.
+/// Adds doubtful edges to the objects that start shortly after `value`. If `value` makes sense as
+/// it stands, as the start of a variable or a string does, only the nearest ones count.
 pub(super) fn add_biased_pointer(
     builder: &mut Builder,
     from: NodeId,
@@ -123,7 +125,7 @@ pub(super) fn add_biased_pointer(
     let is_explained = hit.is_some_and(|hit| {
         hit.range.start == value
             || hit.content == Content::Text
-            // One unnamed piece holds any number of strings, and without a map of constants too.
+            // An unnamed piece may hold many strings and, without a map, many constants.
             || (hit.content == Content::Unnamed
                 && (hit.input.is_none() || starts_string(hit, value)))
             || hit.name().is_some_and(is_cpp_metadata)
@@ -146,7 +148,8 @@ pub(super) fn add_biased_pointer(
     }
 }
 
-/// Notes a value that is the address of nothing, where no object says what it was meant for.
+/// Notes a stray: a value near the image that is the address of nothing. It may be a table's
+/// address with a large offset folded in, which only the object's relocations would show.
 pub(super) fn note_stray(builder: &mut Builder, from: NodeId, value: Address) {
     let pieces = builder.pieces;
     let around = around_stray(value);
@@ -157,14 +160,16 @@ pub(super) fn note_stray(builder: &mut Builder, from: NodeId, value: Address) {
     if !is_near || !is_own || builder.seen.has(holder) {
         return;
     }
-    let is_explained = pieces.around(value).0.next().is_some_and(|(_, piece)| {
-        let is_inside = piece.range.contains(value);
+    let is_explained = pieces.around(value).0.next().is_some_and(|(node, piece)| {
+        let is_meant_inside = match piece.content {
+            Content::Text => true,
+            Content::Function => can_refer(builder, piece, value),
+            Content::Unnamed => starts_string(piece, value),
+            _ => false,
+        };
         [piece.range.start, piece.range.end].contains(&value)
-            || (is_inside
-                && (piece.content == Content::Text || pieces.node_at(value) == Some(from)))
-            || (is_inside && piece.content == Content::Function && can_refer(builder, piece, value))
-            || (is_inside && piece.content == Content::Unnamed && starts_string(piece, value))
-            || (is_inside && piece.name().is_some_and(is_cpp_metadata))
+            || (piece.range.contains(value)
+                && (is_meant_inside || node == from || piece.name().is_some_and(is_cpp_metadata)))
     });
     if !is_explained && builder.labels.binary_search(&value).is_err() {
         builder.strays.push((from, value));

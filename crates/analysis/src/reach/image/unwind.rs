@@ -8,8 +8,7 @@ use size_check_elf::{
 
 use super::pieces::Cut;
 use super::{Builder, Content, Keeps, Piece};
-use crate::inputs::Inputs;
-use crate::inputs::Origin;
+use crate::inputs::{Inputs, Origin};
 use crate::reach::digraph::NodeId;
 use crate::reach::{Root, Via};
 
@@ -25,7 +24,7 @@ pub(super) struct Tables {
 impl Tables {
     pub fn read(elf: &Elf, inputs: &Inputs) -> Self {
         let mut index: Vec<_> = elf.unwind_index().collect();
-        // A script may put the index among other things.
+        // A script may put the index into another section, where only its two labels show it.
         if let [Some(start), Some(end)] = ["__exidx_start", "__exidx_end"].map(|n| elf.label(n))
             && let Some(section) = elf.loaded_section_at(start.address)
             && index.is_empty()
@@ -74,10 +73,8 @@ impl Tables {
         let pieces = builder.pieces;
         let routines =
             ["__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1", "__aeabi_unwind_cpp_pr2"];
-        let routines = routines.map(|name| {
-            let symbols = if self.index.is_empty() { &[][..] } else { &pieces.symbols };
-            symbols.iter().find(|symbol| symbol.is_named(name)).map(|symbol| symbol.address)
-        });
+        let address_of = |name| Some(pieces.symbols.iter().find(|it| it.is_named(name))?.address);
+        let routines = routines.map(address_of);
         for entry in self.index.iter().filter(|entry| entry.unwinding == Unwinding::Inline) {
             routines[0].inspect(|&routine| link(builder, entry.range.start, routine));
         }
@@ -95,7 +92,8 @@ impl Tables {
 
     fn add_index(&self, builder: &mut Builder) {
         let pieces = builder.pieces;
-        // Under GNU ld a kept index keeps every function that had an entry, merged or not.
+        // With KEEP on `.ARM.exidx`, GNU ld keeps every function that had an entry. Equal entries
+        // are merged, so it is not certain which functions those were.
         let is_kept = builder.elf.linker == Linker::Gnu
             && Keeps::of(builder.layout.script).cover(".ARM.exidx.text.f", Origin::default());
         for (position, entry) in self.index.iter().enumerate() {
@@ -127,7 +125,7 @@ impl Tables {
         let search_table = builder.elf.section_named(".eh_frame_hdr").map(|section| section.id);
         // lld keeps what the records refer to, unless that is code or in a group.
         let is_lld = builder.elf.linker == Linker::Lld;
-        let hold = |builder: &mut Builder, address| {
+        let keep = |builder: &mut Builder, address| {
             let node = pieces.node_at(address).filter(|_| is_lld);
             node.inspect(|&node| builder.edges.add_root(node, Root::UnwindTable));
         };
@@ -137,7 +135,7 @@ impl Tables {
                 FrameRecordKind::Common { personality: None } => {}
                 FrameRecordKind::Common { personality: Some(personality) } => {
                     link(builder, start, personality);
-                    hold(builder, personality);
+                    keep(builder, personality);
                 }
                 FrameRecordKind::Function { code, common, exception_table } => {
                     link(builder, code, start);
@@ -150,7 +148,7 @@ impl Tables {
                     if let Some(table) = exception_table {
                         link(builder, start, table);
                         if symbol.is_none_or(|symbol| symbol.binding != Binding::Weak) {
-                            hold(builder, table);
+                            keep(builder, table);
                         }
                     }
                 }

@@ -12,7 +12,7 @@ use size_check_linker::Script;
 
 use super::is_unwind_index;
 use super::selection::{self, Definitions};
-use crate::inputs::NamedObject;
+use crate::inputs::{NamedObject, is_item, place_of};
 use crate::names::sections::is_ordinary_input;
 use crate::reach::always_kept::{always_kept, kept_symbol};
 use crate::reach::digraph::{Digraph, Edges, NodeId};
@@ -75,6 +75,7 @@ impl<'o> ObjectGraph<'o> {
             by_section: &by_section,
             definitions: &definitions,
             section_hubs: HashMap::new(),
+            has_section_anchors: false,
             undefined: BTreeMap::new(),
         };
         for (index, named) in objects.iter().enumerate().filter(|&(index, _)| is_linked[index]) {
@@ -94,23 +95,21 @@ impl<'o> ObjectGraph<'o> {
 /// Each section's spans, by its object and its index there.
 type BySection = BTreeMap<(usize, SectionId), Range<usize>>;
 
+/// Cuts each section of an object into spans, at its functions and variables.
 fn cut<'o>(
     object: usize,
     named: &'o NamedObject<'o>,
-    duplicates: &[bool],
+    duplicates: &HashSet<SectionId>,
     spans: &mut Vec<Span<'o>>,
     by_section: &mut BySection,
 ) {
-    let mut symbols: Vec<_> = (named.object.symbols.iter())
-        .filter(|s| matches!(s.role, ObjectSymbolRole::Function | ObjectSymbolRole::Variable))
-        .filter(|symbol| !symbol.name.starts_with(b".L"))
-        .filter_map(|symbol| Some((place_of(symbol)?, symbol)))
-        .collect();
+    let mut symbols: Vec<_> =
+        named.placed_symbols().filter(|(_, it)| !it.name.starts_with(b".L")).collect();
     symbols.sort_by_key(|&(place, symbol)| (place, std::cmp::Reverse(symbol.size), symbol.binding));
     let takes_part = |section: &&Section| {
         section.allocated
             && !section.size().is_zero()
-            && !duplicates[section.id.0]
+            && !duplicates.contains(&section.id)
             && !is_unwind_index(&section.name)
     };
     for section in named.object.sections.iter().filter(takes_part) {
@@ -131,18 +130,13 @@ fn cut<'o>(
     }
 }
 
-fn place_of(symbol: &ObjectSymbol) -> Option<(SectionId, u64)> {
-    match symbol.place {
-        ObjectPlace::Section { id, offset } => Some((id, offset)),
-        ObjectPlace::Undefined | ObjectPlace::NoSection => None,
-    }
-}
-
+/// Resolves the relocations of the linked objects into edges.
 struct Linker<'l, 'o> {
     edges: Edges,
     spans: &'l [Span<'o>],
     by_section: &'l BySection,
     definitions: &'l Definitions<'o>,
+    has_section_anchors: bool,
     /// By a section's first span.
     section_hubs: HashMap<usize, NodeId>,
     undefined: BTreeMap<&'o [u8], Undefined>,
@@ -158,7 +152,7 @@ impl<'o> Linker<'_, 'o> {
 
     fn add_object(&mut self, index: usize, named: &'o NamedObject<'o>, processor: &dyn Processor) {
         let object = &named.object;
-        let has_section_anchors = object.architecture.has_section_anchors;
+        self.has_section_anchors = object.architecture.has_section_anchors;
         let mut relocations = object.relocations.clone();
         relocations.sort_by_key(|relocation| (relocation.section, relocation.offset));
         let mut marks: Vec<_> = (object.symbols.iter())
@@ -185,14 +179,15 @@ impl<'o> Linker<'_, 'o> {
             let symbol = &object.symbols[relocation.symbol];
             if !is_unwind_index(&object.sections[relocation.section.0].name) {
                 if let Some(from) = self.node_at(index, (relocation.section, relocation.offset)) {
-                    self.add_reference(index, from, symbol, relocation, has_section_anchors);
+                    self.add_reference(index, from, symbol, relocation);
                 }
             } else if place_of(symbol)
                 .and_then(|(id, _)| object.sections.get(id.0))
                 .is_none_or(|s| !s.executable)
             {
-                // Exception tables and personality routines count as used, whichever function's.
-                self.add_reference(index, NodeId::ORIGIN, symbol, relocation, has_section_anchors);
+                // Exception tables and personality routines count as used, even those of an unused
+                // function.
+                self.add_reference(index, NodeId::ORIGIN, symbol, relocation);
             }
         }
     }
@@ -222,11 +217,11 @@ impl<'o> Linker<'_, 'o> {
         for reference in &code.references {
             let (site, target) = (reference.site.value(), reference.target.value());
             let next = relocations.partition_point(|r| (r.section, r.offset) < (section.id, site));
-            let awaited = relocations.get_mut(next).filter(|relocation| {
+            let own_relocation = relocations.get_mut(next).filter(|relocation| {
                 relocation.section == section.id
                     && processor.is_relocated_at(reference, relocation.offset)
             });
-            match (awaited, reference.usage) {
+            match (own_relocation, reference.usage) {
                 (Some(relocation), Usage::Access) => {
                     let immediate = target.wrapping_sub(relocation.offset).wrapping_sub(4);
                     relocation.distance =
@@ -252,7 +247,6 @@ impl<'o> Linker<'_, 'o> {
         from: NodeId,
         symbol: &'o ObjectSymbol<'o>,
         relocation: &ObjectRelocation,
-        has_section_anchors: bool,
     ) {
         let (object, symbol) = match self.definitions.get(symbol.name) {
             Some(&definition) if symbol.binding != Binding::Local => definition,
@@ -271,17 +265,15 @@ impl<'o> Linker<'_, 'o> {
         let Some(indices) = self.by_section.get(&(object, section)) else { return };
         let target = &self.spans[indices.start].section;
         let offset = match symbol.role {
-            ObjectSymbolRole::Function | ObjectSymbolRole::Variable
-                if !symbol.name.starts_with(b".L") =>
-            {
-                Some(offset)
-            }
+            _ if is_item(symbol) && !symbol.name.starts_with(b".L") => Some(offset),
             // It may be a section anchor, which serves the whole section.
-            _ if has_section_anchors && !target.executable => None,
+            _ if self.has_section_anchors && !target.executable => None,
             _ if symbol.binding != Binding::Local => Some(offset),
             _ => relocation.distance.and_then(|distance| offset.checked_add_signed(distance)),
         };
-        // A jump table leads back into its own function, or to the cold part of it.
+        // A local label inside a function is a case of that function's own jump table. An edge from
+        // the table would keep the function for as long as any constant beside it is used. The cold
+        // part of a function may have no other way in, so it keeps its edge.
         let is_from_data = from.piece().is_some_and(|span| !self.spans[span].section.executable);
         let span = offset.and_then(|offset| self.node_at(object, (section, offset))?.piece());
         let is_entry = span.map(|span| &self.spans[span]).is_some_and(|span| {

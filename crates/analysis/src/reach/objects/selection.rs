@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use size_check_elf::{Binding, ObjectPlace, ObjectSymbol};
+use size_check_elf::{Binding, ObjectPlace, ObjectSymbol, SectionId};
 
 use crate::inputs::NamedObject;
 
@@ -10,8 +10,8 @@ use crate::inputs::NamedObject;
 /// It is sorted, so that the roots, and with them the reasons, come in one order on every run.
 pub(super) type Definitions<'o> = BTreeMap<&'o [u8], (usize, &'o ObjectSymbol<'o>)>;
 
-/// For each object, whether it is linked. A library's member is only if something needs it, unless
-/// libraries are all there is.
+/// For each object, whether it is linked. A library's member is linked only if something needs it.
+/// If only libraries were given, all of their members count.
 pub(super) fn linked(objects: &[NamedObject], entries: &HashSet<&[u8]>) -> Vec<bool> {
     let mut is_linked: Vec<_> = objects.iter().map(|named| named.object.member.is_none()).collect();
     if !is_linked.contains(&true) {
@@ -53,21 +53,17 @@ pub(super) fn definitions<'o>(objects: &'o [NamedObject], is_linked: &[bool]) ->
     definitions
 }
 
-/// For each section of the object, whether it is in a COMDAT group that another object supplies.
+/// The sections of the COMDAT groups for which the linker takes another object's copy.
 pub(super) fn duplicates(
     index: usize,
     named: &NamedObject,
     definitions: &Definitions,
-) -> Vec<bool> {
-    let group_of = named.group_of_sections();
-    let mut is_duplicate = vec![false; named.object.groups.len()];
-    for (section, name, binding) in named.placed_symbols() {
-        if let Some(&Some(group)) = group_of.get(section.0)
-            && binding != Binding::Local
-        {
-            is_duplicate[group] |=
-                definitions.get(name).is_some_and(|&(winner, _)| winner != index);
-        }
-    }
-    group_of.into_iter().map(|group| group.is_some_and(|group| is_duplicate[group])).collect()
+) -> HashSet<SectionId> {
+    let is_defined_elsewhere = |symbol: &&ObjectSymbol| {
+        symbol.binding != Binding::Local
+            && definitions.get(symbol.name).is_some_and(|&(winner, _)| winner != index)
+    };
+    let groups = named.object.groups.iter().zip(named.grouped_symbols());
+    let dropped = groups.filter(|(_, symbols)| symbols.iter().any(is_defined_elsewhere));
+    dropped.flat_map(|(sections, _)| sections).copied().collect()
 }

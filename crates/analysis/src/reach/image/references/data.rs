@@ -35,7 +35,8 @@ impl Scanner<'_, '_, '_> {
         let start = range.start + Size(range.start.value().wrapping_neg() % width.0);
         let words = piece.section.contents_at(AddressRange { start, ..range });
         let values = || words.chunks_exact(width.0 as usize).filter_map(|word| elf.pointer(word));
-        // ST's startup files list the bounds once more, ahead of the code that loads them.
+        // ST's startup files list the bounds of `.data` and `.bss` as plain words, which use no
+        // variable.
         let lists = |address| piece.content == Content::Unnamed && values().any(|it| it == address);
         let listed = ranges::labels_walked(&self.bounds, lists, false);
         for (index, value) in values().enumerate() {
@@ -104,8 +105,9 @@ impl Scanner<'_, '_, '_> {
         }
     }
 
-    /// A packed structure holds pointers at any offset, and code that cannot be decoded holds
-    /// them in 32 bits. So many bytes match by chance that only a symbol's start is more than a doubt.
+    /// Looks for addresses at every byte offset, for packed structures and for code that could not
+    /// be decoded. Many bytes match by chance, so only the exact start of a symbol counts as a use,
+    /// and the rest as a doubt.
     pub fn unaligned(&mut self, from: NodeId, section: &Section, range: AddressRange) {
         let (elf, pieces) = (self.builder.elf, self.builder.pieces);
         let may_be_operand = elf.architecture.has_address_operands;

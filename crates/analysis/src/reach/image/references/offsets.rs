@@ -64,9 +64,11 @@ impl Scanner<'_, '_, '_> {
         }
     }
 
-    /// Assembly writes `.long name - .` for the same reason. Any small number looks like that.
+    /// Follows words that may be `.long name - .`, as assembly writes to avoid a relocation. Any
+    /// small number looks like one, so each is only a doubt.
     pub fn self_relative(&mut self, from: NodeId, piece: &Piece, range: AddressRange) {
-        // Without a map, bytes that have not even a label are strings and jump tables run together.
+        // With no map and no label, the bytes are probably strings and jump tables, which would
+        // match by chance.
         let is_known = piece.input.is_some() || !piece.symbols.is_empty();
         let is_written = matches!(piece.content, Content::Variable | Content::Unnamed)
             && piece.section.name != ".eh_frame_hdr";
