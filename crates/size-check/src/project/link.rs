@@ -43,8 +43,7 @@ impl<'a> LinkFiles<'a> {
             let has_other = script.is_some() || declares_regions || says_none;
             let is_needed = needs_regions && !has_other && !elf.is_some_and(|elf| elf.is_hosted());
             if is_needed || !MapFile::is_from_lld(&bytes) {
-                let regions =
-                    regions_from_map(&stated.value, &bytes).map_err(|it| at(it.into()))?;
+                let regions = regions_from_map(&stated.value, &bytes).map_err(at)?;
                 let is_telling = is_needed || script.is_some() || !regions.regions.is_empty();
                 map_regions = is_telling.then_some(regions);
             }
