@@ -56,6 +56,7 @@ pub struct RowOptions {
     #[arg(long, value_name = "ROW", default_value = "symbol", ignore_case = true)]
     #[arg(value_parser = choice([
         ("symbol", By::Symbol),
+        ("generic", By::Generic),
         ("section", By::Section),
         ("file", By::File),
         ("library", By::Library),

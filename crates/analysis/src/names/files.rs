@@ -1,5 +1,29 @@
 //! What the path of an object, a library or a source file says about where it comes from.
 
+/// The top folders of the sources of the libraries that come with a toolchain.
+const SOURCE_FOLDERS: &[&str] =
+    &["newlib", "libgloss", "libgcc", "libstdc++-v3", "compiler-rt", "sysdeps"];
+
+/// A source or header of the toolchain's, without the folders of the machine that built it.
+pub(crate) fn in_toolchain(path: &str) -> Option<String> {
+    let names: Vec<_> = path.split('/').collect();
+    let from = |top: &str, at: usize| Some(format!("{top}/{}", names.get(at..)?.join("/")));
+    let is_version = |name: &str| name.starts_with(|c: char| c.is_ascii_digit());
+    (0..names.len()).rev().find_map(|at| match names[at..] {
+        ["c++", version, _, ..] if is_version(version) => from("libstdc++-v3/include", at + 2),
+        ["gcc", _, version, "include", _, ..] if is_version(version) => from("gcc", at + 3),
+        ["clang", version, "include", _, ..] if is_version(version) => from("clang", at + 2),
+        ["arm-none-eabi", "include", _, ..] | ["include", "newlib", _, ..] => {
+            from("newlib/libc/include", at + 2)
+        }
+        // The line above takes Debian's headers.
+        [top, _, ..] if SOURCE_FOLDERS.contains(&top) && !names[..at].ends_with(&["include"]) => {
+            from(top, at + 1)
+        }
+        _ => None,
+    })
+}
+
 /// Whether an object, a library or a source file comes compiled with the toolchain.
 pub fn is_toolchain_file(path: &str) -> bool {
     const LIBRARIES: &[&str] = &[
@@ -18,8 +42,6 @@ pub fn is_toolchain_file(path: &str) -> bool {
         "c++abi",
         "unwind",
     ];
-    const SOURCE_FOLDERS: &[&str] =
-        &["newlib", "libgloss", "libgcc", "libstdc++-v3", "compiler-rt", "sysdeps"];
     let mut parts = path.rsplit(['/', '\\']);
     let name = parts.next().unwrap_or_default();
     let library = name.strip_prefix("lib").and_then(|name| name.strip_suffix(".a"));
@@ -64,4 +86,28 @@ pub(crate) fn has_temporary_name(name: &str) -> bool {
 
 pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_toolchain_s_file_is_the_same_wherever_it_was_built() {
+        let cases = [
+            (
+                "/data/job/src/newlib-cygwin/newlib/libc/string/memset.c",
+                "newlib/libc/string/memset.c",
+            ),
+            ("/src/newlib/newlib/libc/string/memset.c", "newlib/libc/string/memset.c"),
+            ("../../src/libgcc/config/arm/lib1funcs.S", "libgcc/config/arm/lib1funcs.S"),
+            ("/usr/include/newlib/c++/12.2.1/bits/move.h", "libstdc++-v3/include/bits/move.h"),
+            ("C:/gcc/arm-none-eabi/include/c++/14/array", "libstdc++-v3/include/array"),
+            ("/usr/include/newlib/ctype.h", "newlib/libc/include/ctype.h"),
+            ("/opt/arm/arm-none-eabi/include/ctype.h", "newlib/libc/include/ctype.h"),
+            ("/usr/lib/gcc/arm-none-eabi/12.2.1/include/arm_acle.h", "gcc/include/arm_acle.h"),
+            ("/opt/sdk/c++/uart.cpp", ""),
+        ];
+        for (path, shown) in cases {
+            assert_eq!(super::in_toolchain(path).unwrap_or_default(), shown);
+        }
+    }
 }

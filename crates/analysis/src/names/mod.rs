@@ -4,6 +4,8 @@ mod files;
 mod rust;
 pub(crate) mod sections;
 pub(crate) mod symbols;
+mod tasks;
+mod templates;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -14,8 +16,9 @@ use cpp_demangle::DemangleOptions;
 use size_check_elf::Symbol;
 use wildmatch::WildMatch;
 
-pub(crate) use files::{file_name, has_temporary_name};
+pub(crate) use files::{file_name, has_temporary_name, in_toolchain};
 pub use files::{is_lto_output, is_temporary, is_toolchain_file};
+pub(crate) use tasks::with_plain_tasks;
 
 /// A whole name, in which `*` is any text and `?` any character.
 #[derive(Clone, Debug)]
@@ -102,7 +105,7 @@ impl<'a> Names<'a> {
     /// With the compiler's suffix, which tells `parse.part.0` from `parse`, and without a version.
     pub fn exact(&self) -> String {
         let suffix = self.linked[self.stem..].split('@').next().unwrap_or_default();
-        format!("{}{suffix}", self.shown())
+        format!("{}{suffix}", with_plain_tasks(self.shown()))
     }
 
     /// The demangled names, and the linked one.
@@ -232,6 +235,19 @@ impl StableName {
         (rust::looks_legacy(own), likenesses)
     }
 
+    /// What all instances of its generic or template share: `Ring::push` of `Ring<u8, 2>::push`.
+    /// None if it has no arguments.
+    pub(crate) fn of_generic(&self) -> Option<String> {
+        let names = self.names();
+        match names.rust {
+            Some(_) => rust::of_generic(&with_plain_tasks(&self.0)),
+            None => {
+                let name = names.demangled.last()?;
+                Some(templates::without_arguments(name)).filter(|bare| bare != name)
+            }
+        }
+    }
+
     pub fn names(&self) -> Names<'_> {
         Names::new(Cow::Borrowed(&self.0))
     }
@@ -241,9 +257,7 @@ impl fmt::Display for StableName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (before, own, after) = derived(&self.0).unwrap_or(("", &self.0, ""));
         let demangled = cpp_name(own, &DemangleOptions::new());
-        [before, demangled.as_deref().unwrap_or(own), after]
-            .iter()
-            .try_for_each(|it| f.write_str(it))
+        write!(f, "{before}{}{after}", demangled.map_or_else(|| with_plain_tasks(own), Cow::Owned))
     }
 }
 
@@ -266,6 +280,8 @@ mod tests {
             ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write", true),
             ("_RNvNtCs1234_4core3fmt5write", "core::fmt::*", true),
             ("_RNvNtCs1234_4core3fmt5write", "core::fmt::float::*", false),
+            ("_RNvNvCs1234_2fw14___embassy_main4POOL", "fw::main::POOL", true),
+            ("_RNvNvCs1234_2fw14___embassy_main4POOL", "fw::__embassy_main::POOL", true),
         ];
         for (linked, pattern, expected) in cases {
             assert_eq!(
@@ -273,6 +289,28 @@ mod tests {
                 expected,
                 "{linked} {pattern}"
             );
+        }
+    }
+
+    #[test]
+    fn the_instances_of_one_generic_or_template_share_a_name() {
+        let cases = [
+            ("<fw::Ring<u8, 2>>::push::<fn(u8) -> u8>", "fw::Ring::push"),
+            ("fw::Ring<T,_>::push", "fw::Ring::push"),
+            ("<fw::Ring<u8, 2> as dep::Conv<u8>>::conv", "<fw::Ring as dep::Conv>::conv"),
+            ("core::ptr::drop_in_place<fw::Uart>", "core::ptr::drop_in_place"),
+            ("core::ptr::drop_in_place::<[fw::Uart; 2]>", "core::ptr::drop_in_place"),
+            ("_ZN4RingIhLi2EE4pushEh", "Ring::push"),
+            ("_Z3maxIiET_S0_S0_", "max"),
+            ("_ZlsI4RingIhLi2EEER6StreamS3_T_", "operator<<"),
+            ("_ZNK3PtrIiEptEv", "Ptr::operator->"),
+            ("_ZNK3PtrIiEltERKS0_", "Ptr::operator<"),
+            ("fw::sort::<u8>::{closure#1}", "fw::sort::{closure#1}"),
+            ("<fw::Uart as dep::Show>::show", ""),
+            ("_ZN3dsp3firEPfi", ""),
+        ];
+        for (name, generic) in cases {
+            assert_eq!(StableName(name.into()).of_generic().unwrap_or_default(), generic);
         }
     }
 

@@ -117,6 +117,8 @@ impl Spellings {
         } else if let Some((own_type, item)) = split_at_type(&name) {
             forms.push(format!("<{own_type}>{item}"));
         }
+        let plain = forms.iter().map(|form| super::with_plain_tasks(form).into_owned());
+        forms.extend(plain.filter(|it| !forms.contains(it)).collect::<Vec<_>>());
         forms.dedup();
         let mut items: Vec<_> = forms.iter().map(|form| as_legacy(form)).collect();
         let bare: Vec<_> = items.iter().map(|item| without_arguments(item)).collect();
@@ -209,9 +211,7 @@ pub(crate) fn likenesses(name: &str) -> [Option<String>; 4] {
     let is_legacy = looks_legacy(name);
     let name = as_legacy(&tidy(name));
     let path = Path::of(&name);
-    let whole = path.as_ref().map_or(name.clone(), |Path { own_type, of_trait, item, .. }| {
-        of_trait.map_or(format!("{own_type}{item}"), |it| format!("<{own_type} as {it}>{item}"))
-    });
+    let whole = without_impl(&name);
     let (shaped, any) = match &path {
         Some(Path { own_type, of_trait, item, .. }) => {
             let method = without_arguments(&format!("{}{item}", of_trait.unwrap_or_default()));
@@ -229,7 +229,21 @@ pub(crate) fn likenesses(name: &str) -> [Option<String>; 4] {
     [Some(whole.replace(['<', '>'], "")), Some(without_arguments(&whole)), shaped, any]
 }
 
-fn is_word(character: char) -> bool {
+/// What all instances of a generic share, under either mangling.
+pub(super) fn of_generic(name: &str) -> Option<String> {
+    let name = without_impl(name);
+    let bare = without_arguments(&without_function_arguments(&name));
+    (bare != name).then_some(bare)
+}
+
+/// A method by its type and trait alone, wherever its `impl` block is.
+fn without_impl(name: &str) -> String {
+    Path::of(name).map_or(name.to_owned(), |Path { own_type, of_trait, item, .. }| {
+        of_trait.map_or(format!("{own_type}{item}"), |it| format!("<{own_type} as {it}>{item}"))
+    })
+}
+
+pub(super) fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
@@ -275,9 +289,7 @@ fn tidy(name: &str) -> String {
 /// Without what only v0 has. `drop_in_place` has its argument in both.
 fn as_legacy(name: &str) -> String {
     let name = name.replace("drop_in_place::<", "drop_in_place<");
-    let name = without_brackets(&name, |before, inner| {
-        before.strip_suffix("::").filter(|path| !path.ends_with('*') && !inner.starts_with("impl "))
-    });
+    let name = without_function_arguments(&name);
     let mut parts = name.split("::{");
     let mut legacy = parts.next().unwrap_or_default().to_owned();
     for part in parts {
@@ -292,6 +304,12 @@ fn as_legacy(name: &str) -> String {
         };
     }
     legacy
+}
+
+fn without_function_arguments(name: &str) -> String {
+    without_brackets(name, |before, inner| {
+        before.strip_suffix("::").filter(|path| !path.ends_with('*') && !inner.starts_with("impl "))
+    })
 }
 
 fn without_arguments(name: &str) -> String {

@@ -82,6 +82,8 @@ pub struct Region<'a> {
 #[derive(Serialize)]
 pub struct Row {
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instances: Option<usize>,
     size: Size,
     previous: Option<Size>,
     delta: Option<Delta>,
@@ -157,6 +159,7 @@ impl<'a> Region<'a> {
             [&region.warn, &region.min_free, &region.max_growth].map(|it| Some(it.as_ref()?.value));
         let row = |row: analysis::Row| Row {
             name: row.name.to_string(),
+            instances: (row.instances > 0).then_some(row.instances),
             size: row.size,
             previous: total.previous.and(Some(row.previous)),
             delta: total.previous.and(Some(row.delta())),

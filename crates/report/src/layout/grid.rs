@@ -1,9 +1,10 @@
 //! The cells of a table, before a format lays them out.
 
+use size_check_base::Size;
 use size_check_budget::{Figures, Headroom};
 
 use super::escape::printable;
-use super::shorten::{cut, shorten};
+use super::shorten::{cut, shorten_all};
 
 pub struct Column {
     pub title: &'static str,
@@ -40,6 +41,11 @@ pub(crate) fn cell(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
+/// Sizes in a table are exact, so that a reader can add and subtract them.
+pub(crate) fn bytes(size: Option<Size>) -> String {
+    cell(size.map(Size::exact))
+}
+
 /// A row that has only `[3 more]`, in this column.
 pub(crate) fn more<const N: usize>(count: usize, column: usize) -> [String; N] {
     std::array::from_fn(|index| cell((index == column).then(|| format!("[{count} more]"))))
@@ -65,7 +71,7 @@ impl Grid {
             let change =
                 region.change.map_or(cell(region.total.delta()), |it| it.name().to_owned());
             let left = region.headroom().and_then(Headroom::left);
-            let [budget, left, length] = [region.budget(), left, region.length()].map(cell);
+            let [budget, left, length] = [region.budget(), left, region.length()].map(bytes);
             [
                 region.name.clone(),
                 cell(region.kind),
@@ -77,7 +83,7 @@ impl Grid {
             ]
         });
         let flat_binary = figures.flat_binary().map(|bin| {
-            let [max, left] = [bin.max(), bin.headroom().and_then(Headroom::left)].map(cell);
+            let [max, left] = [bin.max(), bin.headroom().and_then(Headroom::left)].map(bytes);
             [
                 ".bin".into(),
                 String::new(),
@@ -102,9 +108,18 @@ pub(crate) fn fit<const N: usize>(rows: &mut [[String; N]], width: usize) {
     let room =
         width.saturating_sub((0..N - 2).map(|column| widest(column).max(4) + 2).sum::<usize>() + 2);
     let file_width = widest(N - 1).min((room * 2 / 5).max(room.saturating_sub(widest(N - 2))));
-    for row in rows {
-        row[N - 2] = shorten(&row[N - 2], room - file_width);
-        row[N - 1] = cut(&printable(&row[N - 1]), file_width);
+    shorten_last_two(rows, room - file_width, file_width);
+}
+
+pub(crate) fn shorten_last_two<const N: usize>(
+    rows: &mut [[String; N]],
+    name_width: usize,
+    file_width: usize,
+) {
+    let names: Vec<_> = rows.iter().map(|row| &*row[N - 2]).collect();
+    let names = shorten_all(&names, name_width);
+    for (row, name) in rows.iter_mut().zip(names) {
+        (row[N - 2], row[N - 1]) = (name, cut(&printable(&row[N - 1]), file_width));
     }
 }
 

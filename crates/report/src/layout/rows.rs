@@ -5,8 +5,7 @@ use size_check_base::{Delta, Size};
 use size_check_budget::{Figures, RegionFigures};
 
 use super::escape::printable;
-use super::grid::{Grid, cell, names, numbers, words};
-use super::shorten::{cut, shorten};
+use super::grid::{Grid, cell, names, numbers, shorten_last_two, words};
 use super::{Block, Page};
 
 /// A block for each region that has rows.
@@ -41,7 +40,10 @@ pub(crate) fn grid(region: &RegionFigures, rows: &[Row], by: By, page: &Page) ->
             cell(change.map(Change::name)),
             cell((change != Some(Change::Gone)).then(|| row.size.exact())),
             share(row.size),
-            row.name.to_string(),
+            match row.instances {
+                0 | 1 => row.name.to_string(),
+                count => format!("{} ×{count}", row.name),
+            },
             printable(file.unwrap_or_default()),
         ]
     };
@@ -59,11 +61,10 @@ pub(crate) fn grid(region: &RegionFigures, rows: &[Row], by: By, page: &Page) ->
     let room = page.width.saturating_sub((0..4).map(widest).map(taken).sum());
     let file_width = widest(5).min((room * 2 / 5).max(room.saturating_sub(widest(4) + 2)));
     let name_width = room.saturating_sub(taken(file_width));
-    for [.., name, file] in &mut cells {
-        (*name, *file) = (shorten(name, name_width), cut(file, file_width));
-    }
+    shorten_last_two(&mut cells, name_width, file_width);
     let title = match by {
         By::Symbol => "Symbol",
+        By::Generic => "Symbol",
         By::Section => "Section",
         By::File => "File",
         By::Library => "Library",

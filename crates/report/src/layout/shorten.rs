@@ -1,17 +1,88 @@
 //! Fits a long name into a column, and keeps the parts that tell it from others.
 
+use std::collections::HashMap;
+
 use super::escape::printable;
 
-/// Leaves out template arguments, innermost first; then parameters; then the name's middle.
+/// Leaves out template arguments, innermost first; then the modules of the types that are left;
+/// then parameters; then the name's middle.
 pub(crate) fn shorten(name: &str, width: usize) -> String {
     let mut name = printable(name);
+    let fits = |name: &String| name.chars().count() <= width;
     for (brackets, depth) in [(['<', '>'], 2), (['<', '>'], 1), (['<', '>'], 0), (['(', ')'], 0)] {
-        if name.chars().count() <= width {
-            return name;
+        let without_modules = || Some(without_modules(&name)).filter(|_| depth == 0);
+        if let Some(short) =
+            Some(name.clone()).filter(fits).or_else(|| without_modules().filter(fits))
+        {
+            return short;
         }
         name = elide(&name, brackets, depth).unwrap_or(name);
     }
     cut(&name, width)
+}
+
+/// Shortens a column of names. Those that would come out alike keep the part in which they differ.
+pub(crate) fn shorten_all(names: &[&str], width: usize) -> Vec<String> {
+    let mut short: Vec<_> = names.iter().map(|name| shorten(name, width)).collect();
+    let mut alike: HashMap<String, Vec<usize>> = HashMap::new();
+    short
+        .iter()
+        .enumerate()
+        .for_each(|(index, it)| alike.entry(it.clone()).or_default().push(index));
+    for rows in
+        alike.into_values().filter(|rows| rows.iter().any(|&it| names[it] != names[rows[0]]))
+    {
+        let whole: Vec<_> = rows.iter().map(|&row| printable(names[row])).collect();
+        let (start, end) = shared_ends(&whole);
+        if start.is_empty() && end.is_empty() {
+            continue;
+        }
+        let middles: Vec<_> =
+            whole.iter().map(|it| &it[start.len()..it.len() - end.len()]).collect();
+        let length = |text: &str| text.chars().count();
+        let widest = middles.iter().map(|it| length(it)).max().unwrap_or(0);
+        let room = width - widest.min(width / 2);
+        let end = cut(end, (room / 3).max(room.saturating_sub(length(start))));
+        let start = cut(start, room.saturating_sub(length(&end)));
+        let middles = shorten_all(&middles, width.saturating_sub(length(&start) + length(&end)));
+        for (row, middle) in rows.into_iter().zip(middles) {
+            short[row] = format!("{start}{middle}{end}");
+        }
+    }
+    short
+}
+
+/// The text that all of `names` start with, and that the rest of each ends with.
+fn shared_ends(names: &[String]) -> (&str, &str) {
+    let (mut start, mut end) = (&*names[0], &*names[0]);
+    let shared = |a: &mut dyn Iterator<Item = char>, b: &mut dyn Iterator<Item = char>| -> usize {
+        a.zip(b).take_while(|(a, b)| a == b).map(|(it, _)| it.len_utf8()).sum()
+    };
+    for name in names {
+        start = &start[..shared(&mut start.chars(), &mut name.chars())];
+    }
+    for rest in names.iter().map(|name| &name[start.len()..]) {
+        end = &end[end.len() - shared(&mut end.chars().rev(), &mut rest.chars().rev())..];
+    }
+    (start, end)
+}
+
+/// `<…::Storage<…::net>>::poll` of `<executor::raw::Storage<fw::net>>::poll`.
+fn without_modules(name: &str) -> String {
+    let is_in_path = |c: char| c.is_alphanumeric() || "_:{}#".contains(c);
+    let (mut short, mut depth) = (String::new(), 0usize);
+    for part in name.split_inclusive(|c| !is_in_path(c)) {
+        // A closure is known by the function that holds it.
+        let named =
+            part.split("::{").next().unwrap_or(part).trim_end_matches('<').trim_end_matches(':');
+        match named.rfind("::").filter(|&at| depth > 0 && at > "std".len()) {
+            Some(at) => short.extend(["…", &part[at..]]),
+            None => short.push_str(part),
+        }
+        depth =
+            (depth + usize::from(part.ends_with('<'))).saturating_sub(part.ends_with('>').into());
+    }
+    short
 }
 
 /// `text` with `…` in place of its middle, if it is wider than `width`.
@@ -50,7 +121,7 @@ fn elide(name: &str, [open, close]: [char; 2], kept: usize) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::shorten;
+    use super::{shorten, shorten_all};
 
     #[test]
     fn the_least_telling_parts_go_first() {
@@ -65,5 +136,26 @@ mod tests {
         );
         assert_eq!(shorten("stream::operator<<(unsigned long)", 21), "stream::operator<<(…)");
         assert_eq!(shorten("a_very_long_function_name", 10), "a_v…n_name");
+        assert_eq!(
+            shorten("<executor::raw::Storage<firmware::net::{closure#0}>>::poll", 45),
+            "<…::Storage<…::net::{closure#0}>>::poll"
+        );
+    }
+
+    #[test]
+    fn names_that_differ_stay_different_at_every_width() {
+        let names = [
+            "std::_Function_handler<void(), Outer<Inner<Axis<0>, Motor>>>::_M_invoke(Any const&)",
+            "std::_Function_handler<void(), Outer<Inner<Axis<1>, Motor>>>::_M_invoke(Any const&)",
+            "std::_Function_handler<void(), Outer<Inner<Axis<1>, Brake>>>::_M_invoke(Any const&)",
+            "HAL_TIMEx_ConfigCommutationEvent_for_the_left_motör_with_interrupts_and_dma",
+            "HAL_TIMEx_ConfigCommutationEvent_for_the_right_motör_with_interrupts_and_dma",
+        ];
+        for width in 0..100 {
+            let short = shorten_all(&names, width);
+            let distinct: std::collections::HashSet<_> = short.iter().collect();
+            assert!(width < 12 || distinct.len() == names.len(), "{short:?}");
+            assert!(width < 12 || short.iter().all(|it| it.chars().count() <= width), "{short:?}");
+        }
     }
 }

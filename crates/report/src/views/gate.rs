@@ -3,7 +3,7 @@
 use size_check_analysis::{By, Ledger, Row};
 use size_check_budget::{Figures, Headroom, Verdict};
 
-use crate::layout::grid::{Grid, cell, names, numbers};
+use crate::layout::grid::{Grid, bytes, cell, names, numbers};
 use crate::layout::{Block, Page, rows, text};
 use crate::report::{About, View};
 
@@ -39,11 +39,11 @@ fn groups(figures: &Figures) -> Grid {
     let rows = figures.groups.iter().map(|group| {
         let total = &group.total;
         let left = match total.headroom() {
-            Some(Headroom::Left(size)) => size.to_string(),
+            Some(Headroom::Left(size)) => size.exact(),
             over => cell(over.map(text::headroom)),
         };
         let (name, region) = (group.name.clone(), group.region.clone());
-        [name, region, total.used.exact(), cell(total.delta()), cell(total.max()), left]
+        [name, region, total.used.exact(), cell(total.delta()), bytes(total.max()), left]
     });
     let [used, change, budget, left] = ["Used", "Change", "Budget", "Left"].map(numbers);
     Grid::new([names("Group"), names("Region"), used, change, budget, left], rows.collect())

@@ -62,7 +62,7 @@ fn lack(by: By, build: &Breakdown) -> Option<&'static str> {
     let entries = || build.regions.iter().flat_map(|region| &region.entries);
     Some(match by {
         By::Section => return None,
-        _ if !evidence.symbols && (by == By::Symbol || !evidence.map) => {
+        _ if !evidence.symbols && (matches!(by, By::Symbol | By::Generic) || !evidence.map) => {
             "is stripped, so only its sections are known; give the ELF as the linker wrote it"
         }
         By::File if !evidence.dwarf && !evidence.map => {

@@ -19,7 +19,7 @@ pub struct TopOptions {
 
 pub fn run(TopOptions { rows, options }: &TopOptions) -> Status {
     let required = match rows.by {
-        By::Symbol | By::Section => Depth::Symbols,
+        By::Symbol | By::Generic | By::Section => Depth::Symbols,
         By::File | By::Library => Depth::Files,
     };
     let needs =

@@ -150,3 +150,19 @@ fn another_instance_under_one_mangling_is_a_change() {
         [("fw::checksum::<u64>", 8), ("fw::checksum::<u8>", -8)]
     );
 }
+
+#[test]
+fn by_generic_the_instances_of_one_are_summed_up() {
+    let project = both();
+    for mangling in ["legacy", "v0"] {
+        project.write("fw.elf", project.read(&format!("{mangling}.elf")));
+        configure(&project, "");
+        let report = image(&project, "top --by generic -n 0", 0);
+        let rows = report["regions"][0]["rows"].as_array().unwrap();
+        let size_of = |name: &str| &rows.iter().find(|row| row["name"] == name).unwrap()["size"];
+        assert_eq!(*size_of("fw::checksum"), size(4) + size(5));
+        assert_eq!(*size_of("<fw::Uart as dep::Conv>::conv"), size(9) + size(10));
+        let sum: u64 = rows.iter().map(|row| row["size"].as_u64().unwrap()).sum();
+        assert_eq!(report["regions"][0]["used"], sum);
+    }
+}

@@ -2,6 +2,8 @@
 
 use size_check_base::join_source_path;
 
+use crate::names::in_toolchain;
+
 /// The folder that paths are shown from.
 #[derive(Clone, Debug, Default)]
 pub struct SourceRoot {
@@ -40,7 +42,8 @@ impl SourceRoot {
     }
 
     pub(crate) fn show(&self, path: &str) -> String {
-        let path = of_rust_dependency(path).or_else(|| self.relative(path)).unwrap_or(path.into());
+        let known = of_rust_dependency(path).or_else(|| self.relative(path));
+        let path = known.or_else(|| in_toolchain(path)).unwrap_or(path.into());
         without_build_hash(&path).unwrap_or(path)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Every entry goes into exactly one row, so sizes add up to `used` and deltas to its change.
 
+mod generics;
 mod ledger;
 mod lineage;
 mod moved_files;
@@ -25,6 +26,8 @@ pub use lineage::pair_images;
 pub enum By {
     #[default]
     Symbol,
+    /// By symbol, with one row for all instances of a generic or a template.
+    Generic,
     Section,
     File,
     Library,
@@ -42,6 +45,8 @@ pub struct Row {
     pub previous: Size,
     /// Whether another row has the same name, so that only the file tells them apart.
     pub has_namesake: bool,
+    /// How many instances of a generic or a template it sums up. Zero for any other row.
+    pub instances: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,6 +106,9 @@ impl Comparison {
             settle_namesakes(&mut rows, [first].into_iter().chain(others.into_values()).collect());
         }
         rows.retain(|row| !row.size.is_zero() || !row.previous.is_zero());
+        if by == By::Generic {
+            rows = generics::sum(rows);
+        }
         rows.sort_unstable_by(|a, b| b.size.cmp(&a.size).then_with(|| a.key().cmp(&b.key())));
         rows
     }
@@ -115,7 +123,7 @@ impl Comparison {
         let library = symbol.and_then(|name| self.remangled.crates.get(name)).filter(|_| is_old);
         let library = library.or(owner.library.as_ref());
         let name = match by {
-            By::Symbol => None,
+            By::Symbol | By::Generic => None,
             By::Section => plain(entry.section.as_ref()),
             By::File => {
                 plain(file).or(has_owner.then_some(RowName::Bracketed("unknown file", None)))
@@ -135,6 +143,7 @@ impl Comparison {
             size,
             previous,
             has_namesake: false,
+            instances: 0,
         }
     }
 

@@ -11,7 +11,7 @@ use size_check_budget::{Headroom, Level, RegionFigures, Status, Verdict};
 use super::syntax::{block, code, gone, table, table_lines};
 use crate::layout::diagnostic::{self, Colour};
 use crate::layout::escape::{markup, printable};
-use crate::layout::grid::{self, Grid, cell, names, numbers, words};
+use crate::layout::grid::{self, Grid, bytes, cell, names, numbers, words};
 use crate::layout::shorten::cut;
 use crate::layout::text::{self, count};
 use crate::layout::{Page, rows};
@@ -112,7 +112,7 @@ fn opening<V: View>(report: &Report<V>) -> String {
 fn overview<'a>(images: impl Iterator<Item = &'a About>) -> Grid {
     let left = |headroom: Option<Headroom>| match headroom {
         Some(over @ Headroom::Over(_)) => format!("**{}**", text::headroom(over)),
-        _ => cell(headroom.and_then(Headroom::left)),
+        _ => bytes(headroom.and_then(Headroom::left)),
     };
     let mut rows = Vec::new();
     for (image, figures) in images.filter_map(|it| Some((&it.name, it.figures.as_ref()?))) {
@@ -123,7 +123,7 @@ fn overview<'a>(images: impl Iterator<Item = &'a About>) -> Grid {
                 region.name.clone(),
                 region.total.used.exact(),
                 change(region.total.delta(), figures.change().or(region.change)),
-                cell(region.limit()),
+                bytes(region.limit()),
                 left(region.headroom()),
                 cell(bar.map(|(bar, percent)| format!("`{bar}` {percent}"))),
             ]
@@ -142,7 +142,7 @@ fn overview<'a>(images: impl Iterator<Item = &'a About>) -> Grid {
                 name,
                 used,
                 delta,
-                cell(total.max()),
+                bytes(total.max()),
                 left(total.headroom()),
                 String::new(),
             ]
