@@ -21,7 +21,10 @@ pub use arch::{
     Architecture, Boot, Code, Flow, IndexEntry, Instruction, Processor, Reference, StackChange,
     Unwinding, Usage, prel31,
 };
-pub use dwarf::{Compilation, DebugInfo, Definition, SourceLine, Unit};
+pub use dwarf::{
+    Compilation, DebugInfo, Definition, FileId, Function, FunctionId, Inlining, Instance,
+    InstanceId, Position, SourceLine, Stretch, Unit,
+};
 pub use error::Error;
 pub use file::{Elf, Linker};
 pub use marks::{Mark, MarkKind};

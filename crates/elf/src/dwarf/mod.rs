@@ -1,8 +1,11 @@
-//! Where functions and variables are defined, from DWARF 2 to 5.
+//! Where functions and variables are defined and what was inlined where, from DWARF 2 to 5.
 
 mod compilation;
+mod declarations;
+mod inlining;
 mod ranges;
 mod sections;
+mod unit;
 mod walk;
 
 use std::collections::{HashMap, HashSet};
@@ -13,6 +16,9 @@ use size_check_base::{Address, AddressRange};
 
 use crate::{Elf, Error};
 pub use compilation::Compilation;
+pub use inlining::{
+    FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position, Stretch,
+};
 pub(crate) use sections::MAX_UNPACKED;
 
 #[derive(Debug, Default)]
@@ -66,10 +72,22 @@ impl Elf<'_> {
     pub fn debug_info(&self) -> Result<&DebugInfo, Error> {
         let info = self.debug_info.get_or_init(|| {
             let sections = sections::unpack(self)?;
-            walk::read(self, &sections::borrow(self, &sections))
-                .map_err(|cause| Error::Damaged { place: "its DWARF", cause: cause.to_string() })
+            walk::read(self, &sections::borrow(self, &sections)).map_err(damaged)
         });
         info.as_ref().map_err(Error::clone)
+    }
+
+    /// The functions and lines of the code in those units that `is_wanted` accepts.
+    pub fn inlining(&self, is_wanted: impl Fn(&Unit) -> bool) -> Result<Inlining, Error> {
+        let info = self.debug_info()?;
+        // A Rust unit with no code may still say which crate an inlined function is from.
+        let matters = |unit: &Unit| unit.source.is_none() || !unit.ranges.is_empty();
+        let wanted: Vec<_> = info.units.iter().map(|it| matters(it) && is_wanted(it)).collect();
+        if !wanted.contains(&true) {
+            return Ok(Inlining::default());
+        }
+        let sections = sections::unpack(self)?;
+        inlining::read(self, &sections::borrow(self, &sections), &wanted).map_err(damaged)
     }
 
     /// Where the functions and variables at `addresses` are defined. A finding is valid without
@@ -88,6 +106,10 @@ impl Elf<'_> {
         });
         lines.collect()
     }
+}
+
+fn damaged(cause: gimli::Error) -> Error {
+    Error::Damaged { place: "its DWARF", cause: cause.to_string() }
 }
 
 impl fmt::Display for SourceLine {

@@ -1,35 +1,16 @@
 //! Finds the entries that have an address, and the declarations that they lead to.
-//!
-//! An entry states only what differs from the one that it refers to, and after LTO that one is in
-//! another unit. Such references wait until the walk is over, and are then followed unit by unit.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitHeader, UnitOffset, UnitRef};
-use size_check_base::{Address, join_source_path};
+use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitRef};
+use size_check_base::Address;
 
+use super::declarations::{Crates, Declaration, LONGEST_CHAIN, follow_into_next_unit};
 use super::ranges::live_ranges;
 use super::sections::Reader;
+use super::unit::{Entry, Open};
 use super::{DebugInfo, Definition, Unit};
 use crate::{Elf, SymbolPlace};
-
-/// The most entries that are followed for one definition. It may refer to an abstract instance and
-/// that to a declaration, and LTO doubles the chain.
-const LONGEST_CHAIN: usize = 8;
-
-type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
-
-/// A definition, as far as it has been followed.
-struct Found<'a> {
-    definition: Definition,
-    /// The entry that was read last, or that is to be read next.
-    entry: DebugInfoOffset,
-    /// How many more entries may be read; 0 once there is none to go on to.
-    steps_left: usize,
-    wants_name: bool,
-    name: Option<Reader<'a>>,
-}
 
 pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo> {
     let mut walk = Walk {
@@ -44,17 +25,9 @@ pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo>
         headers.push(header);
     }
 
-    let unit_of = |entry: DebugInfoOffset| {
-        headers.partition_point(|header| header.offset().0 <= entry.0).saturating_sub(1)
-    };
     for _ in 0..LONGEST_CHAIN {
         walk.turn_to_local_types();
-        let mut waiting: Vec<_> = walk.found.iter_mut().filter(|f| f.steps_left > 0).collect();
-        waiting.sort_by_key(|found| found.entry);
-        for in_unit in waiting.chunk_by_mut(|a, b| unit_of(a.entry) == unit_of(b.entry)) {
-            let mut open = Open::new(dwarf, headers[unit_of(in_unit[0].entry)])?;
-            in_unit.iter_mut().try_for_each(|found| open.follow(found))?;
-        }
+        follow_into_next_unit(dwarf, &headers, &mut walk.found)?;
     }
     Ok(walk.finish())
 }
@@ -66,9 +39,10 @@ struct Walk<'a> {
     /// The symbols that really lie at address 0.
     at_zero: Vec<String>,
     units: Vec<Unit>,
-    found: Vec<Found<'a>>,
-    /// Each entry at the top of a Rust unit, with its name if it is a crate's namespace.
-    crates: Vec<(DebugInfoOffset, Option<Arc<str>>)>,
+    found: Vec<Declaration<'a>>,
+    /// For each of `found`, its address and the index of its unit.
+    places: Vec<(Address, usize)>,
+    crates: Crates,
     /// The type of each member function of a local class or a lambda that names no file itself.
     unplaced_members: HashMap<DebugInfoOffset, DebugInfoOffset>,
 }
@@ -77,10 +51,9 @@ impl<'a> Walk<'a> {
     fn unit(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
         let unit = open.unit.unit_ref(open.dwarf);
         let root = unit.entry(unit.header.root_offset())?;
-        let is_rust = root.attr_value(gimli::DW_AT_language)
-            == Some(AttributeValue::Language(gimli::DW_LANG_Rust));
+        let is_rust = open.language()? == Some(gimli::DW_LANG_Rust);
         let first = self.found.len();
-        self.crates.push((DebugInfoOffset(unit.header.offset().0), None));
+        self.crates.start_unit(&unit.header);
 
         let mut entries = unit.entries_raw(None)?;
         // The depth at which `entries` was last started.
@@ -98,7 +71,7 @@ impl<'a> Walk<'a> {
             };
             function_depth = function_depth.filter(|&outer| outer < depth);
             while local_types.pop_if(|(outer, _)| *outer >= depth).is_some() {}
-            let global = DebugInfoOffset(unit.header.offset().0 + offset.0);
+            let global = open.global(offset);
             let has = |name| abbreviation.attributes().iter().any(|spec| spec.name() == name);
             let (has_address, is_type) = match abbreviation.tag() {
                 gimli::DW_TAG_subprogram => {
@@ -136,9 +109,7 @@ impl<'a> Walk<'a> {
 
             entries.read_entry(&mut entry)?;
             if is_crate {
-                let name = entry.attr_value(gimli::DW_AT_name).and_then(|name| text(unit, name));
-                let name = name.filter(|_| entry.tag() == gimli::DW_TAG_namespace);
-                self.crates.push((global, name.map(Arc::from)));
+                self.crates.add(open, &entry);
             }
             if has_address {
                 self.add(unit, &entry, global)?;
@@ -158,7 +129,7 @@ impl<'a> Walk<'a> {
             folder: open.folder.clone(),
             ranges: live_ranges(unit, &root, self.mode_bit)?,
         });
-        self.found[first..].iter_mut().try_for_each(|found| open.follow(found))
+        self.found[first..].iter_mut().try_for_each(|found| found.follow(open))
     }
 
     fn add(
@@ -176,29 +147,16 @@ impl<'a> Walk<'a> {
             ranges.iter().map(|range| range.start.value()).collect::<Vec<_>>()
         };
         let may_be_live = addresses.into_iter().filter(|&at| at != 0 || !self.at_zero.is_empty());
-        self.found.extend(may_be_live.map(|address| Found {
-            definition: Definition {
-                address: Address::new(address),
-                unit: self.units.len(),
-                file: None,
-                line: None,
-                rust_crate: None,
-                name: None,
-                has_partial_name: false,
-            },
-            entry: offset,
-            steps_left: LONGEST_CHAIN,
-            wants_name: true,
-            name: None,
-        }));
+        for address in may_be_live {
+            self.found.push(Declaration::of(offset));
+            self.places.push((Address::new(address), self.units.len()));
+        }
         Ok(())
     }
 
     /// Where the references ended at a member that names no file, its type is read next.
     fn turn_to_local_types(&mut self) {
-        for found in
-            self.found.iter_mut().filter(|f| f.steps_left == 0 && f.definition.file.is_none())
-        {
+        for found in self.found.iter_mut().filter(|f| f.steps_left == 0 && f.file.is_none()) {
             if let Some(&owner) = self.unplaced_members.get(&found.entry) {
                 (found.entry, found.steps_left) = (owner, 1);
             }
@@ -206,17 +164,22 @@ impl<'a> Walk<'a> {
     }
 
     fn finish(self) -> DebugInfo {
-        let is_live = |found: &Found| {
-            let name = found.name.map(|name| name.to_string_lossy());
-            found.definition.address != Address::new(0)
-                || name.is_some_and(|name| self.at_zero.iter().any(|live| *live == name))
-        };
-        let definitions = self.found.into_iter().filter(is_live).map(|found| {
-            let holder = self.crates.partition_point(|&(start, _)| start <= found.entry);
-            let rust_crate = self.crates[..holder].last().and_then(|(_, name)| name.clone());
-            let name = found.name.filter(|_| !found.definition.has_partial_name);
-            let name = name.map(|name| name.to_string_lossy().into());
-            Definition { rust_crate, name, ..found.definition }
+        let definitions = self.found.into_iter().zip(self.places).filter_map(|(found, place)| {
+            let ((address, unit), name) = (place, found.name.map(|name| name.to_string_lossy()));
+            let is_at_zero = |name: &str| self.at_zero.iter().any(|live| live == name);
+            (address != Address::new(0) || name.as_deref().is_some_and(is_at_zero)).then(|| {
+                Definition {
+                    address,
+                    unit,
+                    rust_crate: self.crates.of(&found),
+                    name: name
+                        .filter(|_| !found.has_partial_name)
+                        .map(Into::into),
+                    file: found.file,
+                    line: found.line,
+                    has_partial_name: found.has_partial_name,
+                }
+            })
         });
         DebugInfo {
             definitions: definitions.collect(),
@@ -253,107 +216,5 @@ fn variable_address<'a>(unit: UnitRef<Reader<'a>>, entry: &Entry<'a>) -> Option<
         Some(PlusConstant { value }) if address != 0 => address.checked_add(value),
         // A local whose value is that address, and which does not live there.
         Some(_) => None,
-    }
-}
-
-fn text<'a>(unit: UnitRef<Reader<'a>>, value: AttributeValue<Reader<'a>>) -> Option<String> {
-    Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned())
-}
-
-/// A unit with its abbreviations and its table of files.
-struct Open<'d, 'a> {
-    dwarf: &'d Dwarf<Reader<'a>>,
-    unit: gimli::Unit<Reader<'a>>,
-    folder: String,
-    source: Option<Arc<str>>,
-    files: HashMap<u64, Option<Arc<str>>>,
-}
-
-impl<'d, 'a> Open<'d, 'a> {
-    fn new(dwarf: &'d Dwarf<Reader<'a>>, header: UnitHeader<Reader<'a>>) -> gimli::Result<Self> {
-        let unit = dwarf.unit(header)?;
-        let folder = unit.comp_dir.map(|folder| folder.to_string_lossy()).unwrap_or_default();
-        let name =
-            unit.name.map(|name| name.to_string_lossy()).filter(|name| name != "<artificial>");
-        let source = name.map(|name| join_source_path(&[&folder, &name]).into());
-        Ok(Self {
-            dwarf,
-            folder: join_source_path(&[&folder]),
-            source,
-            unit,
-            files: HashMap::new(),
-        })
-    }
-
-    /// Reads on from `found.entry` for as long as the references stay in this unit.
-    fn follow(&mut self, found: &mut Found<'a>) -> gimli::Result<()> {
-        let start = self.unit.header.offset().0;
-        while let Some(offset) = found.entry.to_unit_offset(&self.unit.header)
-            && found.steps_left > 0
-        {
-            let entry = self.unit.entry(offset)?;
-            let definition = &mut found.definition;
-            if let (None, Some(AttributeValue::FileIndex(index))) =
-                (&definition.file, entry.attr_value(gimli::DW_AT_decl_file))
-            {
-                definition.file = self.file(index);
-            }
-            let line = || entry.attr_value(gimli::DW_AT_decl_line)?.udata_value();
-            definition.line = definition.line.or_else(line);
-            if found.wants_name {
-                let names =
-                    [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name];
-                let name = names.into_iter().find_map(|key| Some((key, entry.attr_value(key)?)));
-                if let Some((key, name)) = name {
-                    found.name = self.dwarf.attr_string(&self.unit, name).ok();
-                    found.wants_name = key == gimli::DW_AT_name;
-                    definition.has_partial_name = found.wants_name && self.is_cpp()?;
-                }
-            }
-            let origins = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
-            found.steps_left -= 1;
-            match origins.into_iter().find_map(|name| entry.attr_value(name)) {
-                Some(AttributeValue::UnitRef(UnitOffset(offset))) => {
-                    found.entry = DebugInfoOffset(start.saturating_add(offset));
-                }
-                Some(AttributeValue::DebugInfoRef(offset)) => found.entry = offset,
-                _ => {
-                    found.steps_left = 0;
-                    self.prefer_source(&mut found.definition, &entry);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn is_cpp(&self) -> gimli::Result<bool> {
-        let root = self.unit.entry(self.unit.header.root_offset())?;
-        Ok(matches!(
-            root.attr_value(gimli::DW_AT_language),
-            Some(AttributeValue::Language(language))
-                if language.static_string().is_some_and(|name| name.contains("C_plus_plus"))
-        ))
-    }
-
-    /// GCC gives an old-style C definition, as all of newlib's are, the place of its prototype.
-    fn prefer_source(&self, definition: &mut Definition, entry: &Entry<'a>) {
-        let is_c = self.source.as_ref().is_some_and(|source| source.ends_with(".c"));
-        let is_in_header = definition.file.as_ref().is_some_and(|file| file.ends_with(".h"));
-        if is_c && is_in_header && entry.attr_value(gimli::DW_AT_external).is_some() {
-            (definition.file, definition.line) = (self.source.clone(), None);
-        }
-    }
-
-    fn file(&mut self, index: u64) -> Option<Arc<str>> {
-        let unit = self.unit.unit_ref(self.dwarf);
-        let path = || {
-            let header = unit.line_program.as_ref()?.header();
-            let entry = header.file(index)?;
-            // Directory 0 is the working directory itself, which may be a relative path.
-            let folder = entry.directory(header).filter(|_| entry.directory_index() != 0);
-            let folder = folder.and_then(|folder| text(unit, folder)).unwrap_or_default();
-            Some(join_source_path(&[&self.folder, &folder, &text(unit, entry.path_name())?]).into())
-        };
-        self.files.entry(index).or_insert_with(path).clone()
     }
 }

@@ -1,0 +1,82 @@
+//! One unit, opened for reading.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use gimli::{AttributeValue, DebugInfoOffset, DwLang, Dwarf, UnitHeader, UnitOffset, UnitRef};
+use size_check_base::join_source_path;
+
+use super::sections::Reader;
+
+pub(super) type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
+
+/// A unit with its abbreviations and its table of files.
+pub(super) struct Open<'d, 'a> {
+    pub dwarf: &'d Dwarf<Reader<'a>>,
+    pub unit: gimli::Unit<Reader<'a>>,
+    pub folder: String,
+    pub source: Option<Arc<str>>,
+    files: HashMap<u64, Option<Arc<str>>>,
+}
+
+impl<'d, 'a> Open<'d, 'a> {
+    pub fn new(
+        dwarf: &'d Dwarf<Reader<'a>>,
+        header: UnitHeader<Reader<'a>>,
+    ) -> gimli::Result<Self> {
+        let unit = dwarf.unit(header)?;
+        let folder = unit.comp_dir.map(|folder| folder.to_string_lossy()).unwrap_or_default();
+        let name =
+            unit.name.map(|name| name.to_string_lossy()).filter(|name| name != "<artificial>");
+        let source = name.map(|name| join_source_path(&[&folder, &name]).into());
+        Ok(Self {
+            dwarf,
+            folder: join_source_path(&[&folder]),
+            source,
+            unit,
+            files: HashMap::new(),
+        })
+    }
+
+    pub fn language(&self) -> gimli::Result<Option<DwLang>> {
+        let root = self.unit.entry(self.unit.header.root_offset())?;
+        Ok(match root.attr_value(gimli::DW_AT_language) {
+            Some(AttributeValue::Language(language)) => Some(language),
+            _ => None,
+        })
+    }
+
+    pub fn global(&self, offset: UnitOffset) -> DebugInfoOffset {
+        DebugInfoOffset(self.unit.header.offset().0.saturating_add(offset.0))
+    }
+
+    /// The entry that `entry` is an instance or the definition of.
+    pub fn origin(&self, entry: &Entry<'a>) -> Option<DebugInfoOffset> {
+        let origins = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];
+        match origins.into_iter().find_map(|name| entry.attr_value(name))? {
+            AttributeValue::UnitRef(offset) => Some(self.global(offset)),
+            AttributeValue::DebugInfoRef(offset) => Some(offset),
+            _ => None,
+        }
+    }
+
+    pub fn file(&mut self, index: u64) -> Option<Arc<str>> {
+        let unit = self.unit.unit_ref(self.dwarf);
+        let path = || {
+            let header = unit.line_program.as_ref()?.header();
+            let entry = header.file(index)?;
+            // Directory 0 is the working directory itself, which may be a relative path.
+            let folder = entry.directory(header).filter(|_| entry.directory_index() != 0);
+            let folder = folder.and_then(|folder| text(unit, folder)).unwrap_or_default();
+            Some(join_source_path(&[&self.folder, &folder, &text(unit, entry.path_name())?]).into())
+        };
+        self.files.entry(index).or_insert_with(path).clone()
+    }
+}
+
+pub(super) fn text<'a>(
+    unit: UnitRef<Reader<'a>>,
+    value: AttributeValue<Reader<'a>>,
+) -> Option<String> {
+    Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned())
+}
