@@ -15,7 +15,7 @@ use size_check_linker::{LinkOptions, MapFile, Script};
 use crate::inputs::{Inputs, Objects, Origin};
 use crate::layout::{Convention, Conventions, Layout, Region};
 use crate::names::{file_name, is_lto_output};
-use crate::owners::{Attribution, Breakdown, Depth, SourceRoot, Stripped};
+use crate::owners::{Attribution, Breakdown, Depth, Inlines, SourceRoot, Stripped};
 use crate::reach::{Graph, LostTable, OpenTables, Unused};
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
@@ -56,6 +56,7 @@ pub struct Image<'a> {
     objects: [Cached<Rc<Objects<'a>>>; 2],
     /// By [`Depth`].
     owners: [[Cached<Owners>; 2]; 2],
+    inlines: Cached<Inlines>,
     reach: [Cached<Graph<'a>>; 2],
     stripped: OnceCell<Vec<Stripped>>,
 }
@@ -88,6 +89,7 @@ impl<'a> Image<'a> {
             inputs: Default::default(),
             objects: Default::default(),
             owners: Default::default(),
+            inlines: OnceCell::new(),
             reach: Default::default(),
             stripped: OnceCell::new(),
         }
@@ -136,6 +138,14 @@ impl<'a> Image<'a> {
                 Attribution::new(&self.layout, self.inputs(map_use)?, self.link.root, depth)
                     .map_err(|error| error.in_file(self.link.elf_path.display()))?;
             Ok(Owners { contents: Breakdown::new(&self.layout, &attribution).into(), attribution })
+        })
+    }
+
+    /// What was inlined where. It is an error if the DWARF is damaged.
+    pub fn inlines(&self) -> Result<&Inlines, Problem> {
+        cached(&self.inlines, || {
+            Inlines::of_all_code(self.layout.elf, self.link.root)
+                .map_err(|error| error.in_file(self.link.elf_path.display()))
         })
     }
 

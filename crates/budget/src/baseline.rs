@@ -10,10 +10,13 @@ use std::sync::Arc;
 
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use size_check_analysis::{Breakdown, Content, Entry, Evidence, Owner, RegionBytes, StableName};
+use size_check_analysis::{
+    Breakdown, Charge, Content, Entry, Evidence, Maker, Owner, RegionBytes, StableName,
+};
 use size_check_base::{Problem, Size};
 
-const FORMAT: u64 = 1;
+/// Format 1 differs only in that it has no charges.
+const FORMAT: u64 = 2;
 const KIND: &str = "size-check baseline";
 const MAX_FILE_SIZE: Size = Size::mib(256);
 /// An entry takes far more memory than the 30 bytes in which it can be written.
@@ -55,6 +58,9 @@ struct StoredImage<'a> {
     has_symbols: bool,
     has_dwarf: bool,
     has_map: bool,
+    /// Not so for an image that was saved in format 1.
+    #[serde(default)]
+    has_charges: bool,
     outside_regions: Size,
     #[serde(borrow)]
     regions: Vec<StoredRegion<'a>>,
@@ -84,7 +90,7 @@ struct CountedRegion {
     entries: Vec<IgnoredAny>,
 }
 
-/// Section, content, symbol, file, library and size.
+/// Section, content, symbol, file, library, size and perhaps a charge.
 #[derive(Serialize, Deserialize)]
 struct StoredEntry<'a>(
     Option<Cow<'a, str>>,
@@ -93,7 +99,21 @@ struct StoredEntry<'a>(
     Option<Cow<'a, str>>,
     Option<Cow<'a, str>>,
     Size,
+    #[serde(default, skip_serializing_if = "Option::is_none")] Option<StoredCharge<'a>>,
 );
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredCharge<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    referrer: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inlined: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    library: Option<Cow<'a, str>>,
+}
 
 const SYMBOL: &str = "symbol";
 const CONTENTS: [(&str, Content); 7] = [
@@ -147,8 +167,9 @@ impl Baseline {
         if header.kind.as_deref() != Some(KIND) {
             return Err(refuse("is a JSON report or some other JSON, not a baseline"));
         }
-        if header.format != FORMAT {
-            let cause = format!("has format {}; this size-check reads {FORMAT}", header.format);
+        if !(1..=FORMAT).contains(&header.format) {
+            let cause =
+                format!("has format {}; this size-check reads 1 to {FORMAT}", header.format);
             return Err(refuse(&cause).help("upgrade size-check"));
         }
         let counted: Counted =
@@ -184,7 +205,9 @@ impl Baseline {
         let mut lines = Vec::with_capacity(text.len() + text.len() / 16);
         let (mut in_string, mut escaped, mut before) = (false, false, 0);
         for byte in text.bytes() {
-            if !in_string && matches!((before, byte), (b'[' | b',', b'[' | b'{')) {
+            // An entry's charge follows its size, and stays on its line.
+            let is_charge = matches!(lines[..], [.., b'0'..=b'9', b',']);
+            if !in_string && !is_charge && matches!((before, byte), (b'[' | b',', b'[' | b'{')) {
                 lines.push(b'\n');
             }
             in_string ^= byte == b'"' && !escaped;
@@ -218,6 +241,7 @@ impl<'a> StoredImage<'a> {
             has_symbols: contents.evidence.symbols,
             has_dwarf: contents.evidence.dwarf,
             has_map: contents.evidence.map,
+            has_charges: !contents.lacks_charges,
             outside_regions: contents.outside,
             regions: contents.regions.iter().map(StoredRegion::of).collect(),
         }
@@ -236,6 +260,7 @@ impl<'a> StoredImage<'a> {
                 map: self.has_map,
             },
             estimated: self.estimated,
+            lacks_charges: !self.has_charges,
             bin_size: self.bin_size,
             regions: regions?,
             outside: self.outside_regions,
@@ -270,6 +295,9 @@ fn write_entries<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::O
     fn text(text: &Option<Arc<str>>) -> Option<Cow<'_, str>> {
         text.as_deref().map(Cow::Borrowed)
     }
+    fn name(name: &Option<StableName>) -> Option<Cow<'_, str>> {
+        name.as_ref().map(|name| Cow::Borrowed(&*name.0))
+    }
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_unstable();
     let alike = entries.chunk_by(|a, b| (&a.section, &a.owner) == (&b.section, &b.owner));
@@ -287,6 +315,12 @@ fn write_entries<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::O
             text(&owner.file),
             text(&owner.library),
             alike.iter().map(|entry| entry.size).sum(),
+            owner.charge.as_deref().map(|charge| StoredCharge {
+                referrer: name(&charge.referrer),
+                inlined: name(&charge.inlined),
+                file: text(&charge.file),
+                library: text(&charge.library),
+            }),
         )
     }))
 }
@@ -310,7 +344,7 @@ fn read_entries<'de, D: Deserializer<'de>>(source: D) -> Result<Cow<'de, [Entry]
                 names.insert(known.clone());
                 Some(known)
             };
-            while let Some(StoredEntry(section, kind, symbol, file, library, size)) =
+            while let Some(StoredEntry(section, kind, symbol, file, library, size, charge)) =
                 list.next_element()?
             {
                 let content = match (CONTENTS.iter().find(|(name, _)| *name == kind), symbol) {
@@ -324,8 +358,22 @@ fn read_entries<'de, D: Deserializer<'de>>(source: D) -> Result<Cow<'de, [Entry]
                         )));
                     }
                 };
-                let owner = Owner { content, file: shared(file), library: shared(library) };
-                entries.push(Entry { section: shared(section), owner, size });
+                let charge = charge.map(|charge| {
+                    Arc::new(Charge {
+                        referrer: shared(charge.referrer).map(StableName),
+                        inlined: shared(charge.inlined).map(StableName),
+                        file: shared(charge.file),
+                        library: shared(charge.library),
+                    })
+                });
+                let owner = Owner { content, file: shared(file), library: shared(library), charge };
+                entries.push(Entry {
+                    section: shared(section),
+                    owner,
+                    size,
+                    maker: Maker::default(),
+                    was_unnamed: false,
+                });
             }
             entries.shrink_to_fit();
             Ok(entries)

@@ -47,6 +47,8 @@ pub struct GroupFigures {
     pub name: String,
     pub region: String,
     pub total: Total,
+    /// The bytes beyond `used` that may be its own too. It passes only with room for them.
+    pub doubtful: Size,
 }
 
 /// A number of bytes, with its budget and its value in the older build.

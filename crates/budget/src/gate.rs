@@ -3,7 +3,7 @@
 use size_check_analysis::{Depth, Image, Ledger, MapUse, Owners};
 use size_check_base::Problem;
 
-use crate::config::{ImageConfig, Member};
+use crate::config::ImageConfig;
 use crate::rules::{self, Footprint, Subject};
 use crate::stated_names::missing_symbols;
 use crate::{Figures, Older, Standing, Verdict, groups};
@@ -34,14 +34,10 @@ pub fn check(
     figures: &mut Figures,
     remarks: &mut Remarks,
 ) -> Verdict {
-    let members = config.groups.iter().flat_map(|group| &group.members);
-    let for_groups = members.map(|member| match member.value {
-        Member::Symbol(_) => Depth::Symbols,
-        Member::File(_) | Member::Library(_) => Depth::Files,
-    });
+    let compares_owners = !config.groups.is_empty() || older.contents().is_some();
     let is_over = figures.regions.iter().any(|region| region.standing() == Standing::Over);
     let needs = OwnerNeeds {
-        required: needs.required.max(for_groups.max()).max(older.contents().map(|_| Depth::Files)),
+        required: needs.required.max(compares_owners.then_some(Depth::Files)),
         wanted: needs.wanted.max(is_over.then_some(Depth::Symbols)),
     };
     older.label(figures);
@@ -52,9 +48,9 @@ pub fn check(
             Some(older) => Ledger::against(older.clone(), owners.contents.clone())?,
             None => Ledger::alone(owners.contents.clone()),
         });
-        remarks.caveats.extend(groups::caveats(&config.groups, &owners.attribution));
+        remarks.caveats.extend(figures.ledger.as_ref().and_then(Ledger::caveat));
         matched =
-            groups::measure_all(&config.groups, image.layout(), figures, &mut remarks.problems);
+            groups::measure_all(config, image.layout(), &owners.attribution, figures, remarks);
         Ok(())
     };
     let failure = add_owners().err();

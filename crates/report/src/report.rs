@@ -169,6 +169,7 @@ impl<V: View> PerImage<V> {
 impl About {
     /// Adds the owners of the bytes to the figures.
     pub fn enter(&mut self, ledger: Ledger) {
+        self.caveats.extend(ledger.caveat());
         self.figures.get_or_insert_default().enter(ledger);
     }
 

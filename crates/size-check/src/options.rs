@@ -10,6 +10,13 @@ use size_check_analysis::{By, Depth};
 use size_check_report::Format;
 
 pub const DEFAULT_ROWS: usize = 20;
+pub const KINDS_OF_ROW: [(&str, By); 5] = [
+    ("symbol", By::Symbol),
+    ("generic", By::Generic),
+    ("section", By::Section),
+    ("file", By::File),
+    ("library", By::Library),
+];
 
 // Which images a command is about, and where its report goes.
 #[derive(Args, Clone, Default)]
@@ -54,13 +61,7 @@ pub struct Options {
 pub struct RowOptions {
     /// What a row is
     #[arg(long, value_name = "ROW", default_value = "symbol", ignore_case = true)]
-    #[arg(value_parser = choice([
-        ("symbol", By::Symbol),
-        ("generic", By::Generic),
-        ("section", By::Section),
-        ("file", By::File),
-        ("library", By::Library),
-    ]))]
+    #[arg(value_parser = choice(KINDS_OF_ROW))]
     pub by: By,
     /// How many rows to show for each region, or 0 for all
     #[arg(short = 'n', long, value_name = "COUNT", default_value_t = DEFAULT_ROWS)]
@@ -90,7 +91,7 @@ impl Options {
     }
 }
 
-fn choice<T: Copy + Send + Sync + 'static>(
+pub fn choice<T: Copy + Send + Sync + 'static>(
     choices: impl IntoIterator<Item = (&'static str, T)>,
 ) -> impl TypedValueParser<Value = T> {
     let choices: Vec<_> = choices.into_iter().collect();

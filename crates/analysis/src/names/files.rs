@@ -54,6 +54,41 @@ pub fn is_toolchain_file(path: &str) -> bool {
         || parts.any(|folder| SOURCE_FOLDERS.contains(&folder))
 }
 
+/// Whether a source file is part of the language's own library, its headers included.
+pub fn is_language_source(path: &str) -> bool {
+    const STARTS: &[&str] =
+        &["/rustc/", "/rust/deps/", "library/core/", "library/alloc/", "library/std/"];
+    const FOLDERS: &[&str] = &[
+        "/rustlib/src/rust/",
+        "/include/c++/",
+        "/lib/gcc/",
+        "/lib/clang/",
+        "/picolibc/",
+        "-eabi/include/",
+        "-elf/include/",
+        "-linux-gnu/bits/",
+    ];
+    STARTS.iter().any(|start| path.starts_with(start))
+        || FOLDERS.iter().any(|folder| path.contains(folder))
+        || path.strip_prefix("/usr/include/").is_some_and(|name| !name.contains('/'))
+        || path == "crtstuff.c"
+        || is_toolchain_file(path)
+}
+
+/// Whether cargo downloaded this source file.
+pub(crate) fn is_dependency_source(path: &str) -> bool {
+    path.contains("/registry/src/") || path.contains("/git/checkouts/")
+}
+
+pub(crate) fn is_language_crate(name: &str) -> bool {
+    ["core", "alloc", "std", "compiler_builtins"].contains(&name)
+}
+
+/// Whether a library's name is a crate's. An archive's has an extension.
+pub fn is_crate(library: &str) -> bool {
+    !library.contains('.')
+}
+
 fn is_startup_object(name: &str) -> bool {
     const STARTS: &[&str] = &["crt0.", "crt1.", "crti.", "crtn.", "crtbegin", "crtend"];
     let name = name.trim_start_matches("rdimon-").trim_start_matches(['S', 'r']);

@@ -16,8 +16,10 @@ use cpp_demangle::DemangleOptions;
 use size_check_elf::Symbol;
 use wildmatch::WildMatch;
 
-pub(crate) use files::{file_name, has_temporary_name, in_toolchain};
-pub use files::{is_lto_output, is_temporary, is_toolchain_file};
+pub(crate) use files::{
+    file_name, has_temporary_name, in_toolchain, is_dependency_source, is_language_crate,
+};
+pub use files::{is_crate, is_language_source, is_lto_output, is_temporary, is_toolchain_file};
 pub(crate) use tasks::with_plain_tasks;
 
 /// A whole name, in which `*` is any text and `?` any character.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::Section;
 
-use super::{Attribution, Content, Evidence, Owner};
+use super::{Attribution, Content, Evidence, Maker, OwnedRange, Owner};
 use crate::layout::{Area, Layout, RegionId, StandIn};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub struct Breakdown {
     pub evidence: Evidence,
     /// Whether the regions are the two stand-ins.
     pub estimated: bool,
+    /// Whether no entry has its [`Owner::charge`], as in a baseline of format 1.
+    pub lacks_charges: bool,
     pub bin_size: Size,
     pub regions: Vec<RegionBytes>,
     /// The bytes that lie in no region, and so in no entry.
@@ -34,6 +36,10 @@ pub struct Entry {
     pub section: Option<Arc<str>>,
     pub owner: Owner,
     pub size: Size,
+    /// A baseline keeps neither this nor `was_unnamed`.
+    pub maker: Maker,
+    /// Whether it is a function that a baseline of format 1 has as unnamed bytes.
+    pub was_unnamed: bool,
 }
 
 impl Breakdown {
@@ -47,10 +53,25 @@ impl Breakdown {
         Self {
             evidence: attribution.evidence,
             estimated: !layout.has_regions(),
+            lacks_charges: false,
             bin_size: layout.elf.flat_binary().size(),
             regions: regions.collect(),
             outside: outside.map(|(_, range, _)| range.size()).sum(),
         }
+    }
+
+    /// As a baseline of format 1 has it: all bytes count for the file and the library that define
+    /// them.
+    pub(crate) fn without_charges(&self) -> Self {
+        let mut plain = Self { lacks_charges: true, ..self.clone() };
+        let entries = plain.regions.iter_mut().flat_map(|region| &mut region.entries);
+        for Entry { owner, was_unnamed, .. } in entries {
+            owner.charge = None;
+            if *was_unnamed {
+                owner.content = Content::Unnamed;
+            }
+        }
+        plain
     }
 
     pub fn region(&self, name: &str) -> Option<&RegionBytes> {
@@ -63,6 +84,19 @@ impl Breakdown {
         let mut alike = names().filter(|(_, own)| own.eq_ignore_ascii_case(name));
         let exact = names().find(|(_, own)| *own == name);
         Some(exact.or_else(|| alike.next().filter(|_| alike.next().is_none()))?.0)
+    }
+}
+
+impl Entry {
+    /// For `part` of `piece`.
+    pub(crate) fn of(section: Arc<str>, piece: &OwnedRange, part: AddressRange) -> Self {
+        Self {
+            section: Some(section),
+            owner: piece.owner.clone(),
+            size: part.size(),
+            maker: piece.maker,
+            was_unnamed: false,
+        }
     }
 }
 
@@ -94,6 +128,8 @@ fn region(layout: &Layout, attribution: &Attribution, id: RegionId) -> RegionByt
             section: None,
             owner: Owner::nobody(if is_padding { Content::Padding } else { Content::Gap }),
             size: part.size(),
+            maker: Maker::Linker,
+            was_unnamed: false,
         }));
         for part in counted_in(AddressRange { start: reached.max(range.start), ..range }) {
             let as_it_runs = section.run.start + (part.start - range.start);
@@ -115,7 +151,7 @@ fn entries(
     let pieces = attribution.pieces(section.id);
     let ahead = &pieces[pieces.partition_point(|piece| piece.range.end <= range.start)..];
     ahead.iter().map_while(move |piece| {
-        let size = piece.range.overlap(range)?.size();
-        Some(Entry { section: Some(name.clone()), owner: piece.owner.clone(), size })
+        let entry = Entry::of(name.clone(), piece, piece.range.overlap(range)?);
+        Some(Entry { was_unnamed: attribution.was_unnamed(section.id, piece.range), ..entry })
     })
 }

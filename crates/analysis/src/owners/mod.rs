@@ -2,10 +2,13 @@
 
 mod attribution;
 mod breakdown;
+mod inlines;
 mod rows;
 
 pub use attribution::{
-    Attribution, Content, Depth, Evidence, OwnedRange, Owner, SourceRoot, Stripped,
+    Attribution, Charge, Content, Depth, Doubt, Evidence, Maker, OwnedRange, Owner, SourceRoot,
+    Stripped,
 };
 pub use breakdown::{Breakdown, Entry, RegionBytes};
-pub use rows::{Account, By, Change, Ledger, Row, RowName, pair_images};
+pub use inlines::{Frame, InlinedCopy, Inlines};
+pub use rows::{Account, By, Change, Ledger, Row, RowName, Selection, pair_images};

@@ -38,6 +38,20 @@ impl PathPattern {
         }
         reached[path.len()]
     }
+
+    /// Whether it could match the source of `stand_in`, which is an object or a bare file name.
+    /// Only a pattern that ends in the name of a compiled file rules that out.
+    pub(crate) fn may_match_source_of(&self, stand_in: &str) -> bool {
+        let last = self.text.rsplit(['/', '\\']).next().unwrap_or_default();
+        let name = stand_in.rsplit(['/', '(']).next().unwrap_or_default();
+        match last.rsplit_once('.') {
+            // Build systems put the target's name before an object's own.
+            Some((stem, "c" | "cc" | "cpp" | "cxx" | "s" | "S")) => {
+                Pattern::new(&format!("*{stem}.*")).matches(name)
+            }
+            _ => true,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -61,6 +75,21 @@ mod tests {
         ];
         for (pattern, path, expected) in cases {
             assert_eq!(PathPattern::new(pattern).matches(path), expected, "{pattern} {path}");
+        }
+    }
+
+    #[test]
+    fn only_a_file_s_name_rules_out_an_object() {
+        let cases = [
+            ("src/net/**", "build/usb.o", true),
+            ("src/net/*.h", "build/usb.o", true),
+            ("src/net/tcp*.c", "build/usb.o", false),
+            ("src/net/tcp*.c", "libnet.a(tcp_in.c.obj)", true),
+            ("tcp.c", "tcp.c #2", true),
+        ];
+        for (pattern, object, expected) in cases {
+            let found = PathPattern::new(pattern).may_match_source_of(object);
+            assert_eq!(found, expected, "{pattern} {object}");
         }
     }
 }

@@ -146,9 +146,11 @@ fn totals(figures: &Figures) -> impl Iterator<Item = (&Total, Option<Size>)> {
 fn use_under(place: &Place, figures: &Figures) -> Option<Use> {
     let is_here =
         |total: &Total| total.max.as_ref().is_some_and(|it| it.place.offset() == place.offset());
+    // A group would go unchecked with no room for the bytes that may be its own.
+    let doubtful = figures.groups.iter().find(|it| is_here(&it.total)).map(|it| it.doubtful);
     totals(figures)
         .find(|(total, _)| is_here(total))
-        .map(|(total, length)| Use { bytes: total.used, length })
+        .map(|(total, length)| Use { bytes: total.used + doubtful.unwrap_or_default(), length })
 }
 
 /// None where the value is as low as that already.

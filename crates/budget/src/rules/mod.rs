@@ -37,6 +37,7 @@ use size_check_base::{Excerpt, Problem};
 use crate::config::{ImageConfig, Place};
 use crate::{Code, Figures, Finding, Older};
 pub use outside_regions::CODE as OUTSIDE_REGIONS;
+pub(crate) use over_budget::CODE as OVER_BUDGET;
 pub use region_overflow::CODE as REGION_OVERFLOW;
 pub(crate) use reserved_range::{Footprint, Neighbour};
 pub use script_mismatch::CODE as SCRIPT_MISMATCH;

@@ -5,7 +5,7 @@ use size_check_analysis::{By, Row};
 use super::Subject;
 use crate::{Code, Figures, Finding, Item, Level, Note, RegionFigures, Total};
 
-pub(super) const CODE: Code = Code::new("over-budget", Level::Error);
+pub(crate) const CODE: Code = Code::new("over-budget", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let figures = subject.figures;

@@ -172,9 +172,7 @@ impl<'a> Walk<'a> {
                     address,
                     unit,
                     rust_crate: self.crates.of(&found),
-                    name: name
-                        .filter(|_| !found.has_partial_name)
-                        .map(Into::into),
+                    name: name.filter(|_| !found.has_partial_name).map(Into::into),
                     file: found.file,
                     line: found.line,
                     has_partial_name: found.has_partial_name,

@@ -98,6 +98,7 @@ pub struct Group<'a> {
     name: &'a str,
     region: &'a str,
     used: Size,
+    doubtful: Size,
     delta: Option<Delta>,
     max: Option<Size>,
     left: Option<Size>,
@@ -195,9 +196,18 @@ impl<'a> Region<'a> {
 }
 
 impl<'a> From<&'a GroupFigures> for Group<'a> {
-    fn from(GroupFigures { name, region, total }: &'a GroupFigures) -> Self {
+    fn from(GroupFigures { name, region, total, doubtful }: &'a GroupFigures) -> Self {
         let (left, over) = left_and_over(total.headroom());
-        Self { name, region, used: total.used, delta: total.delta(), max: total.max(), left, over }
+        Self {
+            name,
+            region,
+            used: total.used,
+            doubtful: *doubtful,
+            delta: total.delta(),
+            max: total.max(),
+            left,
+            over,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use size_check_budget::{Figures, RegionFigures};
 
 use super::escape::printable;
 use super::grid::{Grid, cell, names, numbers, shorten_last_two, words};
+use super::shorten::cut;
 use super::{Block, Page};
 
 /// A block for each region that has rows.
@@ -33,14 +34,17 @@ pub(crate) fn grid(region: &RegionFigures, rows: &[Row], by: By, page: &Page) ->
     };
     let line = |row: &Row| {
         let change = row.change().filter(|_| is_diff);
-        let file =
-            row.file.as_deref().filter(|_| by == By::Symbol && (is_diff || row.has_namesake));
+        let file = row
+            .file
+            .as_deref()
+            .filter(|_| by == By::String || (by == By::Symbol && (is_diff || row.has_namesake)));
         [
             cell(is_diff.then(|| row.delta())),
             cell(change.map(Change::name)),
             cell((change != Some(Change::Gone)).then(|| row.size.exact())),
             share(row.size),
             match row.instances {
+                _ if by == By::String => format!("\"{}\"", printable(&row.name.to_string())),
                 0 | 1 => row.name.to_string(),
                 count => format!("{} ×{count}", row.name),
             },
@@ -61,6 +65,10 @@ pub(crate) fn grid(region: &RegionFigures, rows: &[Row], by: By, page: &Page) ->
     let room = page.width.saturating_sub((0..4).map(widest).map(taken).sum());
     let file_width = widest(5).min((room * 2 / 5).max(room.saturating_sub(widest(4) + 2)));
     let name_width = room.saturating_sub(taken(file_width));
+    // A string has no brackets that could be left out, as a name has.
+    for [.., name, _] in cells.iter_mut().filter(|_| by == By::String) {
+        *name = cut(name, name_width);
+    }
     shorten_last_two(&mut cells, name_width, file_width);
     let title = match by {
         By::Symbol => "Symbol",
@@ -68,6 +76,7 @@ pub(crate) fn grid(region: &RegionFigures, rows: &[Row], by: By, page: &Page) ->
         By::Section => "Section",
         By::File => "File",
         By::Library => "Library",
+        By::String => "String",
     };
     let [change, size, share] = ["Change", "Size", "Share"].map(numbers);
     Grid::new([change, words(""), size, share, names(title), names("File")], cells)

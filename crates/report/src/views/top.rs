@@ -1,17 +1,26 @@
 //! `top`: where the bytes went.
 
 use size_check_analysis::{Breakdown, By, Ledger, Row};
+use size_check_budget::RegionFigures;
 
 use crate::layout::{Block, Page, rows};
 use crate::report::{About, View};
 
-pub struct Top(By);
+pub struct Top {
+    by: By,
+    /// The rows of each region, where they show only a part of it.
+    part: Option<Vec<Vec<Row>>>,
+}
 
 impl Top {
     /// `about` has the ledger, and gets the caveats.
     pub fn new(by: By, about: &mut About) -> Self {
         add_caveats(by, about);
-        Self(by)
+        Self { by, part: None }
+    }
+
+    pub fn of_part(by: By, rows: Vec<Vec<Row>>, about: &mut About) -> Self {
+        Self { part: Some(rows), ..Self::new(by, about) }
     }
 }
 
@@ -20,19 +29,41 @@ impl View for Top {
     const DRAWN_AS: Option<&str> = Some("top");
 
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
-        let figures = about.figures.iter();
-        let lists =
-            figures.flat_map(|it| rows::lists(it, self.0, page, |it, at| self.rows(it, at)));
-        lists.chain([Block::Asides(about.qualifiers())]).collect()
+        let mut blocks = match (&self.part, &about.figures) {
+            (_, None) => Vec::new(),
+            (None, Some(figures)) => {
+                rows::lists(figures, self.by, page, |it, at| self.rows(it, at))
+            }
+            (Some(part), Some(figures)) => {
+                let regions = figures.regions.iter().zip(part).filter(|(_, rows)| !rows.is_empty());
+                regions.map(|(region, rows)| list_of_part(region, rows, self.by, page)).collect()
+            }
+        };
+        if blocks.is_empty() && self.by == By::String {
+            blocks.push(Block::Line("No strings were found.".into()));
+        }
+        blocks.push(Block::Asides(about.qualifiers()));
+        blocks
     }
 
     fn rows(&self, ledger: &Ledger, region: usize) -> Option<Vec<Row>> {
-        Some(ledger.rows(self.0, region))
+        match &self.part {
+            Some(part) => part.get(region).cloned(),
+            None => Some(ledger.rows(self.by, region)),
+        }
     }
 
     fn by(&self) -> By {
-        self.0
+        self.by
     }
+}
+
+/// The shares are of the part, and not of the region.
+fn list_of_part<'a>(region: &'a RegionFigures, rows: &[Row], by: By, page: &Page) -> Block<'a> {
+    let mut part = RegionFigures::default();
+    part.total.used = rows.iter().map(|row| row.size).sum();
+    let total = format!("{} of {}", part.total.used.exact(), region.total.used.exact());
+    Block::List { region: &region.name, total, grid: rows::grid(&part, rows, by, page) }
 }
 
 /// Says why the rows tell less than they might, ahead of the other caveats.
@@ -61,7 +92,7 @@ fn lack(by: By, build: &Breakdown) -> Option<&'static str> {
     let evidence = build.evidence;
     let entries = || build.regions.iter().flat_map(|region| &region.entries);
     Some(match by {
-        By::Section => return None,
+        By::Section | By::String => return None,
         _ if !evidence.symbols && (matches!(by, By::Symbol | By::Generic) || !evidence.map) => {
             "is stripped, so only its sections are known; give the ELF as the linker wrote it"
         }

@@ -39,7 +39,7 @@ pub fn run(WhyOptions { symbol, options }: &WhyOptions) -> Status {
 }
 
 /// What to say where nothing matches `typed`.
-fn lacks_symbol(image: &Image, typed: &str) -> Problem {
+pub(super) fn lacks_symbol(image: &Image, typed: &str) -> Problem {
     let (elf, pattern) = (image.layout().elf, Pattern::new(typed));
     let path = image.link().elf_path.display();
     if elf.label(typed).is_some() {

@@ -272,7 +272,11 @@ fn files_and_libraries_are_right_with_discarded_code_at_address_0_and_packed_dwa
                 let files = image(&project, "top late.elf -T link.ld --by file", 0);
                 let (symbols, flash) = (sizes(&symbols, "FLASH"), sizes(&files, "FLASH"));
                 assert_eq!(flash["fw/src/main.c"], symbols["start"], "{packing}");
-                assert_eq!(flash["fw/src/usb/driver.c"], 1000 + symbols["usb"], "{packing}");
+                assert_eq!(
+                    flash["fw/src/usb/driver.c"],
+                    1000 + symbols["usb"] + symbols["[constants of usb]"],
+                    "{packing}"
+                );
                 assert_eq!(sizes(&files, "RAM")["fw/src/net/driver.c"], 32, "{packing}");
             }
             let libraries = image(&project, "top fw.elf -T link.ld --map fw.map --by library", 0);
@@ -323,11 +327,14 @@ fn a_group_says_how_many_bytes_its_patterns_cannot_find() {
     let project = namesakes(["-g", ""], "groups.drivers.files = ['net/**', 'usb/**']");
     let gate = image(&project, "", 0);
     assert_eq!(gate["groups"][0]["used"], 112);
-    assert!(gate["caveats"][0].as_str().unwrap().starts_with("212 B of symbols have no source"));
+    assert!(gate["caveats"][0].as_str().unwrap().contains("212 B that have no source path"));
 
     let keys = "map = 'fw.map'\ngroups.all = { symbols = ['start'], libraries = ['usb'] }";
     let gate = image(&namesakes(["-g", "-g -flto"], keys), "", 0);
-    assert!(gate["caveats"][0].as_str().unwrap().starts_with("212 B went through LTO"), "{gate:#}");
+    assert!(
+        gate["caveats"][0].as_str().unwrap().contains("212 B that went through LTO"),
+        "{gate:#}"
+    );
 }
 
 #[test]

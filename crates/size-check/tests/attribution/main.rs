@@ -1,8 +1,10 @@
 //! Who owns each byte: `top` and the budgets of groups, on real links.
 
 mod compilers;
+mod constants;
 mod dwarf;
 mod elf_numbering;
 mod groups;
+mod inlining;
 mod mangling;
 mod top;

@@ -5,6 +5,9 @@ use size_check_testkit::{Project, SCRIPT, Section};
 
 /// Saved by the first release. It must open in every later one, so it is never regenerated.
 const FORMAT_1: &str = include_str!("fixtures/baseline-format-1.json");
+const FORMAT_2: &str = include_str!("fixtures/baseline-format-2.json");
+/// What the first release saved for `examples/cortex-m4`.
+const EXAMPLE_IN_FORMAT_1: &str = include_str!("fixtures/cortex-m4-format-1.json");
 
 /// With `base.json` and `old.elf` from before `crc` was added.
 fn grown_by_1000(keys: &str) -> Project {
@@ -169,7 +172,7 @@ fn a_baseline_that_cannot_be_used_stops_the_gate() {
     let cases = [
         (String::new(), "is neither an ELF file nor a baseline"),
         (FORMAT_1[..FORMAT_1.len() / 2].to_owned(), "is not a usable baseline: EOF"),
-        (FORMAT_1.replace("\"format\":1", "\"format\":2"), "has format 2"),
+        (FORMAT_1.replace("\"format\":1", "\"format\":3"), "has format 3"),
         (FORMAT_1.replace(",600]", ",601]"), "do not add up"),
         (FORMAT_1.replace("\"gap\"", "\"hole\""), "unknown kind `hole`"),
         (FORMAT_1.replace("\"boot\"", "\"app\""), "lists image `app` twice"),
@@ -196,4 +199,45 @@ fn a_baseline_that_cannot_be_used_stops_the_gate() {
     assert_refused(run(&project, "--baseline old.elf"), "outside today's memory regions");
     configure(&project, "[image.twin]\nelf = 'fw.elf'\nlinker-script = 'link.ld'");
     assert_refused(run(&project, "--baseline old.elf"), "pick one with --image");
+}
+
+#[test]
+fn format_2_keeps_whom_inlined_code_and_strings_count_for() {
+    let project = configured(&[], "");
+    project.write("base.json", FORMAT_2);
+    project.write(
+        "other.json",
+        FORMAT_2.replace("\"app\"", "\"other\"").replace("main", "x").replace("dsp", "y"),
+    );
+    let by = |by| image(&project, &format!("diff other.json base.json --by {by}"), 0);
+    let symbols = [("main", 140), ("[constants of main]", 50)];
+    assert_eq!(rows(&by("symbol"), "FLASH", "size"), symbols);
+    assert_eq!(rows(&by("file"), "FLASH", "size"), [("dsp/src/lib.rs", 170), ("src/main.rs", 20)]);
+    assert_eq!(rows(&by("library"), "FLASH", "size"), [("dsp", 170), ("app", 20)]);
+}
+
+#[test]
+fn saving_one_image_keeps_the_others_of_a_format_1_file_whole() {
+    let project = configured(&[], "[image.boot]\nelf = 'fw.elf'\nlinker-script = 'link.ld'");
+    project.write("base.json", FORMAT_1);
+    run(&project, "--image boot --save-baseline base.json").expect_status(0);
+    let read = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+    let (saved, mut expected) = (read(&project.read_text("base.json")), read(FORMAT_1));
+    expected["images"][0]["has_charges"] = false.into();
+    assert_eq!((&saved["format"], &saved["images"][0]), (&2.into(), &expected["images"][0]));
+    assert_eq!(saved["images"][1]["has_charges"], true);
+}
+
+#[test]
+fn a_build_is_unchanged_against_what_the_first_release_saved_of_it() {
+    let project = configured(&[], "groups.main.files = ['main.c']");
+    for (from, to) in [("firmware.elf", "fw.elf"), ("link.ld", "link.ld")] {
+        project.write(to, std::fs::read(in_repository("examples/cortex-m4").join(from)).unwrap());
+    }
+    project.write("base.json", EXAMPLE_IN_FORMAT_1);
+    for by in EVERY_KIND {
+        assert_unchanged(&image(&project, &format!("diff base.json --by {by}"), 0));
+    }
+    let gate = image(&project, "--baseline base.json", 0);
+    assert_eq!(gate["groups"][0]["delta"], 0);
 }

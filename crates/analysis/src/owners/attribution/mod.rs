@@ -4,11 +4,16 @@
 //! looks like. A file comes from the most exact source that has one: the DWARF definition, the
 //! map's object, the DWARF unit's code ranges, the symbol table's unit.
 //!
-//! Inlined code counts towards the function that it was inlined into, and code that the linker
-//! folded towards one of its names.
+//! Inlined code is then charged to its author, and a constant with no name to what refers to it.
+//! Code that the linker folded counts towards one of its names.
 
+mod constants;
+mod crates;
+mod doubt;
+mod inlined;
 mod marks;
 mod objects;
+mod owner;
 mod source_root;
 mod sources;
 mod stripped;
@@ -17,28 +22,37 @@ mod units;
 mod unnamed;
 mod unwind;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use size_check_base::{Address, AddressRange, Size};
+use size_check_base::{Address, AddressRange};
 use size_check_elf::{DebugInfo, SectionId, Symbol, SymbolPlace};
 
-use crate::inputs::Inputs;
+use super::Inlines;
+use crate::inputs::{Input, Inputs};
 use crate::layout::{Layout, Placed};
-use crate::names::{StableName, is_toolchain_file};
-use objects::Objects;
+use crate::names::symbols::is_veneer;
+use crate::names::{is_language_crate, is_toolchain_file};
+pub use doubt::Doubt;
+use objects::{Object, Objects};
+pub use owner::{Charge, Content, Maker, Owner};
 pub use source_root::SourceRoot;
 use sources::Sources;
+pub(super) use sources::root_as_built;
 pub(crate) use sources::stem;
 pub use stripped::Stripped;
 use symbols::Claim;
 
 pub struct Attribution {
     pub evidence: Evidence,
-    /// What the map gives to LTO's objects, which no longer tell the archives that they came from.
-    pub merged_by_lto: Size,
+    /// Whether it was made to the depth of files.
+    has_files: bool,
     /// The files that DWARF names.
     source_files: HashSet<Arc<str>>,
+    /// Whether any of those is not the toolchain's.
+    has_own_sources: bool,
+    /// The functions that GCC also named `.LTHUNK` and a number, lowest first in each section.
+    thunk_targets: HashMap<SectionId, Vec<AddressRange>>,
     /// For each of [`Layout::placed`], pieces that tile its run range.
     sections: Vec<(SectionId, Vec<OwnedRange>)>,
 }
@@ -62,30 +76,7 @@ pub enum Depth {
 pub struct OwnedRange {
     pub range: AddressRange,
     pub owner: Owner,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Owner {
-    pub content: Content,
-    /// A source file, from the project's folder where it lies inside that; or else an object.
-    pub file: Option<Arc<str>>,
-    /// A Rust crate or a static archive.
-    pub library: Option<Arc<str>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Content {
-    Symbol(StableName),
-    /// Code or data that no symbol covers.
-    Unnamed,
-    Strings,
-    Constants,
-    Unwind,
-    /// Room that the script sets aside inside a section.
-    Reserved,
-    Padding,
-    /// Between sections, and more than their alignment asks for.
-    Gap,
+    pub maker: Maker,
 }
 
 impl Attribution {
@@ -111,11 +102,11 @@ impl Attribution {
         let sections = layout.placed.iter().zip(&claims).map(|(placed, claims)| {
             (placed.section.id, pieces(placed, claims, inputs, &objects, &sources))
         });
-        let merged =
-            inputs.all.iter().filter(|it| objects.of(Some(it)).is_some_and(|it| it.is_from_lto));
         let mut attribution = Self {
             sections: sections.collect(),
-            merged_by_lto: merged.map(|input| input.range.size()).sum(),
+            thunk_targets: layout.placed.iter().zip(&claims).filter_map(thunk_targets).collect(),
+            has_files: depth == Depth::Files,
+            has_own_sources: sources.has_own_files,
             source_files: sources.files,
             evidence: Evidence {
                 symbols: !elf.is_stripped(),
@@ -126,6 +117,12 @@ impl Attribution {
         if depth == Depth::Files {
             unwind::charge_to_functions(elf, &mut attribution);
         }
+        if depth == Depth::Files && elf.has_dwarf() {
+            let inlines = Inlines::outside_toolchain(elf, project)?;
+            attribution.source_files.extend(inlines.paths().cloned());
+            inlined::charge(layout, &inlines, &sources::overlaid(&claims), &mut attribution);
+        }
+        constants::charge(layout, &claims, inputs, &objects, &mut attribution);
         Ok(attribution)
     }
 
@@ -135,18 +132,20 @@ impl Attribution {
     }
 
     pub fn owner_at(&self, section: SectionId, address: Address) -> Option<&Owner> {
+        Some(&self.piece_at(section, address)?.owner)
+    }
+
+    fn piece_at(&self, section: SectionId, address: Address) -> Option<&OwnedRange> {
         let pieces = self.pieces(section);
         let piece = pieces.get(pieces.partition_point(|piece| piece.range.end <= address))?;
-        piece.range.contains(address).then_some(&piece.owner)
+        piece.range.contains(address).then_some(piece)
     }
 
     /// Whether `symbol` is the project's own, and not the toolchain's or a dependency's.
     pub fn is_own(&self, symbol: &Symbol) -> bool {
         let SymbolPlace::Section(section) = symbol.place else { return false };
         let Some(owner) = self.owner_at(section, symbol.address) else { return false };
-        let is_foreign_library = |name: &str| {
-            ["core", "alloc", "std", "compiler_builtins"].contains(&name) || is_toolchain_file(name)
-        };
+        let is_foreign_library = |name: &str| is_language_crate(name) || is_toolchain_file(name);
         // A crate from a registry has its version in its folder's name.
         let is_released = |file: &str| {
             let version = file.split_once('/').and_then(|(folder, _)| folder.rsplit_once('-'));
@@ -166,25 +165,15 @@ impl Attribution {
             }
     }
 
-    /// The bytes of symbols with no file; or, beside DWARF's paths, with an object or a bare name.
-    pub fn without_path(&self) -> Size {
-        let has_path = |file| !self.evidence.dwarf || self.source_files.contains(file);
-        let pieces = self.sections.iter().flat_map(|(_, pieces)| pieces);
-        let pathless = pieces.filter(|OwnedRange { owner, .. }| {
-            matches!(owner.content, Content::Symbol(_))
-                && !owner.file.as_ref().is_some_and(has_path)
-        });
-        pathless.map(|piece| piece.range.size()).sum()
+    /// Whether a baseline of format 1 has these bytes as unnamed, though they have a symbol.
+    pub(super) fn was_unnamed(&self, section: SectionId, range: AddressRange) -> bool {
+        let all = self.thunk_targets.get(&section).map_or(&[][..], Vec::as_slice);
+        let next = all.get(all.partition_point(|it| it.end <= range.start));
+        next.is_some_and(|it| it.contains(range.start))
     }
 
     fn position(&self, section: SectionId) -> Option<usize> {
         self.sections.binary_search_by_key(&section, |(id, _)| *id).ok()
-    }
-}
-
-impl Owner {
-    pub(crate) fn nobody(content: Content) -> Self {
-        Self { content, file: None, library: None }
     }
 }
 
@@ -197,7 +186,8 @@ fn pieces<'m>(
 ) -> Vec<OwnedRange> {
     let mut pieces = Vec::with_capacity(claims.len() + 1);
     for claim in claims {
-        let object = objects.of(inputs.at(placed.section.id, claim.range.start));
+        let input = inputs.at(placed.section.id, claim.range.start);
+        let object = objects.of(input);
         let defined = sources.definition(claim, object.and_then(|object| object.file.as_deref()));
         let file = (defined.and_then(|defined| defined.file.clone()))
             .or_else(|| object?.file.clone())
@@ -206,8 +196,12 @@ fn pieces<'m>(
         let library = (defined.and_then(|defined| defined.rust_crate.clone()))
             .or_else(|| claim.rust_crate.clone())
             .or_else(|| object?.library.clone());
-        let owner = Owner { content: claim.content.clone(), file, library };
-        pieces.push(OwnedRange { range: claim.range, owner });
+        let owner = Owner { content: claim.content.clone(), file, library, charge: None };
+        let maker = match &claim.content {
+            Content::Symbol(name) if is_veneer(name.0.as_bytes()) => Maker::Linker,
+            _ => maker_of(input, object),
+        };
+        pieces.push(OwnedRange { range: claim.range, owner, maker });
     }
     for mut gap in placed.section.run.without(claims.iter().map(|claim| claim.range)) {
         while !gap.is_empty() {
@@ -216,18 +210,41 @@ fn pieces<'m>(
             let range = AddressRange { end: edge.map_or(gap.end, |it| it.min(gap.end)), ..gap };
             gap.start = range.end;
             let content = unnamed::content(placed, range, input, inputs.has_map());
-            let owner = match objects.of(input) {
+            let object = objects.of(input);
+            let maker = match unnamed::is_linkers(placed, &content, input, inputs.has_map()) {
+                true => Maker::Linker,
+                false => maker_of(input, object),
+            };
+            let owner = match object {
                 _ if content == Content::Padding && input.is_none() => Owner::nobody(content),
-                Some(object) => {
-                    Owner { content, file: object.file.clone(), library: object.library.clone() }
-                }
+                Some(object) => Owner {
+                    file: object.file.clone(),
+                    library: object.library.clone(),
+                    ..Owner::nobody(content)
+                },
                 None => {
                     Owner { file: sources.unit_at(range.start).cloned(), ..Owner::nobody(content) }
                 }
             };
-            pieces.push(OwnedRange { range, owner });
+            pieces.push(OwnedRange { range, owner, maker });
         }
     }
     pieces.sort_by_key(|piece| piece.range.start);
     pieces
+}
+
+fn thunk_targets(
+    (placed, claims): (&Placed, &Vec<Claim>),
+) -> Option<(SectionId, Vec<AddressRange>)> {
+    let ranges: Vec<_> = claims.iter().filter(|it| it.has_thunk_label).map(|it| it.range).collect();
+    (!ranges.is_empty()).then_some((placed.section.id, ranges))
+}
+
+fn maker_of(input: Option<&Input>, object: Option<&Object>) -> Maker {
+    match input.zip(object) {
+        Some((_, object)) if object.is_from_lto => Maker::Lto,
+        // Every `.rlib` counts as prebuilt, though most are the project's dependencies.
+        Some((input, object)) if input.is_prebuilt && object.has_one_source => Maker::Toolchain,
+        _ => Maker::Project,
+    }
 }

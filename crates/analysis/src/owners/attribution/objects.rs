@@ -18,7 +18,7 @@ pub(super) struct Object {
     pub file: Option<Arc<str>>,
     pub library: Option<Arc<str>>,
     /// Not so for what rustc or LTO wrote.
-    has_one_source: bool,
+    pub has_one_source: bool,
     pub is_from_lto: bool,
 }
 

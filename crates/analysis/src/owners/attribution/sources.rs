@@ -9,12 +9,14 @@ use size_check_elf::{DebugInfo, Definition, Elf, SymbolKind};
 use super::SourceRoot;
 use super::symbols::Claim;
 use crate::inputs::UnitRanges;
-use crate::names::file_name;
+use crate::names::{file_name, is_language_source};
 
 pub(super) struct Sources {
     project: SourceRoot,
     /// Every file that defines something, or is a unit.
     pub files: HashSet<Arc<str>>,
+    /// Whether any of those is not the toolchain's.
+    pub has_own_files: bool,
     /// By address.
     definitions: Vec<Definition>,
     /// Those at an address where several members of an overlay each have a symbol, by address.
@@ -43,12 +45,7 @@ impl Sources {
         let mut rivals: Vec<_> = definitions.extract_if(.., is_rival).collect();
         definitions.dedup_by_key(|definition| definition.address);
 
-        let project = match main_definition(elf, &definitions) {
-            Some(Definition { file: Some(file), unit, .. }) => {
-                project.as_built(&info.units[*unit].folder, file)
-            }
-            _ => project.clone(),
-        };
+        let project = root_as_built(elf, info, project);
         let mut known: HashMap<Arc<str>, Arc<str>> = HashMap::new();
         let mut shown = |path: &Option<Arc<str>>| {
             let entry = known.entry(path.clone()?);
@@ -69,6 +66,7 @@ impl Sources {
         });
         let mut sources = Self {
             project,
+            has_own_files: known.keys().any(|path| !is_language_source(path)),
             files: known.into_values().collect(),
             definitions,
             rivals,
@@ -146,7 +144,7 @@ pub(crate) fn stem(path: &str) -> &str {
 }
 
 /// The addresses that several sections' symbols share, of which DWARF does not say which it means.
-fn overlaid(claims: &[Vec<Claim>]) -> Vec<AddressRange> {
+pub(super) fn overlaid(claims: &[Vec<Claim>]) -> Vec<AddressRange> {
     let spans = claims.iter().filter_map(|claims| {
         Some(AddressRange { start: claims.first()?.range.start, end: claims.last()?.range.end })
     });
@@ -166,11 +164,18 @@ fn find(definitions: &[Definition], address: Address) -> Option<&Definition> {
     definitions.get(index.ok()?)
 }
 
-/// `main` is the one function that is surely the project's own. Failing that, the entry point.
-fn main_definition<'d>(elf: &Elf, definitions: &'d [Definition]) -> Option<&'d Definition> {
-    definitions.first()?;
-    let main = elf.symbols().find(|s| s.kind == SymbolKind::Function && s.is_named("main"));
-    let entry = elf.architecture.code_address(elf.entry);
-    let addresses = main.map(|main| main.address).into_iter().chain([entry]);
-    addresses.filter_map(|address| find(definitions, address)).find(|found| found.file.is_some())
+/// Where `project` lay when the image was built. `main` is the one function that is surely the
+/// project's own; failing that, the entry point.
+pub fn root_as_built(elf: &Elf, info: &DebugInfo, project: &SourceRoot) -> SourceRoot {
+    let defined_at = |address| {
+        let mut here = info.definitions.iter().filter(|it| it.address == address);
+        here.find_map(|it| Some(project.as_built(&info.units[it.unit].folder, it.file.as_ref()?)))
+    };
+    let from_main = || {
+        info.definitions.first()?;
+        let main = elf.symbols().find(|s| s.kind == SymbolKind::Function && s.is_named("main"));
+        let entry = elf.architecture.code_address(elf.entry);
+        main.map(|main| main.address).into_iter().chain([entry]).find_map(defined_at)
+    };
+    from_main().unwrap_or_else(|| project.clone())
 }

@@ -23,6 +23,9 @@ pub(super) struct Claim {
     /// The symbol's own address.
     pub start: Address,
     pub content: Content,
+    pub kind: SymbolKind,
+    /// Whether GCC also named it `.LTHUNK` and a number.
+    pub has_thunk_label: bool,
     pub rust_crate: Option<Arc<str>>,
     /// The source file that the symbol table gives for a static.
     pub unit: Option<Arc<str>>,
@@ -33,6 +36,7 @@ pub(super) struct Claim {
 struct Candidate<'a> {
     symbol: Symbol<'a>,
     unit: UnitName,
+    has_thunk_label: bool,
 }
 
 /// For each of [`Layout::placed`], lowest first.
@@ -72,12 +76,16 @@ pub(super) fn claims(layout: &Layout, inputs: &Inputs, depth: Depth) -> Vec<Vec<
                 || (symbol.binding == Binding::Local && symbol.name_bytes().ends_with(b"_end"))
                 || (is_boundary(&symbol.name()) && !(is_entry && symbol.is_named("_start"))));
         if !only_marks && layout.placed[index].section.run.contains(symbol.address) {
-            candidates[index].push(Candidate { symbol, unit: units.name(unit) });
+            candidates[index].push(Candidate {
+                symbol,
+                unit: units.name(unit),
+                has_thunk_label: false,
+            });
         }
     }
     let sections = layout.placed.iter().zip(candidates);
     let sections = sections.map(|(placed, mut candidates)| {
-        for Candidate { symbol, unit } in &mut candidates {
+        for Candidate { symbol, unit, .. } in &mut candidates {
             if !matches!(unit, UnitName::File(_))
                 && let Some(file) = marks.unit_of(placed.section.id, symbol.range(), elf.linker)
             {
@@ -130,8 +138,13 @@ fn extents(placed: &Placed, mut candidates: Vec<Candidate>, inputs: &Inputs) -> 
         (symbol.address, alias_rank(symbol), underscores, symbol.name_bytes())
     });
     candidates.dedup_by(|next, kept| {
-        let (next, kept) = (next.symbol, kept.symbol);
-        next.address == kept.address && (next.size == kept.size || next.size.is_zero())
+        let (alias, first) = (next.symbol, kept.symbol);
+        let is_same = alias.address == first.address && alias.size == first.size;
+        // GCC gives a method that a thunk leads to a second name, which says nothing.
+        if is_same && first.name_starts_with(".LTHUNK") {
+            (kept.symbol, kept.has_thunk_label) = (alias, true);
+        }
+        is_same || (alias.address == first.address && alias.size.is_zero())
     });
 
     let section_end = placed.section.run.end;
@@ -190,7 +203,17 @@ fn claim(candidate: &Candidate, range: AddressRange) -> Claim {
         UnitName::Meaningless => (None, false),
         UnitName::Unknown => (None, has_suffix()),
     };
-    Claim { range, start: range.start, content, rust_crate, unit, renamed_by_lto }
+    let (kind, has_thunk_label) = (candidate.symbol.kind, candidate.has_thunk_label);
+    Claim {
+        range,
+        start: range.start,
+        content,
+        kind,
+        has_thunk_label,
+        rust_crate,
+        unit,
+        renamed_by_lto,
+    }
 }
 
 /// `alloc_` and a hash of the bytes, as against a C function such as `alloc_page.isra.0`.

@@ -42,6 +42,20 @@ pub(super) fn content(
     }
 }
 
+/// Whether the linker made it, as it does its tables and the words that a script asks for.
+pub(super) fn is_linkers(
+    placed: &Placed,
+    content: &Content,
+    input: Option<&Input>,
+    has_map: bool,
+) -> bool {
+    const TABLES: &[&str] = &[".got", ".plt", ".iplt", ".interp", ".note"];
+    let is_merged = matches!(content, Content::Strings | Content::Constants);
+    placed.section.kind.is_for_the_loader()
+        || TABLES.iter().any(|name| placed.section.name.starts_with(name))
+        || (has_map && !is_merged && input.and_then(Input::file).is_none())
+}
+
 /// STM32Cube's scripts call the index's section `.ARM`.
 fn is_unwind(placed: &Placed, name: &str) -> bool {
     placed.section.kind.is_unwind() || UNWIND_SECTIONS.iter().any(|known| name.starts_with(known))
@@ -66,7 +80,11 @@ fn only_reserves(placed: &Placed) -> bool {
 }
 
 fn is_text(bytes: &[u8]) -> bool {
-    let letters = bytes.iter().filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+    let letters = bytes.iter().filter(|&&byte| is_letter(byte));
     let (letters, zeros) = (letters.count(), bytes.iter().filter(|&&byte| byte == 0).count());
     zeros > 0 && letters > zeros && (letters + zeros) * 20 >= bytes.len() * 19
+}
+
+pub(super) fn is_letter(byte: u8) -> bool {
+    byte.is_ascii_graphic() || byte.is_ascii_whitespace()
 }

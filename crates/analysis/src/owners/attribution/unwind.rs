@@ -41,11 +41,14 @@ fn split(piece: OwnedRange, starts: &[(Address, Owner)]) -> impl Iterator<Item =
         true => starts[first..].partition_point(|&(start, _)| start < piece.range.end),
         false => 0,
     };
+    let maker = piece.maker;
     let inside = &starts[first..first + count];
     let ends = inside.iter().map(|&(start, _)| start).chain([piece.range.end]);
     let owners = [(piece.range.start, piece.owner)].into_iter().chain(inside.iter().cloned());
-    let pieces = owners
-        .zip(ends)
-        .map(|((start, owner), end)| OwnedRange { range: AddressRange { start, end }, owner });
+    let pieces = owners.zip(ends).map(move |((start, owner), end)| OwnedRange {
+        range: AddressRange { start, end },
+        owner,
+        maker,
+    });
     pieces.filter(|piece| !piece.range.is_empty())
 }

@@ -9,6 +9,9 @@ use super::{By, Comparison, Row, changed};
 use crate::owners::{Breakdown, RegionBytes};
 
 pub struct Ledger {
+    /// The build as it was measured.
+    pub measured: Arc<Breakdown>,
+    /// The same, as it is compared: with no charges if the older build has none.
     pub contents: Arc<Breakdown>,
     /// With today's names for its regions. None also where a new image is held against nothing.
     pub older: Option<Arc<Breakdown>>,
@@ -60,7 +63,11 @@ impl Ledger {
             let regions = Arc::make_mut(&mut older).regions.iter_mut();
             regions.filter(|it| it.name == *previous).for_each(|it| it.name = name.clone());
         }
-        Ok(Self::new(Some(older), contents, &renamed))
+        // A comparison is between like and like.
+        let is_plain = older.lacks_charges || contents.lacks_charges;
+        let [older, newer] = [older, contents.clone()]
+            .map(|it| if is_plain && !it.lacks_charges { it.without_charges().into() } else { it });
+        Ok(Self { measured: contents, ..Self::new(Some(older), newer, &renamed) })
     }
 
     fn new(
@@ -80,7 +87,7 @@ impl Ledger {
         let gone = gone.filter(|it| contents.position(&it.name).is_none());
         let regions = own.chain(gone.map(|it| account(&it.name, None))).collect();
         let comparison = Comparison::new(older.as_deref(), &contents);
-        Self { contents, older, is_compared: true, regions, comparison }
+        Self { measured: contents.clone(), contents, older, is_compared: true, regions, comparison }
     }
 
     pub fn now(&self, region: usize) -> Option<&RegionBytes> {
@@ -108,6 +115,17 @@ impl Ledger {
             By::Symbol => changed(self.symbols(region)),
             _ => changed(&self.rows(by, region)),
         }
+    }
+
+    /// Says so where a change is put down to other owners than `top` would give it.
+    pub fn caveat(&self) -> Option<String> {
+        let has_changed = |region| !self.changes(By::Symbol, region).is_empty();
+        let is_plain = self.older.as_ref().is_some_and(|older| older.lacks_charges);
+        (is_plain && (0..self.regions.len()).any(has_changed)).then(|| {
+            "the baseline has format 1, so a change in inlined code counts for its caller, and one \
+             in strings for nobody; save it again to see their owners"
+                .into()
+        })
     }
 
     pub fn previous_bin_size(&self) -> Option<Size> {

@@ -6,6 +6,7 @@ mod generics;
 mod ledger;
 mod lineage;
 mod moved_files;
+mod parts;
 mod remangled;
 
 use std::cmp::Reverse;
@@ -20,6 +21,7 @@ use crate::names::StableName;
 use crate::owners::{Breakdown, Content, Entry, Evidence, RegionBytes};
 pub use ledger::{Account, Change, Ledger};
 pub use lineage::pair_images;
+pub use parts::Selection;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,6 +33,8 @@ pub enum By {
     Section,
     File,
     Library,
+    /// Only an image has these rows, through [`Breakdown::strings`]: a baseline holds no text.
+    String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +56,10 @@ pub struct Row {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RowName {
     Symbol(StableName),
+    /// The strings and other constants with no name that a symbol refers to.
+    ConstantsOf(StableName),
+    /// A string, without its closing zero.
+    Text(Arc<str>),
     /// A section, a file or a library.
     Plain(Arc<str>),
     /// Bytes with no owner of the kind asked for: what they are, and in which section.
@@ -115,15 +123,21 @@ impl Comparison {
 
     fn row_of(&self, by: By, entry: &Entry, is_old: bool) -> Row {
         let owner = &entry.owner;
-        let moved = owner.file.as_ref().filter(|_| is_old).and_then(|file| self.moved.get(file));
-        let file = moved.or(owner.file.as_ref());
+        // By symbol, inlined code stays with its function.
+        let (file, library) = match (by, &owner.content) {
+            (By::Symbol | By::Generic, Content::Symbol(_)) => {
+                (owner.file.as_ref(), owner.library.as_ref())
+            }
+            _ => (owner.charged_file(), owner.charged_library()),
+        };
+        let file = file.filter(|_| is_old).and_then(|file| self.moved.get(file)).or(file);
         let plain = |name: Option<&Arc<str>>| name.cloned().map(RowName::Plain);
         let symbol = self.symbol_of(entry);
         let has_owner = symbol.is_some();
-        let library = symbol.and_then(|name| self.remangled.crates.get(name)).filter(|_| is_old);
-        let library = library.or(owner.library.as_ref());
+        let remangled = symbol.filter(|_| is_old).and_then(|name| self.remangled.crates.get(name));
+        let library = remangled.or(library);
         let name = match by {
-            By::Symbol | By::Generic => None,
+            By::Symbol | By::Generic | By::String => None,
             By::Section => plain(entry.section.as_ref()),
             By::File => {
                 plain(file).or(has_owner.then_some(RowName::Bracketed("unknown file", None)))
@@ -148,14 +162,20 @@ impl Comparison {
     }
 
     fn symbol_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a StableName> {
-        let Content::Symbol(name) = &entry.owner.content else { return None };
+        let name = entry.owner.symbol()?;
         Some(self.remangled.names.get(name).unwrap_or(name))
     }
 
     fn content_name(&self, entry: &Entry) -> RowName {
         let section = || entry.section.clone();
+        let symbol = self.symbol_of(entry);
+        if let Some(referrer) =
+            symbol.filter(|_| entry.owner.content.is_anonymous() && !self.is_coarse)
+        {
+            return RowName::ConstantsOf(referrer.clone());
+        }
         match &entry.owner.content {
-            Content::Symbol(name) => RowName::Symbol(self.symbol_of(entry).unwrap_or(name).clone()),
+            Content::Symbol(name) => RowName::Symbol(symbol.unwrap_or(name).clone()),
             _ if self.is_coarse && entry.section.is_some() => {
                 RowName::Bracketed("unnamed", section())
             }
@@ -221,7 +241,8 @@ impl fmt::Display for RowName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Symbol(name) => name.fmt(f),
-            Self::Plain(name) => f.write_str(name),
+            Self::ConstantsOf(name) => write!(f, "[constants of {name}]"),
+            Self::Plain(name) | Self::Text(name) => f.write_str(name),
             Self::Bracketed(what, None) => write!(f, "[{what}]"),
             Self::Bracketed(what, Some(section)) => write!(f, "[{what} in {section}]"),
         }

@@ -7,15 +7,23 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use crate::names::StableName;
 use crate::owners::attribution::stem;
 use crate::owners::{Breakdown, Content};
 
 /// Past this many files that share a name and a symbol, that symbol says nothing.
 const MOST_CANDIDATES: usize = 64;
 
+/// Something that a file holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Held<'a> {
+    Symbol(&'a StableName),
+    Other(&'a Content),
+}
+
 pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<str>> {
     let (old, new) = (contents_by_file(old), contents_by_file(new));
-    let mut holders: HashMap<(&str, &Content), Vec<&Arc<str>>> = HashMap::new();
+    let mut holders: HashMap<(&str, Held), Vec<&Arc<str>>> = HashMap::new();
     for (&file, contents) in new.iter().filter(|(file, _)| !old.contains_key(*file)) {
         for &content in contents {
             holders.entry((stem(file), content)).or_default().push(file);
@@ -24,8 +32,8 @@ pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<st
 
     let mut shared: BTreeMap<(&Arc<str>, &Arc<str>), usize> = BTreeMap::new();
     for (&file, contents) in old.iter().filter(|(file, _)| !new.contains_key(*file)) {
-        let has_symbols = contents.iter().any(|content| matches!(content, Content::Symbol(_)));
-        let telling = contents.iter().filter(|c| !has_symbols || matches!(c, Content::Symbol(_)));
+        let has_symbols = contents.iter().any(|content| matches!(content, Held::Symbol(_)));
+        let telling = contents.iter().filter(|c| !has_symbols || matches!(c, Held::Symbol(_)));
         let candidates = telling.filter_map(|&content| holders.get(&(stem(file), content)));
         for &candidate in candidates.filter(|files| files.len() <= MOST_CANDIDATES).flatten() {
             *shared.entry((file, candidate)).or_default() += 1;
@@ -43,11 +51,17 @@ pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<st
     pairs
 }
 
-fn contents_by_file(build: &Breakdown) -> HashMap<&Arc<str>, HashSet<&Content>> {
+fn contents_by_file(build: &Breakdown) -> HashMap<&Arc<str>, HashSet<Held<'_>>> {
     let mut files: HashMap<_, HashSet<_>> = HashMap::new();
     for owner in build.regions.iter().flat_map(|region| &region.entries).map(|entry| &entry.owner) {
-        if let Some(file) = &owner.file {
-            files.entry(file).or_default().insert(&owner.content);
+        let defined = match &owner.content {
+            Content::Symbol(name) => Held::Symbol(name),
+            other => Held::Other(other),
+        };
+        let charged = owner.charge.as_ref().and(owner.inlined().or(owner.symbol()));
+        let charged = owner.charged_file().zip(charged.map(Held::Symbol));
+        for (file, held) in owner.file.as_ref().map(|it| (it, defined)).into_iter().chain(charged) {
+            files.entry(file).or_default().insert(held);
         }
     }
     files

@@ -9,7 +9,7 @@ mod walk;
 use std::ops::Index;
 use std::sync::Arc;
 
-use size_check_base::AddressRange;
+use size_check_base::{Address, AddressRange};
 
 pub(super) use walk::read;
 
@@ -66,11 +66,17 @@ pub struct Instance {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stretch {
     pub range: AddressRange,
-    pub instance: InstanceId,
+    /// None where DWARF has lines and no function, as for assembly and thunks.
+    pub instance: Option<InstanceId>,
     pub position: Option<Position>,
 }
 
 impl Inlining {
+    pub fn stretch_at(&self, address: Address) -> Option<&Stretch> {
+        let index = self.stretches.partition_point(|it| it.range.end <= address);
+        self.stretches.get(index).filter(|it| it.range.contains(address))
+    }
+
     /// The stretches that overlap `range`.
     pub fn stretches_in(&self, range: AddressRange) -> &[Stretch] {
         let first = self.stretches.partition_point(|it| it.range.end <= range.start);

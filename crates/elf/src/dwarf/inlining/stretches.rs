@@ -23,7 +23,9 @@ pub(super) fn cut(instances: &[Instance], sequences: Vec<Sequence>) -> Vec<Stret
                 None => (rest.end, None),
             };
             let range = AddressRange { end: end.min(rest.end), ..rest };
-            stretches.push(Stretch { range, instance, position });
+            if instance.is_some() || position.is_some() {
+                stretches.push(Stretch { range, instance, position });
+            }
             rest.start = range.end;
         }
     }
@@ -43,7 +45,8 @@ fn without_overlap(mut sequences: Vec<Sequence>) -> Sequence {
 }
 
 /// Gives each address to the latest instance that covers it, which is the one nested deepest.
-fn innermost(instances: &[Instance]) -> Vec<(AddressRange, InstanceId)> {
+/// The result tiles all addresses.
+fn innermost(instances: &[Instance]) -> Vec<(AddressRange, Option<InstanceId>)> {
     let ranges = (0..).map(InstanceId).zip(instances);
     let ranges = ranges.flat_map(|(id, it)| it.ranges.iter().map(move |&range| (range, id)));
     let mut ranges: Vec<_> = ranges.collect();
@@ -58,10 +61,11 @@ fn innermost(instances: &[Instance]) -> Vec<(AddressRange, InstanceId)> {
             if end <= reached {
                 open.pop();
             } else {
-                found.push((AddressRange { start: reached, end: end.min(limit) }, id));
+                found.push((AddressRange { start: reached, end: end.min(limit) }, Some(id)));
                 reached = end.min(limit);
             }
         }
+        found.push((AddressRange { start: reached, end: limit }, None));
         reached = limit;
         open.extend(next.map(|(range, id)| (id, range.end)));
     }
@@ -88,15 +92,21 @@ mod tests {
             called_at: None,
         });
         let row = |span, file| (range(span), Position { file: FileId(file), line: None });
-        let sequences = vec![vec![row((10, 12), 1), row((12, 32), 2)], vec![row((10, 32), 3)]];
+        let sequences = vec![
+            vec![row((10, 12), 1), row((12, 32), 2)],
+            vec![row((10, 32), 3)],
+            vec![row((50, 52), 4)],
+        ];
         let found = cut(&instances, sequences).into_iter();
-        let found = found.map(|it| (it.range.end.value(), it.instance.0, it.position));
+        let found =
+            found.map(|it| (it.range.end.value(), it.instance.map_or(9, |id| id.0), it.position));
         let found: Vec<_> = found.map(|(end, id, at)| (end, id, at.map(|at| at.file.0))).collect();
         let lined = [(14, 0), (16, 2), (20, 1), (24, 1), (30, 0), (32, 1)];
         let lined = lined.map(|(end, id)| (end, id, Some(2)));
         assert_eq!(
             found,
-            [&[(12, 0, Some(1))], &lined[..], &[(34, 1, None), (40, 0, None)]].concat()
+            [&[(12, 0, Some(1))], &lined[..], &[(34, 1, None), (40, 0, None), (52, 9, Some(4))]]
+                .concat()
         );
     }
 }

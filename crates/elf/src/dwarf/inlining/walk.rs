@@ -95,7 +95,8 @@ impl<'a> Walk<'a> {
                 enclosing.push((depth, None));
             }
         }
-        if self.instances.len() > first_instance {
+        // Assembly has lines and may have no functions.
+        if self.instances.len() > first_instance || open.source.is_some() {
             self.lines(open)?;
         }
         self.functions[first_function..].iter_mut().try_for_each(|it| it.follow(open))

@@ -35,7 +35,7 @@ pub fn save(
 
     let selected = project.selected();
     let images = selected.iter().zip(&report.images).filter_map(|(config, image)| {
-        let contents = image.about.ledger()?.contents.clone();
+        let contents = image.about.ledger()?.measured.clone();
         Some(BaselineImage { name: config.stated_name().map(str::to_owned), contents })
     });
     let mut baseline = Baseline { images: images.collect() };
