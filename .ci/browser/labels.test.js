@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fitPath, fitSymbol } from "../../crates/report/src/html/script/labels.js";
+import { fitPath, fitSymbol } from "../../crates/report/src/formats/html/script/labels.js";
 
 test("a symbol loses its arguments, and then its outer namespaces", () => {
   const find = "std::map<int, std::pair<int, char>>::find(int const&)";

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Project, SCRIPT } from "./project.js";
-import { pick, texts, visit } from "./visit.js";
+import { click, drawn, listed, pick, search, texts, trail, visit } from "./visit.js";
 
 const MARKUP = "</script><!--<u>\"'&lt;";
 const NAMES = [
@@ -38,13 +38,14 @@ const gate = project.report(1);
 
 test("symbols, files, sections, regions, images and excerpts", () =>
   visit(gate, async (page) => {
-    assert.deepEqual((await texts(page, ".symbols td.name")).slice(0, NAMES.length), shown);
+    assert.deepEqual((await listed(page)).slice(0, NAMES.length), shown);
     const places = [
       ".symbols td.place",
       ".addresses td.name",
       ".excerpt",
       ".aside pre",
       ".entry",
+      ".lead",
       "h2",
     ];
     for (const place of places) {
@@ -53,30 +54,40 @@ test("symbols, files, sections, regions, images and excerpts", () =>
         place,
       );
     }
-    assert.deepEqual(await texts(page, ".tightest p:first-child b"), ["<u>FLASH"]);
     for (const grouping of ["Library", "Section", "File"]) {
       await pick(page, grouping);
       assert.ok((await texts(page, ".solid b")).includes("__proto__"));
-      assert.equal(await page.locator("u").count(), 0);
+      assert.deepEqual(await texts(page, "u"), []);
     }
-    await page.locator("#search").fill("${b} \\u003c");
-    assert.deepEqual(await texts(page, ".symbols td.name"), [NAMES[5]]);
+    await search(page, "${b} \\u003c");
+    assert.deepEqual(await listed(page), [NAMES[5]]);
+  }));
+
+test("the address", () =>
+  visit(gate, async (page) => {
+    await click(page, ".symbols td.name button", NAMES[0]);
+    await click(page, ".solid");
+    const before = await trail(page);
+    await page.reload();
+    await drawn(page);
+    assert.ok(before.length > 1);
+    assert.deepEqual([await trail(page), await listed(page)], [before, [NAMES[0]]]);
   }));
 
 test("the plain text", () =>
   visit(
     gate,
     async (page) => {
-      const text = await page.locator("pre").textContent();
-      for (const name of shown.slice(0, 5)) assert.ok(text?.includes(name), name);
-      assert.equal(await page.locator("u").count(), 0);
+      const [text] = await texts(page, "pre");
+      for (const name of shown.slice(0, 5)) assert.ok(text.includes(name), name);
+      assert.deepEqual(await texts(page, "u"), []);
     },
-    { javaScriptEnabled: false },
+    { hasScripts: false },
   ));
 
 test("the policy allows the page's own script and style, and nothing else", () =>
   visit(gate, async (page) => {
-    const policy = await page.locator("meta[http-equiv]").getAttribute("content");
+    const policy = await page.$eval("meta[http-equiv]", (it) => it.getAttribute("content"));
     assert.deepEqual(policy?.replaceAll(/'sha256-\S{44}'/g, "DIGEST").split("; "), [
       "default-src 'none'",
       "base-uri 'none'",

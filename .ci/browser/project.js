@@ -10,14 +10,24 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url));
 const EXAMPLE = join(REPOSITORY, "examples/cortex-m4");
 export const SCRIPT = readFileSync(join(EXAMPLE, "link.ld"), "utf8");
-const SIZE_CHECK = buildSizeCheck();
+const SIZE_CHECK = process.env.SIZE_CHECK ?? buildSizeCheck();
+const SCRATCH = mkdtempSync(join(tmpdir(), "size-check-"));
+process.on("exit", () => rmSync(SCRATCH, { recursive: true }));
+
+/**
+ * The fields of an image in the JSON report that the tests read.
+ * @typedef {{ name: string, size: number, delta: number | null }} Row
+ * @typedef {object} Reported
+ * @property {{ name: string, used: number, delta: number, rows: Row[] }[]} regions
+ * @property {{ name: string, region: string, used: number, delta: number }[]} groups
+ * @property {number} retained
+ */
 
 export class Project {
-  folder = mkdtempSync(join(tmpdir(), "size-check-"));
+  folder = mkdtempSync(join(SCRATCH, "project-"));
 
   /** @param {string} [script] */
   constructor(script = SCRIPT) {
-    process.on("exit", () => rmSync(this.folder, { recursive: true }));
     this.write("link.ld", script);
     this.write("src/startup.c", readFileSync(join(EXAMPLE, "startup.c"), "utf8"));
   }
@@ -44,11 +54,11 @@ export class Project {
   }
 
   /**
-   * @param {"gcc" | "objcopy"} name
+   * @param {"gcc" | "g++" | "objcopy"} name
    * @param {...string} words
    */
   tool(name, ...words) {
-    execFileSync(`arm-none-eabi-${name}`, words, { cwd: this.folder });
+    execFileSync(`arm-none-eabi-${name}`, words, { cwd: this.folder, stdio: "pipe" });
   }
 
   /**
@@ -60,6 +70,16 @@ export class Project {
     const run = spawnSync(SIZE_CHECK, words, { cwd: this.folder, maxBuffer: Infinity });
     assert.equal(run.status, status, `${run.stderr}`);
     return `${run.stdout}`;
+  }
+
+  /**
+   * Returns the first image.
+   * @param {0 | 1 | 2} status
+   * @param {...string} words
+   * @returns {Reported}
+   */
+  json(status, ...words) {
+    return JSON.parse(this.check(status, ...words, "--format", "json")).images[0];
   }
 
   /**

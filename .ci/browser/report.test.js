@@ -2,78 +2,40 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Project } from "./project.js";
-import { bytes, pick, sum, texts, tiles, visit } from "./visit.js";
-/** @import { Page } from "playwright-core" */
+import { gate, project, regions } from "./grown.js";
+import { boxOf, bytes, click, drawn, listed, pick, pointAt, search } from "./visit.js";
+import { shownText, sum, texts, tiles, trail, visit } from "./visit.js";
 
-/** @param {Record<string, Record<string, number>>} files The sizes of each file's constants. */
-function program(files) {
-  const parts = Object.entries(files).flatMap(([file, constants]) => [
-    `#line 1 "src/${file}"`,
-    ...Object.entries(constants).map(([name, size]) => `const char ${name}[${size}] = {1};`),
-  ]);
-  return ["char buffer[5000], state[400] = {1};", "int main(void) { return 0; }", ...parts].join(
-    "\n",
-  );
-}
-
-const project = new Project();
-const image = `[image.app]\nelf = "fw.elf"\nlinker-script = "link.ld"\nmap = "fw.map"\n`;
-project.write("budgets.toml", image);
-const steady = { "net/dhcp.c": { leases: 3000 } };
-project.build(
-  program({ ...steady, "net/tcp.c": { windows: 8000 }, "ui.c": { font: 6000, logo: 700 } }),
-);
-project.check(0, "--save-baseline", "old.json");
-project.build(
-  program({ ...steady, "net/tcp.c": { windows: 8400, ports: 1000 }, "ui.c": { font: 5000 } }),
-);
-project.check(0, "--save-baseline", "new.json");
-project.write("budgets.toml", `${image}regions.FLASH = { max = "16K" }\n`);
-const gate = project.report(1, "--baseline", "old.json");
-/** @type {{ name: string, used: number, delta: number }[]} */
-const regions = JSON.parse(project.check(1, "--baseline", "old.json", "--format", "json")).images[0]
-  .regions;
-
-/** @param {Page} page */
-const trail = (page) => texts(page, ".trail > *");
-/** @param {Page} page */
-const listed = (page) => texts(page, ".symbols td.name");
-/** @param {Page} page */
-const described = (page) => page.locator(".readout .name").textContent();
-
-test("the verdict and the tightest region come first", () =>
+test("the verdict and what failed come first", () =>
   visit(gate, async (page) => {
-    const first = await page.locator("main > :first-child").innerText();
+    const first = await shownText(page, "main > :first-child");
     assert.match(
       first,
-      /size-check failed[^]*1 error · compared with old\.json[^]*Tightest: FLASH/,
+      /size-check failed[^]*1 error · compared with old\.json[^]*over-budget: FLASH[^]*% of its limit/,
     );
     assert.equal(bytes(first), regions[0].used - 16384);
   }));
 
 test("a finding shows its line with the fault marked", () =>
   visit(gate, async (page) => {
-    const finding = await page.locator(".finding.error").innerText();
+    const finding = await shownText(page, ".finding.error");
     assert.match(
       finding,
-      /^error\[over-budget\][^]*budgets\.toml:5:25[^]*\+1,000 B +ports[^]*help:/,
+      /^error\[over-budget\][^]*budgets\.toml:5:25[^]*\+1,200 B +ports[^]*help:/,
     );
     assert.deepEqual(await texts(page, ".excerpt mark"), ['"16K"']);
   }));
 
 test("the memory map is drawn to scale", () =>
   visit(gate, async (page) => {
-    const flash = page.getByRole("article", { name: "FLASH" }).locator(".scale");
     const parts = [".bar", ".budget", ".paint-free", ".paint-load-image"];
     const [bar, line, free, load] = await Promise.all(
-      parts.map((it) => flash.locator(it).boundingBox()),
+      parts.map((it) => boxOf(page, `[aria-label=FLASH] .scale ${it}`)),
     );
-    assert.ok(bar && line && free && load);
-    const at = (/** @type {number} */ offset) => bar.x + (bar.width * offset) / 131072;
-    assert.ok(Math.abs(line.x + 1 - at(16384)) < 1);
-    assert.ok(Math.abs(free.x - at(regions[0].used)) < 1);
-    assert.ok(Math.abs(load.x - at(regions[0].used - 400)) < 1);
+    const at = (/** @type {number} */ offset) => bar.left + (bar.width * offset) / 131072;
+    assert.ok(Math.abs(line.left + 1 - at(16384)) < 1);
+    assert.ok(Math.abs(free.left - at(regions[0].used)) < 1);
+    assert.ok(Math.abs(load.left - at(regions[0].used - 400)) < 1);
   }));
 
 test("tiles and rows add up to the JSON report's figures, however they are grouped", () =>
@@ -87,7 +49,7 @@ test("tiles and rows add up to the JSON report's figures, however they are group
         assert.equal(sum(outer.map(({ delta }) => delta)), delta);
         assert.equal(sum((await texts(page, ".symbols .bytes")).map(bytes)), used);
         assert.equal(sum((await texts(page, ".symbols .delta")).map(bytes)), delta);
-        assert.equal(bytes(await page.locator(".sum").innerText()), used);
+        assert.equal(bytes(await shownText(page, ".sum")), used);
       }
     }
   }));
@@ -107,47 +69,47 @@ test("growth has a colour and a mark, and the legend explains both", () =>
     }
     await pick(page, "Changes only");
     assert.deepEqual(await texts(page, ".solid.paint-gone b"), ["× logo"]);
-    assert.equal(bytes(await page.locator(".readout").innerText()), regions[0].used);
-    assert.deepEqual(await listed(page), ["ports", "windows", "logo", "font"]);
+    assert.equal(bytes(await shownText(page, ".readout")), regions[0].used);
+    assert.deepEqual(await listed(page), ["ports", "font", "logo", "windows"]);
   }));
 
 test("a click zooms in, the table follows, and the trail leads back", () =>
   visit(gate, async (page) => {
-    const windows = page.locator(".solid", { hasText: "windows" });
-    await windows.hover();
+    const { x, y } = await pointAt(page, ".solid", "windows");
+    await page.mouse.move(x, y);
     assert.match(
-      await page.locator(".readout").innerText(),
+      await shownText(page, ".readout"),
       /8,400 B\s+\+400 B\s+\.rodata · src\/net\/tcp\.c/,
     );
-    await windows.click();
+    await click(page, ".solid", "windows");
     assert.deepEqual(await trail(page), ["FLASH", "src/", "net/", "tcp.c"]);
     assert.deepEqual(await listed(page), ["ports", "windows"]);
-    await windows.click();
+    await click(page, ".solid", "windows");
     assert.deepEqual(await listed(page), ["windows"]);
-    await page.getByRole("button", { name: "src/" }).click();
+    await click(page, ".trail button", "src/");
     assert.deepEqual(await trail(page), ["FLASH", "src/"]);
   }));
 
 test("a section of the map opens in the treemap", () =>
   visit(gate, async (page) => {
-    await page.getByRole("button", { name: ".bss" }).click();
+    await click(page, ".chip", ".bss");
     assert.deepEqual(await trail(page), ["RAM", ".bss"]);
     assert.deepEqual(await listed(page), ["buffer"]);
   }));
 
 test("the arrows, Enter and Escape work the treemap", () =>
   visit(gate, async (page) => {
-    const press = async (/** @type {string} */ key) => {
+    const press = async (/** @type {import("puppeteer-core").KeyInput} */ key) => {
       await page.keyboard.press(key);
-      return described(page);
+      return shownText(page, ".readout .name");
     };
     await press("/");
     await press("Tab");
     assert.equal(await press("Enter"), "net/");
     assert.equal(await press("ArrowLeft"), "net/");
     assert.equal(await press("ArrowRight"), "ui.c");
-    const current = page.locator(".treemap > [aria-selected]");
-    assert.equal(await current.evaluate((tile) => getComputedStyle(tile).outlineWidth), "3px");
+    const outline = await page.$eval("[aria-selected]", (it) => getComputedStyle(it).outlineWidth);
+    assert.equal(outline, "3px");
     assert.equal(await press("Enter"), "font");
     assert.equal(await press("Escape"), "ui.c");
     const names = (await tiles(page)).map(({ name }) => name);
@@ -159,14 +121,24 @@ test("the arrows, Enter and Escape work the treemap", () =>
 
 test("Tab reaches every control, and each shows that it has the focus", () =>
   visit(gate, async (page) => {
-    const stops = page.locator("button, summary, [type=search], :checked, .treemap");
-    for (const stop of await stops.filter({ visible: true }).all()) {
+    const count = await page.evaluate(() => {
+      const stops = document.querySelectorAll("button, summary, [type=search], :checked, .treemap");
+      const shown = [...stops].filter((stop) => stop.checkVisibility());
+      for (const [index, stop] of shown.entries()) stop.setAttribute("data-stop", `${index}`);
+      return shown.length;
+    });
+    for (let index = 0; index < count; index++) {
       await page.keyboard.press("Tab");
-      const state = await stop.evaluate((it) => {
+      const [stop, outline, markup] = await page.evaluate(() => {
+        const it = document.activeElement ?? document.body;
         const outlined = (it.matches("[type=radio]") && it.parentElement) || it;
-        return [it === document.activeElement, getComputedStyle(outlined).outlineStyle];
+        return [
+          it.getAttribute("data-stop"),
+          getComputedStyle(outlined).outlineStyle,
+          it.outerHTML,
+        ];
       });
-      assert.deepEqual(state, [true, "solid"], await stop.evaluate((it) => it.outerHTML));
+      assert.deepEqual([stop, outline], [`${index}`, "solid"], `${markup}`);
     }
   }));
 
@@ -178,16 +150,64 @@ test("a slash starts a search of names and places, which narrows both views", ()
     await page.keyboard.type("x");
     assert.deepEqual(await texts(page, ".treemap, .sum b"), ["Nothing to draw", "0 rows, 0 B"]);
     await page.keyboard.press("Escape");
-    assert.equal(bytes(await page.locator(".sum").innerText()), regions[0].used);
+    assert.equal(bytes(await shownText(page, ".sum")), regions[0].used);
+  }));
+
+test("a slash keeps the search, its tiles and its first rows in the window", () =>
+  visit(gate, async (page) => {
+    for (const scroll of [0, 10_000]) {
+      await page.evaluate((scroll) => scrollTo(0, scroll), scroll);
+      await page.keyboard.type("/net/");
+      await drawn(page);
+      for (const part of ["#search", ".treemap", ".symbols tbody tr:nth-child(3)"]) {
+        const { top, bottom } = await boxOf(page, part);
+        assert.ok(top >= 0 && bottom <= 720, `${part} is from ${top} to ${bottom}`);
+      }
+      await page.keyboard.press("Escape");
+      await page.keyboard.press("Tab");
+    }
+  }));
+
+test("a search says which region it shows, and leads to the matches in the others", () =>
+  visit(gate, async (page) => {
+    await search(page, "font");
+    assert.match(await shownText(page, ".scope"), /1 row in FLASH, 5,000 B\s+nothing in the other/);
+    await search(page, "buf*r");
+    assert.match(await shownText(page, ".scope"), /nothing in FLASH\s+1 row in RAM, 5,000 B/);
+    await click(page, ".scope button");
+    assert.deepEqual([await trail(page), await listed(page)], [["RAM"], ["buffer"]]);
+  }));
+
+test("what is gone is counted, stands among the largest changes, and has a filter", () =>
+  visit(gate, async (page) => {
+    assert.deepEqual((await listed(page)).slice(0, 3), ["ports", "font", "logo"]);
+    assert.deepEqual((await texts(page, "[aria-label=Only] .tally")).slice(1), [
+      "1",
+      "1",
+      "1",
+      "1",
+    ]);
+    await pick(page, "Gone");
+    assert.deepEqual(await listed(page), ["logo"]);
+    assert.deepEqual(await texts(page, ".sum"), ["1 row, 0 B -700 B"]);
+  }));
+
+test("a file's row opens its symbols, and a symbol's row opens that symbol", () =>
+  visit(gate, async (page) => {
+    await pick(page, "Files");
+    await click(page, ".symbols td.name button", "src/net/tcp.c");
+    assert.deepEqual(await listed(page), ["ports", "windows"]);
+    await click(page, ".symbols td.name button", "ports");
+    assert.deepEqual(await tiles(page), [{ name: "src/net/tcp.c", size: 1200, delta: 1200 }]);
   }));
 
 test("a heading sorts the table, and a second press turns it round", () =>
   visit(gate, async (page) => {
     const sortBy = async (/** @type {string} */ name) => {
-      await page.getByRole("button", { name, exact: true }).click();
+      await click(page, "th button", name);
       return listed(page);
     };
-    assert.deepEqual((await sortBy("Change")).slice(0, 4), ["font", "logo", "windows", "ports"]);
+    assert.deepEqual((await sortBy("Change")).slice(0, 4), ["windows", "logo", "font", "ports"]);
     assert.deepEqual((await sortBy("Size")).slice(0, 3), ["windows", "font", "leases"]);
     const rising = await sortBy("Symbol");
     assert.equal(rising.at(-1), "windows");
@@ -205,41 +225,43 @@ for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
             () => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128,
           );
         assert.equal(await isDark(), colorScheme === "dark");
-        await page.getByRole("button", { name: "Switch between light and dark" }).click();
+        await click(page, ".theme");
         assert.equal(await isDark(), colorScheme !== "dark");
       },
-      { colorScheme },
+      { scheme: colorScheme },
     ));
 }
 
 test("in a narrow window the treemap is drawn anew, and the page does not scroll sideways", () =>
   visit(gate, async (page) => {
-    await page.setViewportSize({ width: 320, height: 640 });
-    await page.waitForFunction(() =>
-      [...document.querySelectorAll(".tile")].every((it) => it.getBoundingClientRect().right < 320),
+    await page.setViewport({ width: 320, height: 640 });
+    await drawn(page);
+    const edges = await page.evaluate(() =>
+      [...document.querySelectorAll(".tile")].map((it) => it.getBoundingClientRect().right),
     );
-    await page.locator(".addresses summary").first().click();
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);
+    assert.ok(Math.max(...edges) < 320);
+    await click(page, ".addresses summary");
+    assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 320);
   }));
 
 test("top starts with the grouping that was asked for", () =>
   visit(project.report(0, "top", "--by", "section"), async (page) => {
     assert.deepEqual(await texts(page, "h1"), ["size-check where the bytes went"]);
-    assert.deepEqual((await tiles(page))[0], { name: ".rodata", size: 17400, delta: 0 });
+    assert.deepEqual((await tiles(page))[0], { name: ".rodata", size: 17600, delta: 0 });
   }));
 
 for (const newer of [[], ["new.json"]]) {
   test(`diff starts with the changes, against ${newer[0] ?? "an ELF"}`, () =>
     visit(project.report(0, "diff", "old.json", ...newer), async (page) => {
       assert.deepEqual(await texts(page, "h1"), ["size-check what changed"]);
-      assert.deepEqual(await listed(page), ["ports", "windows", "logo", "font"]);
+      assert.deepEqual(await listed(page), ["ports", "font", "logo", "windows"]);
     }));
 }
 
 for (const words of [["missing.elf"], ["--config", "missing.toml"], ["sections", "missing.elf"]]) {
   test(`a run that cannot check says why: ${words.join(" ")}`, () =>
     visit(project.report(2, ...words), async (page) => {
-      assert.match(await page.locator("main").innerText(), /not checked[^]*cannot read `missing\./);
+      assert.match(await shownText(page, "main"), /not checked[^]*cannot read `missing\./);
     }));
 }
 
@@ -248,9 +270,9 @@ test("without scripts the page shows the terminal's report", () =>
     gate,
     async (page) => {
       assert.equal(
-        await page.locator("pre").textContent(),
+        await texts(page, "pre").then(([text]) => text),
         project.check(1, "--baseline", "old.json"),
       );
     },
-    { javaScriptEnabled: false },
+    { hasScripts: false },
   ));

@@ -110,6 +110,8 @@ struct StoredCharge<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     inlined: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    copy_from: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     library: Option<Cow<'a, str>>,
@@ -318,6 +320,7 @@ fn write_entries<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::O
             owner.charge.as_deref().map(|charge| StoredCharge {
                 referrer: name(&charge.referrer),
                 inlined: name(&charge.inlined),
+                copy_from: text(&charge.copy_from),
                 file: text(&charge.file),
                 library: text(&charge.library),
             }),
@@ -362,6 +365,7 @@ fn read_entries<'de, D: Deserializer<'de>>(source: D) -> Result<Cow<'de, [Entry]
                     Arc::new(Charge {
                         referrer: shared(charge.referrer).map(StableName),
                         inlined: shared(charge.inlined).map(StableName),
+                        copy_from: shared(charge.copy_from),
                         file: shared(charge.file),
                         library: shared(charge.library),
                     })

@@ -1,9 +1,9 @@
 //! What an image uses, beside what it may use and what it used before. Every format shows these.
 
-use size_check_analysis::{Area, Breakdown, Change, Kind, Layout, Ledger};
+use size_check_analysis::{Area, Breakdown, Change, Kind, Layout, Ledger, Reservation};
 use size_check_base::{AddressRange, Delta, Size};
 
-use crate::config::{Amount, ImageConfig, Place, RegionConfig, Stated};
+use crate::config::{Amount, ImageConfig, Place, RegionConfig, Reserved, Stated};
 
 #[derive(Default)]
 pub struct Figures {
@@ -13,6 +13,8 @@ pub struct Figures {
     /// The flat binary.
     pub bin: Total,
     pub groups: Vec<GroupFigures>,
+    /// The ranges that budgets.toml reserves by address.
+    pub reserved: Vec<Reservation>,
     /// Whether an operating system loads it. A baseline does not say.
     pub is_hosted: Option<bool>,
     /// Whether the baseline lacks this image.
@@ -99,9 +101,14 @@ impl Figures {
             }
         });
         let used = layout.elf.flat_binary().size();
+        let reserved = config.reserved.iter().filter_map(|entry| match entry.value.clone() {
+            Reserved::Range { name, range } => Some(Reservation { name, range }),
+            Reserved::Image(_) => None,
+        });
         Self {
             regions: regions.zip(budgets).map(|(it, budget)| it.with(budget)).collect(),
             bin: Total { used, max: config.max_bin.clone(), previous: None },
+            reserved: reserved.collect(),
             is_hosted: Some(layout.is_hosted),
             ..Self::default()
         }

@@ -1,5 +1,6 @@
 //! Decides whether each image passes, once all of them have been read.
 
+use size_check_analysis::Reservation;
 use size_check_base::Problem;
 
 use crate::config::{Allow, ImageConfig, Place, Stated};
@@ -10,6 +11,8 @@ pub struct Verdict {
     /// The gravest first.
     pub findings: Vec<Finding>,
     pub allowed: Vec<Allowed>,
+    /// The flash of the other images that this one must keep clear of.
+    pub reserved: Vec<Reservation>,
     /// The mildest level that fails the image.
     failing: Level,
     footprint: Footprint,
@@ -47,7 +50,14 @@ impl Verdict {
         footprint: Footprint,
         matched: Vec<Place>,
     ) -> Self {
-        Self { findings, allowed: Vec::new(), failing: Level::Error, footprint, matched }
+        Self {
+            findings,
+            allowed: Vec::new(),
+            reserved: Vec::new(),
+            failing: Level::Error,
+            footprint,
+            matched,
+        }
     }
 
     pub fn status(&self) -> Status {
@@ -100,7 +110,8 @@ pub fn conclude(outcomes: &mut [Outcome], all: &[ImageConfig], deny_warnings: bo
     let neighbours: Vec<_> = neighbours.collect();
     let across = outcomes.iter().map(|outcome| {
         let verdict = outcome.verdict.as_ref().filter(|_| outcome.is_reported)?;
-        Some(reserved_range::check(&verdict.footprint, outcome.config, &neighbours))
+        let results = reserved_range::check(&verdict.footprint, outcome.config, &neighbours);
+        Some((results, reserved_range::of_neighbours(outcome.config, &neighbours)))
     });
     let across: Vec<_> = across.collect();
 
@@ -109,7 +120,10 @@ pub fn conclude(outcomes: &mut [Outcome], all: &[ImageConfig], deny_warnings: bo
     let mut matched: Vec<Place> = Vec::new();
     let mut checked = std::collections::HashSet::new();
     for (outcome, results) in outcomes.iter_mut().zip(across) {
-        let Some((verdict, results)) = outcome.verdict.as_mut().zip(results) else { continue };
+        let Some((verdict, (results, reserved))) = outcome.verdict.as_mut().zip(results) else {
+            continue;
+        };
+        verdict.reserved = reserved;
         verdict.findings.extend(results.findings);
         outcome.problems.extend(results.problems);
         matched.append(&mut verdict.matched);

@@ -4,14 +4,17 @@
 //! format can lay out. Nothing here measures or judges, so every format has the same figures.
 //! Names come from the user's files, so each format escapes them for its own syntax.
 
+mod drawing;
 mod formats;
 mod json;
 mod layout;
+mod lead;
 mod report;
 pub mod views;
 
 use size_check_base::Problem;
 
+pub use drawing::Drawing;
 pub use formats::Format;
 pub use layout::Page;
 pub use report::{About, Estimate, PerImage, Report, View};

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use size_check_analysis::{By, Ledger, MemoryMap, Row};
+use size_check_analysis::{By, Ledger, Row};
 use size_check_base::Problem;
 use size_check_budget::{Figures, Finding, Level, RegionFigures, Status, Verdict};
 use size_check_elf::{Architecture, Linker};
 
+use crate::drawing::Drawing;
 use crate::json;
 use crate::layout::{Block, Page};
 
@@ -38,8 +39,8 @@ pub struct About {
     pub files: Vec<PathBuf>,
     pub estimate: Option<Estimate>,
     pub figures: Option<Figures>,
-    /// For a format that draws the regions: one for each that the image has.
-    pub maps: Vec<MemoryMap>,
+    /// Empty unless a format draws the image.
+    pub drawing: Drawing,
     /// Why the rows say less than they might. They hold no text of the user's.
     pub caveats: Vec<String>,
     pub problems: Vec<Problem>,
@@ -61,6 +62,11 @@ pub trait View {
     const DRAWN_AS: Option<&str> = None;
     /// Whether it passes or fails an image. The report then states the verdict.
     const JUDGES: bool = false;
+
+    /// Whether it is about a part of the image, which a drawing of the whole would hide.
+    fn is_partial(&self) -> bool {
+        false
+    }
 
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>>;
 
@@ -98,15 +104,6 @@ impl<V> Report<V> {
 
     pub fn all_problems(&self) -> impl Iterator<Item = &Problem> {
         self.problems.iter().chain(self.images.iter().flat_map(|image| &image.about.problems))
-    }
-
-    /// The region that is closest to failing, with its image.
-    pub(crate) fn tightest(&self) -> Option<(&About, &RegionFigures)> {
-        let regions = self.images.iter().flat_map(|PerImage { about, .. }| {
-            about.regions().iter().map(move |region| (about, region))
-        });
-        let regions = regions.filter(|(_, region)| region.tightness().is_some());
-        regions.rev().max_by_key(|(_, region)| region.tightness())
     }
 }
 

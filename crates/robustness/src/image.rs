@@ -12,7 +12,7 @@ use size_check_budget::{check, conclude, regions_of_script, with_image};
 use size_check_elf::{Elf, Linker};
 use size_check_linker::{Dialect, Link, Script};
 use size_check_report::views::{Diff, Regions, Sections, Top, Unused, Why};
-use size_check_report::{About, PerImage, Report};
+use size_check_report::{About, Drawing, PerImage, Report};
 
 pub const MAP_PATH: &str = "fw.map";
 
@@ -41,7 +41,7 @@ impl<'a> Image<'a> {
             let (figures, mut remarks) =
                 (about.figures.get_or_insert_default(), Remarks::default());
             let verdict = check(image, self.config, older, needs, figures, &mut remarks);
-            (about.maps, about.problems) = (image.layout().memory_maps(), remarks.problems);
+            (about.drawing, about.problems) = (Drawing::of(image), remarks.problems);
             Ok(verdict)
         });
         report.images.remove(0)

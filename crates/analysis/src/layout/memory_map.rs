@@ -1,4 +1,4 @@
-//! Each region from its origin to its end, for a format that draws it.
+//! Each region and the flat binary from start to end, for a format that draws them.
 
 use serde::Serialize;
 use size_check_base::{AddressRange, Size};
@@ -7,7 +7,7 @@ use super::{Area, Layout, Placed, RegionId, Role, Side, StandIn};
 
 #[derive(Clone, Debug)]
 pub struct MemoryMap {
-    /// Those that are not [`Filling::is_open`] add up to `used`. They adjoin, lowest first, except
+    /// Those that are used add up to `used`. They adjoin, lowest first, except
     /// in a stand-in, which has only its sections.
     pub stretches: Vec<Stretch>,
     /// Whether the image grows towards the origin, as it does above a stack.
@@ -19,6 +19,19 @@ pub struct Stretch {
     pub range: AddressRange,
     pub filling: Filling,
     pub section: Option<String>,
+    /// Whether it counts towards the region's `used`.
+    pub is_used: bool,
+    /// Whether a section's contents are loaded here.
+    pub is_stored: bool,
+    /// The name of the [`Reservation`] that it is part of.
+    pub reserved_for: Option<String>,
+}
+
+/// A range that the image must keep clear of.
+#[derive(Clone, Debug)]
+pub struct Reservation {
+    pub name: Option<String>,
+    pub range: AddressRange,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -28,8 +41,7 @@ pub enum Filling {
     Constants,
     Data,
     Zeroed,
-    /// A stack or a heap.
-    Reserved,
+    StackOrHeap,
     /// The stored copy of a section that runs elsewhere.
     LoadImage,
     /// Between sections, and counted as used.
@@ -38,18 +50,18 @@ pub enum Filling {
     Room,
     /// Above the extent.
     Free,
+    /// Part of a [`Reservation`], with no section in it.
+    Reserved,
+    /// What a flat binary has between its sections.
+    Filler,
 }
 
 impl Filling {
-    pub fn is_open(self) -> bool {
-        matches!(self, Self::Room | Self::Free)
-    }
-
     fn of(placed: &Placed, side: Side) -> Self {
         let section = placed.section;
         match placed.role {
             _ if side == Side::Load => Self::LoadImage,
-            Role::Stack | Role::Heap => Self::Reserved,
+            Role::Stack | Role::Heap => Self::StackOrHeap,
             _ if section.is_nobits() => Self::Zeroed,
             Role::Data => Self::Data,
             _ if section.executable => Self::Code,
@@ -62,11 +74,27 @@ impl Filling {
 impl Stretch {
     fn of_section(placed: &Placed, side: Side, range: AddressRange) -> Self {
         let section = Some(placed.section.name.to_string());
-        Self { range, filling: Filling::of(placed, side), section }
+        let is_stored = placed.section.load.is_some_and(|load| load.covers(range));
+        Self { section, is_stored, ..Self::bare(Filling::of(placed, side), range) }
     }
 
     fn bare(filling: Filling, range: AddressRange) -> Self {
-        Self { range, filling, section: None }
+        let is_used = !matches!(filling, Filling::Room | Filling::Free);
+        Self { range, filling, section: None, is_used, is_stored: false, reserved_for: None }
+    }
+
+    /// Cut where `reserved` starts and ends, unless a section or another reservation has it.
+    fn cut_by(self, reserved: &Reservation) -> Vec<Self> {
+        let is_vacant = self.section.is_none() && self.filling != Filling::Reserved;
+        let Some(range) = self.range.overlap(reserved.range).filter(|_| is_vacant) else {
+            return vec![self];
+        };
+        let rest = self.range.without([range]).into_iter();
+        let mut pieces: Vec<_> = rest.map(|range| Self { range, ..self.clone() }).collect();
+        let reserved_for = reserved.name.clone();
+        pieces.push(Self { range, filling: Filling::Reserved, reserved_for, ..self });
+        pieces.sort_by_key(|piece| piece.range);
+        pieces
     }
 }
 
@@ -81,6 +109,16 @@ impl Layout<'_> {
             Area::StandIn(it) => MemoryMap { stretches: of_stand_in(self, it), grows_down: false },
         });
         maps.collect()
+    }
+
+    /// What `objcopy -O binary` writes, lowest first.
+    pub fn flat_binary_map(&self) -> Vec<Stretch> {
+        let mut stretches = of_stand_in(self, StandIn::Flash);
+        stretches.sort_by_key(|stretch| stretch.range);
+        let filler = self.elf.flat_binary().without(stretches.iter().map(|it| it.range));
+        stretches.extend(filler.into_iter().map(|range| Stretch::bare(Filling::Filler, range)));
+        stretches.sort_by_key(|stretch| stretch.range);
+        stretches
     }
 }
 
@@ -122,13 +160,20 @@ fn of_stand_in(layout: &Layout, stand_in: StandIn) -> Vec<Stretch> {
 }
 
 impl MemoryMap {
+    /// The stretches, in which what is `reserved` no longer passes for free room or for a gap.
+    pub fn stretches_with(&self, reserved: &[Reservation]) -> Vec<Stretch> {
+        reserved.iter().fold(self.stretches.clone(), |stretches, reserved| {
+            stretches.into_iter().flat_map(|stretch| stretch.cut_by(reserved)).collect()
+        })
+    }
+
     /// How far into the stretches an image that has `used` reaches when it uses exactly `budget`. It
     /// grows into the lowest open stretch first, so what is pinned above that moves the line.
     pub fn line_at(&self, budget: Size, used: Size) -> Size {
         let mut offset = Size::ZERO;
         let mut open = Vec::new();
         for stretch in &self.stretches {
-            open.extend(stretch.filling.is_open().then_some((offset, stretch.range.size())));
+            open.extend((!stretch.is_used).then_some((offset, stretch.range.size())));
             offset = offset + stretch.range.size();
         }
         let (mut left, over) = (budget - used, used - budget);

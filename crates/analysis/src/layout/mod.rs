@@ -22,7 +22,7 @@ pub use area::{Area, StandIn};
 pub use conventions::{Bounds, Convention, Conventions};
 pub use kind::{Because, Inferred, Kind};
 use kind::{infer_from_image, infer_from_sram};
-pub use memory_map::{Filling, MemoryMap, Stretch};
+pub use memory_map::{Filling, MemoryMap, Reservation, Stretch};
 pub use placement::{Placed, Side};
 pub use region::{Region, RegionId};
 pub use replay::Computed;

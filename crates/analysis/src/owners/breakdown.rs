@@ -66,7 +66,9 @@ impl Breakdown {
         let mut plain = Self { lacks_charges: true, ..self.clone() };
         let entries = plain.regions.iter_mut().flat_map(|region| &mut region.entries);
         for Entry { owner, was_unnamed, .. } in entries {
-            owner.charge = None;
+            if let Some(file) = owner.charge.take().and_then(|it| it.copy_from.clone()) {
+                owner.file = Some(file);
+            }
             if *was_unnamed {
                 owner.content = Content::Unnamed;
             }

@@ -11,4 +11,6 @@ pub use attribution::{
 };
 pub use breakdown::{Breakdown, Entry, RegionBytes};
 pub use inlines::{Frame, InlinedCopy, Inlines};
-pub use rows::{Account, By, Change, Ledger, Row, RowName, Selection, pair_images};
+pub use rows::{
+    Account, By, Change, Ledger, Part, Row, RowName, Selection, SymbolKey, pair_images,
+};

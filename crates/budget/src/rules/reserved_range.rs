@@ -1,6 +1,6 @@
 //! `reserved-range`: the image touches memory that is kept for something else.
 
-use size_check_analysis::{Layout, Role};
+use size_check_analysis::{Layout, Reservation, Role};
 use size_check_base::{Address, AddressRange, Problem, Size};
 use size_check_elf::Section;
 
@@ -135,6 +135,16 @@ pub(crate) fn check(footprint: &Footprint, config: &ImageConfig, images: &[Neigh
         results.findings.extend(finding.map(|finding| finding.at(entry.excerpt())));
     }
     results
+}
+
+/// The flash of the images that `config` reserves, as far as they could be read.
+pub(crate) fn of_neighbours(config: &ImageConfig, images: &[Neighbour]) -> Vec<Reservation> {
+    let named = config.neighbours().filter_map(|name| images.iter().find(|it| it.name == name));
+    let reserved = named.flat_map(|image| {
+        let ranges = image.footprint.into_iter().flat_map(Footprint::flashed);
+        ranges.map(|range| Reservation { name: Some(format!("image {}", image.name)), range })
+    });
+    reserved.collect()
 }
 
 fn touches(footprint: &Footprint, title: &str, reserved: AddressRange) -> Option<Finding> {

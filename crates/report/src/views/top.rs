@@ -28,6 +28,10 @@ impl View for Top {
     const TITLE: &str = "where the bytes went";
     const DRAWN_AS: Option<&str> = Some("top");
 
+    fn is_partial(&self) -> bool {
+        self.part.is_some()
+    }
+
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
         let mut blocks = match (&self.part, &about.figures) {
             (_, None) => Vec::new(),

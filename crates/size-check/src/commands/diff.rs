@@ -8,7 +8,7 @@ use size_check_analysis::{Breakdown, By, Depth, Ledger, MapUse};
 use size_check_base::Problem;
 use size_check_budget::{Baseline, BaselineImage, Figures, Older, Status};
 use size_check_report::views::Diff;
-use size_check_report::{About, PerImage, Report};
+use size_check_report::{About, Drawing, PerImage, Report};
 
 use crate::options::{Options, RowOptions};
 use crate::output::Output;
@@ -55,9 +55,9 @@ pub fn run(DiffOptions { old, old_map, rows, options }: &DiffOptions) -> Status 
 
 fn of_image(loaded: &Loaded, older: &Older, by: By, options: &Options) -> PerImage<Diff> {
     loaded.ask(&[], |image, about| {
-        about
-            .maps
-            .extend(options.draws().then(|| image.layout().memory_maps()).into_iter().flatten());
+        if options.draws() {
+            about.drawing = Drawing::of(image);
+        }
         // A diff is between like and like.
         let lacks_map = older.contents().is_some_and(|older| !older.evidence.map);
         let owners =

@@ -4,6 +4,7 @@ use clap::Args;
 use size_check_analysis::{By, Depth, Image, Ledger, Names, Owners, Pattern, Row, Selection};
 use size_check_base::Problem;
 use size_check_budget::{OwnerNeeds, Status};
+use size_check_report::Drawing;
 use size_check_report::views::Top;
 
 use super::why::lacks_symbol;
@@ -34,9 +35,9 @@ pub fn run(TopOptions { rows, inside, options }: &TopOptions) -> Status {
         OwnerNeeds { required: Some(required), wanted: options.draws().then_some(Depth::Files) };
     Output { rows: rows.limit, ..Output::new(options) }.publish(|| {
         Ok(Project::open(options)?.ask(|image, about| {
-            about.maps.extend(
-                options.draws().then(|| image.layout().memory_maps()).into_iter().flatten(),
-            );
+            if options.draws() {
+                about.drawing = Drawing::of(image);
+            }
             let Some(owners) = needs.find(image, &mut about.caveats)? else {
                 return Ok(Top::new(rows.by, about));
             };

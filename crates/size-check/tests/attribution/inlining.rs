@@ -158,3 +158,37 @@ fn what_core_inlines_for_a_crate_counts_for_that_crate() {
         assert!(flash(&project, "", "start") > 120);
     }
 }
+
+#[test]
+#[ignore = "needs GCC"]
+fn each_copy_of_a_headers_static_has_a_row_and_counts_for_the_header() {
+    let project = Project::new(Linker::Lld);
+    project.write("link.ld", SCRIPT);
+    let body = stores(|value| format!("port = {value};"));
+    project.write("mix.h", format!("extern volatile int port; static void mix(void) {{ {body} }}"));
+    project.write("a.c", "#include \"mix.h\"\nvolatile int port; void start(void) { mix(); }");
+    project.write("b.c", "#include \"mix.h\"\nvoid other(void) { mix(); }");
+    execute(&project, "arm-none-eabi-gcc -mthumb -g a.c b.c -nostdlib -Tlink.ld -o fw.elf");
+    configure(&project, "");
+    let size = flash(&project, "--by file", "mix.h") / 2;
+
+    let top = image(&project, "top --report size.html", 0);
+    let rows = top["regions"][0]["rows"].as_array().unwrap().iter();
+    let copies = rows.filter(|row| row["name"] == "mix");
+    let copies: Vec<_> = copies.map(|it| (it["file"].as_str(), it["size"].as_i64())).collect();
+    assert_eq!(copies, ["mix.h", "mix.h (in b.c)"].map(|file| (Some(file), Some(size))));
+
+    // Format 1 has the same entries without their charges, and with the header alone.
+    run(&project, "--save-baseline new.json").expect_status(0);
+    let mut old: Value = project.read_text("new.json").replace(" (in b.c)", "").parse().unwrap();
+    old["format"] = 1.into();
+    old["images"][0].as_object_mut().unwrap().remove("has_charges");
+    for entry in old["images"][0]["regions"][0]["entries"].as_array_mut().unwrap() {
+        entry.as_array_mut().unwrap().truncate(6);
+    }
+    project.write("old.json", old.to_string());
+    for baseline in ["old.json", "new.json"] {
+        let diff = image(&project, &format!("diff {baseline}"), 0);
+        assert_eq!(diff["regions"][0]["rows"], Value::Array(Vec::new()), "{baseline}");
+    }
+}

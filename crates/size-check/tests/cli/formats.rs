@@ -73,6 +73,26 @@ fn a_region_that_is_full_by_design_is_not_the_tightest() {
 }
 
 #[test]
+fn a_review_that_fails_leads_with_what_failed_and_not_with_a_tighter_image() {
+    let project = configured(&[object("a.c", [Section::constant("crc", 1000)])], "");
+    link(&project, "old", &[]);
+    let lead = |limits: &str, status| {
+        let defaults = "[defaults]\nlinker-script = 'link.ld'\n";
+        let boot = "[image.boot]\nelf = 'old.elf'\nregions.FLASH.max = 500\n";
+        project.write("budgets.toml", format!("{defaults}{boot}[image.app]\n{limits}"));
+        let review = run(&project, "--format markdown").expect_status(status).stdout;
+        review.lines().nth(3).unwrap().to_owned()
+    };
+    assert!(lead("elf = 'fw.elf'", 0).starts_with("Tightest: `FLASH` of `boot`"));
+    assert_eq!(
+        lead("elf = 'fw.elf'\nmax-bin = 1000", 1),
+        "**over-budget** in `app`: `the flat binary is 428 B over its budget: it uses 1,428 B of \
+         1,000 B`."
+    );
+    assert!(lead("elf = 'missing.elf'", 2).starts_with("Problem in `app`: ``cannot read `missing"));
+}
+
+#[test]
 fn fifty_failing_boards_fit_one_comment_that_says_what_it_left_out() {
     let constants =
         (0..30).map(|n| Section::constant(&format!("{}{n}", "long_name_".repeat(12)), 40));
@@ -84,7 +104,7 @@ fn fifty_failing_boards_fit_one_comment_that_says_what_it_left_out() {
     let review = run(&project, "--format markdown").expect_status(1).stdout;
     assert!((50_000..65_536).contains(&review.len()), "{}", review.len());
     assert_eq!(review.lines().filter(|line| line.starts_with("| `board-")).count(), 100);
-    assert!(review.contains("Tightest: `FLASH` of `board-0`"));
+    assert!(review.contains("**forbidden-symbol** in `board-0`: "));
     let last = review.lines().last().unwrap();
     assert!(
         last.starts_with("Left out to fit one comment:") && last.contains("detail blocks"),

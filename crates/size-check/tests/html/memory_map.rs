@@ -2,8 +2,8 @@
 
 use crate::{WITH_SCRIPT, data, html};
 use serde_json::Value;
-use size_check_testkit::Section;
 use size_check_testkit::firmware::{Build, Firmware};
+use size_check_testkit::{Linker, Section};
 
 const PINNED_STACK: &str = ".stack 0x2000f000 (NOLOAD) : { . += 4K; } >RAM";
 
@@ -62,7 +62,7 @@ fn each_stretch_says_what_it_holds() {
         let mut in_flash = fillings(&flash);
         in_flash.retain(|&filling| filling != "gap");
         assert_eq!(in_flash, ["constants", "code", "constants", "load-image", "free"]);
-        assert_eq!(fillings(&ram), ["data", "zeroed", "room", "reserved"]);
+        assert_eq!(fillings(&ram), ["data", "zeroed", "room", "stack-or-heap"]);
         assert_eq!(ram["budgetLine"], Value::Null);
     }
 }
@@ -109,4 +109,35 @@ fn a_stand_in_has_only_its_sections() {
         assert_eq!(counted(&flash), build.check_elf_alone().used("FLASH"));
         assert_eq!((fillings(&ram), counted(&ram)), (vec!["data", "zeroed"], 224));
     }
+}
+
+#[test]
+fn a_reserved_range_takes_the_place_of_free_room() {
+    let far = ".far 0x08020000 : { LONG(1) } >FLASH";
+    for build in Firmware::cortex_m().append(far).builds() {
+        let reserved = "[{ origin = 0x08010000, length = 16 }, { name = 'keys', origin = \
+                        0x0803f000, length = '8K' }]";
+        let image = "[image.app]\nelf = 'fw.elf'\nlinker-script = 'link.ld'";
+        build.project.write("budgets.toml", format!("{image}\nreserved = {reserved}"));
+        let flash = region(&build, 0, &["top"], "FLASH");
+        let open = stretches(&flash).iter().filter(|it| it["isOpen"] == true);
+        let open: Vec<_> = open.map(|it| it["filling"].as_str().unwrap()).collect();
+        assert_eq!(open, ["room", "reserved", "room", "free", "reserved"]);
+        let keys = stretches(&flash).last().unwrap();
+        assert_eq!((&keys["reservedFor"], &keys["size"]["bytes"]), (&"keys".into(), &4096.into()));
+        assert_eq!(counted(&flash), build.check().used("FLASH"));
+    }
+}
+
+#[test]
+fn the_flash_of_a_reserved_image_is_drawn() {
+    let build = Firmware::cortex_m().build(Linker::Lld);
+    let later = Firmware::cortex_m().edit("0x08000000", "0x08010000").build(Linker::Lld);
+    let (elf, script) = (later.project.path("fw.elf"), later.project.path("link.ld"));
+    let boot = "[image.boot]\nelf = 'fw.elf'\nlinker-script = 'link.ld'\n";
+    let app = format!("[image.app]\nelf = {elf:?}\nlinker-script = {script:?}\n");
+    build.project.write("budgets.toml", format!("{boot}reserved = [{{ image = 'app' }}]\n{app}"));
+    let flash = region(&build, 0, &["--image", "boot"], "FLASH");
+    let taken = stretches(&flash).iter().find(|it| it["reservedFor"] == "image app").unwrap();
+    assert_eq!(taken["start"], "0x08010000");
 }

@@ -47,3 +47,9 @@ fn a_run_that_cannot_check_says_why_in_plain_text() {
         assert!(page.contains("error: cannot read `missing.elf`"), "{page}");
     }
 }
+
+#[test]
+fn a_list_of_strings_is_not_hidden_by_a_drawing() {
+    let build = Firmware::cortex_m().build(Linker::Lld);
+    assert!(!html(&build, 0, &["top", "fw.elf", "--by", "string"]).contains("<script"));
+}

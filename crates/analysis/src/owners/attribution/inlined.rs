@@ -92,7 +92,12 @@ impl Charges<'_> {
                 None => host.library.clone(),
             };
             let library = self.crates.of(file, named).or_else(|| host.library.clone());
-            Arc::new(Charge { referrer: None, inlined: name, file: Some(file.clone()), library })
+            Arc::new(Charge {
+                inlined: name,
+                file: Some(file.clone()),
+                library,
+                ..Charge::default()
+            })
         });
         let is_hosts =
             inlined.is_none() && charge.file == host.file && charge.library == host.library;

@@ -8,6 +8,7 @@
 //! Code that the linker folded counts towards one of its names.
 
 mod constants;
+mod copies;
 mod crates;
 mod doubt;
 mod inlined;
@@ -123,6 +124,9 @@ impl Attribution {
             inlined::charge(layout, &inlines, &sources::overlaid(&claims), &mut attribution);
         }
         constants::charge(layout, &claims, inputs, &objects, &mut attribution);
+        if attribution.evidence.dwarf {
+            copies::tell_apart(&claims, &mut attribution);
+        }
         Ok(attribution)
     }
 

@@ -23,6 +23,8 @@ pub struct Charge {
     pub referrer: Option<StableName>,
     /// The inlined function that the code, or the reference, comes from.
     pub inlined: Option<StableName>,
+    /// For a further copy of a static, whose owner's file also names its unit: the file alone.
+    pub copy_from: Option<Arc<str>>,
     pub file: Option<Arc<str>>,
     pub library: Option<Arc<str>>,
 }

@@ -18,7 +18,7 @@ pub struct Ledger {
     pub is_compared: bool,
     /// Those of `contents`, and then those that are gone.
     pub regions: Vec<Account>,
-    comparison: Comparison,
+    pub(super) comparison: Comparison,
 }
 
 /// One region in both builds.

@@ -2,6 +2,7 @@
 //!
 //! Every entry goes into exactly one row, so sizes add up to `used` and deltas to its change.
 
+mod finest;
 mod generics;
 mod ledger;
 mod lineage;
@@ -19,6 +20,7 @@ use size_check_base::{Delta, Size};
 
 use crate::names::StableName;
 use crate::owners::{Breakdown, Content, Entry, Evidence, RegionBytes};
+pub use finest::{Part, SymbolKey};
 pub use ledger::{Account, Change, Ledger};
 pub use lineage::pair_images;
 pub use parts::Selection;

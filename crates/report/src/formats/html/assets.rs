@@ -15,6 +15,11 @@ const STYLES: &[&str] = &[
 const MODULES: &[&str] = &[
     include_str!("script/dom.js"),
     include_str!("script/format.js"),
+    include_str!("script/address.js"),
+    include_str!("script/parts.js"),
+    include_str!("script/search.js"),
+    include_str!("script/references.js"),
+    include_str!("script/keeps.js"),
     include_str!("script/legend.js"),
     include_str!("script/tree.js"),
     include_str!("script/squarify.js"),

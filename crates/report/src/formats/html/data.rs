@@ -7,41 +7,35 @@ use std::cmp::Reverse;
 use serde_json::{Value, json};
 use size_check_analysis::By;
 use size_check_base::Excerpt;
-use size_check_budget::{Status, Verdict};
 
-use super::regions;
-use super::symbols::Names;
+use super::regions::{self, Marks};
+use super::symbols::{Names, Symbols};
 use crate::json::status;
 use crate::layout::diagnostic::{self, Diagnostic};
 use crate::layout::escape::printable;
 use crate::layout::text;
-use crate::report::{About, Report, View};
+use crate::lead::Lead;
+use crate::report::{About, PerImage, Report, View};
 
 pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
     let mut images: Vec<_> = report.images.iter().collect();
     images.sort_by_key(|image| Reverse(image.status()));
-    let tightest = report.tightest().map(|(about, region)| {
-        json!({
-            "image": images.iter().position(|image| std::ptr::eq(&image.about, about)),
-            "region": printable(&region.name),
-            "share": region.share_of_limit(),
-            "margin": region.headroom().map(text::headroom),
-            "standing": regions::standing(region.standing()),
-        })
-    });
+    let position = |about: &About| images.iter().position(|it| std::ptr::eq(&it.about, about));
+    let lead = report.lead().map(|it| lead(it, position));
+    let opening = report.opening_image().and_then(position).unwrap_or(0);
     let by = images.iter().find_map(|image| Some(image.answer.as_ref()?.by()));
     let mut names = Names::default();
     // One image at a time, since a tree of values takes many times the room of its text.
-    let images = images.iter().map(|it| image(&it.about, it.status(), it.verdict(), &mut names));
-    let images: Vec<_> = images.map(|image| image.to_string()).collect();
+    let images: Vec<_> = images.iter().map(|it| image(it, &mut names).to_string()).collect();
     let problems = report.problems.iter().map(diagnostic::of_problem);
     let summary = json!({
         "view": V::DRAWN_AS,
-        "grouping": by.filter(|&by| by != By::Symbol).unwrap_or(By::File),
+        "grouping": by.filter(|by| matches!(by, By::Library | By::Section)).unwrap_or(By::File),
         "status": status(report.status()),
         "title": title,
         "tally": (!report.images.is_empty()).then(|| report.tally()),
-        "tightest": tightest,
+        "lead": lead,
+        "opening": opening,
         "baseline": report.baseline.as_deref().map(printable),
         "gone": report.gone.iter().map(|name| printable(name)).collect::<Value>(),
         "problems": problems.map(remark).collect::<Value>(),
@@ -53,31 +47,60 @@ pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
     )
 }
 
-fn image<'a>(
-    about: &'a About,
-    outcome: Status,
-    verdict: Option<&Verdict>,
-    names: &mut Names<'a>,
-) -> Value {
-    let figures = about.figures.as_ref();
+fn lead(lead: Lead, position: impl Fn(&About) -> Option<usize>) -> Value {
+    let (image, fault, region) = match lead {
+        Lead::Problem(image, problem) => (image, Some(diagnostic::of_problem(problem)), None),
+        Lead::Failure(image, it, region) => (Some(image), Some(diagnostic::of_finding(it)), region),
+        Lead::Tightest(image, region) => (Some(image), None, Some(region)),
+    };
+    json!({
+        "image": image.and_then(position),
+        "fault": fault.map(|it| json!({ "code": it.code, "message": printable(it.message) })),
+        "gauge": region.map(|region| json!({
+            "region": printable(&region.name),
+            "share": region.share_of_limit(),
+            "margin": region.headroom().map(text::headroom),
+            "standing": regions::standing(region.standing()),
+        })),
+    })
+}
+
+fn image<V: View>(image: &PerImage<V>, names: &mut Names) -> Value {
+    let (about, verdict) = (&image.about, image.verdict());
+    let (figures, drawing) = (about.figures.as_ref(), &about.drawing);
     let files =
         (!about.files.is_empty()).then(|| format!("read {}", about.file_names().join(", ")));
-    let findings = verdict.iter().flat_map(|it| &it.findings).map(diagnostic::of_finding);
+    let findings = image.findings().iter().map(diagnostic::of_finding);
     let findings = about.problems.iter().map(diagnostic::of_problem).chain(findings);
     let allowed = verdict.iter().flat_map(|it| &it.allowed).map(text::allowed);
-    let regions = figures.iter().flat_map(|figures| figures.present_regions());
+    let reserved = figures.iter().flat_map(|it| &it.reserved);
+    let reserved = reserved.chain(verdict.iter().flat_map(|it| &it.reserved));
+    let marks =
+        Marks { failures: image.failures().collect(), reserved: reserved.cloned().collect() };
+
+    let mut symbols = about.ledger().map(|ledger| Symbols::new(ledger, names));
+    let regions = figures.iter().flat_map(|it| it.present_regions()).map(|(index, region)| {
+        let parts = symbols.as_mut().map(|symbols| symbols.parts(index)).unwrap_or_default();
+        regions::region(region, drawing.maps.get(index), parts, &marks)
+    });
+    let regions: Value = regions.collect();
+    let references = symbols.as_ref().map(|symbols| symbols.references(&drawing.references));
+    let totals = figures.map(|figures| regions::totals(figures, &drawing.flat_binary, &marks));
     json!({
         "name": printable(&about.name),
-        "status": status(outcome),
-        "verdict": text::status(outcome),
+        "status": status(image.status()),
+        "verdict": text::status(image.status()),
         "change": about.change(),
         "isCompared": figures.is_some_and(|figures| figures.bin.previous.is_some()),
         "facts": about.details().chain(files).map(|fact| printable(&fact)).collect::<Value>(),
         "caveats": about.qualifiers(),
-        "regions": regions.map(|(at, it)| regions::region(about, at, it, names)).collect::<Value>(),
-        "totals": figures.map(regions::totals).unwrap_or_default(),
+        "regions": regions,
+        "totals": totals.unwrap_or_default(),
+        "reserved": marks.reserved.iter().map(regions::reservation).collect::<Value>(),
         "findings": findings.map(remark).collect::<Value>(),
         "allowed": allowed.map(|it| printable(&it)).collect::<Value>(),
+        "symbols": symbols.map(|symbols| symbols.packed).unwrap_or_default(),
+        "references": references.unwrap_or_default(),
     })
 }
 

@@ -29,7 +29,8 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
         policy_source(&style)
     );
     let mut scripts = String::new();
-    if V::DRAWN_AS.is_some() {
+    let is_partial = report.images.iter().any(|it| it.answer.as_ref().is_some_and(V::is_partial));
+    if V::DRAWN_AS.is_some() && !is_partial {
         let script = assets::script();
         policy += &format!("; script-src {}", policy_source(&script));
         // With no `<`, no name can end the element or open a comment in it.

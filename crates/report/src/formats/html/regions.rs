@@ -1,23 +1,33 @@
-//! The figures of regions, groups and the flat binary, for the page's script.
+//! The figures and maps of regions, groups and the flat binary, for the page's script.
 
 use serde_json::{Value, json};
-use size_check_analysis::{Change, Stretch};
-use size_check_base::{Delta, Size};
-use size_check_budget::{Figures, RegionFigures, Standing, Total};
+use size_check_analysis::{Change, Filling, MemoryMap, Reservation, Stretch};
+use size_check_base::{AddressRange, Delta, Size};
+use size_check_budget::{Figures, Finding, RegionFigures, Standing, Total};
 
-use super::symbols::{self, Names};
 use crate::layout::escape::printable;
 use crate::layout::text;
-use crate::report::About;
+use crate::lead::is_about;
 
-pub(super) fn region<'a>(
-    about: &'a About,
-    index: usize,
+/// What is marked on an image's maps.
+pub(super) struct Marks<'a> {
+    pub failures: Vec<&'a Finding>,
+    pub reserved: Vec<Reservation>,
+}
+
+pub(super) fn region(
     region: &RegionFigures,
-    names: &mut Names<'a>,
+    map: Option<&MemoryMap>,
+    parts: Vec<i64>,
+    marks: &Marks,
 ) -> Value {
-    let (map, used) = (about.maps.get(index), region.total.used);
-    let symbols = about.ledger().map(|it| symbols::pack(it.symbols(index), it.is_compared, names));
+    let stretches = map.map(|map| map.stretches_with(&marks.reserved)).unwrap_or_default();
+    let faults = marks.failures.iter().filter(|finding| {
+        is_about(finding, region) || stretches.iter().any(|it| is_stray_load(finding, it))
+    });
+    let mut faults: Vec<_> = faults.map(|finding| finding.code.name).collect();
+    faults.dedup();
+    let used = region.total.used;
     json!({
         "name": printable(&region.name),
         "kind": region.kind,
@@ -29,13 +39,15 @@ pub(super) fn region<'a>(
         "share": region.share_of_limit(),
         "margin": region.headroom().map(text::headroom),
         "standing": standing(region.standing()),
+        "faults": faults,
         "delta": region.total.delta().map(change),
         "change": region.change.map(Change::name),
         "maxGrowth": region.max_growth.as_ref().map(|most| figure(most.value)),
         "stackAndHeap": region.stack_and_heap.map(figure),
-        "stretches": map.iter().flat_map(|map| &map.stretches).map(stretch).collect::<Value>(),
+        "stretches": stretches.iter().map(|it| stretch(it, marks)).collect::<Value>(),
+        "covered": region.range.map(|it| covered(it, &stretches, marks)).unwrap_or_default(),
         "budgetLine": map.zip(region.budget()).map(|(map, budget)| map.line_at(budget, used)),
-        "symbols": symbols.unwrap_or_default(),
+        "parts": parts,
     })
 }
 
@@ -48,8 +60,8 @@ pub(super) fn standing(standing: Standing) -> &'static str {
 }
 
 /// The flat binary and the groups.
-pub(super) fn totals(figures: &Figures) -> Vec<Value> {
-    let total = |name: &str, total: &Total| {
+pub(super) fn totals(figures: &Figures, flat_binary: &[Stretch], marks: &Marks) -> Vec<Value> {
+    let total = |name: &str, total: &Total, stretches: &[Stretch]| {
         json!({
             "name": printable(name),
             "used": figure(total.used),
@@ -57,22 +69,60 @@ pub(super) fn totals(figures: &Figures) -> Vec<Value> {
             "budget": total.max().map(figure),
             "margin": total.headroom().map(text::headroom),
             "standing": standing(total.standing()),
+            "stretches": stretches.iter().map(|it| stretch(it, marks)).collect::<Value>(),
         })
     };
+    // With little filler, its map would only repeat that of the flash.
+    let filler = flat_binary.iter().filter(|it| it.filling == Filling::Filler);
+    let is_sparse = filler.map(|it| it.range.size()).sum::<Size>().0 > figures.bin.used.0 / 4;
+    let bin = figures.flat_binary();
+    let bin = bin.map(|bin| total("Flat binary", bin, if is_sparse { flat_binary } else { &[] }));
     let groups = figures.groups.iter();
-    let groups = groups.map(|it| total(&format!("Group {} in {}", it.name, it.region), &it.total));
-    figures.flat_binary().map(|bin| total("Flat binary", bin)).into_iter().chain(groups).collect()
+    let groups =
+        groups.map(|it| total(&format!("Group {} in {}", it.name, it.region), &it.total, &[]));
+    bin.into_iter().chain(groups).collect()
 }
 
-fn stretch(Stretch { range, filling, section }: &Stretch) -> Value {
+pub(super) fn reservation(Reservation { name, range }: &Reservation) -> Value {
     json!({
-        "filling": filling,
-        "isOpen": filling.is_open(),
-        "section": section.as_deref().map(printable),
+        "name": name.as_deref().map(printable),
         "start": range.start.to_string(),
         "end": range.end.to_string(),
         "size": figure(range.size()),
     })
+}
+
+/// The reserved ranges that sections lie in, by their place in the region.
+fn covered(region: AddressRange, stretches: &[Stretch], marks: &Marks) -> Vec<Value> {
+    let covered = marks.reserved.iter().filter_map(|Reservation { name, range }| {
+        let inside = range.overlap(region)?;
+        stretches.iter().find(|it| it.section.is_some() && it.range.overlap(inside).is_some())?;
+        Some(json!({
+            "name": name.as_deref().map(printable),
+            "offset": inside.start - region.start,
+            "bytes": inside.size(),
+        }))
+    });
+    covered.collect()
+}
+
+fn stretch(stretch: &Stretch, marks: &Marks) -> Value {
+    let is_stray = marks.failures.iter().any(|finding| is_stray_load(finding, stretch));
+    json!({
+        "filling": if is_stray { json!("stray") } else { json!(stretch.filling) },
+        "isOpen": !stretch.is_used,
+        "section": stretch.section.as_deref().map(printable),
+        "reservedFor": stretch.reserved_for.as_deref().map(printable),
+        "start": stretch.range.start.to_string(),
+        "end": stretch.range.end.to_string(),
+        "size": figure(stretch.range.size()),
+    })
+}
+
+fn is_stray_load(finding: &Finding, stretch: &Stretch) -> bool {
+    finding.code.name == "load-outside-flash"
+        && stretch.is_stored
+        && finding.section == stretch.section
 }
 
 fn figure(size: Size) -> Value {
@@ -80,5 +130,5 @@ fn figure(size: Size) -> Value {
 }
 
 fn change(delta: Delta) -> Value {
-    json!({ "sign": delta.0.signum() as i8, "exact": delta.to_string() })
+    json!({ "bytes": delta, "exact": delta.to_string() })
 }

@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 
 use size_check_analysis::{By, Change};
-use size_check_base::{Delta, Size};
+use size_check_base::Delta;
 use size_check_budget::{Headroom, Level, RegionFigures, Status, Verdict};
 
 use super::syntax::{block, code, gone, table, table_lines};
@@ -15,6 +15,7 @@ use crate::layout::grid::{self, Grid, bytes, cell, names, numbers, words};
 use crate::layout::shorten::cut;
 use crate::layout::text::{self, count};
 use crate::layout::{Page, rows};
+use crate::lead::Lead;
 use crate::report::{About, Report, View};
 
 /// Lets a workflow find its earlier comment.
@@ -74,7 +75,7 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
     });
     comment.add(findings, ROOM, "finding");
     comment.left_out.extend((unlisted > 0).then(|| count(unlisted, "repeated finding")));
-    images.sort_by_key(|image| Reverse((image.status(), largest_change(&image.about))));
+    images.sort_by_key(|image| Reverse((image.status(), image.about.largest_change())));
     let details = images.iter().filter_map(|image| detail(&image.about, image.verdict()?, page));
     comment.add(details, ROOM, "detail block");
 
@@ -93,20 +94,31 @@ fn opening<V: View>(report: &Report<V>) -> String {
         Status::Failed | Status::Unchecked => "❌",
     };
     let tally = (!report.images.is_empty()).then(|| format!(": {}", report.tally()));
-    let tightest = report.tightest().and_then(|(image, region)| {
-        Some(format!(
+    let lead = report.lead().and_then(lead);
+    let baseline = report.baseline.as_ref().map(|name| format!("Compared with {}.", code(name)));
+    let facts: Vec<_> = [lead, baseline, gone(&report.gone)].into_iter().flatten().collect();
+    let facts = if facts.is_empty() { String::new() } else { format!("\n{}\n", facts.join(" ")) };
+    let status = text::status(report.status());
+    format!("{MARKER}\n### {icon} size-check {status}{}\n{facts}", tally.unwrap_or_default())
+}
+
+fn lead(lead: Lead) -> Option<String> {
+    Some(match lead {
+        Lead::Problem(image, problem) => {
+            let image = image.map(|image| format!(" in {}", code(&image.name)));
+            format!("Problem{}: {}.", cell(image), code(&problem.message))
+        }
+        Lead::Failure(image, finding, _) => {
+            format!("**{}** in {}: {}.", finding.code, code(&image.name), code(&finding.message))
+        }
+        Lead::Tightest(image, region) => format!(
             "Tightest: {} of {}, at **{}%** of its limit, {}.",
             code(&region.name),
             code(&image.name),
             region.share_of_limit()? / 100,
             text::headroom(region.headroom()?),
-        ))
-    });
-    let baseline = report.baseline.as_ref().map(|name| format!("Compared with {}.", code(name)));
-    let facts: Vec<_> = [tightest, baseline, gone(&report.gone)].into_iter().flatten().collect();
-    let facts = if facts.is_empty() { String::new() } else { format!("\n{}\n", facts.join(" ")) };
-    let status = text::status(report.status());
-    format!("{MARKER}\n### {icon} size-check {status}{}\n{facts}", tally.unwrap_or_default())
+        ),
+    })
 }
 
 fn overview<'a>(images: impl Iterator<Item = &'a About>) -> Grid {
@@ -158,16 +170,6 @@ fn change(delta: Option<Delta>, change: Option<Change>) -> String {
         (None, Some(delta)) if delta.0 > 0 => format!("**{delta}**"),
         (None, delta) => cell(delta),
     }
-}
-
-fn largest_change(about: &About) -> Option<Size> {
-    about
-        .figures
-        .as_ref()?
-        .regions
-        .iter()
-        .filter_map(|it| Some(it.total.delta()?.magnitude()))
-        .max()
 }
 
 /// What changed, or with no baseline what is largest; then the notes and what is allowed.

@@ -10,7 +10,7 @@ use size_check_analysis::Depth;
 use size_check_base::Problem;
 use size_check_budget::config::{Amount, ImageConfig, RegionConfig, Stated};
 use size_check_budget::{Margin, Older, Outcome, OwnerNeeds, Remarks, Status, Verdict};
-use size_check_report::{PerImage, Report};
+use size_check_report::{Drawing, PerImage, Report};
 
 use crate::against::MergeBase;
 use crate::options::{Options, pair};
@@ -124,7 +124,9 @@ pub fn check(
 
 fn judge(loaded: &Loaded, older: &Older, needs: OwnerNeeds, draws: bool) -> PerImage<Verdict> {
     loaded.ask(&[], |image, about| {
-        about.maps.extend(draws.then(|| image.layout().memory_maps()).into_iter().flatten());
+        if draws {
+            about.drawing = Drawing::of(image);
+        }
         let (figures, mut remarks) = (about.figures.get_or_insert_default(), Remarks::default());
         let verdict =
             size_check_budget::check(image, loaded.config, older, needs, figures, &mut remarks);

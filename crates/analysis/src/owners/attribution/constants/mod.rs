@@ -248,6 +248,7 @@ fn verdict_for(OwnedRange { owner, maker, .. }: &OwnedRange) -> Option<Verdict> 
     let charge = Charge {
         referrer: Some(owner.symbol()?.clone()),
         inlined: owner.inlined().cloned(),
+        copy_from: None,
         file: owner.charged_file().cloned(),
         library: owner.charged_library().cloned(),
     };

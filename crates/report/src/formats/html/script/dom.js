@@ -61,35 +61,57 @@ export function radio(set, checked, choose) {
 }
 
 /**
- * @template Value
- * @param {string} title
- * @param {[Value, string][]} options
- * @param {Value} chosen
- * @param {(value: Value) => void} choose
+ * A row of radio buttons that shows what the address says.
+ * @template {string} Value
  */
-export function choices(title, options, chosen, choose) {
-  const labels = options.map(([value, text]) =>
-    element(
-      "label",
-      "",
-      radio(title, value === chosen, () => choose(value)),
-      text,
-    ),
-  );
-  const parts = [element("span", "dim", title), element("div", "segments", labels)];
-  return labelled(element("div", "choices", parts), title, "radiogroup");
+export class Choices {
+  #options;
+  #preset;
+
+  /**
+   * @param {string} title
+   * @param {[Value, string][]} options
+   * @param {Value} preset
+   * @param {(value: Value | null) => void} choose Gets null for the preset.
+   */
+  constructor(title, options, preset, choose) {
+    this.chosen = this.#preset = preset;
+    this.#options = options.map(([value, text]) => {
+      const input = radio(title, false, () => choose(value === preset ? null : value));
+      return { value, text, input: labelled(input, text), tally: element("span", "tally") };
+    });
+    const labels = this.#options.map((it) => element("label", "", it.input, it.text, it.tally));
+    const parts = [element("span", "dim", title), element("div", "segments", labels)];
+    this.view = labelled(element("div", "choices", parts), title, "radiogroup");
+  }
+
+  /**
+   * Returns the choice, which is the preset if `wanted` is none of them.
+   * @param {string | null} wanted
+   */
+  set(wanted) {
+    this.chosen = this.#options.find(({ value }) => value === wanted)?.value ?? this.#preset;
+    for (const { value, input } of this.#options) input.checked = value === this.chosen;
+    return this.chosen;
+  }
+
+  /** @param {(value: Value) => string} figureOf What to write beside each choice. */
+  tally(figureOf) {
+    for (const { value, tally } of this.#options) fill(tally, figureOf(value));
+  }
 }
 
 /**
  * @param {string} label
- * @param {(matches: (text: string) => boolean) => void} search Its test takes lower-case text.
+ * @param {(query: string) => void} search
  */
 export function searchBox(label, search) {
   const input = labelled(element("input"), label);
   Object.assign(input, { type: "search", placeholder: label, spellcheck: false });
-  input.addEventListener("input", () => {
-    const words = input.value.toLowerCase().split(/\s+/);
-    search((text) => words.every((word) => text.includes(word)));
+  input.addEventListener("input", () => search(input.value));
+  // Not every browser clears a search by itself.
+  input.addEventListener("keydown", ({ key }) => {
+    if (key === "Escape" && input.value) search((input.value = ""));
   });
   return input;
 }

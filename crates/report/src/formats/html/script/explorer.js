@@ -1,11 +1,18 @@
 // The treemap and the table of one image, and the controls that they share.
 
-import { choices, element, fill, labelled, searchBox } from "./dom.js";
+import { go } from "./address.js";
+import { Choices, button, element, fill, labelled, searchBox } from "./dom.js";
+import { count, exact } from "./format.js";
+import { Keeps, symbolsIn } from "./keeps.js";
 import { fillingLegend, growthLegend } from "./legend.js";
-import { SymbolTable } from "./table.js";
-import { growTree, rowsUnder, unpackRows } from "./tree.js";
+import { rowsBy, total, unpack } from "./parts.js";
+import { References } from "./references.js";
+import { matcher } from "./search.js";
+import { RowTable } from "./table.js";
+import { follow, growTree, partsUnder, pathTo } from "./tree.js";
 import { Treemap } from "./treemap.js";
-/** @import { Row } from "./tree.js" */
+/** @import { Part, Sizes } from "./parts.js" */
+/** @import { Branch } from "./tree.js" */
 /** @import { Data, Firmware, Grouping, Region } from "./types.js" */
 
 /** @type {[Grouping, string][]} */
@@ -24,50 +31,57 @@ const LENSES = [
 ];
 
 export class Explorer {
-  #controls = element("div", "controls");
   #legend = labelled(element("ul", "legend"), "Legend");
   #hint = element("p", "dim hint");
-  #search = searchBox("Search symbols, files, libraries", (matches) => {
-    this.#matches = matches;
-    this.#refresh([]);
-  });
-  /** @type {(text: string) => boolean} */
-  #matches = () => true;
-  /** @type {Row[]} */
-  #rows = [];
-  /** @type {Lens} */
-  #lens;
-  #grouping;
-  #region;
+  #scope = element("p", "scope");
+  #search = searchBox("Search symbols, files, libraries", (query) => this.#type(query));
+  #treemap = new Treemap((branch) => go({ zoom: pathTo(branch) }));
+  #keeps = new Keeps();
+  #query = "";
+  /** The tree that is shown, and the settings that it was grown from. */
+  #grown = { settings: "", root: /** @type {Branch | null} */ (null) };
+  #parts;
+  #references;
+  #table;
   #regions;
-  #names;
-  #isCompared;
-  #treemap;
+  #groupings;
+  #lenses;
 
   /**
-   * @param {Firmware} image Some region of it has symbols.
+   * @param {Firmware} image Some region of it has parts.
    * @param {Data} data
    */
   constructor(image, { summary, names }) {
-    this.#regions = image.regions.filter(({ symbols }) => symbols.length);
-    this.#names = names;
-    this.#grouping = summary.grouping;
-    this.#isCompared = image.isCompared;
-    const changed = this.#regions.find(({ delta }) => delta?.sign);
-    const over = this.#regions.find(({ standing }) => standing === "over");
-    const fullest = this.#regions.reduce((a, b) => (b.symbols.length > a.symbols.length ? b : a));
-    this.#region = over ?? changed ?? fullest;
-    this.#lens = image.isCompared ? "growth" : "contents";
-    if (summary.view === "diff" && changed) this.#lens = "changes";
+    const { symbols, regions } = unpack(image, names);
+    this.#parts = regions;
+    this.#references = image.references.length ? new References(image.references, symbols) : null;
+    this.#table = new RowTable(image.isCompared, this.#keeps.view);
 
-    const table = new SymbolTable(image.isCompared);
-    this.#treemap = new Treemap((branch) => {
-      const isListed = (/** @type {Row} */ row) =>
-        this.#lens !== "changes" || row.size !== row.previous;
-      table.show(rowsUnder(branch).filter(isListed), this.#region.used?.bytes ?? 0);
-    });
+    const all = [...regions.keys()];
+    const first = openingRegion(all);
+    /** @type {[string, string][]} */
+    const regionNames = all.map(({ name }) => [name, name]);
+    this.#regions = new Choices("Region", regionNames, first.name, (region) =>
+      go({ region, zoom: null }),
+    );
+    this.#groupings = new Choices("Group by", GROUPINGS, summary.grouping, (by) =>
+      go({ by, zoom: null }),
+    );
+    const hasMap = all.some(({ stretches }) => stretches.length);
+    const lenses = LENSES.filter(([lens]) => (lens === "contents" ? hasMap : image.isCompared));
+    const hasChanged = all.some(({ delta }) => delta?.bytes);
+    const compared = summary.view === "diff" && hasChanged ? "changes" : "growth";
+    this.#lenses = new Choices("Show", lenses, image.isCompared ? compared : "contents", (show) =>
+      go({ show }),
+    );
+
     this.#search.id = "search";
     const { trail, surface, readout } = this.#treemap;
+    const controls = [
+      this.#regions.view,
+      this.#groupings.view,
+      image.isCompared && this.#lenses.view,
+    ];
     const search = element("label", "search", this.#search, element("kbd", "", "/"));
     const keys = element("span", "dim keys", "Arrows move · Enter zooms in · Esc zooms out");
     this.view = element(
@@ -77,16 +91,52 @@ export class Explorer {
       element(
         "div",
         "card",
-        element("div", "toolbar", this.#controls, search),
+        element("div", "toolbar", element("div", "controls", controls), search),
+        this.#scope,
         element("div", "toolbar", trail, this.#legend),
         surface,
         element("div", "toolbar", readout, keys),
         this.#hint,
       ),
-      table.view,
+      this.#table.view,
     );
-    this.#drawControls();
-    this.#load(this.#region, []);
+  }
+
+  /** @param {URLSearchParams} view */
+  show(view) {
+    const name = this.#regions.set(view.get("region"));
+    const grouping = this.#groupings.set(view.get("by"));
+    const lens = this.#lenses.set(view.get("show"));
+    const query = (this.#query = view.get("search") ?? "");
+    if (this.#search.value !== query) this.#search.value = query;
+    this.view.classList.toggle("searching", query !== "");
+
+    const matches = matcher(query);
+    const found = new Map([...this.#parts].map(([it, parts]) => [it.name, parts.filter(matches)]));
+    const all = [...this.#parts].find(([region]) => region.name === name)?.[1] ?? [];
+    const settings = JSON.stringify([name, grouping, lens, query]);
+    if (!this.#grown.root || settings !== this.#grown.settings) {
+      // What stayed the same takes no area, yet counts, or one new symbol would make its file new.
+      /** @type {(sizes: Sizes) => number} */
+      const weigh = ({ size, previous }) => (lens === "changes" ? Math.abs(size - previous) : size);
+      this.#grown.root = growTree(name, found.get(name) ?? [], grouping, weigh);
+      this.#grown.settings = settings;
+    }
+    const branch = follow(this.#grown.root, view.getAll("zoom"));
+    const selected = partsUnder(branch);
+
+    this.#showKey(all, lens);
+    fill(this.#scope, query.trim() ? scopeWords(name, found) : null);
+    this.#treemap.show(branch, lens !== "contents");
+    this.#table.show(view, selected, all, lens === "changes");
+    if (branch.parent) this.#showKeeps(selected, all, "");
+    else if (!query.trim()) this.#keeps.view.hidden = true;
+    else
+      this.#showKeeps(
+        [...found.values()].flat(),
+        [...this.#parts.values()].flat(),
+        " of all regions",
+      );
   }
 
   /**
@@ -94,62 +144,75 @@ export class Explorer {
    * @param {string} section
    */
   showSection(region, section) {
-    [this.#region, this.#grouping, this.#matches] = [region, "section", () => true];
-    if (this.#lens === "changes") this.#lens = "growth";
-    this.#search.value = "";
-    this.#drawControls();
-    this.#load(region, [section]);
+    const show = this.#lenses.chosen === "changes" ? { show: "growth" } : {};
+    go({ region: region.name, by: "section", zoom: section, search: null, only: null, ...show });
     this.view.scrollIntoView();
     this.#treemap.surface.focus({ preventScroll: true });
   }
 
-  #drawControls() {
-    /** @type {[Region, string][]} */
-    const regions = this.#regions.map((region) => [region, region.name]);
-    const hasMap = this.#regions.some(({ stretches }) => stretches.length);
-    const lenses = LENSES.filter(([lens]) => hasMap || lens !== "contents");
-    fill(
-      this.#controls,
-      choices("Region", regions, this.#region, (region) => this.#load(region, [])),
-      choices("Group by", GROUPINGS, this.#grouping, (grouping) => {
-        this.#grouping = grouping;
-        this.#refresh([]);
-      }),
-      this.#isCompared &&
-        choices("Show", lenses, this.#lens, (lens) => {
-          this.#lens = lens;
-          this.#refresh(this.#treemap.path);
-        }),
-    );
+  /** @param {string} query */
+  #type(query) {
+    // One search is one step for Back, however many keys it takes.
+    go({ search: query, zoom: null }, this.#query && query ? "amend" : "step");
+    this.view.scrollIntoView();
   }
 
   /**
-   * @param {Region} region
-   * @param {string[]} path
+   * @param {Part[]} parts
+   * @param {Lens} lens
    */
-  #load(region, path) {
-    this.#region = region;
-    this.#rows = unpackRows(region, this.#names);
+  #showKey(parts, lens) {
+    const fillings = new Set(parts.map(({ filling }) => filling)).add("mixed");
+    fill(this.#legend, lens === "contents" ? fillingLegend(fillings) : growthLegend());
     const hint =
       "No source file is known here. Compile with -g, keep the ELF unstripped, or give --map.";
-    fill(this.#hint, this.#rows.every(({ file }) => !file) && hint);
-    this.#refresh(path);
+    fill(this.#hint, parts.every(({ file }) => !file.isReal) && hint);
   }
 
-  /** @param {string[]} path Where to zoom to, as far as it leads. */
-  #refresh(path) {
-    const onlyChanges = this.#lens === "changes";
-    const rows = this.#rows.filter((row) => this.#matches(row.searchText));
-    // Rows that stayed the same take no area, yet count, or one new symbol would make its file new.
-    /** @type {(row: Row) => number} */
-    const weigh = (row) => (onlyChanges ? Math.abs(row.size - row.previous) : row.size);
-    let branch = growTree(this.#region.name, rows, this.#grouping, weigh);
-    for (const step of path) branch = branch.children.find(({ name }) => name === step) ?? branch;
-
-    const byGrowth = this.#lens !== "contents";
-    const fillings = new Set(this.#rows.map(({ filling }) => filling)).add("mixed");
-    fill(this.#legend, byGrowth ? growthLegend() : fillingLegend(fillings));
-    this.#treemap.byGrowth = byGrowth;
-    this.#treemap.zoom(branch);
+  /**
+   * @param {Part[]} selected
+   * @param {Part[]} all Those that it was selected from.
+   * @param {string} where
+   */
+  #showKeeps(selected, all, where) {
+    const sizes = new Map(rowsBy(all, "symbol").map(({ owner, size }) => [owner, size]));
+    const symbols = new Set(this.#references ? symbolsIn(selected, sizes) : []);
+    this.#keeps.show(symbols, this.#references?.keptBy(symbols) ?? [], where);
   }
+}
+
+/**
+ * The one that failed, or else changed the most, or else has the most to show.
+ * @param {Region[]} regions
+ */
+function openingRegion(regions) {
+  const isAtFault = (/** @type {Region} */ it) => Number(it.faults.length > 0);
+  const change = (/** @type {Region} */ it) => Math.abs(it.delta?.bytes ?? 0);
+  return regions.toSorted(
+    (a, b) =>
+      isAtFault(b) - isAtFault(a) || change(b) - change(a) || b.parts.length - a.parts.length,
+  )[0];
+}
+
+/**
+ * Says that one region's matches are shown, and leads to those of the others.
+ * @param {string} shown
+ * @param {Map<string, Part[]>} found By region.
+ */
+function scopeWords(shown, found) {
+  /** @type {(region: string, parts: Part[]) => string} */
+  const words = (region, parts) =>
+    parts.length
+      ? `${count(rowsBy(parts, "symbol").length, "row")} in ${region}, ${exact(total(parts).size)}`
+      : `nothing in ${region}`;
+  const others = [...found].filter(([region, parts]) => region !== shown && parts.length);
+  const links = others.map(([region, parts]) =>
+    button("link", () => go({ region, zoom: null }), words(region, parts)),
+  );
+  return [
+    element("span", "dim", "Found"),
+    element("b", "", words(shown, found.get(shown) ?? [])),
+    ...links,
+    !links.length && found.size > 1 && element("span", "dim", "nothing in the other regions"),
+  ];
 }

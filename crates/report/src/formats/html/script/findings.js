@@ -35,7 +35,13 @@ function source({ place, line, parts: [before, marked, after] }) {
  * @param {string[]} list
  */
 function aside(kind, text, list) {
-  const items = list.length > 0 && element("pre", "scrolls", list.join("\n"));
+  const items =
+    list.length > 0 &&
+    element(
+      "pre",
+      "",
+      list.map((item) => element("div", "", item)),
+    );
   return element("div", "aside", element("b", "", `${kind}: `), prose(text), items);
 }
 
@@ -43,7 +49,7 @@ function aside(kind, text, list) {
  * The backticks stay, since a name may have some of its own.
  * @param {string} text
  */
-function prose(text) {
+export function prose(text) {
   return text
     .split(/(`[^`]+`)/)
     .map((part, index) => (index % 2 ? element("code", "", part) : part));

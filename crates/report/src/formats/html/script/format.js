@@ -48,7 +48,7 @@ export const count = (number, noun) => `${grouped(number)} ${noun}${number === 1
  */
 export function deltaBadge(delta) {
   if (delta === null) return null;
-  const [sign, text] =
-    typeof delta === "number" ? [delta, signed(delta)] : [delta.sign, delta.exact];
-  return sign ? element("span", sign > 0 ? "delta up" : "delta down", text) : null;
+  const [bytes, text] =
+    typeof delta === "number" ? [delta, signed(delta)] : [delta.bytes, delta.exact];
+  return bytes ? element("span", bytes > 0 ? "delta up" : "delta down", text) : null;
 }

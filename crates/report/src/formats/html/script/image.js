@@ -3,7 +3,7 @@
 import { element } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { findingCards } from "./findings.js";
-import { regionCard, totalLine } from "./memory.js";
+import { regionCard, reservedLine, totalCard } from "./memory.js";
 import { statusBadge } from "./verdict.js";
 /** @import { Data, Firmware } from "./types.js" */
 
@@ -11,9 +11,9 @@ import { statusBadge } from "./verdict.js";
  * @param {Firmware} image
  * @param {Data} data
  */
-export function imageParts(image, data) {
+export function imagePage(image, data) {
   const { regions, findings, allowed } = image;
-  const hasSymbols = regions.some(({ symbols }) => symbols.length);
+  const hasSymbols = regions.some(({ parts }) => parts.length);
   const explorer = hasSymbols ? new Explorer(image, data) : null;
   const heading = element(
     "header",
@@ -30,7 +30,7 @@ export function imageParts(image, data) {
     "section",
     "memory",
     element("h3", "", "Memory"),
-    element("div", "card", cards, image.totals.map(totalLine)),
+    element("div", "card", cards, image.reserved.map(reservedLine), image.totals.map(totalCard)),
     image.caveats.map((caveat) => element("p", "dim", caveat)),
   );
   const remarks = element(
@@ -43,9 +43,10 @@ export function imageParts(image, data) {
   const columns = [regions.length > 0 && memory, findings.length + allowed.length > 0 && remarks];
   const isUsed = regions.some(({ used }) => used?.bytes);
   const unread = "No symbols could be read. `size-check top --by file` says why.";
-  return [
+  const parts = [
     heading,
     element("div", "columns", columns),
     explorer?.view ?? (isUsed && element("p", "dim", unread)),
   ];
+  return { parts, explorer };
 }

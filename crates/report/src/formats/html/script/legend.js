@@ -23,11 +23,14 @@ export const FILLINGS = {
   constants: "constants",
   data: "initialised data",
   zeroed: "uninitialised data",
-  reserved: "stack or heap",
+  "stack-or-heap": "stack or heap",
   "load-image": "load image",
   gap: "padding or gap",
   room: "room to grow",
   free: "free",
+  reserved: "reserved",
+  filler: "filler",
+  stray: "stray load",
   mixed: "mixed",
 };
 

@@ -1,8 +1,9 @@
 // Replaces the page's plain text with the report.
 
+import { followAddress } from "./address.js";
 import { element, fill } from "./dom.js";
 import { findingCards } from "./findings.js";
-import { imageParts } from "./image.js";
+import { imagePage } from "./image.js";
 import { overview } from "./overview.js";
 import { verdictBanner } from "./verdict.js";
 /** @import { Data } from "./types.js" */
@@ -11,16 +12,25 @@ import { verdictBanner } from "./verdict.js";
 function showReport(data) {
   const { summary, images } = data;
   const stage = element("div", "image");
-  /** @param {number} index */
-  const choose = (index) => {
-    list?.mark(index);
-    fill(stage, imageParts(images[index], data));
-  };
-  const list = images.length > 1 ? overview(data, choose) : null;
-  const parts = [verdictBanner(data, choose), ...findingCards(summary.problems), list?.view, stage];
+  const list = images.length > 1 ? overview(data) : null;
+  const parts = [verdictBanner(data), ...findingCards(summary.problems), list?.view, stage];
   fill(document.body, element("main", "", parts));
-  // Images come with the worst first.
-  if (images.length) choose(summary.status === "passed" ? (summary.tightest?.image ?? 0) : 0);
+  if (!images.length) return;
+
+  /** @type {{ index: number } & ReturnType<typeof imagePage> | null} */
+  let shown = null;
+  followAddress((view) => {
+    const named = images.findIndex(({ name }) => name === view.get("image"));
+    const index = named < 0 ? summary.opening : named;
+    if (shown?.index !== index) {
+      shown = { index, ...imagePage(images[index], data) };
+      fill(stage, shown.parts);
+      list?.mark(index);
+    }
+    shown.explorer?.show(view);
+  });
+  // Who shares a zoom or a search means the reader to see it.
+  if (/[#&](zoom|search)=/.test(location.hash)) stage.querySelector(".explorer")?.scrollIntoView();
 }
 
 /** @param {KeyboardEvent} event */
@@ -29,7 +39,8 @@ function focusSearchOnSlash(event) {
   const search = document.getElementById("search");
   if (event.key !== "/" || event.metaKey || isTyping || !search) return;
   event.preventDefault();
-  search.focus();
+  search.closest(".explorer")?.scrollIntoView();
+  search.focus({ preventScroll: true });
 }
 
 showReport(JSON.parse(document.getElementById("data")?.textContent ?? ""));

@@ -1,11 +1,12 @@
-// Each region as a memory map, with its figures.
+// Each region and the flat binary as a memory map, with its figures.
 
 import { button, element, labelled } from "./dom.js";
 import { count, deltaBadge, percent } from "./format.js";
 import { FILLINGS, swatch } from "./legend.js";
-/** @import { Region, Stretch, Total } from "./types.js" */
+/** @import { Region, Reservation, Stretch, Total } from "./types.js" */
 
 /** @typedef {(region: Region, section: string) => void} ShowSection */
+/** @typedef {(stretch: Stretch) => (() => void) | null} Opener What a click on a stretch does. */
 
 /** A region that is less full than this gets a second bar of only its used bytes. */
 const MAGNIFY_BELOW = 0.3;
@@ -16,8 +17,10 @@ const MOST_CHIPS = 8;
  * @param {ShowSection} showSection
  */
 export function regionCard(region, showSection) {
-  const { used, budget, length, share } = region;
+  const { used, budget, length, share, faults } = region;
   const limit = budget ? `of ${budget.rounded} budget` : length && `of ${length.rounded}`;
+  // Room that is left is no good news where something else is wrong.
+  const tone = faults.length && region.standing === "within" ? "" : region.standing;
   const heading = element(
     "div",
     "figures",
@@ -25,25 +28,70 @@ export function regionCard(region, showSection) {
     [region.kind, region.change].map((word) => word && element("span", "tag", word)),
     element("span", "used", element("b", "", used?.exact), " ", element("span", "dim", limit)),
     deltaBadge(region.delta),
-    share !== null && element("span", `standing ${region.standing}`, marginWords(region, share)),
+    (region.standing === "over" ? [] : faults).map((code) => element("span", "badge failed", code)),
+    share !== null && element("span", `standing ${tone}`, marginWords(region, share)),
   );
-  const isDrawn = region.stretches.some(({ isOpen }) => !isOpen);
-  const map = isDrawn ? [bars(region), chips(region, showSection), addresses(region)] : [];
+  /** @type {Opener} */
+  const opener = ({ section }) =>
+    section !== null && region.parts.length ? () => showSection(region, section) : null;
+  const isDrawn = region.stretches.some(({ isOpen, filling }) => !isOpen || filling === "reserved");
+  const map = isDrawn
+    ? [bars(region, opener), chips(region.stretches, opener), regionAddresses(region, opener)]
+    : [];
   return labelled(element("article", "region", heading, map), region.name);
 }
 
 /** @param {Total} total */
-export function totalLine({ name, used, budget, delta, margin, standing }) {
+export function totalCard({ name, used, budget, delta, margin, standing, stretches }) {
   const limit = element("span", "dim", budget && `of ${budget.rounded} budget`);
-  return element(
+  const figures = element(
     "div",
-    "figures total",
+    "figures",
     element("h4", "", name),
     element("span", "used", element("b", "", used.exact), " ", limit),
     deltaBadge(delta),
     margin && element("span", `standing ${standing}`, margin),
   );
+  return labelled(
+    element("article", "total", figures, stretches.length > 0 && span(stretches)),
+    name,
+  );
 }
+
+/** @param {Reservation} reservation */
+export function reservedLine({ name, start, end, size }) {
+  return element(
+    "div",
+    "figures total reservation",
+    element("h4", "", swatch("reserved"), " ", reservedName(name)),
+    element("b", "", size.exact),
+    element("span", "dim address", `${start} to ${end}`),
+  );
+}
+
+/**
+ * A flat binary with much filler. The sections are widened, or they would not show beside it.
+ * @param {Stretch[]} stretches
+ */
+function span(stretches) {
+  const whole = bytesOf(stretches);
+  const parts = stretches.map((stretch) => {
+    const part = stretchView(stretch, () => null);
+    part.style.flexGrow = `${(stretch.size.bytes / whole) * 1000}`;
+    return part;
+  });
+  const drawn = labelled(
+    element("div", "bar span", parts),
+    "Flat binary; its addresses follow",
+    "img",
+  );
+  const ends = axis([stretches[0].start, "", stretches[stretches.length - 1].end]);
+  const facts = [count(stretches.length, "address range")];
+  return [drawn, ends, chips(stretches, () => null), addresses(stretches, facts, () => null)];
+}
+
+/** @param {string | null} name */
+const reservedName = (name) => (name === null ? "reserved" : `reserved for ${name}`);
 
 /**
  * @param {Region} region
@@ -55,13 +103,19 @@ const marginWords = ({ margin }, share) => `${percent(share)} · ${margin}`;
 const bytesOf = (stretches) => stretches.reduce((sum, { size }) => sum + size.bytes, 0);
 
 /** @param {Stretch} stretch */
-function stretchName({ section, filling }) {
+function stretchName({ section, filling, reservedFor }) {
+  if (filling === "reserved") return reservedName(reservedFor);
   if (section === null) return FILLINGS[filling];
-  return filling === "load-image" ? `${section} load image` : section;
+  return filling === "load-image" || filling === "stray"
+    ? `${section} ${FILLINGS[filling]}`
+    : section;
 }
 
-/** @param {Region} region */
-function bars({ stretches, budget, budgetLine, length, origin, end }) {
+/**
+ * @param {Region} region
+ * @param {Opener} opener
+ */
+function bars({ stretches, covered, budget, budgetLine, length, origin, end }, opener) {
   const drawn = bytesOf(stretches);
   // A budget above the region's end limits nothing.
   const line = length && budget && budget.bytes > length.bytes ? null : budgetLine;
@@ -72,36 +126,68 @@ function bars({ stretches, budget, budgetLine, length, origin, end }) {
   const scale = element(
     "div",
     "scale",
-    bar(stretches, whole),
+    bar(stretches, whole, opener),
+    covered.map(({ name, offset, bytes }) => {
+      const cover = labelled(element("div", "cover"), reservedName(name), "img");
+      return placed(cover, offset / whole, bytes / whole);
+    }),
     line !== null && marker("budget", `budget ${budget?.rounded}`, line / whole),
     overflows && marker("end", `ends at ${end}`, length.bytes / whole),
   );
   const ends = [origin, isSparse ? "↓ the used bytes, magnified" : "", overflows ? "" : end];
-  const axis = element(
+  const magnified = isSparse && bar(counted, bytesOf(counted), opener);
+  return element("div", "map", scale, axis(ends), magnified);
+}
+
+/** @param {(string | null)[]} words For its start, its middle and its end. */
+function axis(words) {
+  return element(
     "div",
     "axis",
-    ends.map((text) => element("span", "", text)),
+    words.map((text) => element("span", "", text)),
   );
-  return element("div", "map", scale, axis, isSparse && bar(counted, bytesOf(counted)));
 }
 
 /**
  * @param {Stretch[]} stretches
  * @param {number} whole
+ * @param {Opener} opener
  */
-function bar(stretches, whole) {
+function bar(stretches, whole, opener) {
   let offset = 0;
   const parts = stretches.map((stretch) => {
-    const { filling, size, start, end } = stretch;
-    const name = stretchName(stretch);
-    const part = element("div", `stretch paint-${filling}`, element("span", "", name));
-    part.title = `${name}: ${size.exact}, ${start} to ${end}`;
-    part.style.left = `${(offset / whole) * 100}%`;
-    part.style.width = `${(size.bytes / whole) * 100}%`;
-    offset += size.bytes;
+    const part = placed(stretchView(stretch, opener), offset / whole, stretch.size.bytes / whole);
+    offset += stretch.size.bytes;
     return part;
   });
   return labelled(element("div", "bar", parts), "Memory map; its addresses follow", "img");
+}
+
+/**
+ * @param {Stretch} stretch
+ * @param {Opener} opener
+ */
+function stretchView(stretch, opener) {
+  const { filling, size, start, end } = stretch;
+  const [name, press] = [stretchName(stretch), opener(stretch)];
+  const view = element("div", `stretch paint-${filling}`, element("span", "", name));
+  view.title = `${name}: ${size.exact}, ${start} to ${end}`;
+  view.classList.toggle("opens", press !== null);
+  view.onclick = press;
+  return view;
+}
+
+/**
+ * @param {HTMLElement} view
+ * @param {number} left As a fraction of the bar.
+ * @param {number} width
+ */
+function placed(view, left, width) {
+  // Held by its right edge, a thin stretch at the bar's end widens into the bar and not out of it.
+  if (left > 0.99) view.style.right = `${(1 - left - width) * 100}%`;
+  else view.style.left = `${left * 100}%`;
+  view.style.width = `${width * 100}%`;
+  return view;
 }
 
 /**
@@ -117,48 +203,64 @@ function marker(kind, words, fraction) {
 }
 
 /**
- * The largest stretches, in the order of their addresses.
- * @param {Region} region
- * @param {ShowSection} showSection
+ * The largest stretches and those that must not be missed, in the order of their addresses.
+ * @param {Stretch[]} stretches
+ * @param {Opener} opener
  */
-function chips(region, showSection) {
+function chips(stretches, opener) {
+  const used = bytesOf(stretches.filter(({ isOpen }) => !isOpen));
   const isPadding = (/** @type {Stretch} */ { filling, size }) =>
-    filling === "gap" && size.bytes * 100 < (region.used?.bytes ?? 0);
-  const bySize = region.stretches.filter((stretch) => !isPadding(stretch));
-  bySize.sort((a, b) => b.size.bytes - a.size.bytes);
-  const largest = new Set(bySize.slice(0, MOST_CHIPS));
-  const items = region.stretches
-    .filter((stretch) => largest.has(stretch))
+    (filling === "gap" || filling === "filler") && size.bytes * 100 < used;
+  const isMarked = (/** @type {Stretch} */ { filling }) =>
+    Number(filling === "stray" || filling === "reserved");
+  const ranked = stretches.filter((stretch) => !isPadding(stretch));
+  ranked.sort((a, b) => isMarked(b) - isMarked(a) || b.size.bytes - a.size.bytes);
+  const shown = new Set(ranked.slice(0, MOST_CHIPS));
+  const items = stretches
+    .filter((stretch) => shown.has(stretch))
     .map((stretch) => {
-      const { section, filling, size } = stretch;
+      const [{ filling, size }, press] = [stretch, opener(stretch)];
       const parts = [swatch(filling), stretchName(stretch), element("span", "dim", size.rounded)];
-      if (section === null || !region.symbols.length) return element("span", "chip", parts);
-      return button("chip", () => showSection(region, section), ...parts);
+      return press ? button("chip", press, ...parts) : element("span", "chip", parts);
     });
   return element("div", "chips", items);
 }
 
-/** @param {Region} region */
-function addresses({ stretches, length, stackAndHeap, maxGrowth }) {
-  const titles = ["Start", "End", "Size", "Section", "Holds"];
-  const head = titles.map((title) => element("th", title === "Size" ? "number" : "", title));
-  const lines = stretches.map(({ start, end, size, section, filling }) =>
-    element(
-      "tr",
-      "",
-      [start, end].map((address) => element("td", "address", address)),
-      element("td", "number", size.exact),
-      element("td", "name", section),
-      element("td", "holds", swatch(filling), FILLINGS[filling]),
-    ),
-  );
-  const header = element("thead", "", element("tr", "", head));
-  const table = element("table", "", header, element("tbody", "", lines));
+/**
+ * @param {Region} region
+ * @param {Opener} opener
+ */
+function regionAddresses({ stretches, length, stackAndHeap, maxGrowth }, opener) {
   const facts = [
     count(stretches.length, "address range") + (length ? ` in ${length.rounded}` : ""),
     stackAndHeap && `${stackAndHeap.rounded} of room for stack and heap`,
     maxGrowth && `may grow by ${maxGrowth.rounded}`,
   ];
+  return addresses(stretches, facts, opener);
+}
+
+/**
+ * @param {Stretch[]} stretches
+ * @param {(string | null)[]} facts
+ * @param {Opener} opener
+ */
+function addresses(stretches, facts, opener) {
+  const titles = ["Start", "End", "Size", "Section", "Holds"];
+  const head = titles.map((title) => element("th", title === "Size" ? "number" : "", title));
+  const lines = stretches.map((stretch) => {
+    const [{ start, end, size, section, filling }, press] = [stretch, opener(stretch)];
+    const holds = section === null ? stretchName(stretch) : FILLINGS[filling];
+    return element(
+      "tr",
+      "",
+      [start, end].map((address) => element("td", "address", address)),
+      element("td", "number", size.exact),
+      element("td", "name", press ? button("link", press, section) : section),
+      element("td", "holds", swatch(filling), holds),
+    );
+  });
+  const header = element("thead", "", element("tr", "", head));
+  const table = element("table", "", header, element("tbody", "", lines));
   const summary = element("summary", "dim", facts.filter(Boolean).join(" · "));
   return element("details", "addresses", summary, element("div", "scrolls", table));
 }

@@ -1,20 +1,19 @@
 // The list of images, from which the reader picks one.
 
+import { goToImage } from "./address.js";
 import { element, labelled, radio, searchBox } from "./dom.js";
 import { count, deltaBadge, percent } from "./format.js";
+import { wordsOf } from "./search.js";
 import { meter, statusBadge } from "./verdict.js";
 /** @import { Data, Firmware, Region } from "./types.js" */
 
 const MOST_WITHOUT_FILTER = 8;
 
-/**
- * @param {Data} data
- * @param {(index: number) => void} choose
- */
-export function overview({ images, summary }, choose) {
-  const inputs = images.map((image, index) =>
+/** @param {Data} data */
+export function overview({ images, summary }) {
+  const inputs = images.map((image) =>
     labelled(
-      radio("image", false, () => choose(index)),
+      radio("image", false, () => goToImage(image.name)),
       `${image.name}, ${image.verdict}`,
     ),
   );
@@ -28,9 +27,11 @@ export function overview({ images, summary }, choose) {
       element("span", "gauges", image.regions.filter(isTelling).map(gauge)),
     ),
   );
-  const filter = searchBox("Filter images", (matches) => {
+  const filter = searchBox("Filter images", (query) => {
+    const words = wordsOf(query);
     for (const [index, { name, verdict }] of images.entries()) {
-      lines[index].hidden = !matches(`${name} ${verdict}`.toLowerCase());
+      const text = `${name} ${verdict}`.toLowerCase();
+      lines[index].hidden = !words.every((word) => text.includes(word));
     }
   });
   const list = labelled(element("div", "card entries", lines), "Images", "radiogroup");
@@ -58,16 +59,17 @@ function tags({ change, findings }) {
 }
 
 /** @param {Region} region */
-const isTelling = ({ used, delta }) => used?.bytes || delta?.sign;
+const isTelling = ({ used, delta }) => used?.bytes || delta?.bytes;
 
 /** @param {Region} region */
-function gauge({ name, used, share, standing, delta }) {
+function gauge({ name, used, share, standing, faults, delta }) {
+  const tone = faults.length ? "over" : standing;
   return element(
     "span",
     "gauge",
     element("span", "dim name", name),
-    share !== null && meter(share, standing),
-    element("span", standing, share === null ? used?.rounded : percent(share)),
+    share !== null && meter(share, tone),
+    element("span", tone, share === null ? used?.rounded : percent(share)),
     deltaBadge(delta),
   );
 }

@@ -1,131 +1,256 @@
-// The symbols as a sortable table. It shows one page at a time, and sums up all of them.
+// The selection as a sortable table, with the rows of `top` or `diff`. It shows one page at a time,
+// and sums up all of them.
 
-import { button, element, fill, labelled } from "./dom.js";
+import { go } from "./address.js";
+import { Choices, button, element, fill, labelled } from "./dom.js";
 import { count, deltaBadge, exact, grouped, shareOf } from "./format.js";
 import { growthOf } from "./legend.js";
-/** @import { Row } from "./tree.js" */
+import { placeWords, placesOf, rowsBy, total } from "./parts.js";
+/** @import { Owner, Part, Row, Sizes } from "./parts.js" */
+/** @import { Listing } from "./types.js" */
 
-/**
- * @typedef {object} Column
- * @property {string} title
- * @property {"number" | "name" | "place"} holds
- * @property {(row: Row) => number | string} key
- */
+/** @typedef {"change" | "size" | Listing} Column */
+/** @typedef {"all" | "new" | "grew" | "shrank" | "gone"} Filter */
 
 const PAGE_ROWS = 50;
 const ALPHABET = new Intl.Collator("en", { numeric: true });
 
-/** @type {Record<"change" | "size" | "name" | "section" | "file" | "library", Column>} */
-const COLUMNS = {
-  change: { title: "Change", holds: "number", key: (row) => row.size - row.previous },
-  size: { title: "Size", holds: "number", key: (row) => row.size },
-  name: { title: "Symbol", holds: "name", key: (row) => row.name },
-  section: { title: "Section", holds: "place", key: (row) => row.section ?? "" },
-  file: { title: "File", holds: "place", key: (row) => row.file ?? "" },
-  library: { title: "Library", holds: "place", key: (row) => row.library ?? "" },
+/** @type {[Listing, string][]} */
+const LISTINGS = [
+  ["symbol", "Symbols"],
+  ["file", "Files"],
+  ["library", "Libraries"],
+  ["section", "Sections"],
+];
+
+/** @type {Record<Listing, Listing[]>} */
+const PLACES = {
+  symbol: ["section", "file", "library"],
+  file: ["library"],
+  library: [],
+  section: [],
 };
 
-export class SymbolTable {
+/** @type {Record<Filter, (sizes: Sizes) => boolean>} */
+const FILTERS = {
+  all: () => true,
+  new: ({ previous }) => previous === 0,
+  grew: ({ size, previous }) => previous > 0 && size > previous,
+  shrank: ({ size, previous }) => size > 0 && size < previous,
+  gone: ({ size }) => size === 0,
+};
+const FILTER_NAMES = /** @type {Filter[]} */ (Object.keys(FILTERS));
+
+export class RowTable {
+  #head = element("tr");
   #body = element("tbody");
   #sum = element("span", "sum");
   #range = element("span", "dim range");
-  #previous = button("", () => this.#turn(-1), "Previous");
-  #next = button("", () => this.#turn(1), "Next");
-  /** @type {Row[]} */
-  #rows = [];
-  #used = 0;
-  #page = 0;
-  #isDescending = true;
-  #sortedBy;
-  #headers;
+  #previous = button("", () => this.#turnTo(this.#page - 1), "Previous");
+  #next = button("", () => this.#turnTo(this.#page + 1), "Next");
+  #listings = new Choices("List", LISTINGS, "symbol", (list) => go({ list, sort: null }));
+  #filters = new Choices(
+    "Only",
+    FILTER_NAMES.map((filter) => /** @type {[Filter, string]} */ ([filter, capitalised(filter)])),
+    "all",
+    (only) => go({ only }),
+  );
+  /** @type {Map<Column, HTMLElement>} */
+  #headers = new Map();
+  #order = { column: /** @type {Column} */ ("size"), isReversed: false };
+  #page = 1;
+  #pages = 1;
+  #isCompared;
 
-  /** @param {boolean} isCompared */
-  constructor(isCompared) {
-    const columns = Object.values(COLUMNS).filter((it) => isCompared || it !== COLUMNS.change);
-    this.#sortedBy = columns[0];
-    this.#headers = new Map(columns.map((column) => [column, this.#header(column)]));
-    const head = element("thead", "", element("tr", "", [...this.#headers.values()]));
-    const table = labelled(element("table", "symbols", head, this.#body), "Symbols");
+  /**
+   * @param {boolean} isCompared
+   * @param {HTMLElement} aside Goes between the sum and the rows.
+   */
+  constructor(isCompared, aside) {
+    this.#isCompared = isCompared;
+    const table = element("table", "symbols", element("thead", "", this.#head), this.#body);
     this.#sum.setAttribute("role", "status");
-    const pager = element("div", "pager", this.#sum, this.#range, this.#previous, this.#next);
-    this.view = element("div", "card", pager, element("div", "scrolls", table));
+    const controls = element(
+      "div",
+      "controls",
+      this.#listings.view,
+      isCompared && this.#filters.view,
+    );
+    const pager = element(
+      "div",
+      "pager",
+      controls,
+      this.#sum,
+      this.#range,
+      this.#previous,
+      this.#next,
+    );
+    this.view = element(
+      "div",
+      "card",
+      pager,
+      aside,
+      element("div", "scrolls", labelled(table, "Rows")),
+    );
   }
 
   /**
-   * @param {Row[]} rows
-   * @param {number} used By the whole region.
+   * @param {URLSearchParams} view
+   * @param {Part[]} selected
+   * @param {Part[]} all Of the whole region.
+   * @param {boolean} onlyChanges
    */
-  show(rows, used) {
-    [this.#rows, this.#used] = [rows, used];
-    const size = rows.reduce((sum, row) => sum + row.size, 0);
-    const previous = rows.reduce((sum, row) => sum + row.previous, 0);
+  show(view, selected, all, onlyChanges) {
+    const listing = this.#listings.set(view.get("list"));
+    const filter = this.#filters.set(this.#isCompared ? view.get("only") : null);
+    const unfiltered = rowsBy(selected, listing).filter(
+      (it) => !onlyChanges || it.size !== it.previous,
+    );
+    this.#filters.tally((filter) => grouped(unfiltered.filter(FILTERS[filter]).length));
+    const rows = unfiltered.filter(FILTERS[filter]);
+    const { size, previous } = total(rows);
     const words = `${count(rows.length, "row")}, ${exact(size)}`;
     fill(this.#sum, element("b", "", words), " ", deltaBadge(size - previous));
-    this.#sort();
-  }
 
-  /** @param {Column} column */
-  #header(column) {
-    const sortByIt = () => {
-      const isAgain = column === this.#sortedBy;
-      this.#isDescending = isAgain ? !this.#isDescending : column.holds === "number";
-      this.#sortedBy = column;
-      this.#sort();
-    };
-    const classes = `${column.holds} ${column.title.toLowerCase()}`;
-    return element("th", classes, button("link", sortByIt, column.title));
-  }
-
-  #sort() {
-    const { key } = this.#sortedBy;
-    const direction = this.#isDescending ? -1 : 1;
-    // What shrank is news as well, so it goes ahead of the many rows that stayed the same.
-    /** @type {(row: Row) => number} */
-    const isBlank = (row) => Number(!key(row) && this.#sortedBy !== COLUMNS.size);
-    this.#rows.sort((a, b) => {
-      const [first, second] = [key(a), key(b)];
-      const order =
-        typeof first === "number" ? first - Number(second) : ALPHABET.compare(first, `${second}`);
-      return isBlank(a) - isBlank(b) || order * direction || b.size - a.size;
-    });
-    for (const header of this.#headers.values()) header.removeAttribute("aria-sort");
-    const order = this.#isDescending ? "descending" : "ascending";
-    this.#headers.get(this.#sortedBy)?.setAttribute("aria-sort", order);
-    this.#page = 0;
-    this.#turn(0);
-  }
-
-  /** @param {number} pages */
-  #turn(pages) {
-    const total = this.#rows.length;
-    const last = Math.max(Math.ceil(total / PAGE_ROWS) - 1, 0);
-    this.#page = Math.min(Math.max(this.#page + pages, 0), last);
-    const start = this.#page * PAGE_ROWS;
-    const shown = this.#rows.slice(start, start + PAGE_ROWS);
+    this.#showHeaders(listing, view.get("sort") ?? "");
+    const shown = this.#showPage(this.#sorted(rows, listing), Number(view.get("page")));
+    const wholes = new Map(rowsBy(all, listing).map((row) => [row.owner, row.size]));
+    const used = total(all).size;
     fill(
       this.#body,
-      shown.map((row) => this.#line(row)),
+      shown.map((row) => this.#line(row, listing, wholes.get(row.owner) ?? 0, used)),
     );
-    fill(this.#range, last > 0 && `${grouped(start + 1)}–${grouped(start + shown.length)}`);
-    // A button that is `disabled` would drop the focus.
-    this.#previous.ariaDisabled = `${this.#page === 0}`;
-    this.#next.ariaDisabled = `${this.#page === last}`;
-    this.#previous.hidden = this.#next.hidden = last === 0;
   }
 
-  /** @param {Row} row */
-  #line(row) {
+  /**
+   * @param {Listing} listing
+   * @param {string} sort A column, with a minus if its order is reversed.
+   */
+  #showHeaders(listing, sort) {
+    /** @type {Column[]} */
+    const figures = this.#isCompared ? ["change", "size"] : ["size"];
+    const columns = [...figures, listing, ...PLACES[listing]];
+    // Headers that stay keep the focus.
+    if (`${columns}` !== `${[...this.#headers.keys()]}`) {
+      this.#headers = new Map(columns.map((column) => [column, this.#header(column, listing)]));
+      fill(this.#head, [...this.#headers.values()]);
+    }
+    const column = columns.find((it) => it === sort.replace(/^-/, "")) ?? columns[0];
+    const isReversed = sort === `-${column}`;
+    this.#order = { column, isReversed };
+    for (const header of this.#headers.values()) header.removeAttribute("aria-sort");
+    const order = figures.includes(column) === isReversed ? "ascending" : "descending";
+    this.#headers.get(column)?.setAttribute("aria-sort", order);
+  }
+
+  /**
+   * @param {Column} column
+   * @param {Listing} listing
+   */
+  #header(column, listing) {
+    const sortByIt = () => {
+      const turnsRound = column === this.#order.column && !this.#order.isReversed;
+      go({ sort: turnsRound ? `-${column}` : column }, "amend");
+    };
+    const holds = column === "change" || column === "size" ? "number" : "place";
+    const classes = column === listing ? "name" : `${holds} ${column}`;
+    return element("th", classes, button("link", sortByIt, capitalised(column)));
+  }
+
+  /**
+   * Changes go by their magnitude, as in `diff`, so what is gone stands beside what is new.
+   * @param {Row[]} rows
+   * @param {Listing} listing
+   */
+  #sorted(rows, listing) {
+    const { column, isReversed } = this.#order;
+    /** @type {(row: Row) => number | string} */
+    const keyOf = ({ owner, parts, size, previous }) => {
+      if (column === "change") return Math.abs(size - previous);
+      if (column === "size") return size;
+      return column === listing ? owner.name : (placesOf(parts, column)[0] ?? "");
+    };
+    const keyed = rows.map((row) => ({ row, key: keyOf(row) }));
+    const isBlank = (/** @type {number | string} */ key) => Number(!key && column !== "size");
+    keyed.sort(({ row: a, key: first }, { row: b, key: second }) => {
+      const order =
+        typeof first === "number" ? Number(second) - first : ALPHABET.compare(first, `${second}`);
+      return isBlank(first) - isBlank(second) || (isReversed ? -order : order) || b.size - a.size;
+    });
+    return keyed.map(({ row }) => row);
+  }
+
+  /**
+   * Returns the rows of the page that is nearest to `wanted`.
+   * @param {Row[]} rows
+   * @param {number} wanted
+   */
+  #showPage(rows, wanted) {
+    this.#pages = Math.max(Math.ceil(rows.length / PAGE_ROWS), 1);
+    this.#page = Math.min(Math.max(Math.floor(wanted) || 1, 1), this.#pages);
+    const start = (this.#page - 1) * PAGE_ROWS;
+    const shown = rows.slice(start, start + PAGE_ROWS);
+    fill(this.#range, this.#pages > 1 && `${grouped(start + 1)}–${grouped(start + shown.length)}`);
+    // A button that is `disabled` would drop the focus.
+    this.#previous.ariaDisabled = `${this.#page === 1}`;
+    this.#next.ariaDisabled = `${this.#page === this.#pages}`;
+    this.#previous.hidden = this.#next.hidden = this.#pages === 1;
+    return shown;
+  }
+
+  /** @param {number} page */
+  #turnTo(page) {
+    if (page >= 1 && page <= this.#pages) go({ page: `${page}` }, "amend");
+  }
+
+  /**
+   * @param {Row} row
+   * @param {Listing} listing
+   * @param {number} whole Its size in the region, of which the selection may have only a part.
+   * @param {number} used By the region.
+   */
+  #line(row, listing, whole, used) {
+    const { owner, parts, size, previous } = row;
     const growth = growthOf(row);
     const tag = (growth === "new" || growth === "gone") && element("span", "tag", growth);
-    const share = element("span", "dim share", shareOf(row.size, this.#used));
+    const share = element("span", "dim share", shareOf(size, used));
+    const name = button("link", () => this.#open(owner, listing), owner.name);
+    const portion = size < whole && element("span", "tag portion", `part of ${exact(whole)}`);
+    const places = PLACES[listing].map((place) => {
+      const names = placesOf(parts, place);
+      // A symbol's own file comes ahead of those that were inlined into it.
+      names.sort((a, b) => Number(b === owner.file) - Number(a === owner.file));
+      return element("td", "place", placeWords(names));
+    });
     return element(
       "tr",
       "",
-      this.#headers.has(COLUMNS.change) &&
-        element("td", "number", tag, deltaBadge(row.size - row.previous)),
-      element("td", "number", element("span", "bytes", exact(row.size)), share),
-      element("td", "name", row.name),
-      [row.section, row.file, row.library].map((place) => element("td", "place", place)),
+      this.#isCompared && element("td", "number", tag, deltaBadge(size - previous)),
+      element("td", "number", element("span", "bytes", exact(size)), share),
+      element("td", "name", name, portion),
+      places,
     );
   }
+
+  /**
+   * Shows the files that a symbol's bytes come from, or the symbols in a place.
+   * @param {Owner} owner
+   * @param {Listing} listing
+   */
+  #open({ name }, listing) {
+    const afresh = { list: null, only: null, sort: null };
+    if (listing === "symbol") go({ ...afresh, search: `"${name}"`, zoom: null });
+    else go({ ...afresh, by: listing, zoom: name });
+    // The row that was pressed is gone, and would take the focus with it.
+    const explorer = this.view.closest(".explorer");
+    explorer?.scrollIntoView();
+    /** @type {HTMLElement | null | undefined} */ (explorer?.querySelector(".treemap"))?.focus({
+      preventScroll: true,
+    });
+  }
+}
+
+/** @param {string} word */
+function capitalised(word) {
+  return word[0].toUpperCase() + word.slice(1);
 }

@@ -2,7 +2,7 @@
 // elements depends on the window and not on the image.
 
 import { element } from "./dom.js";
-import { deltaBadge, grouped, rounded, signed } from "./format.js";
+import { deltaBadge, rounded, signed } from "./format.js";
 import { fitPath, fitSymbol } from "./labels.js";
 import { GROWTHS, growthOf } from "./legend.js";
 import { squarify } from "./squarify.js";
@@ -49,11 +49,7 @@ function visibleChildren(branch, { width, height }, fewest) {
   const weighty = branch.children.filter(({ weight }) => weight > 0);
   const cut = weighty.findIndex(({ weight }, index) => index >= fewest && weight < lightest);
   if (cut < 0 || cut === weighty.length - 1) return weighty;
-  const rest = branch.children.slice(cut);
-  return [
-    ...weighty.slice(0, cut),
-    bundle(`[${grouped(weighty.length - cut)} smaller]`, branch, rest),
-  ];
+  return [...weighty.slice(0, cut), bundle(branch, cut)];
 }
 
 /**

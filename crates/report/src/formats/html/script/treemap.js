@@ -3,9 +3,10 @@
 import { button, element, fill, labelled } from "./dom.js";
 import { count, deltaBadge, exact, signed } from "./format.js";
 import { growthOf } from "./legend.js";
+import { placeWords, placesOf, rowsBy } from "./parts.js";
 import { neighbour } from "./squarify.js";
 import { outerTiles } from "./tiles.js";
-import { lineage } from "./tree.js";
+import { lineage, partsUnder } from "./tree.js";
 /** @import { Drawing, Tile } from "./tiles.js" */
 /** @import { Branch } from "./tree.js" */
 
@@ -28,11 +29,11 @@ export class Treemap {
   /** @type {Drawing} */
   #drawing = { byGrowth: false, branches: new WeakMap() };
   #current = 0;
-  #onZoom;
+  #zoomTo;
 
-  /** @param {(branch: Branch) => void} onZoom */
-  constructor(onZoom) {
-    this.#onZoom = onZoom;
+  /** @param {(branch: Branch) => void} zoomTo Leads to a call of `show`. */
+  constructor(zoomTo) {
+    this.#zoomTo = zoomTo;
     const { surface } = this;
     // The surface keeps the focus, so that no redraw can lose it.
     surface.tabIndex = 0;
@@ -42,7 +43,7 @@ export class Treemap {
       if (!branch) return;
       // A symbol is best seen among its neighbours, so a first click stops at its file.
       const isOuter = this.#tiles.some((tile) => tile.branch === branch);
-      this.zoom((branch.row && !isOuter && branch.parent) || branch);
+      this.#zoomTo((branch.row && !isOuter && branch.parent) || branch);
     });
     surface.addEventListener("pointerover", (event) => {
       this.#describe(this.#branchAt(event) ?? this.#zoomed);
@@ -52,22 +53,13 @@ export class Treemap {
     new ResizeObserver(() => this.#draw()).observe(surface);
   }
 
-  /** The names below the root on the way to what is shown. */
-  get path() {
-    return this.#zoomed
-      ? lineage(this.#zoomed)
-          .slice(1)
-          .map(({ name }) => name)
-      : [];
-  }
-
-  /** @param {boolean} byGrowth */
-  set byGrowth(byGrowth) {
+  /**
+   * @param {Branch} branch
+   * @param {boolean} byGrowth
+   */
+  show(branch, byGrowth) {
+    if (branch === this.#zoomed) return;
     this.#drawing.byGrowth = byGrowth;
-  }
-
-  /** @param {Branch} branch */
-  zoom(branch) {
     const before = this.#zoomed ? lineage(this.#zoomed) : [];
     const below = before.find(({ parent }) => parent === branch) ?? branch;
     const left = below.isBundle ? below.children[0] : below;
@@ -78,11 +70,10 @@ export class Treemap {
       lineage(branch).map((step) => this.#crumb(step)),
     );
     this.#draw();
-    // A bundle is made anew for each drawing, so it is known by what it holds.
+    // Where a bundle starts depends on the window, so it is known by what it holds.
     const leadsBack = (/** @type {Tile} */ { branch }) =>
       branch.isBundle ? branch.children.includes(left) : branch === left;
     this.#moveTo(Math.max(this.#tiles.findIndex(leadsBack), 0));
-    this.#onZoom(branch);
   }
 
   /** @param {Event} event */
@@ -96,7 +87,7 @@ export class Treemap {
     if (step === this.#zoomed) return element("b", "", step.name);
     const goBack = () => {
       this.surface.focus({ preventScroll: true });
-      this.zoom(step);
+      this.#zoomTo(step);
     };
     return button("link", goBack, step.name);
   }
@@ -145,9 +136,9 @@ export class Treemap {
       const step = event.key === "PageDown" ? 1 : this.#tiles.length - 1;
       this.#moveTo((this.#current + step) % this.#tiles.length);
     } else if (tile && (event.key === "Enter" || event.key === " ")) {
-      this.zoom(tile.branch);
+      this.#zoomTo(tile.branch);
     } else if (this.#zoomed?.parent && (event.key === "Escape" || event.key === "Backspace")) {
-      this.zoom(this.#zoomed.parent);
+      this.#zoomTo(this.#zoomed.parent);
     } else {
       return;
     }
@@ -157,9 +148,12 @@ export class Treemap {
   /** @param {Branch | null} branch */
   #describe(branch) {
     if (!branch) return;
-    const { row, size, previous, rowCount } = branch;
+    const { row, size, previous } = branch;
     const growth = growthOf(branch);
-    const facts = row ? [row.section, row.library, row.file] : [count(rowCount, "row")];
+    const places = /** @type {const} */ (["section", "library", "file"]);
+    const facts = row
+      ? places.map((place) => placeWords(placesOf(row.parts, place)))
+      : [count(rowsBy(partsUnder(branch), "symbol").length, "row")];
     fill(
       this.readout,
       element("b", "name", branch.name),

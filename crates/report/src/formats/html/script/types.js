@@ -4,11 +4,12 @@
  * @typedef {"passed" | "failed" | "unchecked"} Status
  * @typedef {"within" | "near" | "over"} Standing
  * @typedef {"file" | "library" | "section"} Grouping
- * @typedef {"code" | "constants" | "data" | "zeroed" | "reserved" | "load-image" | "gap" | "room"
- *   | "free"} Filling
+ * @typedef {"symbol" | Grouping} Listing
+ * @typedef {"code" | "constants" | "data" | "zeroed" | "stack-or-heap" | "load-image" | "gap"
+ *   | "room" | "free" | "reserved" | "filler" | "stray"} Filling
  * @typedef {{ bytes: number, rounded: string, exact: string }} Figure
- * @typedef {{ sign: -1 | 0 | 1, exact: string }} Delta
- * @typedef {{ summary: Summary, images: Firmware[], names: (string | null)[] }} Data
+ * @typedef {{ bytes: number, exact: string }} Delta
+ * @typedef {{ summary: Summary, images: Firmware[], names: string[] }} Data
  */
 
 /**
@@ -18,17 +19,24 @@
  * @property {Status} status
  * @property {string} title
  * @property {string | null} tally
- * @property {Tightest | null} tightest
+ * @property {Lead | null} lead
+ * @property {number} opening The index of the image to show first.
  * @property {string | null} baseline
  * @property {string[]} gone
  * @property {Finding[]} problems
  */
 
 /**
- * @typedef {object} Tightest
- * @property {number} image Its index.
+ * @typedef {object} Lead What failed; or, with no fault, the tightest region.
+ * @property {number | null} image Its index.
+ * @property {{ code: string | null, message: string } | null} fault
+ * @property {Gauge | null} gauge
+ */
+
+/**
+ * @typedef {object} Gauge
  * @property {string} region
- * @property {number} share
+ * @property {number | null} share
  * @property {string | null} margin
  * @property {Standing} standing
  */
@@ -46,6 +54,9 @@
  * @property {Total[]} totals
  * @property {Finding[]} findings
  * @property {string[]} allowed
+ * @property {Reservation[]} reserved
+ * @property {number[]} symbols Packed, as symbols.rs says.
+ * @property {number[]} references Packed. Empty where they cannot be followed.
  */
 
 /**
@@ -66,7 +77,10 @@
  * @property {Figure | null} stackAndHeap
  * @property {Stretch[]} stretches
  * @property {number | null} budgetLine In bytes from the start of the map.
- * @property {number[]} symbols Packed.
+ * @property {string[]} faults The codes of the findings that fail it.
+ * @property {{ name: string | null, offset: number, bytes: number }[]} covered
+ *   The reserved ranges that sections lie in.
+ * @property {number[]} parts Packed.
  */
 
 /**
@@ -74,6 +88,15 @@
  * @property {Filling} filling
  * @property {boolean} isOpen
  * @property {string | null} section
+ * @property {string | null} reservedFor
+ * @property {string} start
+ * @property {string} end
+ * @property {Figure} size
+ */
+
+/**
+ * @typedef {object} Reservation
+ * @property {string | null} name
  * @property {string} start
  * @property {string} end
  * @property {Figure} size
@@ -81,6 +104,7 @@
 
 /**
  * @typedef {object} Total The flat binary or a group.
+ * @property {Stretch[]} stretches Of a flat binary that has much filler.
  * @property {string} name
  * @property {Figure} used
  * @property {Delta | null} delta

@@ -1,17 +1,16 @@
-// The top of the page: the verdict, and the region that is nearest to its limit.
+// The top of the page: the verdict, and what failed or else is nearest to its limit.
 
+import { goToImage } from "./address.js";
 import { button, element } from "./dom.js";
+import { prose } from "./findings.js";
 import { percent } from "./format.js";
-/** @import { Data, Firmware, Standing, Summary, Tightest } from "./types.js" */
+/** @import { Data, Firmware, Lead, Standing, Summary } from "./types.js" */
 
 const STATUS_MARKS = { passed: "✓", failed: "✕", unchecked: "?" };
 
-/**
- * @param {Data} data
- * @param {(index: number) => void} choose
- */
-export function verdictBanner({ summary, images }, choose) {
-  const { status, tally, baseline, gone, tightest } = summary;
+/** @param {Data} data */
+export function verdictBanner({ summary, images }) {
+  const { status, tally, baseline, gone, lead } = summary;
   const isJudged = summary.view === "gate" || status === "unchecked";
   const facts = [
     tally,
@@ -24,7 +23,7 @@ export function verdictBanner({ summary, images }, choose) {
     `card verdict ${isJudged ? status : ""}`,
     isJudged && element("span", "emblem", STATUS_MARKS[status]),
     element("div", "words", title, element("p", "dim", facts.filter(Boolean).join(" · "))),
-    tightest && tightestPanel(tightest, images, choose),
+    lead && leadPanel(lead, images),
     themeSwitch(),
   );
 }
@@ -50,22 +49,30 @@ export function meter(share, standing) {
 }
 
 /**
- * @param {Tightest} tightest
+ * @param {Lead} lead
  * @param {Firmware[]} images
- * @param {(index: number) => void} choose
  */
-function tightestPanel({ image, region, share, margin, standing }, images, choose) {
-  const owner = images.length > 1 && [
-    " of ",
-    button("link", () => choose(image), images[image].name),
-  ];
-  return element(
-    "div",
-    "tightest",
-    element("p", "", element("span", "dim", "Tightest: "), element("b", "", region), owner),
-    meter(share, standing),
-    element("p", standing, element("b", "", percent(share)), ` of its limit, ${margin}`),
-  );
+function leadPanel({ image, fault, gauge }, images) {
+  const name = image !== null && images.length > 1 && images[image].name;
+  const owner = name ? [fault ? " in " : " of ", button("link", () => goToImage(name), name)] : [];
+  const subject = fault
+    ? [element("b", "over", fault.code ?? "Problem")]
+    : [element("span", "dim", "Tightest: "), element("b", "", gauge?.region)];
+  const share = gauge?.share ?? null;
+  const figures =
+    gauge && share !== null
+      ? [
+          meter(share, gauge.standing),
+          element(
+            "p",
+            gauge.standing,
+            element("b", "", percent(share)),
+            fault ? " of its limit" : ` of its limit, ${gauge.margin}`,
+          ),
+        ]
+      : [];
+  const message = fault ? [": ", ...prose(fault.message)] : [];
+  return element("div", "lead", element("p", "", subject, owner, message), figures);
 }
 
 function themeSwitch() {
