@@ -169,6 +169,14 @@ test("two statics of one name stay apart", () =>
     assert.deepEqual(await listed(page), ["__strftime", "__strftime"]);
   }));
 
+test("the causes lead with the new call, and add up to the change", () =>
+  visit(gate, async (page) => {
+    const figures = (await texts(page, ".causes dt")).filter((it) => it.endsWith(" FLASH"));
+    const deltas = figures.map((it) => Number(it.replace(/[^-\d]/g, "")));
+    assert.equal(sum(deltas), answers[0].diff.find(({ name }) => name === "FLASH")?.delta);
+    assert.match((await texts(page, ".causes dd"))[0], /^`printf` and .* at src\/main.cpp:5$/);
+  }));
+
 test("a search says what its matches keep, as why does", () =>
   visit(gate, async (page) => {
     for (const name of ["_svfprintf_r", "_dtoa_r", "__cxa_throw", "main"]) {

@@ -15,8 +15,8 @@ use size_check_linker::{LinkOptions, MapFile, Script};
 use crate::inputs::{Inputs, Objects, Origin};
 use crate::layout::{Convention, Conventions, Layout, Region};
 use crate::names::{file_name, is_lto_output};
-use crate::owners::{Attribution, Breakdown, Depth, Inlines, SourceRoot, Stripped};
-use crate::reach::{Graph, LostTable, OpenTables, Unused};
+use crate::owners::{Attribution, Breakdown, Depth, Inlines, Lines, SourceRoot, Stripped};
+use crate::reach::{Graph, LostTable, Matches, OpenTables, Unused};
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
 
@@ -147,6 +147,15 @@ impl<'a> Image<'a> {
             Inlines::of_all_code(self.layout.elf, self.link.root)
                 .map_err(|error| error.in_file(self.link.elf_path.display()))
         })
+    }
+
+    pub fn lines(&self) -> Lines<'_> {
+        Lines::new(self.layout.elf, self.inlines().ok(), self.link.root)
+    }
+
+    /// The symbols and the inlined functions that match `typed`, with what keeps them.
+    pub fn what_keeps(&self, typed: &str) -> Result<Matches, Problem> {
+        Ok(self.reach(MapUse::With)?.what_keeps(typed, self.inlines().ok(), &self.lines()))
     }
 
     /// What refers to what.

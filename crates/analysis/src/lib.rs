@@ -4,8 +4,9 @@
 //! as a fault is for the rules of `size-check-budget`.
 //!
 //! Each folder uses only those before it: `names`, `layout`, `inputs`, `owners`, `reach`.
-//! `image` stands above them all.
+//! `image` stands above them all, and `causes` above that.
 
+mod causes;
 mod image;
 pub mod inputs;
 mod layout;
@@ -13,6 +14,7 @@ mod names;
 mod owners;
 pub mod reach;
 
+pub use causes::{Cause, CauseKind, Explanation};
 pub use image::*;
 pub use layout::*;
 pub use names::*;

@@ -1,6 +1,8 @@
 //! What an image uses, beside what it may use and what it used before. Every format shows these.
 
-use size_check_analysis::{Area, Breakdown, Change, Kind, Layout, Ledger, Reservation};
+use size_check_analysis::{
+    Area, Breakdown, Change, Explanation, Image, Kind, Layout, Ledger, Reservation,
+};
 use size_check_base::{AddressRange, Delta, Size};
 
 use crate::config::{Amount, ImageConfig, Place, RegionConfig, Reserved, Stated};
@@ -42,6 +44,8 @@ pub struct RegionFigures {
     pub max_growth: Option<Stated<Size>>,
     pub change: Option<Change>,
     pub previous_name: Option<String>,
+    /// What its change comes from. None with no older build.
+    pub explanation: Option<Explanation>,
 }
 
 #[derive(Clone, Debug)]
@@ -137,6 +141,16 @@ impl Figures {
             region.change = Change::of(before.is_some(), ledger.now(index).is_some());
         }
         self.ledger = Some(ledger);
+    }
+
+    /// Finds the causes of each region's change. `image` is the newer build, unless that is a
+    /// baseline too.
+    pub fn explain(&mut self, image: Option<&Image>) {
+        let ledger = self.ledger.as_ref().filter(|ledger| ledger.is_compared);
+        let explanations = ledger.map(|ledger| Explanation::of_change(ledger, image));
+        for (region, explanation) in self.regions.iter_mut().zip(explanations.unwrap_or_default()) {
+            region.explanation = Some(explanation);
+        }
     }
 
     pub fn change(&self) -> Option<Change> {

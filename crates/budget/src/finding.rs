@@ -33,6 +33,8 @@ pub struct Finding {
 pub struct Note {
     pub text: String,
     pub items: Vec<Item>,
+    /// Whether the items are sentences, which may be wrapped but not cut.
+    pub has_sentences: bool,
 }
 
 /// One line of a list: `+900 B  format in src/log.c`.
@@ -87,11 +89,11 @@ impl Finding {
     }
 
     pub(crate) fn note(mut self, note: impl Into<Option<String>>) -> Self {
-        self.notes.extend(note.into().map(|text| Note { text, items: Vec::new() }));
+        self.notes.extend(note.into().map(Note::new));
         self
     }
 
-    pub(crate) fn list(mut self, list: Option<Note>) -> Self {
+    pub(crate) fn list(mut self, list: impl IntoIterator<Item = Note>) -> Self {
         self.notes.extend(list);
         self
     }
@@ -118,9 +120,13 @@ impl Finding {
 }
 
 impl Note {
+    pub(crate) fn new(text: String) -> Self {
+        Self { text, items: Vec::new(), has_sentences: false }
+    }
+
     /// None if there are no items.
     pub(crate) fn list(title: &str, items: impl Iterator<Item = Item>) -> Option<Self> {
-        let note = Self { text: format!("{title}:"), items: items.collect() };
+        let note = Self { items: items.collect(), ..Self::new(format!("{title}:")) };
         (!note.items.is_empty()).then_some(note)
     }
 

@@ -48,6 +48,7 @@ pub fn check(
             Some(older) => Ledger::against(older.clone(), owners.contents.clone())?,
             None => Ledger::alone(owners.contents.clone()),
         });
+        figures.explain(Some(image));
         remarks.caveats.extend(figures.ledger.as_ref().and_then(Ledger::caveat));
         matched =
             groups::measure_all(config, image.layout(), &owners.attribution, figures, remarks);

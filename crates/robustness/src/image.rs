@@ -65,6 +65,7 @@ impl<'a> Image<'a> {
     pub fn diff(self, older: &Arc<Breakdown>, by: By) -> Report<Diff> {
         self.ask(|image, about| {
             about.enter(Ledger::against(older.clone(), contents(image)?)?);
+            about.figures.iter_mut().for_each(|figures| figures.explain(Some(image)));
             Ok(Diff::new(by, about))
         })
     }
@@ -74,7 +75,7 @@ impl<'a> Image<'a> {
     }
 
     pub fn why(self) -> Report<Why> {
-        self.ask(|image, _| Ok(Why(image.reach(MapUse::With)?.what_keeps("*a*"))))
+        self.ask(|image, _| Ok(Why(image.what_keeps("*a*")?)))
     }
 
     fn ask<V>(

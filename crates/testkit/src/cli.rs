@@ -89,7 +89,7 @@ pub fn sizes<'a>(image: &'a Value, name: &str) -> BTreeMap<&'a str, i64> {
     rows(image, name, "size").into_iter().collect()
 }
 
-/// Requires each region's rows to add up to its `total`, which is `used` or `delta`.
+/// Requires each region's rows to add up to its `total`: to `used`, or like its causes to `delta`.
 #[track_caller]
 pub fn assert_adds_up(image: &Value, total: &str) {
     let field = if total == "used" { "size" } else { total };
@@ -97,6 +97,10 @@ pub fn assert_adds_up(image: &Value, total: &str) {
     for region in list(&image["regions"]) {
         let sum: i64 = list(&region["rows"]).iter().map(|row| row[field].as_i64().unwrap()).sum();
         assert_eq!(sum, region[total], "{region:#}");
+        if total == "delta" {
+            let causes = list(&region["causes"]).iter().map(|it| it["delta"].as_i64().unwrap());
+            assert_eq!(causes.sum::<i64>(), sum, "{region:#}");
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod attribution;
 mod breakdown;
 mod inlines;
+mod lines;
 mod rows;
 
 pub use attribution::{
@@ -11,6 +12,7 @@ pub use attribution::{
 };
 pub use breakdown::{Breakdown, Entry, RegionBytes};
 pub use inlines::{Frame, InlinedCopy, Inlines};
+pub use lines::Lines;
 pub use rows::{
     Account, By, Change, Ledger, Part, Row, RowName, Selection, SymbolKey, pair_images,
 };

@@ -3,7 +3,7 @@
 use super::{Root, Strength, Via};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct NodeId(u32);
+pub(crate) struct NodeId(u32);
 
 impl NodeId {
     /// The node whose edges lead to the roots.
@@ -11,6 +11,10 @@ impl NodeId {
 
     pub fn index(self) -> usize {
         self.0 as usize
+    }
+
+    pub fn at(index: usize) -> Self {
+        Self(index as u32)
     }
 
     /// Pieces follow the origin, in their order.
@@ -25,12 +29,26 @@ impl NodeId {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub from: NodeId,
     pub to: NodeId,
     pub via: Via,
-    /// The instruction that makes the reference, as an offset in `from`.
+    /// The instruction that makes the reference, as an offset in `from`. Where `from` has no
+    /// symbol, it may be a word of data.
     pub site: Option<u32>,
+    /// The offset that is referred to, where `to` has no symbol.
+    pub landing: Option<u32>,
+}
+
+impl Edge {
+    /// Whether `from` refers to `to`, and does not only lie beside it.
+    pub fn is_reference(&self) -> bool {
+        self.via.strength() == Strength::Used
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { from: self.to, to: self.from, ..self }
+    }
 }
 
 pub(super) struct Edges {
@@ -40,7 +58,11 @@ pub(super) struct Edges {
 
 impl Edges {
     pub fn between(pieces: usize) -> Self {
-        Self { nodes: pieces + 1, list: Vec::with_capacity(pieces * 4) }
+        Self::among(pieces + 1)
+    }
+
+    pub fn among(nodes: usize) -> Self {
+        Self { nodes, list: Vec::with_capacity(nodes * 4) }
     }
 
     pub fn add_node(&mut self) -> NodeId {
@@ -53,9 +75,17 @@ impl Edges {
     }
 
     pub fn add_at(&mut self, from: NodeId, to: NodeId, via: Via, site: Option<u32>) {
-        let is_repeat = |last: &Edge| (last.from, last.to, last.via) == (from, to, via);
-        if from != to && !self.list.last().is_some_and(is_repeat) {
-            self.list.push(Edge { from, to, via, site });
+        self.push(Edge { from, to, via, site, landing: None });
+    }
+
+    /// Each instruction that surely refers to something has an edge, so that all can be listed.
+    pub fn push(&mut self, edge: Edge) {
+        let is_sure = matches!(edge.via, Via::Call | Via::Address) || edge.landing.is_some();
+        let key = |it: &Edge| (it.from, it.to, it.via, it.landing, it.site.filter(|_| is_sure));
+        // One object with no symbol may point to another in the same piece.
+        let is_loop = edge.from == edge.to && edge.landing.is_none();
+        if !is_loop && self.list.last().map(key) != Some(key(&edge)) {
+            self.list.push(edge);
         }
     }
 
@@ -85,7 +115,9 @@ impl Edges {
     /// For each node, whether anything refers to it.
     pub fn referenced(&self) -> Vec<bool> {
         let mut referenced = vec![false; self.nodes];
-        for edge in self.list.iter().filter(|edge| edge.via.strength() == Strength::Used) {
+        for edge in
+            self.list.iter().filter(|it| it.via.strength() == Strength::Used && it.from != it.to)
+        {
             referenced[edge.to.index()] = true;
         }
         referenced
@@ -122,6 +154,15 @@ pub(super) struct Reached {
 impl Digraph {
     pub fn len(&self) -> usize {
         self.starts.len() - 1
+    }
+
+    pub fn edges(&self) -> &[Edge] {
+        &self.edges
+    }
+
+    pub fn reversed(&self) -> Self {
+        let list = self.edges.iter().map(|edge| edge.reversed()).collect();
+        Edges { nodes: self.len(), list }.finish()
     }
 
     pub fn edges_from(&self, node: NodeId) -> &[Edge] {

@@ -3,25 +3,15 @@
 //! This is Lengauer and Tarjan's algorithm with path compression, with no recursion. Nodes are
 //! named by the order in which a depth-first search finds them.
 
-use size_check_base::Size;
+use super::digraph::{Digraph, NodeId};
 
-use super::digraph::{Digraph, Edge, NodeId};
-
-/// For each node that the edges which `counts` accepts lead to, the sum of `size` over its subtree
-/// in the dominator tree.
-pub(super) fn subtree_sizes(
-    graph: &Digraph,
-    counts: impl Fn(&Edge) -> bool,
-    size: impl Fn(NodeId) -> Size,
-) -> Vec<Option<Size>> {
-    let search = Search::new(graph, counts);
-    let dominators = search.immediate_dominators();
-    let mut sums: Vec<Size> = search.nodes.iter().map(|&node| size(node)).collect();
-    for node in (1..sums.len()).rev() {
-        sums[dominators[node]] = sums[dominators[node]] + sums[node];
-    }
+/// For each node that is reached, but for the origin, the nearest that lies on every path to it.
+pub(super) fn immediate(graph: &Digraph) -> Vec<Option<NodeId>> {
+    let search = Search::new(graph);
     let mut by_node = vec![None; graph.len()];
-    search.nodes.iter().zip(sums).for_each(|(node, sum)| by_node[node.index()] = Some(sum));
+    for (node, dominator) in search.nodes.iter().zip(search.immediate_dominators()).skip(1) {
+        by_node[node.index()] = Some(search.nodes[dominator]);
+    }
     by_node
 }
 
@@ -32,7 +22,7 @@ struct Search {
 }
 
 impl Search {
-    fn new(graph: &Digraph, counts: impl Fn(&Edge) -> bool) -> Self {
+    fn new(graph: &Digraph) -> Self {
         let mut search = Self { nodes: Vec::new(), parents: Vec::new(), predecessors: Vec::new() };
         let mut numbers: Vec<Option<usize>> = vec![None; graph.len()];
         let mut pending = vec![(NodeId::ORIGIN, 0)];
@@ -46,8 +36,7 @@ impl Search {
             search.nodes.push(node);
             search.parents.push(from);
             search.predecessors.push(vec![from]);
-            let edges = graph.edges_from(node).iter().filter(|edge| counts(edge));
-            pending.extend(edges.map(|edge| (edge.to, number)));
+            pending.extend(graph.edges_from(node).iter().map(|edge| (edge.to, number)));
         }
         search
     }
@@ -141,11 +130,17 @@ mod tests {
         let reached = |graph: Digraph| graph.strongest_ways().iter().flatten().count() as u64;
         for _ in 0..500 {
             let pairs: Vec<_> = (0..20).map(|_| (random(), random())).collect();
-            let sizes = subtree_sizes(&graph(&pairs, None), |_| true, |_| Size(1));
+            let whole = graph(&pairs, None);
+            let (dominators, is_reached) = (immediate(&whole), whole.reached(|_| true));
+            let mut sizes = vec![0; whole.len()];
+            for node in (0..whole.len()).filter(|&node| is_reached[node]).map(NodeId::at) {
+                let above = std::iter::successors(Some(node), |it| dominators[it.index()]);
+                above.for_each(|it| sizes[it.index()] += 1);
+            }
             for node in 0..NODES {
                 let lost = reached(graph(&pairs, None)) - reached(graph(&pairs, Some(node)));
-                let found = sizes[NodeId::of_piece(node).index()].unwrap_or_default();
-                assert_eq!(found, Size(lost), "node {node} of {pairs:?}");
+                let found = sizes[NodeId::of_piece(node).index()];
+                assert_eq!(found, lost, "node {node} of {pairs:?}");
             }
         }
     }

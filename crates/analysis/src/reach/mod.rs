@@ -15,6 +15,7 @@ mod edits;
 mod files;
 mod flags;
 mod image;
+mod keepers;
 mod lookup;
 mod lost;
 mod objects;
@@ -27,10 +28,12 @@ mod why;
 
 use serde::Serialize;
 
+pub(crate) use digraph::{Edge, NodeId};
 pub use edits::{Protected, ScriptEdit};
 pub use flags::{FileWithoutFlags, Flag, FlagCheck, FlagEvidence, FlagStatus};
 pub use image::Graph;
-pub use lookup::{Kept, near_misses};
+pub(crate) use keepers::Keepers;
+pub use lookup::{Kept, Matches, near_misses};
 pub use lost::{LostTable, OpenTables};
 pub use objects::UndefinedUse;
 pub use outline::OutlineNode;
@@ -50,6 +53,8 @@ pub enum Via {
     Unwind,
     /// A word of data reads like its address, or an offset from a section anchor may lead to it.
     Pointer,
+    /// It lies beside what is referred to, and no map says whether the two belong together.
+    Beside,
     /// They share an input section.
     Section,
     /// They share a COMDAT group.

@@ -11,6 +11,7 @@ use super::{Root, Strength, Via};
 struct Cost {
     doubts: u32,
     ties: u32,
+    besides: u32,
     guesses: u32,
     steps: u32,
     /// Of two equal paths, the one from the entry point reads better.
@@ -18,7 +19,7 @@ struct Cost {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Arrival {
+pub(crate) struct Arrival {
     pub edge: Edge,
     /// The path's first edge.
     pub start: Edge,
@@ -26,7 +27,12 @@ pub(super) struct Arrival {
     pub shown: usize,
 }
 
-pub(super) fn best(graph: &Digraph, is_shown: impl Fn(NodeId) -> bool) -> Vec<Option<Arrival>> {
+/// Also the nodes that are reached, the best path first.
+pub(super) fn best(
+    graph: &Digraph,
+    is_shown: impl Fn(NodeId) -> bool,
+) -> (Vec<Option<Arrival>>, Vec<NodeId>) {
+    let mut order = Vec::with_capacity(graph.len());
     let mut arrivals: Vec<Option<Arrival>> = vec![None; graph.len()];
     let mut costs = vec![None; graph.len()];
     costs[NodeId::ORIGIN.index()] = Some(Cost::default());
@@ -35,6 +41,7 @@ pub(super) fn best(graph: &Digraph, is_shown: impl Fn(NodeId) -> bool) -> Vec<Op
         if costs[node.index()] != Some(cost) {
             continue;
         }
+        order.push(node);
         let so_far = arrivals[node.index()];
         for &edge in graph.edges_from(node) {
             let cost = cost.after(edge.via);
@@ -50,13 +57,14 @@ pub(super) fn best(graph: &Digraph, is_shown: impl Fn(NodeId) -> bool) -> Vec<Op
             }
         }
     }
-    arrivals
+    (arrivals, order)
 }
 
 impl Cost {
     fn after(mut self, via: Via) -> Self {
         self.doubts += u32::from(via.strength() == Strength::Doubtful);
         self.ties += u32::from(via.strength() == Strength::Tied);
+        self.besides += u32::from(via == Via::Beside);
         self.guesses += u32::from(matches!(via, Via::Pointer | Via::Root(Root::Presumed)));
         self.steps += u32::from(via != Via::Member);
         self.other_root |= matches!(via, Via::Root(root) if root != Root::Entry);

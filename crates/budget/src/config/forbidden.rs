@@ -105,6 +105,11 @@ impl Forbidden {
         })
     }
 
+    /// Whether it spells the name out, with no wildcard.
+    pub(crate) fn names(&self, names: &Names) -> bool {
+        self.patterns.iter().any(|it| !it.text.contains(['*', '?']) && names.answer_to(it))
+    }
+
     pub(crate) fn matches(&self, names: &Names) -> bool {
         self.patterns.iter().any(|pattern| names.answer_to(pattern))
     }

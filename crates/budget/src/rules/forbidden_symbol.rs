@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use size_check_analysis::is_toolchain_file;
 use size_check_analysis::reach::{Chain, Explainer, Referrer, StepKind};
-use size_check_analysis::{Depth, MapUse, Names, STRIPPED_HELP};
-use size_check_base::{Address, AddressRange, Problem};
-use size_check_elf::{Elf, SectionId, SourceLine, Symbol, SymbolPlace};
+use size_check_analysis::{Depth, InlinedCopy, MapUse, Names, STRIPPED_HELP, is_language_source};
+use size_check_base::{AddressRange, Problem, Size};
+use size_check_elf::{SectionId, Symbol, SymbolPlace};
 
 use super::{Results, Subject, stripped_symbols};
 use crate::config::{Forbidden, Stated};
@@ -26,7 +25,16 @@ struct Match<'a> {
     symbol: Option<Symbol<'a>>,
     /// None for an import.
     section: Option<SectionId>,
-    range: AddressRange,
+    /// A symbol has one. Inlined code may be scattered.
+    ranges: Vec<AddressRange>,
+    /// The places where it is inlined, if it has no symbol.
+    copies: Vec<InlinedCopy<'a>>,
+}
+
+impl Match<'_> {
+    fn size(&self) -> Size {
+        self.ranges.iter().map(|range| range.size()).sum()
+    }
 }
 
 /// How a finding's symbols got in.
@@ -36,7 +44,7 @@ struct Cause {
     places: Vec<Referrer>,
 }
 
-pub(super) fn check(subject: &Subject, results: &mut Results) {
+pub(super) fn check<'a>(subject: &'a Subject, results: &mut Results) {
     let (elf, config) = (subject.layout.elf, subject.config);
     let Some(first) = config.forbid.first() else { return };
     if elf.is_stripped() {
@@ -46,29 +54,46 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
 
     // Symbols that `allow` accepts get a finding apart, so that the others still fail.
     let mut sets: BTreeMap<(usize, Vec<bool>), Vec<Match>> = BTreeMap::new();
+    let mut add = |found: Match<'a>, entry: Option<usize>| {
+        let Some(entry) = entry else { return };
+        let alone = about(subject, &found, String::new());
+        let accepted = config.allow.iter().map(|allow| alone.is_accepted_by(&allow.value));
+        sets.entry((entry, accepted.collect())).or_default().push(found);
+    };
+    let mut linked = HashSet::new();
     for found in candidates(subject) {
-        if let Some(entry) = config.forbid.iter().position(|it| it.value.matches(&found.names)) {
-            let alone = about(subject, &found, String::new());
-            let accepted = config.allow.iter().map(|allow| alone.is_accepted_by(&allow.value));
-            sets.entry((entry, accepted.collect())).or_default().push(found);
-        }
+        let entry = config.forbid.iter().position(|it| it.value.matches(&found.names));
+        linked.extend(entry.map(|_| found.names.shown().to_owned()));
+        add(found, entry);
+    }
+    let inlined = inlined(subject);
+    let unreadable = inlined.as_ref().err().cloned();
+    for (found, entry) in inlined.into_iter().flatten() {
+        let entry = entry.filter(|_| !linked.contains(found.names.shown()));
+        add(found, entry);
     }
     let level = config.level_of(CODE, Level::Error);
     let fails = sets.keys().any(|(_, accepted)| !accepted.contains(&true));
     let unnamed =
         stripped_symbols::total(subject.image.stripped().iter().filter(|it| it.name.is_none()));
-    if !unnamed.is_zero() && !fails && level.is_some_and(|level| level <= Level::Warning) {
-        results.problems.push(stripped_symbols::refusal("`forbid`", unnamed).at(first.excerpt()));
+    if !fails && level.is_some_and(|level| level <= Level::Warning) {
+        let stripped = (!unnamed.is_zero()).then(|| stripped_symbols::refusal("`forbid`", unnamed));
+        results.problems.extend(stripped.or(unreadable).map(|it| it.at(first.excerpt())));
     }
     if sets.is_empty() {
         return;
     }
 
-    sets.values_mut().for_each(|set| set.sort_by_key(|found| Reverse(found.range.size())));
-    let definitions = elf.definitions(&sets.values().map(|set| set[0].range.start).collect());
+    sets.values_mut().for_each(|set| set.sort_by_key(|found| Reverse(found.size())));
+    let starts = sets.values().map(|set| set[0].ranges[0].start);
+    let definitions = subject.image.lines().of_definitions(&starts.collect());
     let mut causes = causes(subject, &sets.values().collect::<Vec<_>>()).into_iter().flatten();
     for ((entry, _), set) in &sets {
-        let defined = definitions.get(&set[0].range.start).map(|line| match set.len() {
+        let defined = match set[0].copies.first() {
+            Some(copy) => copy.defined_at.as_ref(),
+            None => definitions.get(&set[0].ranges[0].start),
+        };
+        let defined = defined.map(|line| match set.len() {
             1 => format!("it is defined at {line}"),
             _ => format!("`{}` is defined at {line}", set[0].names.shown()),
         });
@@ -87,11 +112,52 @@ fn candidates<'a>(subject: &'a Subject) -> impl Iterator<Item = Match<'a>> {
             SymbolPlace::Section(_) | SymbolPlace::Absolute => return None,
         };
         let names = Names::of(&symbol);
-        Some(Match { names, symbol: Some(symbol), section, range: symbol.range() })
+        Some(Match {
+            names,
+            symbol: Some(symbol),
+            section,
+            ranges: vec![symbol.range()],
+            copies: Vec::new(),
+        })
     });
     named.chain(subject.image.stripped().iter().filter_map(|it| {
-        Some(Match { names: it.names()?, symbol: None, section: Some(it.section), range: it.range })
+        let (section, ranges) = (Some(it.section), vec![it.range]);
+        Some(Match { names: it.names()?, symbol: None, section, ranges, copies: Vec::new() })
     }))
+}
+
+/// The inlined functions that a pattern matches, each with the entry that forbids it.
+///
+/// The language's library inlines small helpers that cost nothing, such as placement `new` or
+/// `core::fmt::Arguments::new` at each `panic!`. So only its full name forbids one of those.
+fn inlined<'a>(subject: &'a Subject) -> Result<Vec<(Match<'a>, Option<usize>)>, Problem> {
+    let (forbid, sections) = (&subject.config.forbid, &subject.layout.elf.sections);
+    let is_wanted = |linked: &str| {
+        let names = Names::new(linked.into());
+        forbid.iter().any(|entry| entry.value.matches(&names))
+    };
+    let section_of = |copy: &InlinedCopy| {
+        Some(sections.iter().find(|it| it.executable && it.run.contains(copy.ranges[0].start))?.id)
+    };
+    let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for copy in subject.image.inlines()?.copies(is_wanted) {
+        by_name.entry(Names::new(copy.name.into()).exact()).or_default().push(copy);
+    }
+    let found = by_name.into_values().filter_map(|copies| {
+        let (names, section) =
+            (Names::new(copies[0].name.into()), copies.iter().find_map(section_of)?);
+        let is_helper =
+            copies[0].defined_at.as_ref().is_some_and(|it| is_language_source(&it.file));
+        let entry = forbid.iter().position(|it| match is_helper {
+            true => it.value.names(&names),
+            false => it.value.matches(&names),
+        });
+        let ranges = copies.iter().flat_map(|copy| copy.ranges).copied();
+        let ranges = AddressRange::joined(ranges, Size::ZERO);
+        ranges.first()?;
+        Some((Match { names, symbol: None, section: Some(section), ranges, copies }, entry))
+    });
+    Ok(found.collect())
 }
 
 fn about(subject: &Subject, found: &Match, message: String) -> Finding {
@@ -110,10 +176,13 @@ fn describe(
     let name = largest.names.shown();
     let size = |set: &[Match]| {
         // Aliases share their bytes.
-        let total = AddressRange::covered_by(set.iter().map(|it| it.range)).exact();
+        let total = AddressRange::covered_by(set.iter().flat_map(|it| &it.ranges).copied()).exact();
         match set {
             _ if set.iter().all(|it| it.section.is_none()) => "imported".to_owned(),
-            _ if set.iter().any(|it| it.symbol.is_none()) => format!("at most {total}"),
+            _ if set.iter().all(|it| !it.copies.is_empty()) => format!("{total}, inlined"),
+            _ if set.iter().any(|it| it.symbol.is_none() && it.copies.is_empty()) => {
+                format!("at most {total}")
+            }
             _ => total,
         }
     };
@@ -125,7 +194,7 @@ fn describe(
         }
     };
     let mut seen = HashSet::new();
-    let distinct = set.chunks(1).filter(|it| seen.insert(it[0].range.start)).take(MOST_NAMED);
+    let distinct = set.chunks(1).filter(|it| seen.insert(it[0].ranges[0].start)).take(MOST_NAMED);
     let listed: Vec<_> =
         distinct.map(|it| format!("`{}` ({})", it[0].names.shown(), size(it))).collect();
 
@@ -133,6 +202,7 @@ fn describe(
     let linked = linked.split('@').next().unwrap_or(linked);
     let (chain, places) = cause.map_or((None, Vec::new()), |it| (it.chain, it.places));
     let next_step = match &chain {
+        _ if !largest.copies.is_empty() => format!("`size-check why {linked}` lists its calls"),
         _ if largest.symbol.is_none() => {
             "only DWARF names it; link without `-x` to see what refers to it".to_owned()
         }
@@ -162,7 +232,6 @@ fn describe(
 
 /// The cause of each set. None if references cannot be followed; the findings then lack it.
 fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
-    let layout = subject.layout;
     let follow = |map_use| {
         subject.image.reach(map_use).map(|graph| {
             let explainer = Explainer::new(graph);
@@ -174,40 +243,21 @@ fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
                 if places.is_empty() {
                     places = explainer.referrers(&symbols, &|_| true);
                 }
-                Cause { chain: set[0].symbol.map(|it| explainer.chain(&it, MOST_STEPS)), places }
+                places.extend(set.iter().flat_map(|it| &it.copies).map(Referrer::of_copy));
+                let by_symbol = set[0].symbol.map(|it| explainer.chain(&it, MOST_STEPS));
+                let by_copy = || Some(explainer.chain_to_copy(set[0].copies.first()?, MOST_STEPS));
+                Cause { chain: by_symbol.or_else(by_copy), places }
             };
             sets.iter().map(cause).collect::<Vec<_>>()
         })
     };
     let mut causes = follow(MapUse::With).or_else(|_| follow(MapUse::Without)).ok()?;
-    add_lines(&mut causes, layout.elf);
-    Some(causes)
-}
-
-fn add_lines(causes: &mut [Cause], elf: &Elf) {
-    let sites = causes.iter().flat_map(|Cause { chain, places }| {
-        let steps = chain.iter().flat_map(|chain| &chain.steps);
-        steps.map(|step| step.site).chain(places.iter().map(|place| place.site))
-    });
-    let lines = elf.lines_at(sites.flatten());
-    let line_at = |site: Option<Address>| lines.get(&site?);
-    // Code inlined from a library has the library's lines, so use the caller's definition.
-    let is_own = |line: &&SourceLine| {
-        let folders = ["/rustc/", "/rustlib/", "/registry/src/", "/include/c++/"];
-        !is_toolchain_file(&line.file) && !folders.iter().any(|it| line.file.contains(it))
-    };
-    let places = causes.iter().flat_map(|cause| &cause.places);
-    let lineless = places.filter(|place| line_at(place.site).filter(is_own).is_none());
-    let definitions = elf.definitions(&lineless.map(|place| place.address).collect());
-    for Cause { chain, places } in causes {
-        for step in chain.iter_mut().flat_map(|chain| &mut chain.steps) {
-            step.referenced_at = line_at(step.site).map(SourceLine::to_string);
-        }
-        for place in places {
-            let line = line_at(place.site).filter(is_own).or(definitions.get(&place.address));
-            place.referenced_at = line.map(SourceLine::to_string);
-        }
+    let lines = subject.image.lines();
+    for Cause { chain, places } in &mut causes {
+        chain.iter_mut().for_each(|chain| chain.add_lines(&lines));
+        Referrer::add_lines(places, &lines);
     }
+    Some(causes)
 }
 
 /// One item for each line of source, however many references and instances it has.

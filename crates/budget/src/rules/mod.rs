@@ -4,6 +4,7 @@
 //! look-alikes.
 
 mod accounting;
+mod culprits;
 mod data_init;
 mod fixes;
 mod forbidden_symbol;

@@ -1,9 +1,8 @@
 //! `over-budget`: a region, a group or the flat binary passes `max`, `min-free` or `max-bin`.
 
-use size_check_analysis::{By, Row};
-
 use super::Subject;
-use crate::{Code, Figures, Finding, Item, Level, Note, RegionFigures, Total};
+use super::culprits::culprits;
+use crate::{Code, Finding, Level, RegionFigures, Total};
 
 pub(crate) const CODE: Code = Code::new("over-budget", Level::Error);
 
@@ -11,7 +10,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let figures = subject.figures;
     let regions = figures.regions.iter().enumerate().flat_map(|(index, region)| {
         let findings = over(&region.name, &region.total, "max").into_iter().chain(too_full(region));
-        findings.map(move |finding| finding.region(&region.name).list(culprits(figures, index)))
+        findings.map(move |finding| finding.region(&region.name).list(culprits(subject, index)))
     });
     let groups = figures.groups.iter().filter_map(|group| {
         let what = format!("group `{}` in {}", group.name, group.region);
@@ -50,21 +49,4 @@ fn too_full(region: &RegionFigures) -> Option<Finding> {
             .at(least.excerpt())
             .help(format!("save {excess}, or lower `min-free`"))
     })
-}
-
-/// What grew in a region; or, where that is not known or nothing did, what is largest.
-pub(super) fn culprits(figures: &Figures, region: usize) -> Option<Note> {
-    const MOST_LISTED: usize = 5;
-    let ledger = figures.ledger.as_ref()?;
-    let item = |row: &Row, figure, shows_file: bool| Item {
-        figure: Some(figure),
-        name: row.name.to_string(),
-        file: row.file.as_deref().filter(|_| shows_file).map(str::to_owned),
-    };
-    let changes = if ledger.is_compared { ledger.changes(By::Symbol, region) } else { Vec::new() };
-    let grown = changes.iter().filter(|row| row.previous < row.size).take(MOST_LISTED);
-    let largest = ledger.symbols(region).iter().filter(|row| !row.size.is_zero()).take(MOST_LISTED);
-    Note::list("what grew", grown.map(|row| item(row, row.delta().to_string(), true))).or_else(
-        || Note::list("largest", largest.map(|row| item(row, row.size.exact(), row.has_namesake))),
-    )
 }

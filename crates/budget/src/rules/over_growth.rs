@@ -3,7 +3,7 @@
 use size_check_analysis::{Change, Kind};
 use size_check_base::{Problem, Size};
 
-use super::over_budget::culprits;
+use super::culprits::culprits;
 use super::{Results, Subject};
 use crate::{Code, Finding, Level, Older, RegionFigures};
 
@@ -38,7 +38,7 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
             let finding = Finding::new(CODE, message)
                 .region(&row.name)
                 .at(stated.excerpt())
-                .list(culprits(figures, index))
+                .list(culprits(subject, index))
                 .help(format!("save {excess}; or, if the growth is meant, raise `max-growth`"));
             results.findings.push(names.fold(finding, Finding::note));
         } else {

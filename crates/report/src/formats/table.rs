@@ -7,9 +7,9 @@ use size_check_budget::{Figures, Headroom, Standing, Status};
 use crate::layout::diagnostic::{self, Colour};
 use crate::layout::escape::{self, printable};
 use crate::layout::grid::{self, Grid, Holds};
-use crate::layout::shorten::cut;
+use crate::layout::shorten::{cut, shorten};
 use crate::layout::text::{self, wrap};
-use crate::layout::{Block, Page, Phrase, WIDTH};
+use crate::layout::{Block, Page, Phrase, WIDTH, causes};
 use crate::report::{About, Report, View};
 
 const BOLD: Style = Style::new().bold();
@@ -46,6 +46,7 @@ fn laid_out(block: &Block) -> String {
         Block::List { region, total, grid } => {
             [vec![format!("{}  {total}", paint(BOLD, &printable(region)))], lines(grid)].concat()
         }
+        Block::Causes(lines) => causes(lines),
         Block::Usage(figures) => usage(figures),
         Block::Sentences(sentences) => sentences.iter().map(paragraph).collect(),
         Block::Lines { title, lines } => [title.to_string()]
@@ -95,6 +96,28 @@ fn lines(grid: &Grid) -> Vec<String> {
     }
     let mut lines = table.lines().map(|line| line.trim_end().to_owned());
     lines.next().map(|header| paint(BOLD, &header)).into_iter().chain(lines).collect()
+}
+
+/// The figures stand under each other at the left, and the sentence is wrapped beside them.
+fn causes(lines: &[causes::Line]) -> Vec<String> {
+    let changes = || lines.iter().flat_map(|line| &line.changes);
+    let delta_width = changes().map(|it| it.1.to_string().len()).max().unwrap_or(0);
+    let region_width = changes().map(|it| it.0.chars().count().min(16)).max().unwrap_or(0);
+    let indent = delta_width + region_width + 3;
+    let room = WIDTH.saturating_sub(indent);
+    let mut shown: Vec<_> = lines.first().map(|_| paint(BOLD, "Causes")).into_iter().collect();
+    for line in lines {
+        let name = |name: &str| format!("`{}`", shorten(name, room - "``,".len()));
+        let sentence = wrap(&line.describe(name, |place| cut(&printable(place), room)), room);
+        for row in 0..sentence.len().max(line.changes.len()) {
+            let figure = line.changes.get(row).map(|(region, delta)| {
+                format!("{:>delta_width$} {}", delta.to_string(), cut(&printable(region), 16))
+            });
+            let (figure, words) = (grid::cell(figure), grid::cell(sentence.get(row)));
+            shown.push(format!("{figure:indent$}{words}").trim_end().to_owned());
+        }
+    }
+    shown
 }
 
 fn usage(figures: &Figures) -> Vec<String> {

@@ -7,7 +7,7 @@ pub(crate) mod sections;
 use std::sync::Arc;
 
 use serde::Serialize;
-use size_check_analysis::{self as analysis, Change, Kind};
+use size_check_analysis::{self as analysis, CauseKind, Change, Kind};
 use size_check_base::{self as base, Address, Delta, Excerpt, Size};
 use size_check_budget::{self as budget, GroupFigures, Headroom, RegionFigures, Status};
 
@@ -76,7 +76,18 @@ pub struct Region<'a> {
     pub previous: Option<Size>,
     pub delta: Option<Delta>,
     pub change: Option<&'static str>,
+    pub causes: Option<Vec<Cause<'a>>>,
     pub rows: Option<Vec<Row>>,
+}
+
+#[derive(Serialize)]
+pub struct Cause<'a> {
+    name: &'a str,
+    delta: Delta,
+    referenced_at: Option<String>,
+    kind: CauseKind,
+    other_symbols: usize,
+    description: String,
 }
 
 #[derive(Serialize)]
@@ -190,7 +201,24 @@ impl<'a> Region<'a> {
             previous: total.previous,
             delta: total.delta(),
             change: region.change.map(Change::name),
+            causes: region
+                .explanation
+                .as_ref()
+                .map(|it| it.causes.iter().map(Cause::from).collect()),
             rows: rows.map(|rows| rows.into_iter().map(row).collect()),
+        }
+    }
+}
+
+impl<'a> From<&'a analysis::Cause> for Cause<'a> {
+    fn from(cause: &'a analysis::Cause) -> Self {
+        Self {
+            name: &cause.name,
+            delta: cause.delta,
+            referenced_at: cause.referenced_at.as_ref().map(ToString::to_string),
+            kind: cause.kind,
+            other_symbols: cause.others,
+            description: cause.describe(|name| format!("`{name}`"), str::to_owned),
         }
     }
 }

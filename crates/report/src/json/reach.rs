@@ -82,8 +82,19 @@ pub struct Why<'a> {
     symbol: Option<&'a str>,
     size: Option<Size>,
     retained: Option<Size>,
+    inlined_copies: Option<usize>,
+    retained_together: Option<Size>,
     chain: Vec<Step<'a>>,
+    referrers: Vec<Referrer<'a>>,
     other_matches: Vec<OtherMatch<'a>>,
+}
+
+#[derive(Serialize)]
+struct Referrer<'a> {
+    name: &'a str,
+    referenced_at: Option<&'a str>,
+    via: StepKind,
+    target: &'a str,
 }
 
 #[derive(Serialize)]
@@ -149,9 +160,9 @@ impl<'a> Unused<'a> {
     }
 }
 
-impl<'a> From<&'a [reach::Kept]> for Why<'a> {
-    fn from(matches: &'a [reach::Kept]) -> Self {
-        let Some((first, others)) = matches.split_first() else { return Self::default() };
+impl<'a> From<&'a reach::Matches> for Why<'a> {
+    fn from(matches: &'a reach::Matches) -> Self {
+        let Some((first, others)) = matches.kept.split_first() else { return Self::default() };
         let chain = first.chain.steps.iter().map(|step| Step {
             name: &step.name,
             via: step.via,
@@ -166,8 +177,22 @@ impl<'a> From<&'a [reach::Kept]> for Why<'a> {
             let (via, kept_by) = (it.chain.steps.last().map(|step| step.via), it.kept_by());
             OtherMatch { name: &it.name, size: it.size, retained: it.retained, via, kept_by }
         });
-        let (size, retained, chain) = (first.size, first.retained, chain.collect());
-        Self { symbol: Some(&first.name), size, retained, chain, other_matches: others.collect() }
+        let referrers = matches.referrers.iter().map(|it| Referrer {
+            name: &it.name,
+            referenced_at: it.referenced_at.as_deref(),
+            via: it.via,
+            target: &it.target,
+        });
+        Self {
+            symbol: Some(&first.name),
+            size: first.size,
+            retained: first.retained,
+            inlined_copies: first.copies,
+            retained_together: matches.together,
+            chain: chain.collect(),
+            referrers: referrers.collect(),
+            other_matches: others.collect(),
+        }
     }
 }
 

@@ -84,9 +84,10 @@ impl Diagnostic<'_> {
         });
         let indent = "1234 = help: ".len();
         let notes = self.notes.iter().map(|note| {
-            let items = note
-                .rows()
-                .map(|(row, file)| format!("\n{}", list_item(&row, file, WIDTH - indent)));
+            let items = note.rows().map(|(row, file)| match note.has_sentences {
+                true => format!("\n{}", sentence_item(&row, WIDTH - indent)),
+                false => format!("\n{}", list_item(&row, file, WIDTH - indent)),
+            });
             Heading::NOTE.message(fold(&note.text, indent) + &items.collect::<String>())
         });
         let help = self.help.map(|help| Heading::HELP.message(fold(help, indent)));
@@ -108,6 +109,18 @@ impl Diagnostic<'_> {
 pub(crate) fn excerpt_parts(Excerpt { text, marked, .. }: &Excerpt) -> [String; 3] {
     let parts = [&text[..marked.start], &text[marked.clone()], &text[marked.end..]];
     parts.map(|part| part.split('\t').map(printable).collect::<Vec<_>>().join("\t"))
+}
+
+/// A figure, and a sentence that is wrapped beside it. Only its names in backticks are shortened.
+fn sentence_item(row: &str, width: usize) -> String {
+    let (figure, sentence) = row.split_at(row.find(" B  ").map_or(0, |at| at + " B  ".len()));
+    let width = width.saturating_sub(figure.len());
+    let parts = sentence.split('`').enumerate().map(|(index, part)| match index % 2 {
+        0 => printable(part),
+        _ => shorten(part, width.saturating_sub("``,".len())),
+    });
+    let lines = wrap(&parts.collect::<Vec<_>>().join("`"), width);
+    figure.to_owned() + &lines.join(&format!("\n{:1$}", "", figure.len()))
 }
 
 /// `row in file` on one line. Both are shortened, so that a long one leaves room for the other.

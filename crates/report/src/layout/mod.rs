@@ -1,5 +1,6 @@
 //! The parts that views are made of, and the wording that formats share.
 
+pub(crate) mod causes;
 pub(crate) mod diagnostic;
 pub(crate) mod escape;
 pub(crate) mod grid;
@@ -34,6 +35,7 @@ pub enum Block<'a> {
         total: String,
         grid: Grid,
     },
+    Causes(Vec<causes::Line<'a>>),
     /// Each region with a bar, and the flat binary.
     Usage(&'a Figures),
     /// Paragraphs with no gap between them.

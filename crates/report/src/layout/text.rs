@@ -50,7 +50,7 @@ pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
     let words = text.split(|character| {
         rest.next();
         in_code ^= character == '`';
-        let next_word = || rest.as_str().split([' ', ',', ':', ';', ')']).next().unwrap_or("");
+        let next_word = || rest.as_str().split([' ', ',', '.', ':', ';', ')']).next().unwrap_or("");
         character == ' ' && !in_code && !["B", "KiB", "MiB", "GiB"].contains(&next_word())
     });
     let mut lines: Vec<String> = Vec::new();

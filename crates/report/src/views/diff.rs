@@ -6,8 +6,10 @@ use size_check_budget::{Figures, Total};
 
 use super::top::add_caveats;
 use crate::layout::grid::{Grid, cell, names, numbers, words};
-use crate::layout::{Block, Page, rows};
+use crate::layout::{Block, Page, causes, rows};
 use crate::report::{About, View};
+
+const MOST_CAUSES: usize = 10;
 
 pub struct Diff(By);
 
@@ -26,6 +28,11 @@ impl View for Diff {
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
         let Some(figures) = &about.figures else { return Vec::new() };
         let mut blocks = vec![Block::Grid(totals(figures))];
+        if self.0 == By::Symbol {
+            let most = page.rows.min(MOST_CAUSES);
+            blocks.push(Block::Causes(causes::lines(&figures.regions, most)));
+            blocks.extend(causes::by_origin(figures, most, page.width).map(Block::Grid));
+        }
         blocks.extend(rows::lists(figures, self.0, page, |ledger, at| self.rows(ledger, at)));
         blocks.push(Block::Asides(about.qualifiers()));
         blocks

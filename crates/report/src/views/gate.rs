@@ -4,7 +4,7 @@ use size_check_analysis::{By, Ledger, Row};
 use size_check_budget::{Figures, Headroom, Verdict};
 
 use crate::layout::grid::{Grid, bytes, cell, names, numbers};
-use crate::layout::{Block, Page, rows, text};
+use crate::layout::{Block, Page, causes, rows, text};
 use crate::report::{About, View};
 
 const MOST_CHANGES: usize = 5;
@@ -17,6 +17,11 @@ impl View for Verdict {
         let Some(figures) = &about.figures else { return Vec::new() };
         let mut blocks = vec![Block::Usage(figures), Block::Asides(about.qualifiers())];
         blocks.extend(figures.groups.first().map(|_| Block::Grid(groups(figures))));
+        // A finding about growth has the causes itself.
+        let is_told = self.findings.iter().flat_map(|it| &it.notes).any(|it| it.has_sentences);
+        if !is_told && causes::add_to_rows(figures) {
+            blocks.push(Block::Causes(causes::lines(&figures.regions, MOST_CHANGES)));
+        }
         let page = &Page { rows: MOST_CHANGES, ..page.clone() };
         blocks.extend(rows::lists(figures, By::Symbol, page, |ledger, at| self.rows(ledger, at)));
         for (shown, more) in text::runs(&self.findings) {

@@ -1,49 +1,78 @@
 //! `why`: the chain that keeps a symbol in the image.
 
 use serde::Serialize;
-use size_check_analysis::reach::{Kept, Step};
+use size_check_analysis::reach::{Kept, Matches, Referrer, Step};
 use size_check_base::Size;
 
 use crate::json;
 use crate::layout::Phrase::{Name, Words};
 use crate::layout::grid::{Grid, cell, fit, more, names, numbers, words};
-use crate::layout::{Block, Page};
+use crate::layout::text::count;
+use crate::layout::{Block, Page, Phrase};
 use crate::report::{About, View};
 
-/// The symbols that match, the one that keeps the most first.
-pub struct Why(pub Vec<Kept>);
+pub struct Why(pub Matches);
 
 impl View for Why {
     fn blocks<'a>(&'a self, _: &'a About, page: &Page) -> Vec<Block<'a>> {
-        let Some((first, others)) = self.0.split_first() else { return Vec::new() };
-        let size = first.size.map_or("imported".to_owned(), Size::exact);
-        let outcome = match first.retained {
-            Some(_) if first.size.is_none() => "comes from a shared library.".to_owned(),
-            Some(bytes) => format!("and what only it keeps come to {}.", bytes.exact()),
-            None => {
-                "is reached by nothing; `size-check unused` says what would remove it.".to_owned()
-            }
-        };
+        let Matches { kept, together, referrers: all } = &self.0;
+        let Some((first, others)) = kept.split_first() else { return Vec::new() };
+        let together = together.filter(|_| !others.is_empty()).map(|bytes| {
+            let (number, bytes) = (kept.len(), bytes.exact());
+            vec![Words(format!("The {number} matches and what only they keep come to {bytes}."))]
+        });
+        let sentences = [Some(outcome(first)), shared_tail(first), together];
         let steps = &first.chain.steps;
         let blocks = [
             steps.first().map(|_| Block::Grid(chain(steps, page.width))),
-            Some(Block::Sentences(vec![vec![
-                Name(first.name.clone()),
-                Words(format!(" ({size}) {outcome}")),
-            ]])),
+            Some(Block::Sentences(sentences.into_iter().flatten().collect())),
+            all.first().map(|_| Block::Grid(referrers(all, page))),
             others.first().map(|_| Block::Grid(other_matches(others, page))),
         ];
         blocks.into_iter().flatten().collect()
     }
 
     fn json(&self) -> impl Serialize {
-        json::reach::Why::from(&self.0[..])
+        json::reach::Why::from(&self.0)
     }
+}
+
+fn outcome(kept: &Kept) -> Vec<Phrase> {
+    let size = kept.size.map_or("imported".to_owned(), Size::exact);
+    let copies = kept.copies.map(|number| format!(", inlined in {}", count(number, "place")));
+    let outcome = match kept.retained {
+        Some(_) if kept.size.is_none() => "comes from a shared library.".to_owned(),
+        Some(bytes) => format!("and what only it keeps come to {}.", bytes.exact()),
+        None => "is reached by nothing; `size-check unused` says what would remove it.".to_owned(),
+    };
+    vec![Name(kept.name.clone()), Words(format!(" ({size}{}) {outcome}", cell(copies)))]
+}
+
+fn shared_tail(kept: &Kept) -> Option<Vec<Phrase>> {
+    let (name, size) = kept.shared_tail.as_ref()?;
+    Some(vec![
+        Words(format!("Its last {} are also ", size.exact())),
+        Name(name.clone()),
+        Words(", which other code keeps.".into()),
+    ])
+}
+
+fn referrers(referrers: &[Referrer], page: &Page) -> Grid {
+    let rows = referrers.iter().take(page.rows);
+    let rows =
+        rows.map(|it| [it.via.words().into(), it.name.clone(), cell(it.referenced_at.as_ref())]);
+    let rest = referrers.get(page.rows).map(|_| more(referrers.len() - page.rows, 1));
+    let mut cells: Vec<_> = rows.chain(rest).collect();
+    fit(&mut cells, page.width);
+    Grid::new([words("Via"), names("Referrer"), names("At")], cells)
 }
 
 fn other_matches(others: &[Kept], page: &Page) -> Grid {
     let rows = others.iter().take(page.rows).map(|other| {
-        let retained = other.retained.map_or("unused".to_owned(), Size::exact);
+        let retained = match other.retained {
+            Some(_) if other.copies.is_some() => "inlined".to_owned(),
+            retained => retained.map_or("unused".to_owned(), Size::exact),
+        };
         [cell(other.size.map(Size::exact)), retained, other.name.clone(), cell(other.kept_by())]
     });
     let rest = others.get(page.rows).map(|_| more(others.len() - page.rows, 2));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use size_check_analysis::{Breakdown, By, Depth, Ledger, MapUse};
+use size_check_analysis::{Breakdown, By, Depth, Image, Ledger, MapUse};
 use size_check_base::Problem;
 use size_check_budget::{Baseline, BaselineImage, Figures, Older, Status};
 use size_check_report::views::Diff;
@@ -62,12 +62,13 @@ fn of_image(loaded: &Loaded, older: &Older, by: By, options: &Options) -> PerIma
         let lacks_map = older.contents().is_some_and(|older| !older.evidence.map);
         let owners =
             image.owners(Depth::Files, if lacks_map { MapUse::Without } else { MapUse::With })?;
-        compare(owners.contents.clone(), older, by, about)
+        compare(Some(image), owners.contents.clone(), older, by, about)
     })
 }
 
 /// Unlike the gate, a diff accounts for every byte of a new image.
 fn compare(
+    image: Option<&Image>,
     contents: Arc<Breakdown>,
     older: &Older,
     by: By,
@@ -78,6 +79,7 @@ fn compare(
         Some(older) => Ledger::against(older.clone(), contents)?,
         None => Ledger::of_new_image(contents),
     });
+    about.figures.iter_mut().for_each(|figures| figures.explain(image));
     Ok(Diff::new(by, about))
 }
 
@@ -129,7 +131,7 @@ fn of_saved(
         let older = older.of(name.as_deref()).unwrap_or_default();
         let (name, figures) = (name.clone().unwrap_or("image".into()), Figures::of_saved(contents));
         let mut about = About { name, figures: Some(figures), ..About::default() };
-        let answer = compare(contents.clone(), &older, by, &mut about);
+        let answer = compare(None, contents.clone(), &older, by, &mut about);
         PerImage { answer: answer.map_err(|problem| about.problems.push(problem)).ok(), about }
     });
     Ok(Report { gone: older.gone(&names), ..Report::of_images(images.collect()) })

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use size_check_analysis::reach::near_misses;
-use size_check_analysis::{Image, MapUse, Pattern, Stripped};
+use size_check_analysis::{Image, Pattern, Stripped};
 use size_check_base::Problem;
 use size_check_budget::Status;
 use size_check_report::PerImage;
@@ -23,14 +23,14 @@ pub struct WhyOptions {
 pub fn run(WhyOptions { symbol, options }: &WhyOptions) -> Status {
     Output::new(options).publish(|| {
         let mut report = Project::open(options)?.ask(|image, about| {
-            let matches = image.reach(MapUse::With)?.what_keeps(symbol);
+            let matches = image.what_keeps(symbol)?;
             // A chain is the same with and without regions.
             about.estimate = None;
-            about.problems.extend(matches.is_empty().then(|| lacks_symbol(image, symbol)));
+            about.problems.extend(matches.kept.is_empty().then(|| lacks_symbol(image, symbol)));
             Ok(Why(matches))
         });
         // One of several images may lack the symbol, as long as another has it.
-        let has_it = |image: &PerImage<Why>| Some(!image.answer.as_ref()?.0.is_empty());
+        let has_it = |image: &PerImage<Why>| Some(!image.answer.as_ref()?.0.kept.is_empty());
         if report.images.iter().any(|image| has_it(image) == Some(true)) {
             report.images.retain(|image| has_it(image) != Some(false));
         }
@@ -52,9 +52,8 @@ pub(super) fn lacks_symbol(image: &Image, typed: &str) -> Problem {
             _ if image.stripped().iter().any(may_be) => {
                 "it may be among the local symbols, which were stripped; link without `-x`".into()
             }
-            [] => {
-                "it was inlined or is not linked in; a pattern such as `*name*` matches more".into()
-            }
+            [] => "it left no code, or is not linked in; a pattern such as `*name*` matches more"
+                .into(),
             names => format!("did you mean `{}`?", names.join("`, `")),
         },
     )

@@ -52,6 +52,10 @@ Tightest: `FLASH` of `app`, at **71%** of its limit, 572 B left. Compared with `
 | `app` | `FLASH` | 1,428 B | **+1,000 B** | 2.0 KiB | 572 B | `████████░░` 71% |
 | `app` | `RAM` | 224 B | 0 B | 64 KiB | 63.8 KiB | `█░░░░░░░░░` 0% |
 
+Why `app` changed:
+
+- **+1,000 B** `FLASH`: `crc`
+
 <details><summary><code>app</code>: what changed</summary>
 
 `FLASH` +1,000 B
@@ -157,7 +161,7 @@ fn github_gets_annotations_from_the_top_of_the_repository_and_a_step_summary() {
     gate.current_dir(project.path("board")).env("GITHUB_STEP_SUMMARY", project.path("summary.md"));
     let log = Run::of(gate.args(["--format", "github"])).expect_status(1).stdout;
     let start = "::error title=size-check%3A a%2Cb%3A over-budget,file=board/budgets.toml,line=4,\
-        col=21,endColumn=24::FLASH is 428 B over its budget: it uses 428 B of 0 B%0Anote: largest:%0A";
+        col=21,endColumn=24::FLASH is 428 B over its budget: it uses 428 B of 0 B%0Anote: what keeps";
     assert!(log.lines().last().unwrap().starts_with(start), "{log}");
     let summary = project.read_text("summary.md");
     assert!(summary.starts_with("an earlier step\n\n<!-- size-check -->\n### ❌"), "{summary}");

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod against;
 mod baseline;
+mod causes;
 mod diff;
 #[cfg(unix)]
 mod isolation;

@@ -88,6 +88,82 @@ fn what_goes_with_a_symbol_is_what_only_it_keeps() {
     }
 }
 
+/// Each as `via name`.
+fn referrers(report: &Value) -> Vec<String> {
+    let all = list(report, "referrers").iter();
+    let mut all: Vec<_> =
+        all.map(|it| format!("{} {}", text(it, "via"), text(it, "name"))).collect();
+    all.sort();
+    all
+}
+
+#[test]
+fn every_referrer_is_listed_and_matches_keep_what_they_share() {
+    let sections = [
+        function(THUMB, "main", &["log_info", "task"]),
+        Section::function("task")
+            .load_address("table")
+            .call("log_info")
+            .instructions(returns(THUMB)),
+        Section::new(".rodata.table", "a").symbol(Symbol::object("table")).address("log_error"),
+        function(THUMB, "log_info", &["format"]),
+        function(THUMB, "log_error", &["format", "log_info"]),
+        Section::function("format").nops(998).instructions(returns(THUMB)),
+        function(THUMB, "dead", &["log_info"]),
+    ];
+    for project in linked(&program(THUMB, sections), SCRIPT, &[]) {
+        let one = why(&project, "log_info", WITH_MAP);
+        assert_eq!(referrers(&one), ["call log_error", "call main", "call task"]);
+        assert_eq!([&one["retained"], &one["retained_together"]], [6, 6]);
+        let both = why(&project, "log_*", WITH_MAP);
+        assert_eq!(referrers(&both), ["call main", "call task", "guessed-pointer table"]);
+        assert_eq!(both["retained_together"], 6 + 10 + 1000);
+    }
+}
+
+#[test]
+fn an_entry_point_that_runs_into_another_keeps_no_less_than_its_size() {
+    let routine = Section::new(".text.add", "ax")
+        .aligned(4)
+        .symbol(Symbol::function("subtract").sized(634))
+        .nops(4)
+        .symbol(Symbol::function("add").sized(630))
+        .nops(628)
+        .instructions(returns(THUMB));
+    let sections = [function(THUMB, "main", &["subtract", "add"]), routine];
+    for project in linked(&program(THUMB, sections), SCRIPT, &[]) {
+        let report = why(&project, "subtract", WITH_MAP);
+        assert_eq!([&report["size"], &report["retained"]], [634, 634]);
+        let shown = size_check(&project, &["why", "subtract", "fw.elf"]).expect_status(0).stdout;
+        assert!(shown.contains("Its last 630 B are also `add`"), "{shown}");
+    }
+}
+
+#[test]
+fn without_a_map_constants_with_no_symbol_are_not_taken_for_one() {
+    // The linker drops these labels, as it does those of Rust's strings and virtual tables.
+    let constant = |name: &str| {
+        Section::new(&format!(".rodata.{name}"), "a")
+            .aligned(4)
+            .symbol(Symbol::object(name).local())
+    };
+    let sections = [
+        Section::function("main").load_address(".Ltext").call("far").instructions(returns(THUMB)),
+        function(THUMB, "far", &["print"]),
+        Section::function("print").load_address(".Lvtable").instructions(returns(THUMB)),
+        function(THUMB, "fmt", &[]),
+        constant(".Ltext").bytes(b"overrun\0"),
+        constant(".Lvtable").word(4).address("fmt"),
+        constant(".Lother").bytes(b"nobody's"),
+    ];
+    for project in linked(&program(THUMB, sections), SCRIPT, &[]) {
+        project.objcopy(&["-N", ".Ltext", "-N", ".Lvtable", "-N", ".Lother", "fw.elf"]);
+        let report = why(&project, "fmt", ELF_ALONE);
+        assert_eq!(chain(&report)[1..4], ["call main", "call far", "call print"]);
+        assert_eq!(referrers(&report), ["guessed-pointer print"]);
+    }
+}
+
 #[test]
 fn a_name_may_be_plain_demangled_or_a_pattern_and_a_near_miss_gets_a_suggestion() {
     let [fir, iir] = ["_ZN3dsp3firEPfi", "_ZN3dsp3iirEv"];

@@ -46,6 +46,8 @@ use symbols::Claim;
 
 pub struct Attribution {
     pub evidence: Evidence,
+    /// Those outside the toolchain's units, if it was made to the depth of files from DWARF.
+    pub(crate) inlines: Option<Inlines>,
     /// Whether it was made to the depth of files.
     has_files: bool,
     /// The files that DWARF names.
@@ -106,6 +108,7 @@ impl Attribution {
         let mut attribution = Self {
             sections: sections.collect(),
             thunk_targets: layout.placed.iter().zip(&claims).filter_map(thunk_targets).collect(),
+            inlines: None,
             has_files: depth == Depth::Files,
             has_own_sources: sources.has_own_files,
             source_files: sources.files,
@@ -122,6 +125,7 @@ impl Attribution {
             let inlines = Inlines::outside_toolchain(elf, project)?;
             attribution.source_files.extend(inlines.paths().cloned());
             inlined::charge(layout, &inlines, &sources::overlaid(&claims), &mut attribution);
+            attribution.inlines = Some(inlines);
         }
         constants::charge(layout, &claims, inputs, &objects, &mut attribution);
         if attribution.evidence.dwarf {
@@ -139,7 +143,7 @@ impl Attribution {
         Some(&self.piece_at(section, address)?.owner)
     }
 
-    fn piece_at(&self, section: SectionId, address: Address) -> Option<&OwnedRange> {
+    pub(crate) fn piece_at(&self, section: SectionId, address: Address) -> Option<&OwnedRange> {
         let pieces = self.pieces(section);
         let piece = pieces.get(pieces.partition_point(|piece| piece.range.end <= address))?;
         piece.range.contains(address).then_some(piece)

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use size_check_base::{Problem, Size};
 
 use super::lineage::renamed_regions;
-use super::{By, Comparison, Row, changed};
-use crate::owners::{Breakdown, RegionBytes};
+use super::{By, Comparison, Row, RowName, changed};
+use crate::owners::{Breakdown, Entry, Owner, RegionBytes};
 
 pub struct Ledger {
     /// The build as it was measured.
@@ -126,6 +126,17 @@ impl Ledger {
              in strings for nobody; save it again to see their owners"
                 .into()
         })
+    }
+
+    /// Whether the rows say whose the strings and other constants are.
+    pub(crate) fn names_referrers(&self) -> bool {
+        !self.contents.lacks_charges && !self.comparison.is_coarse
+    }
+
+    /// The row that a constant of [`Self::measured`] is in, where they do not.
+    pub(crate) fn row_without_referrer(&self, entry: &Entry) -> RowName {
+        let owner = Owner { charge: None, ..entry.owner.clone() };
+        self.comparison.content_name(&Entry { owner, ..entry.clone() })
     }
 
     pub fn previous_bin_size(&self) -> Option<Size> {

@@ -19,12 +19,13 @@ use size_check_base::{Address, Size};
 use size_check_elf::{Compilation, Elf, Processor, RelocationTarget, SectionId};
 use size_check_linker::{InputFile, LinkOptions};
 
-use super::digraph::{Digraph, Edges, NodeId};
+use super::digraph::{Digraph, Edge, Edges, NodeId};
 use super::{Root, Via};
 use crate::inputs::{Input, Inputs, NamedObject, Objects, Units};
 use crate::layout::Layout;
 pub(super) use keep::{Keeps, selects, words};
-pub(super) use pieces::{Content, Piece, Pieces};
+pub(crate) use pieces::Piece;
+pub(super) use pieces::{Content, Pieces};
 pub(super) use ranges::stem;
 pub(super) use roots::knows_script;
 use targets::Bias;
@@ -135,6 +136,25 @@ impl<'a> Builder<'_, 'a> {
         *self.imports.entry(name).or_insert_with(|| self.edges.add_node())
     }
 
+    /// Adds an edge to the piece `to`, which holds `target`.
+    fn refer(
+        &mut self,
+        from: NodeId,
+        (to, target): (NodeId, Address),
+        via: Via,
+        site: Option<u32>,
+    ) {
+        let landing = self.offset_in_unnamed(to, target);
+        self.edges.push(Edge { from, to, via, site, landing });
+    }
+
+    /// None unless `node` is a piece with no symbol, which may hold several objects.
+    fn offset_in_unnamed(&self, node: NodeId, address: Address) -> Option<u32> {
+        let piece = self.pieces.all.get(node.piece()?)?;
+        let offset = (piece.content == Content::Unnamed).then(|| address - piece.range.start)?;
+        offset.0.try_into().ok()
+    }
+
     fn add_dynamic_references(&mut self) {
         for symbol in self.elf.dynamic_symbols() {
             match symbol.address.map(|address| self.pieces.node_at(address)) {
@@ -166,7 +186,14 @@ impl<'a> Builder<'_, 'a> {
                     }
                     RelocationTarget::InPlace => None,
                 };
-                to.inspect(|&to| self.edges.add(from, to, via));
+                let site = self.offset_in_unnamed(from, relocation.site);
+                match (to, relocation.target) {
+                    (Some(to), RelocationTarget::Address(target)) => {
+                        self.refer(from, (to, target), via, site)
+                    }
+                    (Some(to), _) => self.edges.add_at(from, to, via, site),
+                    (None, _) => {}
+                }
             }
         }
     }

@@ -67,8 +67,8 @@ impl<'a> Symbols<'a> {
         parts.collect()
     }
 
-    /// For each node: its symbol or -1, its size, the number of its edges, and then each edge as
-    /// three times its target plus its weakness. It knows the symbols that [`Self::parts`] has met.
+    /// For each node: its symbol or -1, its size, the number of its edges, and then their
+    /// targets. It knows the symbols that [`Self::parts`] has met.
     pub fn references(&self, nodes: &[(OutlineNode, Option<Owner>)]) -> Vec<i64> {
         // A diff may do without the map file, and so know other files than the nodes do.
         let mut by_name = HashMap::new();
@@ -81,8 +81,7 @@ impl<'a> Symbols<'a> {
         };
         let nodes = nodes.iter().flat_map(|(node, owner)| {
             let symbol = owner.as_ref().and_then(symbol_of).unwrap_or(-1);
-            let edges =
-                node.edges.iter().map(|&(to, weakness)| 3 * to as i64 + i64::from(weakness));
+            let edges = node.edges.iter().map(|&to| to as i64);
             [symbol, node.size.0 as i64, node.edges.len() as i64].into_iter().chain(edges)
         });
         nodes.collect()

@@ -8,7 +8,7 @@ use crate::layout::escape::{self, printable};
 use crate::layout::grid::{Grid, cell};
 use crate::layout::{Block, Page, Phrase};
 use crate::report::{Report, View};
-use syntax::{block, code, gone, table};
+use syntax::{block, causes, code, gone, table};
 
 /// A browser wraps what is wider.
 const LIST_WIDTH: usize = 170;
@@ -37,6 +37,7 @@ fn laid_out(part: &Block) -> String {
         Block::List { region, total, grid } => {
             format!("{} **{total}**\n\n{}", code(region), table(grid))
         }
+        Block::Causes(lines) => causes(lines),
         Block::Usage(figures) => table(&Grid::usage(figures)),
         Block::Sentences(sentences) => {
             let paragraphs = sentences.iter().map(|phrases| Phrase::join(phrases, code));

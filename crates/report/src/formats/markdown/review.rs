@@ -8,13 +8,13 @@ use size_check_analysis::{By, Change};
 use size_check_base::Delta;
 use size_check_budget::{Headroom, Level, RegionFigures, Status, Verdict};
 
-use super::syntax::{block, code, gone, table, table_lines};
+use super::syntax::{self, block, code, gone, table, table_lines};
 use crate::layout::diagnostic::{self, Colour};
 use crate::layout::escape::{markup, printable};
 use crate::layout::grid::{self, Grid, bytes, cell, names, numbers, words};
 use crate::layout::shorten::cut;
 use crate::layout::text::{self, count};
-use crate::layout::{Page, rows};
+use crate::layout::{Page, causes, rows};
 use crate::lead::Lead;
 use crate::report::{About, Report, View};
 
@@ -23,6 +23,7 @@ const MARKER: &str = "<!-- size-check -->";
 /// GitHub refuses a comment of more than 65,536 characters. This leaves some for the last words.
 const ROOM: usize = 64_000;
 const BAR_WIDTH: usize = 10;
+const MOST_CAUSES: usize = 5;
 const MOST_LISTED: usize = 10;
 
 struct Comment {
@@ -172,7 +173,7 @@ fn change(delta: Option<Delta>, change: Option<Change>) -> String {
     }
 }
 
-/// What changed, or with no baseline what is largest; then the notes and what is allowed.
+/// The causes, in plain sight. Folded away is what changed, or with no baseline what is largest; then the notes and what is allowed.
 fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
     let figures = about.figures.as_ref()?;
     let is_compared = figures.bin.previous.is_some();
@@ -187,7 +188,13 @@ fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
         let grid = rows::grid(region, listed, By::Symbol, page);
         (!listed.is_empty()).then(|| format!("{heading}\n\n{}", table(&grid)))
     };
-    let mut blocks: Vec<_> = figures.regions.iter().enumerate().filter_map(list).collect();
+    let origins = causes::by_origin(figures, page.rows, page.width).map(|grid| table(&grid));
+    let lists = figures.regions.iter().enumerate().filter_map(list);
+    let mut blocks: Vec<_> = origins.into_iter().chain(lists).collect();
+    let causes = causes::lines(&figures.regions, MOST_CAUSES);
+    let causes = causes
+        .first()
+        .map(|_| format!("\nWhy {} changed:\n\n{}\n", code(&about.name), syntax::causes(&causes)));
     let topic = match (blocks.is_empty(), is_compared) {
         (true, _) => "notes",
         (false, true) => "what changed",
@@ -203,7 +210,8 @@ fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
     (!blocks.is_empty()).then(|| {
         let body = blocks.join("\n\n");
         format!(
-            "\n<details><summary><code>{name}</code>: {topic}</summary>\n\n{body}\n\n</details>\n"
+            "{}\n<details><summary><code>{name}</code>: {topic}</summary>\n\n{body}\n\n</details>\n",
+            cell(causes)
         )
     })
 }

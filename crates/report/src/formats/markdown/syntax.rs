@@ -1,9 +1,10 @@
 //! GitHub's Markdown. Users' text goes into code spans and blocks, where nothing is a tag, a link,
 //! an emoji or a mention; a backslash would not stop the last three.
 
+use crate::layout::causes::Line;
 use crate::layout::escape::printable;
 use crate::layout::grid::{Grid, Holds};
-use crate::layout::shorten::cut;
+use crate::layout::shorten::{cut, shorten};
 
 const LONGEST_NAME: usize = 200;
 
@@ -52,6 +53,18 @@ fn name_cell(name: &str) -> String {
     let (indent, name) = name.strip_prefix("  ").map_or(("", name), |rest| ("&emsp;", rest));
     // A bar ends the cell even in a code span, and parsers differ on a backslash ahead of its own.
     indent.to_owned() + &code(name).replace(r"\|", "\\\u{2060}|").replace('|', r"\|")
+}
+
+/// A list item for each cause.
+pub(super) fn causes(lines: &[Line]) -> String {
+    const WIDEST_NAME: usize = 90;
+    let items = lines.iter().map(|line| {
+        let changes =
+            line.changes.iter().map(|(region, delta)| format!("**{delta}** {}", code(region)));
+        let sentence = line.describe(|name| code(&shorten(name, WIDEST_NAME)), code);
+        format!("- {}: {sentence}", changes.collect::<Vec<_>>().join(", "))
+    });
+    items.collect::<Vec<_>>().join("\n")
 }
 
 /// The sentence about the images that only the baseline has.

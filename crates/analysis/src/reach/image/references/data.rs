@@ -96,8 +96,9 @@ impl Scanner<'_, '_, '_> {
                     Content::Unnamed | Content::Function if is_bound() => Via::Nearby,
                     _ => Via::Pointer,
                 };
-                self.guess(from, value, via, None);
-                add_end_pointer(self.builder, from, value, None);
+                let site = self.builder.offset_in_unnamed(from, site);
+                self.guess(from, value, via, site);
+                add_end_pointer(self.builder, from, value, site);
                 if piece.content == Content::Variable {
                     add_biased_pointer(self.builder, from, value, Bias::Stored, None);
                 }
@@ -121,10 +122,11 @@ impl Scanner<'_, '_, '_> {
                 let hit = pieces.may_hold(value).then(|| pieces.at(value)).flatten();
                 let Some((to, piece)) = hit else { continue };
                 let is_start = starts_symbol(self.builder, piece, value);
+                let site = self.builder.offset_in_unnamed(from, Address::new(site));
                 if is_start && value >= SMALL_NUMBERS_END {
-                    self.builder.edges.add(from, to, Via::Pointer);
+                    self.builder.edges.add_at(from, to, Via::Pointer, site);
                 } else if is_start || piece.content != Content::Function {
-                    self.builder.edges.add(from, to, Via::Nearby);
+                    self.builder.edges.add_at(from, to, Via::Nearby, site);
                 }
             }
         }

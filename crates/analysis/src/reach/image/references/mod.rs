@@ -225,7 +225,7 @@ impl<'a> Scanner<'_, '_, 'a> {
     /// Adds the edge to whatever lies at `target`.
     fn exact(&mut self, from: NodeId, target: Address, via: Via, site: Option<u32>) {
         if let Some(to) = self.builder.pieces.node_at(target) {
-            self.builder.edges.add_at(from, to, via, site);
+            self.builder.refer(from, (to, target), via, site);
         }
     }
 
@@ -242,7 +242,7 @@ impl<'a> Scanner<'_, '_, 'a> {
         if let Some((to, piece)) = hit {
             let is_certain = matches!(usage, Usage::Base | Usage::Relative);
             if is_certain || can_refer(self.builder, piece, value) {
-                self.builder.edges.add_at(from, to, Via::Address, site);
+                self.builder.refer(from, (to, value), Via::Address, site);
                 self.anchored(from, to, value, reach, site);
             } else if value == piece.range.start && value >= SMALL_NUMBERS_END {
                 // Code that copies a Thumb function clears the lowest bit of its address.
@@ -276,14 +276,16 @@ impl<'a> Scanner<'_, '_, 'a> {
         let pieces = &self.builder.pieces.all[block.clone()];
         let first = pieces.partition_point(|piece| piece.range.end <= value.back(reach[0]));
         let end = pieces.partition_point(|piece| piece.range.start <= value + reach[1]);
+        // Only a map shows where the variables of one object end.
+        let via = if self.builder.inputs.has_map() { Via::Pointer } else { Via::Beside };
         let edges = &mut self.builder.edges;
         if end - first <= MOST_ANCHORED {
             let nodes = (block.start + first..block.start + end).map(NodeId::of_piece);
-            nodes.for_each(|node| edges.add_at(from, node, Via::Pointer, site));
+            nodes.for_each(|node| edges.add_at(from, node, via, site));
         } else {
             let hub = self.block_hubs.entry(block.start);
             let hub = *hub.or_insert_with(|| edges.add_hub(block.map(NodeId::of_piece)));
-            edges.add_at(from, hub, Via::Pointer, site);
+            edges.add_at(from, hub, via, site);
         }
     }
 
@@ -292,7 +294,7 @@ impl<'a> Scanner<'_, '_, 'a> {
         if let Some((to, piece)) = self.builder.pieces.at(value)
             && can_refer(self.builder, piece, value)
         {
-            self.builder.edges.add_at(from, to, via, site);
+            self.builder.refer(from, (to, value), via, site);
         }
     }
 
@@ -305,7 +307,8 @@ impl<'a> Scanner<'_, '_, 'a> {
             if let RelocationTarget::Symbol(start) = relocation.target
                 && let Some(to) = self.builder.pieces.node_at(start)
             {
-                self.builder.edges.add(from, to, Via::Address);
+                let site = self.builder.offset_in_unnamed(from, relocation.site);
+                self.builder.edges.add_at(from, to, Via::Address, site);
             }
         }
     }

@@ -73,6 +73,7 @@
  * @property {Standing} standing
  * @property {Delta | null} delta
  * @property {"new" | "gone" | null} change
+ * @property {{ delta: Delta, text: string }[]} causes They add up to `delta`.
  * @property {Figure | null} maxGrowth
  * @property {Figure | null} stackAndHeap
  * @property {Stretch[]} stretches
