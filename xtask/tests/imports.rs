@@ -10,10 +10,6 @@ use std::path::Path;
 /// For each module, the modules that it imports from, each with a file that does so.
 type Imports = BTreeMap<String, BTreeMap<String, String>>;
 
-/// The folders that still are in a circle, as docs/architecture.md says. `Elf` holds their types,
-/// and they add methods to `Elf`. The test fails once one is free, so that this list only shrinks.
-const NOT_YET_FREE: [&str; 2] = ["elf/arch", "elf/dwarf"];
-
 #[test]
 fn no_circle_of_imports_crosses_a_folder() {
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates");
@@ -25,7 +21,7 @@ fn no_circle_of_imports_crosses_a_folder() {
             found.insert(format!("{}/{module}", folder.file_name().display()), circle);
         }
     }
-    assert!(found.keys().eq(NOT_YET_FREE), "these folders are in a circle: {found:#?}");
+    assert!(found.is_empty(), "these folders are in a circle: {found:#?}");
 }
 
 #[test]

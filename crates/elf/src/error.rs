@@ -2,8 +2,10 @@
 
 use size_check_base::Problem;
 
-use crate::dwarf::MAX_UNPACKED;
 use crate::segment::MAX_SEGMENTS;
+
+/// The most DWARF that compressed sections may unpack to.
+pub(crate) const MAX_UNPACKED: size_check_base::Size = size_check_base::Size::mib(512);
 
 /// Each message continues a sentence that starts with the file's name.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -4,6 +4,7 @@
 //! Symbols and DWARF are read from the borrowed bytes only when asked for.
 
 mod arch;
+mod debug_info;
 mod dwarf;
 mod error;
 mod file;
@@ -16,21 +17,23 @@ mod segment;
 mod symbol;
 mod tables;
 mod unwind;
+mod unwind_index;
 
 pub use arch::{
-    Architecture, Boot, Code, Flow, IndexEntry, Instruction, Processor, Reference, StackChange,
-    Unwinding, Usage, prel31,
+    Architecture, Boot, Code, Flow, Instruction, MarkKind, Processor, Reference, StackChange, Usage,
 };
+pub use debug_info::{DebugInfo, Definition, SourceLine, Unit};
 pub use dwarf::{
-    Compilation, DebugInfo, Definition, FileId, Function, FunctionId, Inlining, Instance,
-    InstanceId, Position, SourceLine, Stretch, Unit,
+    Compilation, Field, FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position,
+    Stretch,
 };
 pub use error::Error;
 pub use file::{Elf, Linker};
-pub use marks::{Mark, MarkKind};
+pub use marks::Mark;
 pub use object_file::{ObjectFile, ObjectPlace, ObjectRelocation, ObjectSymbol, ObjectSymbolRole};
 pub use relocation::{DynamicRelocations, DynamicSymbol, Relocation, RelocationTarget};
 pub use section::{Section, SectionId, SectionType};
 pub use segment::{Segment, SegmentType};
 pub use symbol::{Binding, Symbol, SymbolKind, SymbolPlace, SymbolUnit};
 pub use unwind::{FrameRecord, FrameRecordKind, caught_types};
+pub use unwind_index::{IndexEntry, Unwinding, prel31};

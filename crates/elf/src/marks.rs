@@ -3,7 +3,7 @@
 use size_check_base::Address;
 
 use crate::arch::Undecoded;
-use crate::{Elf, Processor, SectionId, SymbolKind, SymbolPlace};
+use crate::{Elf, MarkKind, Processor, SectionId, SymbolKind, SymbolPlace};
 
 /// Says what the bytes are, from its address to the next mark of its section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,15 +13,6 @@ pub struct Mark {
     pub kind: MarkKind,
     /// The index of the STT_FILE symbol that it follows.
     pub object: Option<usize>,
-}
-
-/// An empty input section leaves a second mark at one address. The later variant then counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum MarkKind {
-    Data,
-    /// Instructions that [`Processor`] cannot read, such as Arm state beside Thumb.
-    UndecodedCode,
-    Code,
 }
 
 impl Elf<'_> {

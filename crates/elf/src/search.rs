@@ -5,17 +5,14 @@
 
 use std::collections::HashSet;
 
-use memchr::memmem;
 use object::Endian;
 use size_check_base::{Address, AddressRange, Size};
 
-use crate::arch::Undecoded;
+use crate::arch::{OPERAND_REACH, Undecoded, occurrences};
 use crate::{Elf, Processor, Section};
 
 const EVERYWHERE: AddressRange =
     AddressRange { start: Address::new(0), end: Address::new(u64::MAX) };
-/// How many bytes the instructions that build one address may be spread over.
-pub(crate) const OPERAND_REACH: usize = 64;
 
 impl Elf<'_> {
     /// Whether [`Elf::refers_to`] also sees the addresses that instructions build.
@@ -96,18 +93,4 @@ impl Elf<'_> {
         let operands = self.architecture.processor.map(search).into_iter().flatten();
         words.chain(operands.map(address)).filter(move |&site| sites.contains(site))
     }
-}
-
-/// Every offset of `needle`, also where one overlaps the next.
-pub(crate) fn occurrences<const N: usize>(
-    bytes: &[u8],
-    needle: [u8; N],
-) -> impl Iterator<Item = usize> {
-    let finder = memmem::Finder::new(&needle).into_owned();
-    let mut from = 0;
-    std::iter::from_fn(move || {
-        let found = from + finder.find(&bytes[from..])?;
-        from = found + 1;
-        Some(found)
-    })
 }

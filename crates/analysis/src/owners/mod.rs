@@ -14,5 +14,6 @@ pub use breakdown::{Breakdown, Entry, RegionBytes};
 pub use inlines::{Frame, InlinedCopy, Inlines};
 pub use lines::Lines;
 pub use rows::{
-    Account, By, Change, Ledger, Part, Row, RowName, Selection, SymbolKey, pair_images,
+    Account, By, Change, Ledger, Part, Row, RowName, Selection, SymbolKey, open_variables,
+    pair_images,
 };

@@ -11,18 +11,31 @@ mod x86;
 
 use std::fmt;
 
+use memchr::memmem;
 use object::{Endianness, elf};
 use size_check_base::{Address, AddressRange, Size};
 
-use crate::{MarkKind, Section};
+use crate::Section;
 pub use flow::{Flow, Instruction, StackChange};
 pub use references::{Code, Reference, Usage};
-pub use thumb::unwind::{IndexEntry, Unwinding, prel31};
 
 type Describe = fn(&[Section], Endianness) -> Architecture;
 
 const PROCESSORS: &[(elf::Machine, Describe)] =
     &[(elf::EM_ARM, thumb::describe), (elf::EM_X86_64, x86::describe)];
+
+/// How many bytes the instructions that build one address may be spread over.
+pub(crate) const OPERAND_REACH: usize = 64;
+
+/// What a mapping symbol says. An empty input section leaves a second mark at one address.
+/// The later variant then counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MarkKind {
+    Data,
+    /// Instructions that [`Processor`] cannot read, such as Arm state beside Thumb.
+    UndecodedCode,
+    Code,
+}
 
 /// Reads the machine code of one family of processors.
 pub trait Processor: fmt::Debug + Sync {
@@ -172,4 +185,18 @@ impl fmt::Display for Architecture {
             None => write!(f, "ELF machine {}", self.machine),
         }
     }
+}
+
+/// Every offset of `needle`, also where one overlaps the next.
+pub(crate) fn occurrences<const N: usize>(
+    bytes: &[u8],
+    needle: [u8; N],
+) -> impl Iterator<Item = usize> {
+    let finder = memmem::Finder::new(&needle).into_owned();
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let found = from + finder.find(&bytes[from..])?;
+        from = found + 1;
+        Some(found)
+    })
 }

@@ -2,66 +2,25 @@
 
 mod compilation;
 mod declarations;
+mod fields;
 mod inlining;
 mod ranges;
 mod sections;
+mod types;
 mod unit;
 mod walk;
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
-use std::sync::Arc;
 
-use size_check_base::{Address, AddressRange};
+use size_check_base::{Address, Size};
 
-use crate::{Elf, Error};
+use crate::{DebugInfo, Definition, Elf, Error, SourceLine, Unit};
 pub use compilation::Compilation;
+pub use fields::Field;
 pub use inlining::{
     FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position, Stretch,
 };
-pub(crate) use sections::MAX_UNPACKED;
-
-#[derive(Debug, Default)]
-pub struct DebugInfo {
-    pub units: Vec<Unit>,
-    /// What the linker discarded is left out, also where it seems to lie at address 0.
-    pub definitions: Vec<Definition>,
-    /// Not so with `-g1` or with line tables only, which leave out static variables too.
-    pub has_types: bool,
-}
-
-/// A compile unit. Its paths, like all here, have `/` between their parts, and no `.` or `..`
-/// that can be resolved.
-#[derive(Debug)]
-pub struct Unit {
-    /// None where a unit stands for no one file, as in Rust and in GCC's LTO.
-    pub source: Option<Arc<str>>,
-    /// The compiler's working directory.
-    pub folder: String,
-    /// Its code, less the ranges that start at 0.
-    pub ranges: Vec<AddressRange>,
-}
-
-/// A function, a part of one, or a variable.
-#[derive(Clone, Debug)]
-pub struct Definition {
-    pub address: Address,
-    /// An index in [`DebugInfo::units`].
-    pub unit: usize,
-    pub file: Option<Arc<str>>,
-    pub line: Option<u64>,
-    pub rust_crate: Option<Arc<str>>,
-    /// As the symbol table would have it.
-    pub name: Option<Arc<str>>,
-    /// GCC gives a C++ static no linkage name, and its plain name lacks its namespace.
-    pub has_partial_name: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SourceLine {
-    pub file: String,
-    pub line: u64,
-}
+use types::Types;
 
 impl Elf<'_> {
     pub fn has_dwarf(&self) -> bool {
@@ -90,6 +49,31 @@ impl Elf<'_> {
         inlining::read(self, &sections::borrow(self, &sections), &wanted).map_err(damaged)
     }
 
+    fn with_types<T>(&self, read: impl FnOnce(&mut Types) -> gimli::Result<T>) -> Result<T, Error> {
+        let sections = sections::unpack(self)?;
+        read(&mut Types::new(&sections::borrow(self, &sections)).map_err(damaged)?).map_err(damaged)
+    }
+
+    /// The name of each in the source, with its generic arguments.
+    pub fn plain_names(&self, definitions: &[&Definition]) -> Result<Vec<Option<String>>, Error> {
+        self.with_types(|types| definitions.iter().map(|it| types.name_of(it.entry)).collect())
+    }
+
+    /// The fields of each variable, which has the given size. One whose own type hides what it
+    /// holds is read as an array of the struct that `stand_in` accepts for its index, if any.
+    pub fn fields(
+        &self,
+        variables: &[(&Definition, Size)],
+        stand_in: impl Fn(usize, &str) -> bool,
+    ) -> Result<Vec<Vec<Field>>, Error> {
+        self.with_types(|types| {
+            let of_variable = |(index, &(variable, size)): (usize, &(&Definition, Size))| {
+                fields::of_variable(types, variable.entry, size, &|name| stand_in(index, name))
+            };
+            variables.iter().enumerate().map(of_variable).collect()
+        })
+    }
+
     /// Where the functions and variables at `addresses` are defined. A finding is valid without
     /// its line, so missing or damaged DWARF yields none, and no error.
     pub fn definitions(&self, addresses: &HashSet<Address>) -> HashMap<Address, SourceLine> {
@@ -110,10 +94,4 @@ impl Elf<'_> {
 
 fn damaged(cause: gimli::Error) -> Error {
     Error::Damaged { place: "its DWARF", cause: cause.to_string() }
-}
-
-impl fmt::Display for SourceLine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
-    }
 }

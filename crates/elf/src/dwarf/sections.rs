@@ -7,9 +7,8 @@ use gimli::{Dwarf, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
 use object::{Endian, elf};
 use size_check_base::Size;
 
+use crate::error::MAX_UNPACKED;
 use crate::{Elf, Error, Section};
-
-pub(crate) const MAX_UNPACKED: Size = Size::mib(512);
 
 pub(super) type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
 

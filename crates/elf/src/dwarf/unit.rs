@@ -61,6 +61,9 @@ impl<'d, 'a> Open<'d, 'a> {
     }
 
     pub fn file(&mut self, index: u64) -> Option<Arc<str>> {
+        if let Some(known) = self.files.get(&index) {
+            return known.clone();
+        }
         let unit = self.unit.unit_ref(self.dwarf);
         let path = || {
             let header = unit.line_program.as_ref()?.header();
@@ -68,9 +71,17 @@ impl<'d, 'a> Open<'d, 'a> {
             // Directory 0 is the working directory itself, which may be a relative path.
             let folder = entry.directory(header).filter(|_| entry.directory_index() != 0);
             let folder = folder.and_then(|folder| text(unit, folder)).unwrap_or_default();
-            Some(join_source_path(&[&self.folder, &folder, &text(unit, entry.path_name())?]).into())
+            let name = text(unit, entry.path_name())?;
+            // rustc gives another crate's file as that crate's working directory and a path below
+            // it. `--remap-path-prefix` can make that directory relative, though not to this unit's.
+            let is_of_other_crate = !folder.is_empty()
+                && name.contains(['/', '\\'])
+                && self.language() == Ok(Some(gimli::DW_LANG_Rust));
+            let start = if is_of_other_crate { "" } else { &self.folder };
+            Some(join_source_path(&[start, &folder, &name]).into())
         };
-        self.files.entry(index).or_insert_with(path).clone()
+        let path = path();
+        self.files.entry(index).or_insert(path).clone()
     }
 }
 

@@ -9,8 +9,7 @@ use super::declarations::{Crates, Declaration, LONGEST_CHAIN, follow_into_next_u
 use super::ranges::live_ranges;
 use super::sections::Reader;
 use super::unit::{Entry, Open};
-use super::{DebugInfo, Definition, Unit};
-use crate::{Elf, SymbolPlace};
+use crate::{DebugInfo, Definition, Elf, SymbolPlace, Unit};
 
 pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo> {
     let mut walk = Walk {
@@ -40,8 +39,8 @@ struct Walk<'a> {
     at_zero: Vec<String>,
     units: Vec<Unit>,
     found: Vec<Declaration<'a>>,
-    /// For each of `found`, its address and the index of its unit.
-    places: Vec<(Address, usize)>,
+    /// For each of `found`, its address, the index of its unit, and its first entry.
+    places: Vec<(Address, usize, DebugInfoOffset)>,
     crates: Crates,
     /// The type of each member function of a local class or a lambda that names no file itself.
     unplaced_members: HashMap<DebugInfoOffset, DebugInfoOffset>,
@@ -149,7 +148,7 @@ impl<'a> Walk<'a> {
         let may_be_live = addresses.into_iter().filter(|&at| at != 0 || !self.at_zero.is_empty());
         for address in may_be_live {
             self.found.push(Declaration::of(offset));
-            self.places.push((Address::new(address), self.units.len()));
+            self.places.push((Address::new(address), self.units.len(), offset));
         }
         Ok(())
     }
@@ -165,12 +164,14 @@ impl<'a> Walk<'a> {
 
     fn finish(self) -> DebugInfo {
         let definitions = self.found.into_iter().zip(self.places).filter_map(|(found, place)| {
-            let ((address, unit), name) = (place, found.name.map(|name| name.to_string_lossy()));
+            let ((address, unit, entry), name) =
+                (place, found.name.map(|name| name.to_string_lossy()));
             let is_at_zero = |name: &str| self.at_zero.iter().any(|live| live == name);
             (address != Address::new(0) || name.as_deref().is_some_and(is_at_zero)).then(|| {
                 Definition {
                     address,
                     unit,
+                    entry,
                     rust_crate: self.crates.of(&found),
                     name: name.filter(|_| !found.has_partial_name).map(Into::into),
                     file: found.file,

@@ -7,6 +7,12 @@ use super::escape::printable;
 /// Leaves out template arguments, innermost first; then the modules of the types that are left;
 /// then parameters; then the name's middle.
 pub(crate) fn shorten(name: &str, width: usize) -> String {
+    const CONSTANTS: &str = "[constants of ";
+    if let Some(owner) = name.strip_prefix(CONSTANTS).and_then(|it| it.strip_suffix(']'))
+        && let Some(room) = width.checked_sub(CONSTANTS.len() + 1).filter(|&room| room >= 20)
+    {
+        return format!("{CONSTANTS}{}]", shorten(owner, room));
+    }
     let mut name = printable(name);
     let fits = |name: &String| name.chars().count() <= width;
     for (brackets, depth) in [(['<', '>'], 2), (['<', '>'], 1), (['<', '>'], 0), (['(', ')'], 0)] {

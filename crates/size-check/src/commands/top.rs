@@ -1,7 +1,9 @@
 //! `top`: where the bytes went.
 
 use clap::Args;
-use size_check_analysis::{By, Depth, Image, Ledger, Names, Owners, Pattern, Row, Selection};
+use size_check_analysis::{
+    By, Depth, Image, Ledger, Names, Owners, Pattern, Row, Selection, open_variables,
+};
 use size_check_base::Problem;
 use size_check_budget::{OwnerNeeds, Status};
 use size_check_report::Drawing;
@@ -19,7 +21,7 @@ use crate::project::Project;
 pub struct TopOptions {
     #[command(flatten)]
     rows: RowOptions,
-    /// Only this function, with what was inlined into it; `*` is any text
+    /// Only this symbol: what was inlined into it, or its fields; `*` is any text
     #[arg(long, value_name = "SYMBOL")]
     inside: Option<String>,
     #[command(flatten)]
@@ -43,7 +45,9 @@ pub fn run(TopOptions { rows, inside, options }: &TopOptions) -> Status {
             };
             about.enter(Ledger::alone(owners.contents.clone()));
             if inside.is_some() && !owners.contents.evidence.dwarf {
-                about.caveats.push("only DWARF tells what was inlined; compile with -g".into());
+                about
+                    .caveats
+                    .push("only DWARF tells what is inside a symbol; compile with -g".into());
             }
             Ok(match part(image, owners, rows.by, inside.as_deref())? {
                 Some(part) => Top::of_part(rows.by, part, about),
@@ -64,7 +68,7 @@ fn part(
     let Some(typed) = inside else { return Ok((by == By::String).then(|| strings(None))) };
     let pattern = Pattern::new(typed);
     let mut selection = Selection::new(&pattern);
-    let rows = contents.rows_inside(&mut selection, by);
+    let mut rows = contents.rows_inside(&mut selection, by);
     if rows.iter().all(Vec::is_empty) {
         let copies = image.inlines()?.copies(|name| Names::new(name.into()).answer_to(&pattern));
         return Err(match copies.first() {
@@ -77,6 +81,10 @@ fn part(
             )),
             None => lacks_symbol(image, typed),
         });
+    }
+    if by == By::Symbol {
+        open_variables(image.layout(), attribution, &mut rows)
+            .map_err(|error| error.in_file(image.link().elf_path.display()))?;
     }
     Ok(Some(if by == By::String { strings(Some(selection)) } else { rows }))
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use size_check_testkit::cli::*;
 use size_check_testkit::{Linker, Project};
 
-const SCRIPT: &str = "ENTRY(start)
+pub const SCRIPT: &str = "ENTRY(start)
 MEMORY { FLASH (rx) : ORIGIN = 0x1000, LENGTH = 1M  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 1M }
 SECTIONS {
   .text : { *(.text .text.*) } >FLASH
@@ -14,7 +14,7 @@ SECTIONS {
   /DISCARD/ : { *(.ARM.exidx* .eh_frame* .note.*) }
 }";
 
-fn execute(project: &Project, command: &str) {
+pub fn execute(project: &Project, command: &str) {
     let words: Vec<_> = command.split_whitespace().collect();
     project.run(words[0], &words[1..]).expect_status(0);
 }
@@ -45,7 +45,7 @@ fn c_with_lto(compiler: &str) -> Project {
     project
 }
 
-const CLANG: &str = "clang-19 --target=thumbv7em-none-eabi -fuse-ld=lld";
+pub const CLANG: &str = "clang-19 --target=thumbv7em-none-eabi -fuse-ld=lld";
 
 #[test]
 #[ignore = "needs GCC, Clang and lld"]

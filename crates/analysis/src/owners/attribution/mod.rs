@@ -19,6 +19,7 @@ mod source_root;
 mod sources;
 mod stripped;
 mod symbols;
+mod tasks;
 mod units;
 mod unnamed;
 mod unwind;
@@ -91,14 +92,16 @@ impl Attribution {
         depth: Depth,
     ) -> Result<Self, size_check_elf::Error> {
         let (elf, no_info) = (layout.elf, DebugInfo::default());
-        let claims = symbols::claims(layout, inputs, depth);
-        let has_namesakes = claims.iter().flatten().any(|claim| claim.renamed_by_lto);
+        let mut claims = symbols::claims(layout, inputs, depth);
+        let has_namesakes =
+            claims.iter().flatten().any(|it| it.renamed_by_lto || tasks::is_unnamed(it));
         let info = match depth {
             Depth::Files if elf.has_dwarf() => elf.debug_info()?,
-            // Symbols need it only to tell statics of one name apart, so damage is no error.
+            // Symbols need it only to tell namesakes apart, so damage is no error.
             Depth::Symbols if has_namesakes => elf.debug_info().unwrap_or(&no_info),
             _ => &no_info,
         };
+        tasks::name(elf, info, &mut claims);
         let sources = Sources::new(elf, info, project, &claims);
         let objects = Objects::new(layout, inputs, &sources, &claims);
 

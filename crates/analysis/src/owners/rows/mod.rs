@@ -2,6 +2,7 @@
 //!
 //! Every entry goes into exactly one row, so sizes add up to `used` and deltas to its change.
 
+mod fields;
 mod finest;
 mod generics;
 mod ledger;
@@ -20,6 +21,7 @@ use size_check_base::{Delta, Size};
 
 use crate::names::StableName;
 use crate::owners::{Breakdown, Content, Entry, Evidence, RegionBytes};
+pub use fields::open_variables;
 pub use finest::{Part, SymbolKey};
 pub use ledger::{Account, Change, Ledger};
 pub use lineage::pair_images;

@@ -1,7 +1,8 @@
 //! Pairs the files that two builds know under different paths: another checkout, another version
 //! of a dependency, an object in place of its source.
 //!
-//! A name alone does not make a pair, as every crate has a `lib.rs`. They must share a symbol too.
+//! A name alone does not make a pair, as every crate has a `lib.rs`. They must share a symbol too,
+//! or one path must end with the whole of the other.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -40,6 +41,13 @@ pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<st
         }
     }
 
+    for (long, short) in shortened(&old, &new) {
+        shared.entry((long, short)).or_default();
+    }
+    for (long, short) in shortened(&new, &old) {
+        shared.entry((short, long)).or_default();
+    }
+
     let mut candidates: Vec<_> = shared.into_iter().collect();
     candidates.sort_by_key(|&((old, new), symbols)| Reverse((shared_ending(old, new), symbols)));
     let (mut pairs, mut taken) = (HashMap::new(), HashSet::new());
@@ -49,6 +57,20 @@ pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<st
         }
     }
     pairs
+}
+
+/// The files of one build that the other has without their first folders, as a prefix map leaves them.
+fn shortened<'a, T>(
+    long: &HashMap<&'a Arc<str>, T>,
+    short: &HashMap<&'a Arc<str>, T>,
+) -> Vec<(&'a Arc<str>, &'a Arc<str>)> {
+    let is_telling = |path: &str| path.contains('/') && !path.starts_with("src/");
+    let own = short.keys().filter(|file| !long.contains_key(*file) && is_telling(file));
+    let own: HashMap<&str, _> = own.map(|&file| (&**file, file)).collect();
+    let pairs = long.keys().filter(|file| !short.contains_key(*file)).filter_map(|&file| {
+        Some((file, file.match_indices('/').find_map(|(at, _)| own.get(&file[at + 1..]).copied())?))
+    });
+    pairs.collect()
 }
 
 fn contents_by_file(build: &Breakdown) -> HashMap<&Arc<str>, HashSet<Held<'_>>> {

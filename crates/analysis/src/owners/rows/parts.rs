@@ -109,7 +109,7 @@ fn summed<'a>(parts: impl Iterator<Item = (RowName, &'a Entry, Size)>) -> Vec<Ro
     largest_first(rows.into_values().collect())
 }
 
-fn largest_first(mut rows: Vec<Row>) -> Vec<Row> {
+pub(super) fn largest_first(mut rows: Vec<Row>) -> Vec<Row> {
     rows.sort_unstable_by(|a, b| b.size.cmp(&a.size).then_with(|| a.name.cmp(&b.name)));
     rows
 }

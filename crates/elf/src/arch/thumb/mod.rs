@@ -7,7 +7,6 @@ mod pairs;
 mod references;
 #[cfg(test)]
 mod tests;
-pub(super) mod unwind;
 mod wide;
 
 use object::{Endianness, elf};

@@ -2,7 +2,7 @@
 
 use super::instruction::Instruction::{MoveHigh, MoveLow};
 use super::{decode, wide};
-use crate::search::{OPERAND_REACH, occurrences};
+use crate::arch::{OPERAND_REACH, occurrences};
 
 /// The offsets of each MOVW of `value`'s low half that a MOVT of its high half completes.
 pub(super) fn holding(code: &[u8], value: u32) -> impl Iterator<Item = usize> {

@@ -1,0 +1,55 @@
+//! What DWARF says of an image's units, functions and variables. The folder `dwarf` reads it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use size_check_base::{Address, AddressRange};
+
+#[derive(Debug, Default)]
+pub struct DebugInfo {
+    pub units: Vec<Unit>,
+    /// What the linker discarded is left out, also where it seems to lie at address 0.
+    pub definitions: Vec<Definition>,
+    /// Not so with `-g1` or with line tables only, which leave out static variables too.
+    pub has_types: bool,
+}
+
+/// A compile unit. Its paths, like all here, have `/` between their parts, and no `.` or `..`
+/// that can be resolved.
+#[derive(Debug)]
+pub struct Unit {
+    /// None where a unit stands for no one file, as in Rust and in GCC's LTO.
+    pub source: Option<Arc<str>>,
+    /// The compiler's working directory.
+    pub folder: String,
+    /// Its code, less the ranges that start at 0.
+    pub ranges: Vec<AddressRange>,
+}
+
+/// A function, a part of one, or a variable.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub address: Address,
+    /// An index in [`DebugInfo::units`].
+    pub unit: usize,
+    pub file: Option<Arc<str>>,
+    pub line: Option<u64>,
+    pub rust_crate: Option<Arc<str>>,
+    /// As the symbol table would have it.
+    pub name: Option<Arc<str>>,
+    /// GCC gives a C++ static no linkage name, and its plain name lacks its namespace.
+    pub has_partial_name: bool,
+    pub(crate) entry: gimli::DebugInfoOffset,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u64,
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
