@@ -67,6 +67,7 @@ pub fn build_all(out_dir: Option<&Path>) -> Result<()> {
         let usage_table = program.link(&folders, linker, script, elf);
         println!("{elf}\n{}", usage_table.with_context(|| format!("cannot build {elf}"))?);
     }
+    build_overflow(&heartbeat, &arm_ld, &folders).context("cannot build overflow")?;
     for (name, program, linker) in
         [("cortex-m4", &heartbeat, &arm_ld), ("x86-64", &console, &x86_ld)]
     {
@@ -76,6 +77,22 @@ pub fn build_all(out_dir: Option<&Path>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Only the map is kept. The link is forced, as it does not fit, which changes nothing in the map.
+fn build_overflow(cortex_m4: &Program, linker: &Tool, folders: &Folders) -> Result<()> {
+    let sources = ["cortex-m4/startup.c", "overflow/main.c"];
+    for source in sources {
+        cortex_m4.compile(folders, source, &[])?;
+    }
+    let map = folders.elfs.join("overflow/firmware.map");
+    create_folder_of(&map)?;
+    let link = linker.run(|linker| {
+        linker.current_dir(&folders.objects).args(sources.map(|it| it.replace(".c", ".o")));
+        linker.arg("-T").arg(folders.sources.join("overflow/link.ld")).args(LINKER_FLAGS);
+        linker.args(["--noinhibit-exec", "-o", "firmware.elf", "-Map"]).arg(&map)
+    });
+    link.map(drop)
 }
 
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use size_check_base::Problem;
 use size_check_elf::{Architecture, Elf};
-use size_check_linker::{LinkOptions, MapFile, Script};
+use size_check_linker::{LinkFailure, LinkOptions, MapFile, Script};
 
 use crate::inputs::{Inputs, Objects, Origin};
 use crate::layout::{Convention, Conventions, Layout, Region};
@@ -32,6 +32,10 @@ pub struct Link<'a> {
     /// The regions of a map file that is given beside the scripts.
     pub map_regions: Option<&'a Script>,
     pub map_file: Option<(&'a Path, &'a [u8])>,
+    /// The linker's errors, if the firmware did not fit. No ELF like this one was written then.
+    pub failure: Option<&'a LinkFailure>,
+    /// Whether the build would have linked again. Such a link may hold what is never flashed.
+    pub is_preliminary: bool,
     pub root: &'a SourceRoot,
     /// Object files and static libraries that the user gave.
     pub objects: &'a [(PathBuf, FileBytes)],
@@ -162,6 +166,10 @@ impl<'a> Image<'a> {
     pub fn reach(&self, map_use: MapUse) -> Result<&Graph<'a>, Problem> {
         cached(self.slot(&self.reach, map_use), || {
             let (elf, path) = (self.layout.elf, self.link.elf_path.display());
+            if !elf.has_contents {
+                return Err(Problem::new("references cannot be followed in a map file alone")
+                    .help("give the ELF, or the `build` that links it in budgets.toml"));
+            }
             let objects = self.objects(map_use)?.clone();
             let processor = elf.processor().ok_or_else(|| unsupported(elf.architecture))?;
             if elf.is_stripped() {

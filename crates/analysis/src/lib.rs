@@ -7,6 +7,7 @@
 //! `image` stands above them all, and `causes` above that.
 
 mod causes;
+mod from_map;
 mod image;
 pub mod inputs;
 mod layout;
@@ -15,6 +16,7 @@ mod owners;
 pub mod reach;
 
 pub use causes::{Cause, CauseKind, Explanation};
+pub use from_map::elf_from_map;
 pub use image::*;
 pub use layout::*;
 pub use names::*;

@@ -1,8 +1,6 @@
 //! What an image uses, beside what it may use and what it used before. Every format shows these.
 
-use size_check_analysis::{
-    Area, Breakdown, Change, Explanation, Image, Kind, Layout, Ledger, Reservation,
-};
+use size_check_analysis::{Area, Breakdown, Change, Explanation, Image, Kind, Ledger, Reservation};
 use size_check_base::{AddressRange, Delta, Size};
 
 use crate::config::{Amount, ImageConfig, Place, RegionConfig, Reserved, Stated};
@@ -19,6 +17,8 @@ pub struct Figures {
     pub reserved: Vec<Reservation>,
     /// Whether an operating system loads it. A baseline does not say.
     pub is_hosted: Option<bool>,
+    /// Whether the link is not the build's last, so that no flat binary is made of it.
+    pub is_preliminary: bool,
     /// Whether the baseline lacks this image.
     pub is_new: bool,
     /// What the baseline calls it, if it was renamed.
@@ -81,7 +81,8 @@ pub enum Standing {
 
 impl Figures {
     /// `budgets` has one entry for each region, or for each of the two estimates.
-    pub(crate) fn new(layout: &Layout, config: &ImageConfig, budgets: &[RegionConfig]) -> Self {
+    pub(crate) fn new(image: &Image, config: &ImageConfig, budgets: &[RegionConfig]) -> Self {
+        let (layout, is_preliminary) = (image.layout(), image.link().is_preliminary);
         let regions = layout.areas.iter().map(|&area| {
             let total = Total { used: layout.used_in(area), ..Total::default() };
             let bare = RegionFigures {
@@ -111,9 +112,14 @@ impl Figures {
         });
         Self {
             regions: regions.zip(budgets).map(|(it, budget)| it.with(budget)).collect(),
-            bin: Total { used, max: config.max_bin.clone(), previous: None },
+            bin: Total {
+                used,
+                max: config.max_bin.clone().filter(|_| !is_preliminary),
+                previous: None,
+            },
             reserved: reserved.collect(),
             is_hosted: Some(layout.is_hosted),
+            is_preliminary,
             ..Self::default()
         }
     }
@@ -159,7 +165,8 @@ impl Figures {
 
     /// None for a hosted program, whose flat binary means nothing, unless it has a budget.
     pub fn flat_binary(&self) -> Option<&Total> {
-        (self.is_hosted != Some(true) || self.bin.max.is_some()).then_some(&self.bin)
+        let is_flashed = self.is_hosted != Some(true) && !self.is_preliminary;
+        (is_flashed || self.bin.max.is_some()).then_some(&self.bin)
     }
 
     /// The regions and their indices, without the empty banks that a chip family's script declares.

@@ -26,6 +26,8 @@ pub struct Finding {
     /// The facts behind the message.
     pub notes: Vec<Note>,
     pub help: Option<String>,
+    /// The build made no ELF because of it, so neither `allow` nor `levels` can excuse it.
+    pub has_stopped_the_link: bool,
 }
 
 /// A sentence, perhaps with a list under it.
@@ -60,6 +62,7 @@ impl Finding {
             excerpt: None,
             notes: Vec::new(),
             help: None,
+            has_stopped_the_link: false,
         }
     }
 
@@ -108,6 +111,7 @@ impl Finding {
         };
         let names = || Some(Names::new(self.linked_symbol.as_deref()?.into()));
         allow.code == self.code
+            && !self.has_stopped_the_link
             && allow.section.as_ref().is_none_or(|it| matches(it, &self.section))
             && allow.symbol.as_ref().is_none_or(|it| {
                 names().map_or_else(|| matches(it, &self.symbol), |names| names.answer_to(it))

@@ -35,7 +35,8 @@ pub fn check(
     remarks: &mut Remarks,
 ) -> Verdict {
     let compares_owners = !config.groups.is_empty() || older.contents().is_some();
-    let is_over = figures.regions.iter().any(|region| region.standing() == Standing::Over);
+    let is_over = image.link().failure.is_some()
+        || figures.regions.iter().any(|region| region.standing() == Standing::Over);
     let needs = OwnerNeeds {
         required: needs.required.max(compares_owners.then_some(Depth::Files)),
         wanted: needs.wanted.max(is_over.then_some(Depth::Symbols)),

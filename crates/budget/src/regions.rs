@@ -24,7 +24,7 @@ pub fn with_image<T>(
     let found = FoundFiles::default();
     let image = Image::new(elf, link, regions, Conventions::new(stated.convention()), &found);
     require_declared_regions(image.layout())?;
-    Ok(inspect(&image, Figures::new(image.layout(), config, &budgets)))
+    Ok(inspect(&image, Figures::new(&image, config, &budgets)))
 }
 
 /// The regions of a script, with no ELF.

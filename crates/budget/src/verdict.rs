@@ -2,9 +2,10 @@
 
 use size_check_analysis::Reservation;
 use size_check_base::Problem;
+use size_check_linker::{LinkFailure, Script};
 
 use crate::config::{Allow, ImageConfig, Place, Stated};
-use crate::rules::{self, Footprint, Neighbour, reserved_range, unmatched_entry};
+use crate::rules::{self, Footprint, Neighbour, region_overflow, reserved_range, unmatched_entry};
 use crate::{Finding, Level};
 
 pub struct Verdict {
@@ -15,7 +16,8 @@ pub struct Verdict {
     pub reserved: Vec<Reservation>,
     /// The mildest level that fails the image.
     failing: Level,
-    footprint: Footprint,
+    /// None if the image could not be measured.
+    footprint: Option<Footprint>,
     /// The `place` entries and group patterns that match something in the image.
     matched: Vec<Place>,
 }
@@ -55,9 +57,23 @@ impl Verdict {
             allowed: Vec::new(),
             reserved: Vec::new(),
             failing: Level::Error,
-            footprint,
+            footprint: Some(footprint),
             matched,
         }
+    }
+
+    /// For a link that did not fit, and of which only the linker's errors are known.
+    pub fn of_unmeasured_link(failure: &LinkFailure, script: &Script) -> Self {
+        let mut findings = Vec::new();
+        region_overflow::failed_link::add(&mut findings, failure, script, None);
+        findings.iter_mut().for_each(|finding| finding.has_stopped_the_link = true);
+        let (allowed, reserved, matched) = Default::default();
+        Self { findings, allowed, reserved, failing: Level::Error, footprint: None, matched }
+    }
+
+    /// Whether it is of a build that made no ELF.
+    pub fn is_of_failed_link(&self) -> bool {
+        self.findings.iter().any(|finding| finding.has_stopped_the_link)
     }
 
     pub fn status(&self) -> Status {
@@ -90,7 +106,10 @@ impl Verdict {
 
     fn apply_levels(&mut self, config: &ImageConfig, deny_warnings: bool) {
         self.findings.retain_mut(|finding| {
-            let level = config.level_of(finding.code, finding.level);
+            let level = match finding.has_stopped_the_link {
+                true => Some(Level::Error),
+                false => config.level_of(finding.code, finding.level),
+            };
             level.inspect(|&level| finding.level = level).is_some()
         });
         self.findings.sort_by_cached_key(|finding| (finding.level, rules::rank(finding.code)));
@@ -104,13 +123,14 @@ impl Verdict {
 pub fn conclude(outcomes: &mut [Outcome], all: &[ImageConfig], deny_warnings: bool) {
     let neighbours = outcomes.iter().map(|outcome| Neighbour {
         name: &outcome.config.name,
-        footprint: outcome.verdict.as_ref().map(|verdict| &verdict.footprint),
+        footprint: outcome.verdict.as_ref().and_then(|verdict| verdict.footprint.as_ref()),
         problem: outcome.problems.first(),
     });
     let neighbours: Vec<_> = neighbours.collect();
     let across = outcomes.iter().map(|outcome| {
         let verdict = outcome.verdict.as_ref().filter(|_| outcome.is_reported)?;
-        let results = reserved_range::check(&verdict.footprint, outcome.config, &neighbours);
+        let results =
+            reserved_range::check(verdict.footprint.as_ref()?, outcome.config, &neighbours);
         Some((results, reserved_range::of_neighbours(outcome.config, &neighbours)))
     });
     let across: Vec<_> = across.collect();

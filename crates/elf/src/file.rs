@@ -23,6 +23,8 @@ pub struct Elf<'file> {
     pub sections: Vec<Section<'file>>,
     /// If false, `sections` holds stand-ins made from the LOAD segments.
     pub has_section_headers: bool,
+    /// If false, it is an [`crate::Outline`]: its sections hold zeros, and its processor is unknown.
+    pub has_contents: bool,
     pub is_64_bit: bool,
     pub(crate) endian: Endianness,
     /// The file offset at which the ELF header and the program headers end.
@@ -100,6 +102,7 @@ impl<'file> Elf<'file> {
             entry: Address::new(header.e_entry(endian).into()),
             segments,
             has_section_headers,
+            has_contents: sections.iter().all(|section| section.name != crate::outline::MARKER),
             is_64_bit: header.is_type_64(),
             endian,
             headers_end,

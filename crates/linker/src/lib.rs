@@ -18,6 +18,7 @@ mod load;
 mod map;
 mod memory;
 mod number;
+mod overflow;
 mod parser;
 mod preprocessor;
 mod script;
@@ -30,8 +31,10 @@ pub use evaluate::Context;
 pub use limits::TOTAL_BYTES as MAX_SCRIPT_BYTES;
 pub use link::{Dialect, Link};
 pub use map::{
-    EmptySections, InputFile, LinkOptions, MapFile, MapInput, MapSection, regions_from_map,
+    EmptySections, InputFile, LinkOptions, MapFile, MapInput, MapSection, MapSymbol,
+    regions_from_map,
 };
+pub use overflow::{LinkFailure, Overflow, PassedAddress};
 pub use script::{Attributes, MemoryRegion, Script};
 pub use source::{FileId, Span};
 pub use syntax::*;

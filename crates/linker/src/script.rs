@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use size_check_base::{Excerpt, SourceFile};
 
-use crate::{Assignment, Item, Name, OutputSection, Span, Statement, Target};
+use crate::{Assertion, Assignment, Item, Name, OutputSection, Span, Statement, Target};
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -15,6 +15,8 @@ pub struct Script {
     pub regions: Vec<MemoryRegion>,
     /// The top level and SECTIONS, flattened in order.
     pub statements: Vec<Statement>,
+    /// Every ASSERT, wherever it stands.
+    pub assertions: Vec<Assertion>,
     /// Some SECTIONS command was read.
     pub has_sections: bool,
     /// INSERT or OVERWRITE_SECTIONS is used, so `statements` is not in layout order.

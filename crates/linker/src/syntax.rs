@@ -8,12 +8,19 @@ use crate::Span;
 pub type Text = ecow::EcoString;
 
 /// A statement at the top level or inside SECTIONS. Commands with no bearing on the layout, such
-/// as OUTPUT_FORMAT, ASSERT and PHDRS, are parsed and not kept.
+/// as OUTPUT_FORMAT and PHDRS, are parsed and not kept.
 #[derive(Clone, Debug)]
 pub enum Statement {
     Assignment(Box<Assignment>),
     /// An output section, or one member of an OVERLAY.
     Section(Box<OutputSection>),
+}
+
+/// `ASSERT(condition, "message")`
+#[derive(Clone, Debug)]
+pub struct Assertion {
+    pub condition: Expr,
+    pub message: Text,
 }
 
 /// A name without its quotes.

@@ -10,7 +10,7 @@ use size_check_budget::config::ImageConfig;
 use size_check_budget::{Older, Outcome, OwnerNeeds, Remarks, Verdict};
 use size_check_budget::{check, conclude, regions_of_script, with_image};
 use size_check_elf::{Elf, Linker};
-use size_check_linker::{Dialect, Link, Script};
+use size_check_linker::{Dialect, Link, LinkFailure, Script};
 use size_check_report::views::{Diff, Regions, Sections, Top, Unused, Why};
 use size_check_report::{About, Drawing, PerImage, Report};
 
@@ -23,11 +23,12 @@ pub struct Image<'a> {
     pub config: &'a ImageConfig,
     pub map: Option<&'a [u8]>,
     pub map_regions: Option<&'a Script>,
+    pub failure: Option<&'a LinkFailure>,
 }
 
 impl<'a> Image<'a> {
     pub fn new(elf: &'a Elf<'a>, script: &'a Script, config: &'a ImageConfig) -> Self {
-        Self { elf, script, config, map: None, map_regions: None }
+        Self { elf, script, config, map: None, map_regions: None, failure: None }
     }
 
     pub fn gate(self, older: &Older) -> Report<Verdict> {
@@ -92,7 +93,12 @@ impl<'a> Image<'a> {
 
     fn link(self) -> analysis::Link<'a> {
         let map_file = self.map.map(|bytes| (Path::new(MAP_PATH), bytes));
-        analysis::Link { map_regions: self.map_regions, map_file, ..link_by(self.script) }
+        analysis::Link {
+            map_regions: self.map_regions,
+            map_file,
+            failure: self.failure,
+            ..link_by(self.script)
+        }
     }
 }
 
@@ -104,6 +110,8 @@ pub fn link_by(script: &Script) -> analysis::Link<'_> {
         script,
         map_regions: None,
         map_file: None,
+        failure: None,
+        is_preliminary: false,
         root: &ROOT,
         objects: &[],
         find_file,

@@ -124,6 +124,8 @@ fn choose(
     let holder = smallest(regions, |bounds| bounds.contains(range.start) && bounds.covers(range))
         .or_else(|| smallest(regions, |bounds| bounds.contains(range.start)));
     let follows = before.filter(|&(end, _)| range.start - end < alignment.max(Size(8)));
+    // Behind a section that overflows, a region goes on past its end, whatever else lies there.
+    let overflowed = follows.filter(|&(end, it)| end > bounds(it.region).end).map(|it| it.1.region);
     let follows = follows.map(|(_, choice)| choice);
 
     // A section that starts past the end of its stated region has overflowed that region. The
@@ -132,15 +134,19 @@ fn choose(
     let stated = stated.filter(|&region| {
         let overflows = holder.is_none() || follows.is_some_and(|choice| choice.region == region);
         bounds(region).start <= range.start
-            && (range.start <= bounds(region).end || (overflows && !range.is_empty()))
+            && (range.start <= bounds(region).end
+                || (overflows && !range.is_empty())
+                || overflowed == Some(region))
     });
     if let Some(region) = stated {
         return Some(Choice { region, stated: true });
     }
     // Orphans and AT(expr) carry on in the region of the section before them.
     let carried_on = follows.filter(|choice| match holder {
-        Some(_) => choice.stated && bounds(choice.region).contains(range.start),
-        None => !range.is_empty(),
+        Some(_) if overflowed.is_none() => {
+            choice.stated && bounds(choice.region).contains(range.start)
+        }
+        _ => !range.is_empty(),
     });
     carried_on.or(holder.map(|region| Choice { region, stated: false }))
 }

@@ -19,7 +19,7 @@ mod orphan_section;
 mod outside_regions;
 mod over_budget;
 mod over_growth;
-mod region_overflow;
+pub(crate) mod region_overflow;
 pub(crate) mod reserved_range;
 mod script_mismatch;
 mod spanning_region;
@@ -48,7 +48,7 @@ const RULES: &[(Code, Run)] = &[
     (script_mismatch::CODE, Run::Always(script_mismatch::check)),
     (load_outside_flash::CODE, Run::OnDevice(load_outside_flash::check)),
     (outside_regions::CODE, Run::OnDevice(outside_regions::check)),
-    (region_overflow::CODE, Run::OnDevice(region_overflow::check)),
+    (region_overflow::CODE, Run::MayRefuse(region_overflow::check)),
     (vector_table::CODE, Run::OnDevice(vector_table::check)),
     (lost_table::CODE, Run::MayRefuse(lost_table::check)),
     (data_init::CODE, Run::OnDevice(data_init::check)),
@@ -71,6 +71,16 @@ const RULES: &[(Code, Run)] = &[
     (accounting::CODE, Run::Always(accounting::check)),
 ];
 
+/// All that can be judged from a map alone, or from a link that is not the build's last.
+const ABOUT_SIZE: &[Code] = &[
+    region_overflow::CODE,
+    over_budget::CODE,
+    over_growth::CODE,
+    near_budget::CODE,
+    not_checked::CODE,
+    no_budget::CODE,
+];
+
 /// These raise no finding. They report a problem where a pass would rest on too little evidence.
 const REFUSALS: &[fn(&Subject, &mut Results)] =
     &[accounting::check_undecided_budgets, stripped_symbols::check, spanning_region::check];
@@ -79,7 +89,7 @@ enum Run {
     Always(fn(&Subject) -> Vec<Finding>),
     /// Not for a program that an operating system loads.
     OnDevice(fn(&Subject) -> Vec<Finding>),
-    /// It checks something that the user stated, and reports a problem where it cannot.
+    /// It reports a problem where it cannot judge, as for something that the user stated.
     MayRefuse(fn(&Subject, &mut Results)),
     /// [`crate::conclude`] runs it, once every image has been read.
     AcrossImages,
@@ -112,8 +122,10 @@ pub(crate) fn rank(code: Code) -> Option<usize> {
 
 pub(crate) fn run(subject: &Subject) -> Results {
     let mut results = Results::default();
-    for (_, run) in RULES {
+    let has_only_sizes = !subject.layout.elf.has_contents || subject.image.link().is_preliminary;
+    for (code, run) in RULES {
         match run {
+            _ if has_only_sizes && !ABOUT_SIZE.contains(code) => {}
             Run::OnDevice(_) if subject.layout.is_hosted => {}
             Run::Always(check) | Run::OnDevice(check) => results.findings.extend(check(subject)),
             Run::MayRefuse(check) => check(subject, &mut results),

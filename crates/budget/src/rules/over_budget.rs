@@ -10,7 +10,10 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let figures = subject.figures;
     let regions = figures.regions.iter().enumerate().flat_map(|(index, region)| {
         let findings = over(&region.name, &region.total, "max").into_iter().chain(too_full(region));
-        findings.map(move |finding| finding.region(&region.name).list(culprits(subject, index)))
+        // `region-overflow` has the list then.
+        let fits = region.length().is_none_or(|length| region.total.used <= length);
+        let list = move || if fits { culprits(subject, index) } else { Vec::new() };
+        findings.map(move |finding| finding.region(&region.name).list(list()))
     });
     let groups = figures.groups.iter().filter_map(|group| {
         let what = format!("group `{}` in {}", group.name, group.region);

@@ -1,16 +1,46 @@
-//! `region-overflow`: a section's run or load range passes the end of its region.
+//! `region-overflow`: a section's run or load range passes the end of its region, or the link failed
+//! for want of room.
 
-use size_check_analysis::{RegionId, Side};
+pub(crate) mod failed_link;
 
-use super::Subject;
+use size_check_analysis::{Layout, RegionId, Side};
+use size_check_base::{Problem, Size};
+
+use super::culprits::culprits;
+use super::{Results, Subject};
 use crate::{Code, Finding, Level};
 
 pub const CODE: Code = Code::new("region-overflow", Level::Error);
 
-pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    (0..subject.layout.regions.len())
-        .filter_map(|index| overflow(subject, RegionId(index)))
-        .collect()
+pub(super) fn check(subject: &Subject, results: &mut Results) {
+    let (layout, failure) = (subject.layout, subject.image.link().failure);
+    let regions = (0..layout.regions.len()).map(RegionId);
+    let mut findings: Vec<_> = regions.filter_map(|id| overflow(subject, id)).collect();
+    if let Some(failure) = failure {
+        failed_link::add(&mut findings, failure, layout.script, Some(layout));
+        if findings.is_empty() {
+            let problem = Problem::new(format!("the link failed: {}", failure.messages.join("; ")));
+            results.problems.push(problem.help("if that ASSERT is about room, give its script"));
+        }
+    }
+    // A map that shows an overflow is all that its link left.
+    let has_stopped_the_link = failure.is_some() || !layout.elf.has_contents;
+    let findings = findings.into_iter().map(|finding| {
+        let region = finding.region.as_ref().and_then(|name| layout.region_named(name));
+        let list = region.map(|RegionId(index)| culprits(subject, index)).unwrap_or_default();
+        Finding { has_stopped_the_link, ..finding.list(list) }
+    });
+    results.findings.extend(findings);
+}
+
+/// As the linkers count it: to the end of the last section.
+fn excess(layout: &Layout, id: RegionId) -> Size {
+    layout.usage[id.0].extent - layout.region(id).range.size()
+}
+
+fn advice(excess: Option<Size>, region: &str) -> String {
+    let amount = excess.map_or("some bytes".into(), Size::exact);
+    format!("save {amount}, or correct the LENGTH of {region} if the device has more")
 }
 
 fn overflow(subject: &Subject, id: RegionId) -> Option<Finding> {
@@ -25,7 +55,7 @@ fn overflow(subject: &Subject, id: RegionId) -> Option<Finding> {
         })
     };
     let (placed, (side, range, _)) = past_the_end().min_by_key(|(_, (_, range, _))| range.start)?;
-    let excess = past_the_end().map(|(_, (_, range, _))| range.end).max()? - region.range.end;
+    let excess = excess(layout, id);
 
     let (name, section) = (&region.name, &placed.section.name);
     let what = match side {
@@ -36,15 +66,14 @@ fn overflow(subject: &Subject, id: RegionId) -> Option<Finding> {
         .about(placed, CODE, format!("{name} overflows by {}: {what} does not fit", excess.exact()))
         .region(name)
         .note(format!("it takes {range}, and {name} ends at {}", region.range.end))
-        .help(format!(
-            "save {}, or correct the LENGTH of {name} if the device has more",
-            excess.exact()
-        ));
+        .help(advice(Some(excess), name));
     if side == Side::Load && placed.rule.is_some_and(|rule| rule.load_address.is_some()) {
         finding = finding.note(format!(
             "linkers do not check `AT(address)` against MEMORY; they do check `AT>{name}`"
         ));
     }
-    finding.excerpt = finding.excerpt.or_else(|| subject.region_line(id));
+    // Where the linker refused, the section's statement is sound, and the region is too small.
+    let is_refused = subject.image.link().failure.is_some();
+    finding.excerpt = finding.excerpt.filter(|_| !is_refused).or_else(|| subject.region_line(id));
     Some(finding)
 }

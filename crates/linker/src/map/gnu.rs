@@ -15,10 +15,14 @@ use std::path::Path;
 use size_check_base::Problem;
 
 use super::regions::{find_default_row, no_table};
-use super::{InputFile, MapInput, MapSection, lines, take_hex};
+use super::{InputFile, MapInput, MapSection, lines, symbols, take_hex};
 use crate::Result;
 
-pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSection<'a>>> {
+pub(super) fn sections<'a>(
+    path: &Path,
+    bytes: &'a [u8],
+    with_symbols: bool,
+) -> Result<Vec<MapSection<'a>>> {
     let start = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
     let mut sections: Vec<MapSection> = Vec::new();
     let mut waiting: Option<&[u8]> = None;
@@ -30,6 +34,9 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
             continue;
         }
         in_debug_section = line.starts_with(b".debug");
+        if let Some(section) = sections.last_mut().filter(|_| with_symbols) {
+            symbols::add_gnu_line(section, line);
+        }
         let (head, figures) = if line.starts_with(b"  ") {
             let Some(head) = waiting.take() else {
                 if let Some(input) = sections.last_mut().and_then(|s| s.inputs.last_mut())
@@ -53,7 +60,12 @@ pub(super) fn sections<'a>(path: &Path, bytes: &'a [u8]) -> Result<Vec<MapSectio
         match sections.last_mut() {
             _ if is_pattern => {}
             _ if !head.starts_with(b" ") => {
-                sections.push(MapSection { name: name(), address, size, inputs: Vec::new() });
+                // The words `load address` before it are translated.
+                let last =
+                    rest.rsplit(|&byte| byte == b' ').next().and_then(|it| it.strip_prefix(b"0x"));
+                let load_address = last.and_then(|mut it| take_hex(&mut it)).unwrap_or(address);
+                let name = name();
+                sections.push(MapSection { name, address, load_address, size, ..<_>::default() });
             }
             Some(section) if size > 0 => {
                 let is_file = !rest.is_empty() && rest != b"linker stubs";

@@ -7,25 +7,38 @@
 //!  8000041  8000041       24     1                 main
 //! ```
 
-use super::{InputFile, MapInput, MapSection, lines, take_hex};
+use super::{InputFile, MapInput, MapSection, lines, symbols, take_hex};
 
-const INDENT: &[u8] = b"        ";
+pub(super) const INDENT: &[u8] = b"        ";
 
 pub(super) fn is_map(bytes: &[u8]) -> bool {
     let text = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     text.trim_ascii_start().starts_with(b"VMA ")
 }
 
-pub(super) fn sections(bytes: &[u8]) -> Vec<MapSection<'_>> {
+pub(super) fn sections(bytes: &[u8], with_symbols: bool) -> Vec<MapSection<'_>> {
     let mut sections: Vec<MapSection> = Vec::new();
-    for (address, size, entry) in lines(bytes).filter_map(row) {
+    for row in lines(bytes).filter_map(row) {
+        let Row { address, load_address, size, alignment, entry } = row;
         match (entry.strip_prefix(INDENT), sections.last_mut()) {
             (None, _) if !entry.contains(&b'=') => {
-                let name = String::from_utf8_lossy(entry);
-                sections.push(MapSection { name, address, size, inputs: Vec::new() });
+                let (name, alignment) = (String::from_utf8_lossy(entry), Some(alignment));
+                sections.push(MapSection {
+                    name,
+                    address,
+                    load_address,
+                    size,
+                    alignment,
+                    ..<_>::default()
+                });
             }
-            (Some(entry), Some(section)) if size > 0 && !section.name.starts_with(".debug") => {
-                section.inputs.extend(input(address, size, entry));
+            (Some(entry), Some(section)) if !section.name.starts_with(".debug") => {
+                if size > 0 {
+                    section.inputs.extend(input(address, size, entry));
+                }
+                if with_symbols {
+                    symbols::add_lld_row(section, &row, entry);
+                }
             }
             _ => {}
         }
@@ -36,16 +49,30 @@ pub(super) fn sections(bytes: &[u8]) -> Vec<MapSection<'_>> {
 /// The inputs of the debug sections, which are all that is left of a wholly discarded object.
 pub(super) fn unloaded(bytes: &[u8]) -> Vec<MapInput<'_>> {
     let rows = lines(bytes).filter(|line| line.ends_with(b":(.debug_info)")).filter_map(row);
-    rows.filter_map(|(at, size, entry)| input(at, size, entry.strip_prefix(INDENT)?)).collect()
+    rows.filter_map(|row| input(row.address, row.size, row.entry.strip_prefix(INDENT)?)).collect()
 }
 
-fn row(mut line: &[u8]) -> Option<(u64, u64, &[u8])> {
+pub(super) struct Row<'a> {
+    pub address: u64,
+    load_address: u64,
+    pub size: u64,
+    alignment: u64,
+    pub entry: &'a [u8],
+}
+
+pub(super) fn row(mut line: &[u8]) -> Option<Row<'_>> {
     let mut number = || {
         line = line.trim_ascii_start();
         take_hex(&mut line)
     };
-    let [address, _load_address, size, _alignment] = [number()?, number()?, number()?, number()?];
-    Some((address, size, line.get(1..)?))
+    let [address, load_address, size] = [number()?, number()?, number()?];
+    // Unlike the others, the alignment is decimal.
+    let line = line.trim_ascii_start();
+    let (alignment, entry) = line.split_at(line.iter().position(|&byte| byte == b' ')?);
+    let mut digits = alignment.iter().map(|&byte| char::from(byte).to_digit(10));
+    let alignment =
+        digits.try_fold(0u64, |sum, digit| sum.checked_mul(10)?.checked_add(digit?.into()))?;
+    Some(Row { address, load_address, size, alignment, entry: &entry[1..] })
 }
 
 fn input(address: u64, size: u64, entry: &[u8]) -> Option<MapInput<'_>> {

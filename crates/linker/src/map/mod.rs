@@ -8,6 +8,7 @@ mod gnu;
 mod lld;
 mod options;
 mod regions;
+mod symbols;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -19,6 +20,7 @@ use crate::Result;
 use crate::files::refuse_binary;
 pub use options::{EmptySections, LinkOptions};
 pub use regions::regions_from_map;
+pub use symbols::MapSymbol;
 
 /// The layout that a map file of GNU ld or lld lists.
 #[derive(Debug, Default)]
@@ -28,14 +30,22 @@ pub struct MapFile<'a> {
 }
 
 /// An output section.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct MapSection<'a> {
     pub name: Cow<'a, str>,
     pub address: u64,
+    /// Where it would be stored, if it has contents.
+    pub load_address: u64,
     pub size: u64,
+    /// Only lld lists it.
+    pub alignment: Option<u64>,
     /// Those that are not empty, in the map's order. GNU ld may list merged strings with the size
     /// that they had before merging, so one can overlap the next.
     pub inputs: Vec<MapInput<'a>>,
+    /// This and the next are read only by [`MapFile::parse_with_symbols`].
+    pub symbols: Vec<MapSymbol<'a>>,
+    /// Whether the script puts bytes of its own into it, as with `LONG(…)`.
+    pub has_script_data: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -53,9 +63,20 @@ pub struct InputFile<'a>(Cow<'a, str>);
 
 impl<'a> MapFile<'a> {
     pub fn parse(path: &Path, bytes: &'a [u8]) -> Result<Self> {
+        Self::read(path, bytes, false)
+    }
+
+    /// For a map that has no ELF beside it.
+    pub fn parse_with_symbols(path: &Path, bytes: &'a [u8]) -> Result<Self> {
+        Self::read(path, bytes, true)
+    }
+
+    fn read(path: &Path, bytes: &'a [u8], with_symbols: bool) -> Result<Self> {
         require_text(path, bytes)?;
-        let sections =
-            if lld::is_map(bytes) { lld::sections(bytes) } else { gnu::sections(path, bytes)? };
+        let sections = match lld::is_map(bytes) {
+            true => lld::sections(bytes, with_symbols),
+            false => gnu::sections(path, bytes, with_symbols)?,
+        };
         Ok(Self { sections, text: bytes })
     }
 
@@ -74,6 +95,10 @@ impl<'a> MapFile<'a> {
             false => gnu::discarded(self.text),
         };
         files.into_iter().cloned().chain(others.into_iter().filter_map(|it| it.file)).collect()
+    }
+
+    pub fn is_map(bytes: &[u8]) -> bool {
+        lld::is_map(bytes) || regions::find_default_row(bytes).is_some()
     }
 
     /// Whether `bytes` is lld's map, which has no table of regions.

@@ -5,7 +5,7 @@ use size_check_base::Problem;
 use super::Parser;
 use crate::lexer::{Mode, Word};
 use crate::memory::Alias;
-use crate::{Result, Statement};
+use crate::{Assertion, Expr, Result, Statement};
 
 const MAP_FILE: &str = "if this is a map file, give it with `--map FILE`";
 
@@ -66,10 +66,16 @@ impl Parser<'_> {
 
     pub(super) fn assertion(&mut self) -> Result<()> {
         self.parenthesized(|parser| {
-            parser.expression()?;
-            parser.lexer.expect(',')?;
-            parser.lexer.word(Mode::Name, "a message in quotes").map(drop)
+            let condition = parser.expression()?;
+            parser.assertion_message(condition)
         })
+    }
+
+    pub(super) fn assertion_message(&mut self, condition: Expr) -> Result<()> {
+        self.lexer.expect(',')?;
+        let message = self.lexer.word(Mode::Name, "a message in quotes")?.text.into();
+        self.script.assertions.push(Assertion { condition, message });
+        Ok(())
     }
 
     fn insert(&mut self) -> Result<()> {

@@ -169,6 +169,8 @@ impl<'a> Parser<'a> {
                 let dot = Box::new(Expr { kind: ExprKind::Dot, span });
                 return Ok(ExprKind::Binary(BinaryOp::Align, dot, first));
             }
+            // ASSERT yields its condition in GNU ld and `.` in lld.
+            OfValue::Assert => return self.assertion_message(*first).map(|()| ExprKind::Opaque),
             OfValue::Opaque if self.lexer.at(')')? => return Ok(ExprKind::Opaque),
             OfValue::Opaque => None,
         };
@@ -196,6 +198,7 @@ enum OfValue {
     Unary(UnaryOp),
     Binary(BinaryOp),
     Align,
+    Assert,
     Opaque,
 }
 
@@ -216,8 +219,8 @@ impl Function {
             "MIN" => Self::OfValue(OfValue::Binary(BinaryOp::Min)),
             "MAX" => Self::OfValue(OfValue::Binary(BinaryOp::Max)),
             "ALIGN" | "NEXT" | "BLOCK" => Self::OfValue(OfValue::Align),
-            // ASSERT yields its condition in GNU ld and `.` in lld.
-            "ASSERT" | "DATA_SEGMENT_ALIGN" | "DATA_SEGMENT_RELRO_END" | "DATA_SEGMENT_END" => {
+            "ASSERT" => Self::OfValue(OfValue::Assert),
+            "DATA_SEGMENT_ALIGN" | "DATA_SEGMENT_RELRO_END" | "DATA_SEGMENT_END" => {
                 Self::OfValue(OfValue::Opaque)
             }
             "SEGMENT_START" => Self::SegmentStart,

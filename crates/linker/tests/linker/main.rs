@@ -5,6 +5,7 @@ mod errors;
 mod expressions;
 mod includes;
 mod limits;
+mod link_failure;
 mod map;
 mod map_inputs;
 mod properties;

@@ -14,16 +14,18 @@ impl View for Verdict {
     const JUDGES: bool = true;
 
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
-        let Some(figures) = &about.figures else { return Vec::new() };
-        let mut blocks = vec![Block::Usage(figures), Block::Asides(about.qualifiers())];
-        blocks.extend(figures.groups.first().map(|_| Block::Grid(groups(figures))));
-        // A finding about growth has the causes itself.
-        let is_told = self.findings.iter().flat_map(|it| &it.notes).any(|it| it.has_sentences);
-        if !is_told && causes::add_to_rows(figures) {
-            blocks.push(Block::Causes(causes::lines(&figures.regions, MOST_CHANGES)));
+        let mut blocks = Vec::from_iter(about.figures.as_ref().map(Block::Usage));
+        blocks.push(Block::Asides(about.qualifiers()));
+        if let Some(figures) = &about.figures {
+            blocks.extend(figures.groups.first().map(|_| Block::Grid(groups(figures))));
+            // A finding about growth has the causes itself.
+            let is_told = self.findings.iter().flat_map(|it| &it.notes).any(|it| it.has_sentences);
+            if !is_told && causes::add_to_rows(figures) {
+                blocks.push(Block::Causes(causes::lines(&figures.regions, MOST_CHANGES)));
+            }
+            let page = &Page { rows: MOST_CHANGES, ..page.clone() };
+            blocks.extend(rows::lists(figures, By::Symbol, page, |it, at| self.rows(it, at)));
         }
-        let page = &Page { rows: MOST_CHANGES, ..page.clone() };
-        blocks.extend(rows::lists(figures, By::Symbol, page, |ledger, at| self.rows(ledger, at)));
         for (shown, more) in text::runs(&self.findings) {
             blocks.extend(shown.iter().map(Block::Finding).chain(more.map(Block::Line)));
         }

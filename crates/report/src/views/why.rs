@@ -14,7 +14,7 @@ use crate::report::{About, View};
 pub struct Why(pub Matches);
 
 impl View for Why {
-    fn blocks<'a>(&'a self, _: &'a About, page: &Page) -> Vec<Block<'a>> {
+    fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
         let Matches { kept, together, referrers: all } = &self.0;
         let Some((first, others)) = kept.split_first() else { return Vec::new() };
         let together = together.filter(|_| !others.is_empty()).map(|bytes| {
@@ -28,6 +28,7 @@ impl View for Why {
             Some(Block::Sentences(sentences.into_iter().flatten().collect())),
             all.first().map(|_| Block::Grid(referrers(all, page))),
             others.first().map(|_| Block::Grid(other_matches(others, page))),
+            Some(Block::Asides(about.qualifiers())),
         ];
         blocks.into_iter().flatten().collect()
     }

@@ -12,6 +12,7 @@ fn main() -> io::Result<()> {
         ("baseline", seeds::baseline()),
         ("config", seeds::config()),
         ("elf", seeds::elf()),
+        ("link_output", seeds::link_output()),
         ("map", seeds::map()),
         ("object", seeds::object()),
         ("script", seeds::script()),

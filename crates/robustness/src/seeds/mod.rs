@@ -67,11 +67,23 @@ pub fn map() -> Seeds {
         let half = size / 2;
         for (start, file) in [(start, "build/main.o"), (start + half, "lib/libc.a(memcpy.o)")] {
             let _ = writeln!(gnu, " {name}.str1.1\n    {start:#010x} {half:#x} {file}");
+            let _ = writeln!(gnu, "    {start:#010x} a\n    {start:#010x} b = .");
             let _ = writeln!(lld, "{start:x} {start:x} {half:x} 4         {file}:({name}.part)");
+            let _ = writeln!(lld, "{start:x} {start:x} {half:x} 1                 a");
         }
     }
     gnu += "OUTPUT(fw.elf elf32-littlearm)\n";
     Seeds { inputs: vec![gnu.into(), lld.into()], words: words::with_common(words::MAP) }
+}
+
+pub fn link_output() -> Seeds {
+    let inputs = [
+        "/bin/ld: region `FLASH' overflowed by 331 bytes\ncollect2: error: ld returned 1 exit status\n",
+        "= note: rust-lld: error: section '.bss' will not fit in region 'RAM': overflowed by 8 bytes\n",
+        "ld:link.ld:9 cannot move location counter backwards (from 20010040 to 20010000)\n",
+        "ld: \nno stack\n",
+    ];
+    Seeds { inputs: inputs.map(Vec::from).into(), words: words::with_common(words::LINK_OUTPUT) }
 }
 
 pub fn elf() -> Seeds {

@@ -15,6 +15,9 @@ pub const SCRIPT: &str = "MEMORY SECTIONS PHDRS VERSION INCLUDE INSERT AFTER BEF
 pub const MAP: &str = "*default* *fill* OUTPUT( VMA <internal> :( ( ) .a( .rlib( .o .rcgu.o \
     .ltrans0 .rodata.str1.1 .rodata.cst4 .debug_info COMMON C:\\ ../ 0x ffffffffffffffff !w";
 
+pub const LINK_OUTPUT: &str = "ld: ld.lld: error: warning: note: = : region overflowed by bytes \
+    section relocation undefined C:\\ / ( ) 0x";
+
 pub const CONFIG: &str = "[defaults] [image.app] [[ ]] { } [ ] = , . # \"\"\" \\u0000 \\u001b \\n \
     true 1.5 inf 1979-05-27 K MiB G % 100% ** :: regions groups origin length kind max warn \
     min-free max-growth reserved image place allow levels symbols forbid defsym";

@@ -1,9 +1,11 @@
-//! A map file: its regions, its sections, and the attribution of an ELF by it.
+//! A map file: its regions, its sections, the attribution of an ELF by it, and the image that it
+//! makes alone.
 
 use std::path::Path;
 
-use size_check_analysis::By;
+use size_check_analysis::{By, elf_from_map};
 use size_check_budget::Older;
+use size_check_elf::Elf;
 use size_check_linker::{MapFile, regions_from_map};
 
 use crate::examples::with_cortex_m4;
@@ -28,6 +30,14 @@ fn run_with(image: Image, input: &[u8]) -> bool {
     if let Err(error) = MapFile::parse(path, input) {
         verify_refusal(error);
         return false;
+    }
+    match elf_from_map(path, input, image.script) {
+        Ok((outline, failure)) => {
+            let outline = Elf::parse(&outline).expect("what is made of a map can be read");
+            let alone = Image { elf: &outline, failure: failure.as_ref(), ..image };
+            verify_figures(&alone.gate(&Older::NoBaseline));
+        }
+        Err(problem) => verify_refusal(problem),
     }
     verify(&image.unused());
     verify_figures(&image.top(By::File));

@@ -3,6 +3,7 @@
 pub mod baseline;
 pub mod config;
 pub mod elf;
+pub mod link_output;
 pub mod map;
 pub mod object;
 pub mod script;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use size_check_budget::Older;
 use size_check_budget::config::ImageConfig;
+use size_check_linker::Dialect;
 
 use crate::examples::{self, CORTEX_M4_ELF, HEAP_STACK_ELF};
 use crate::image::{Image, load_script};
@@ -25,6 +26,7 @@ pub fn run(input: &[u8]) -> bool {
                 let image = Image::new(&elf, &script, &config);
                 verify(&image.regions());
                 verify(&image.gate(&Older::NoBaseline));
+                script.relaxed(Dialect::Lld);
                 is_accepted = true;
             }
             Err(problem) => verify_refusal(problem),

@@ -23,6 +23,12 @@ fn damaged_maps_are_checked_or_refused() {
 }
 
 #[test]
+fn damaged_linker_errors_never_pass() {
+    let (run, seeds) = (targets::link_output::run, seeds::link_output());
+    survives("link_output", run, seeds, 60, |by, it| by.edit_text(it));
+}
+
+#[test]
 fn damaged_configs_are_checked_or_refused() {
     survives("config", targets::config::run, seeds::config(), 100, |by, it| by.edit_text(it));
 }

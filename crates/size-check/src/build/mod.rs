@@ -6,6 +6,7 @@ pub mod known;
 pub mod link_command;
 mod make;
 mod ninja;
+mod overflow;
 pub mod paths;
 mod process;
 mod progress;
@@ -21,9 +22,12 @@ use std::process::{Command, Stdio};
 
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
+use size_check_linker::Script;
 
 use crate::system::files;
 use cargo::CargoBuild;
+pub use overflow::FailedLink;
+use overflow::{Step, Witness};
 use process::run;
 pub use progress::Progress;
 
@@ -46,12 +50,29 @@ pub struct BaseBuild {
     pub variables: Vec<(String, Option<String>)>,
 }
 
-/// Returns what the last cargo build among the commands reported, if there was one.
+pub enum Built {
+    /// With what the last cargo build among the commands reported, if there was one.
+    Whole(Option<CargoBuild>),
+    /// It stopped at this link.
+    UpTo(FailedLink),
+}
+
+impl Built {
+    pub fn whole(self) -> Result<Option<CargoBuild>, Problem> {
+        match self {
+            Self::Whole(cargo) => Ok(cargo),
+            Self::UpTo(link) => Err(link.problem),
+        }
+    }
+}
+
+/// `script` reads the image's scripts, and is called only if its link fails.
 pub fn build(
     config: &ImageConfig,
     base: Option<&BaseBuild>,
     progress: &Progress,
-) -> Result<Option<CargoBuild>, Problem> {
+    script: &dyn Fn() -> Option<Script>,
+) -> Result<Built, Problem> {
     let mut last_cargo_build = None;
     let command = |words: &[String]| command(config, base, words);
     if !config.build.is_empty() {
@@ -70,18 +91,23 @@ pub fn build(
         let whose = if base.is_some() { "the base of " } else { "" };
         progress.building(&format!("{whose}{}", config.name), words);
         let with_messages = cargo::with_json_messages(words);
+        let as_run = with_messages.as_ref().unwrap_or(words);
         let mut messages = CargoBuild::default();
+        let mut witness = Witness::before_step(config);
         let mut on_line = |line: &str| {
             if with_messages.is_none() || !messages.read_message(line) {
                 progress.print(line);
+                witness.hear(line);
             }
         };
-        let status = run(command(with_messages.as_ref().unwrap_or(words)), progress, &mut on_line);
+        let status = run(command(as_run), &mut on_line);
         let status = status.map_err(|cause| {
             failed(format!("could not be started in `{}`: {cause}", folder(config).display()))
         })?;
         if !status.success() {
-            return Err(failed(format!("ended with {status}")));
+            let step = Step { words: as_run, command: &command, progress, script };
+            let link = witness.examine(&step, failed(format!("ended with {status}")))?;
+            return Ok(Built::UpTo(link));
         }
         if with_messages.is_some() {
             let located =
@@ -93,7 +119,7 @@ pub fn build(
             last_cargo_build = Some(messages);
         }
     }
-    Ok(last_cargo_build)
+    Ok(Built::Whole(last_cargo_build))
 }
 
 fn folder(config: &ImageConfig) -> &Path {

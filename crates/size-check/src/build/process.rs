@@ -5,23 +5,13 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use crate::build::progress::Progress;
 use crate::system::interrupt;
 
 /// After this long with no output, check whether the command has ended.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-enum Line {
-    Stdout(String),
-    Stderr(String),
-}
-
-/// Passes each line of the command's stdout to `on_line`. Its stderr goes to ours.
-pub fn run(
-    mut command: Command,
-    progress: &Progress,
-    on_line: &mut dyn FnMut(&str),
-) -> io::Result<ExitStatus> {
+/// Passes each line of the command's stdout and stderr to `on_line`.
+pub fn run(mut command: Command, on_line: &mut dyn FnMut(&str)) -> io::Result<ExitStatus> {
     let _held = interrupt::hold();
     if interrupt::pending().is_some() {
         return Err(io::ErrorKind::Interrupted.into());
@@ -31,16 +21,14 @@ pub fn run(
     if std::fs::File::open("/dev/tty").is_err() {
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
     }
-    let stderr = if progress.is_shown() { Stdio::piped() } else { Stdio::inherit() };
-    let mut child = command.stdout(Stdio::piped()).stderr(stderr).spawn()?;
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (sender, lines) = mpsc::channel();
-    forward(child.stdout.take(), Line::Stdout, sender.clone());
-    forward(child.stderr.take(), Line::Stderr, sender);
+    forward(child.stdout.take(), sender.clone());
+    forward(child.stderr.take(), sender);
     let mut has_ended = false;
     while interrupt::pending().is_none() {
         match lines.recv_timeout(PATIENCE) {
-            Ok(Line::Stdout(line)) => on_line(&line),
-            Ok(Line::Stderr(line)) => progress.print(&line),
+            Ok(line) => on_line(&line),
             // A daemon that the build started, such as a compiler cache, may keep the pipes open.
             Err(RecvTimeoutError::Timeout) if !has_ended => has_ended = child.try_wait()?.is_some(),
             Err(RecvTimeoutError::Disconnected) if child.try_wait()?.is_none() => {
@@ -78,10 +66,10 @@ fn stop(child: &mut Child) -> io::Result<()> {
     child.kill()
 }
 
-fn forward(stream: Option<impl Read + Send + 'static>, wrap: fn(String) -> Line, to: Sender<Line>) {
+fn forward(stream: Option<impl Read + Send + 'static>, to: Sender<String>) {
     let Some(stream) = stream else { return };
     std::thread::spawn(move || {
         let mut lines = BufReader::new(stream).split(b'\n').map_while(Result::ok);
-        lines.try_for_each(|line| to.send(wrap(String::from_utf8_lossy(&line).into_owned())))
+        lines.try_for_each(|line| to.send(String::from_utf8_lossy(&line).into_owned()))
     });
 }

@@ -42,10 +42,6 @@ impl Progress {
         spinner.set_message(format!("[{number}/{}] building {task}", self.images));
     }
 
-    pub fn is_shown(&self) -> bool {
-        self.spinner.get().is_some()
-    }
-
     /// Writes a line of a build's output to stderr, above the spinner.
     pub fn print(&self, line: &str) {
         let write = || writeln!(std::io::stderr(), "{line}").ok();

@@ -18,7 +18,7 @@ pub fn run(build: &Build) -> Result<Option<CargoBuild>, Problem> {
         build_dir: Some(build.folder.clone()),
         ..ImageConfig::default()
     };
-    keeping_settings([build], || super::build(&config, None, &Progress::new(1)))?
+    keeping_settings([build], || super::build(&config, None, &Progress::new(1), &|| None)?.whole())?
 }
 
 /// Does `work`, which runs `builds`, and then puts their settings back. CMake stores an option even

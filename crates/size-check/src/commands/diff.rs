@@ -1,4 +1,4 @@
-//! `diff`: what changed between two builds, each of which is an ELF or a baseline.
+//! `diff`: what changed between two builds, each of which is an ELF, a map or a baseline.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,15 +12,15 @@ use size_check_report::{About, Drawing, PerImage, Report};
 
 use crate::options::{Options, RowOptions};
 use crate::output::Output;
-use crate::project::{Builds, Loaded, Measured, Needs, Project, Reference, is_elf};
+use crate::project::{Builds, Loaded, Measured, Needs, Project, Reference, is_elf, is_map};
 use crate::system::files;
 
 #[derive(Args)]
 #[command(mut_arg("elf", |new| {
-    new.value_name("NEW").help("The newer ELF or baseline [default: budgets.toml's images]")
+    new.value_name("NEW").help("The newer ELF, map or baseline [default: budgets.toml's images]")
 }))]
 pub struct DiffOptions {
-    /// The older ELF or baseline
+    /// The older ELF, map or baseline
     old: PathBuf,
     /// The map file of the older ELF
     #[arg(long, value_name = "FILE", help_heading = "Link")]
@@ -34,6 +34,7 @@ pub struct DiffOptions {
 pub fn run(DiffOptions { old, old_map, rows, options }: &DiffOptions) -> Status {
     let inputs = old_map.iter().chain([old]).collect();
     Output { rows: rows.limit, inputs, ..Output::new(options) }.publish(|| {
+        let options = &with_map_in_place(options.clone());
         let Reference { title, builds } = Reference::read(old, old_map.as_deref())?;
         let Some(new) = saved_baseline(options)? else {
             let project = Project::open(options)?;
@@ -83,6 +84,12 @@ fn compare(
     Ok(Diff::new(by, about))
 }
 
+/// Moves a map that stands where an ELF would to `--map`.
+fn with_map_in_place(mut options: Options) -> Options {
+    let map = options.elf.take_if(|path| files::map(path).is_ok_and(|bytes| is_map(&bytes)));
+    Options { map: map.or(options.map.clone()), ..options }
+}
+
 /// The newer build, if it is a baseline.
 fn saved_baseline(options: &Options) -> Result<Option<Baseline>, Problem> {
     let Some(path) = &options.elf else { return Ok(None) };
@@ -92,7 +99,7 @@ fn saved_baseline(options: &Options) -> Result<Option<Baseline>, Problem> {
 
 fn measure(elf: &Path, map: Option<&Path>, options: &Options) -> Result<Baseline, Vec<Problem>> {
     let (elf, map) = (Some(elf.to_owned()), map.map(Path::to_owned));
-    let project = Project::open(&Options { elf, map, ..options.clone() })?;
+    let project = Project::open(&with_map_in_place(Options { elf, map, ..options.clone() }))?;
     let images = project.for_each_image(&project.selected(), Needs::ELF, |loaded| {
         let name = loaded.config.stated_name().map(str::to_owned);
         loaded.contents().map(|contents| BaselineImage { name, contents })

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 use size_check_base::Problem;
-use size_check_budget::config::ImageConfig;
+use size_check_budget::config::{ImageConfig, Stated};
 use size_check_elf::{Elf, Linker};
 use size_check_linker::{Dialect, Link, MapFile, Script, regions_from_map};
 
@@ -29,15 +29,28 @@ impl<'a> LinkFiles<'a> {
         elf: Option<&Elf>,
     ) -> Result<Self, Problem> {
         let script = read_scripts(config, cargo, elf_path, elf)?;
+        let read =
+            |map: &Stated<PathBuf>| files::map(&map.value).map_err(|it| it.at(map.excerpt()));
+        let map = config.map.as_ref().map(read).transpose()?;
+        Self::new(config, needs_regions, script, map, elf)
+    }
+
+    /// `map_bytes` stand for the image's `map`.
+    pub fn new(
+        config: &'a ImageConfig,
+        needs_regions: bool,
+        script: Option<Script>,
+        map_bytes: Option<Mmap>,
+        elf: Option<&Elf>,
+    ) -> Result<Self, Problem> {
         let declares_regions = config.regions.iter().any(|region| region.origin.is_some());
         let has_regions = |script: &Script| declares_regions || !script.regions.is_empty();
         if config.linker_script.is_none() && config.map.is_none() && !declares_regions {
             return Err(no_regions(config));
         }
         let (mut map, mut map_regions) = (None, None);
-        if let Some(stated) = &config.map {
+        if let Some((stated, bytes)) = config.map.as_ref().zip(map_bytes) {
             let at = |problem: Problem| problem.at(stated.excerpt());
-            let bytes = files::map(&stated.value).map_err(at)?;
             // lld's map never lists regions. That is an error only if nothing else gives them.
             let says_none = config.linker_script.as_ref().is_some_and(|s| !s.place.is_typed());
             let has_other = script.is_some() || declares_regions || says_none;
@@ -62,7 +75,7 @@ impl<'a> LinkFiles<'a> {
     }
 }
 
-fn read_scripts(
+pub(super) fn read_scripts(
     config: &ImageConfig,
     cargo: Option<&CargoBuild>,
     elf_path: Option<&Path>,

@@ -4,17 +4,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memmap2::Mmap;
-use size_check_analysis::{Breakdown, Depth, FileBytes, Image, Link, MapUse};
+use size_check_analysis::{Breakdown, Depth, FileBytes, Image, Link, MapUse, elf_from_map};
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
-use size_check_budget::with_image;
+use size_check_budget::{Verdict, with_image};
 use size_check_elf::Elf;
+use size_check_linker::LinkFailure;
 use size_check_report::{About, Estimate, PerImage};
 
-use super::link::LinkFiles;
-use super::{Building, Project};
+use super::link::{LinkFiles, read_scripts};
+use super::unlinked::{self, Unlinked};
+use super::{Building, Project, is_elf};
 use crate::build::cargo::CargoBuild;
-use crate::build::{self, Progress};
+use crate::build::{self, Built, Progress};
 use crate::system::files;
 
 /// What a command cannot do without.
@@ -49,6 +51,16 @@ struct Files<'p> {
     cargo: Option<CargoBuild>,
     elf: Option<Mmap>,
     link: LinkFiles<'p>,
+    /// Why the build made no ELF, if it did not fit.
+    failure: Option<LinkFailure>,
+    is_preliminary: bool,
+    caveat: Option<&'static str>,
+}
+
+impl<'p> From<Unlinked<'p>> for Files<'p> {
+    fn from(Unlinked { elf, link, failure, is_preliminary, caveat }: Unlinked<'p>) -> Self {
+        Self { cargo: None, elf, link, failure, is_preliminary, caveat: Some(caveat) }
+    }
 }
 
 impl<'p> Loaded<'p> {
@@ -67,7 +79,7 @@ impl<'p> Loaded<'p> {
     pub(super) fn detached(self) -> Self {
         let files = self.files.and_then(|mut files| {
             files.link.detach()?;
-            Ok(Files { elf: files.elf.as_ref().map(files::detach).transpose()?, ..files })
+            Ok(Files { elf: files.elf.as_deref().map(files::detach).transpose()?, ..files })
         });
         Self { files, ..self }
     }
@@ -85,6 +97,12 @@ impl<'p> Loaded<'p> {
         self.files.as_ref().is_ok_and(|files| files.elf.is_some() && files.link.has_regions)
     }
 
+    /// The gate's answer, if the link did not fit and left nothing to measure.
+    pub fn unmeasured_verdict(&self) -> Option<PerImage<Verdict>> {
+        let failure = self.files.as_ref().ok().filter(|it| it.elf.is_none())?.failure.as_ref()?;
+        Some(self.ask_link(&[], |link, _| Ok(Verdict::of_unmeasured_link(failure, link.script))))
+    }
+
     /// `objects` are those that the user gave beside the ELF.
     pub fn ask<V>(
         &self,
@@ -93,9 +111,12 @@ impl<'p> Loaded<'p> {
     ) -> PerImage<V> {
         self.ask_link(objects, |link, about| {
             let bytes = self.files.as_ref().ok().and_then(|files| files.elf.as_deref());
+            if let Some(failure) = link.failure.filter(|_| bytes.is_none()) {
+                return Err(unlinked::unmeasured(self.config, failure).into());
+            }
             let elf = parse_elf(link.elf_path, bytes.unwrap_or_default())?;
             let answer = with_image(&elf, link, self.config, |image, figures| {
-                about.architecture = Some(elf.architecture);
+                about.architecture = elf.has_contents.then_some(elf.architecture);
                 about.linker = Some(elf.linker);
                 about.files = link.paths();
                 about.estimate = match elf.has_section_headers {
@@ -120,12 +141,23 @@ impl<'p> Loaded<'p> {
         let answer = self.files.as_ref().map_err(Vec::clone).and_then(|files| {
             let elf_path = self.elf_path.as_deref().unwrap_or(Path::new(""));
             let find_file = &|name: &str| self.find_file(name, files.cargo.as_ref(), elf_path);
+            about.caveats.extend(files.caveat.map(str::to_owned));
             let link = &files.link;
             let (script, map_regions, map_file) =
                 (&link.script, link.map_regions.as_ref(), link.map_file());
-            let root = &self.project.root;
+            let (root, failure) = (&self.project.root, files.failure.as_ref());
             question(
-                Link { elf_path, script, map_regions, map_file, root, objects, find_file },
+                Link {
+                    elf_path,
+                    script,
+                    map_regions,
+                    map_file,
+                    failure,
+                    is_preliminary: files.is_preliminary,
+                    root,
+                    objects,
+                    find_file,
+                },
                 &mut about,
             )
         });
@@ -139,14 +171,17 @@ impl<'p> Loaded<'p> {
         answer.ok_or(about.problems)
     }
 
-    /// The same for another build of it, which is laid out by this one's script.
+    /// The same for another build's ELF or map, which is laid out by this one's script.
     pub(super) fn contents_of(
         &self,
         (elf_path, elf): (&Path, &[u8]),
         map_file: Option<(&Path, &[u8])>,
     ) -> Result<Arc<Breakdown>, Vec<Problem>> {
         let PerImage { about, answer } = self.ask_link(&[], |link, _| {
-            let (elf, link) = (parse_elf(elf_path, elf)?, Link { elf_path, map_file, ..link });
+            let of_map =
+                (!is_elf(elf)).then(|| elf_from_map(elf_path, elf, link.script)).transpose()?;
+            let elf = parse_elf(elf_path, of_map.as_ref().map_or(elf, |(outline, _)| outline))?;
+            let link = Link { elf_path, map_file, failure: None, is_preliminary: false, ..link };
             Ok(with_image(&elf, link, self.config, |image, _| contents(image))??)
         });
         answer.ok_or(about.problems)
@@ -174,21 +209,31 @@ fn read<'p>(
     progress: &Progress,
     elf_path: &mut Option<PathBuf>,
 ) -> Result<Files<'p>, Problem> {
-    let cargo = match &project.building {
-        Building::Skipped => None,
-        Building::OfBase(base) => build::build(config, Some(base), progress)?,
-        Building::InPlace => {
-            let watch = build::stale::Watch::before_build(config);
-            let cargo = build::build(config, None, progress)?;
-            watch.refuse_leftover(cargo.as_ref())?;
-            cargo
+    let script = &|| read_scripts(config, None, None, None).ok().flatten();
+    let watch = matches!(project.building, Building::InPlace)
+        .then(|| build::stale::Watch::before_build(config));
+    let built = match &project.building {
+        Building::Skipped => Built::Whole(None),
+        Building::OfBase(base) => build::build(config, Some(base), progress, script)?,
+        Building::InPlace => build::build(config, None, progress, script)?,
+    };
+    let cargo = match built {
+        Built::Whole(cargo) => cargo,
+        Built::UpTo(failed) => {
+            *elf_path = config.elf.as_ref().map(|elf| elf.value.clone());
+            return Unlinked::of_failed_link(config, failed).map(Files::from);
         }
     };
+    watch.map(|watch| watch.refuse_leftover(cargo.as_ref())).transpose()?;
     *elf_path = match (&config.elf, &cargo) {
         (Some(elf), _) => Some(elf.value.clone()),
         (None, Some(cargo)) => Some(cargo.executable(config)?.path.clone()),
         (None, None) => None,
     };
+    let has_typed_map = config.map.as_ref().is_some_and(|map| map.place.is_typed());
+    if needs.elf == ElfNeed::Required && elf_path.is_none() && has_typed_map {
+        return Unlinked::of_map(config, needs.regions).map(Files::from);
+    }
     let is_typed = config.elf.as_ref().is_some_and(|elf| elf.place.is_typed());
     let path = match needs.elf {
         ElfNeed::Unread => None,
@@ -205,7 +250,7 @@ fn read<'p>(
         path,
         elf.transpose().map_err(at_key)?.as_ref(),
     )?;
-    Ok(Files { cargo, elf: file, link })
+    Ok(Files { cargo, elf: file, link, failure: None, is_preliminary: false, caveat: None })
 }
 
 pub fn parse_elf<'a>(path: &Path, bytes: &'a [u8]) -> Result<Elf<'a>, Problem> {

@@ -4,6 +4,7 @@ mod link;
 mod loaded;
 mod reference;
 mod schedule;
+mod unlinked;
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,7 @@ use crate::build::BaseBuild;
 use crate::options::Options;
 use crate::system::files::{self, cannot_read, resolved};
 pub use loaded::{ElfNeed, Loaded, Needs, parse_elf};
-pub use reference::{Builds, Measured, Reference, is_elf};
+pub use reference::{Builds, Measured, Reference, is_elf, is_map};
 
 pub const CONFIG_NAME: &str = "budgets.toml";
 
@@ -37,9 +38,9 @@ pub enum Building {
 }
 
 impl Project {
-    /// For a command that needs an ELF.
+    /// For a command that needs an ELF, or a map in its place.
     pub fn open(options: &Options) -> Result<Self, Vec<Problem>> {
-        match options.script.first().or(options.map.as_ref()) {
+        match options.script.first().filter(|_| options.map.is_none()) {
             Some(input) if options.elf.is_none() && !options.names_config() => {
                 let message = format!("there is no ELF to check against `{}`", input.display());
                 let help = "give the ELF as well; `size-check regions` reads a script alone";
@@ -51,7 +52,7 @@ impl Project {
 
     /// The command line may name a script or a map alone.
     pub fn open_any(options: &Options) -> Result<Self, Vec<Problem>> {
-        let typed = options.elf.as_ref().or(options.script.first()).or(options.map.as_ref());
+        let typed = options.elf.as_ref().or(options.map.as_ref()).or(options.script.first());
         let mut project = match typed.filter(|_| !options.names_config()) {
             None => Self::of_config(options)?,
             Some(file) => {

@@ -8,6 +8,7 @@ use size_check_analysis::{Breakdown, pair_images};
 use size_check_base::{Problem, Size};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::{Baseline, Older};
+use size_check_linker::MapFile;
 use size_check_report::{PerImage, Report};
 
 use super::schedule::in_parallel;
@@ -24,6 +25,7 @@ pub enum Builds {
     Measured(Measured),
     /// It is laid out by the newer build's script. It is copied, as that build may overwrite it.
     Elf {
+        /// Or a map in its place.
         elf: (PathBuf, Vec<u8>),
         map: Option<(PathBuf, Vec<u8>)>,
     },
@@ -44,12 +46,19 @@ pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\x7fELF")
 }
 
+pub fn is_map(bytes: &[u8]) -> bool {
+    !is_elf(bytes) && !Baseline::is_meant(bytes) && MapFile::is_map(bytes)
+}
+
 impl Reference {
     pub fn read(path: &Path, map: Option<&Path>) -> Result<Self, Problem> {
         let bytes = files::map(path)?;
         let builds = if is_elf(&bytes) {
             let map = map.map(|map| files::map(map).map(|bytes| (map.to_owned(), bytes.to_vec())));
             Builds::Elf { elf: (path.to_owned(), bytes.to_vec()), map: map.transpose()? }
+        } else if is_map(&bytes) {
+            let file = (path.to_owned(), bytes.to_vec());
+            Builds::Elf { elf: file.clone(), map: Some(file) }
         } else {
             Builds::Measured(Measured {
                 baseline: Baseline::parse(path, &bytes)?,

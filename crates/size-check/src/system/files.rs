@@ -100,12 +100,23 @@ pub fn or_here(folder: &Path) -> &Path {
 }
 
 /// A copy of `file` that no later write to it can change.
-pub fn detach(file: &Mmap) -> Result<Mmap, Problem> {
+pub fn detach(file: &[u8]) -> Result<Mmap, Problem> {
     let copy = MmapMut::map_anon(file.len()).and_then(|mut copy| {
         copy.copy_from_slice(file);
         copy.make_read_only()
     });
     copy.map_err(|cause| Problem::new(format!("cannot keep a build's output in memory: {cause}")))
+}
+
+/// Such a copy of the file at `path`, if it can be read.
+pub fn copy(path: &Path) -> Option<Mmap> {
+    detach(&try_map(path).ok()?).ok()
+}
+
+/// `path` from the working directory, where it lies inside that.
+pub fn shortened(path: &Path) -> PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).to_owned()
 }
 
 /// `path` made absolute and with its links followed, as far as it exists.

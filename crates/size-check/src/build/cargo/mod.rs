@@ -13,6 +13,7 @@ use serde::Deserialize;
 use size_check_base::{Problem, did_you_mean};
 use size_check_budget::config::ImageConfig;
 
+use crate::system::files::shortened;
 use link_order::Package;
 pub use search_path::SearchPath;
 
@@ -191,12 +192,6 @@ impl CargoBuild {
         });
         linked.or(self.last_artifact.as_ref()).map(|program| SearchPath::of(self, program))
     }
-}
-
-/// `path` from the working directory, where it lies inside that.
-fn shortened(path: &Path) -> PathBuf {
-    let here = std::env::current_dir().unwrap_or_default();
-    path.strip_prefix(here).unwrap_or(path).to_owned()
 }
 
 #[cfg(test)]

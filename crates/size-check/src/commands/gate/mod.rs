@@ -123,6 +123,9 @@ pub fn check(
 }
 
 fn judge(loaded: &Loaded, older: &Older, needs: OwnerNeeds, draws: bool) -> PerImage<Verdict> {
+    if let Some(verdict) = loaded.unmeasured_verdict() {
+        return verdict;
+    }
     loaded.ask(&[], |image, about| {
         if draws {
             about.drawing = Drawing::of(image);
@@ -130,7 +133,8 @@ fn judge(loaded: &Loaded, older: &Older, needs: OwnerNeeds, draws: bool) -> PerI
         let (figures, mut remarks) = (about.figures.get_or_insert_default(), Remarks::default());
         let verdict =
             size_check_budget::check(image, loaded.config, older, needs, figures, &mut remarks);
-        (about.caveats, about.problems) = (remarks.caveats, remarks.problems);
+        about.caveats.extend(remarks.caveats);
+        about.problems = remarks.problems;
         Ok(verdict)
     })
 }

@@ -23,6 +23,11 @@ pub fn save(
     match report.status() {
         // An image left out of a baseline would count as new, and so escape `max-growth`.
         Status::Unchecked => return Err(not_saved("an image was not checked")),
+        // No firmware was made, so later builds are better held against the last one that was.
+        _ if report.images.iter().flat_map(|it| &it.answer).any(Verdict::is_of_failed_link) => {
+            tell(&format!("{} is not saved: the firmware does not fit", path.display()));
+            return Ok(());
+        }
         // The same build would pass against it on the next try.
         Status::Failed if held_against.map(resolved) == Some(resolved(path)) => {
             tell(&format!("{} is unchanged: the check against it failed", path.display()));
