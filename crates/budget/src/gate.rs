@@ -6,7 +6,7 @@ use size_check_base::Problem;
 use crate::config::ImageConfig;
 use crate::rules::{self, Footprint, Subject};
 use crate::stated_names::missing_symbols;
-use crate::{Figures, Older, Standing, Verdict, groups};
+use crate::{Figures, Older, Remarks, Standing, Verdict, groups};
 
 /// In how much detail the owners of the bytes must be known.
 #[derive(Clone, Copy, Default)]
@@ -15,14 +15,6 @@ pub struct OwnerNeeds {
     pub required: Option<Depth>,
     /// For a list that adds detail. A damaged map or DWARF then only gives a caveat.
     pub wanted: Option<Depth>,
-}
-
-/// What [`check`] found, beside the verdict.
-#[derive(Default)]
-pub struct Remarks {
-    /// Why the rows say less than they might.
-    pub caveats: Vec<String>,
-    pub problems: Vec<Problem>,
 }
 
 /// The verdict is not final until [`crate::conclude`] has seen all images.

@@ -76,7 +76,7 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
     }
 
     let addresses: HashSet<_> = faults.iter().filter_map(|&(_, address)| address).collect();
-    let definitions = layout.elf.definitions(&addresses);
+    let definitions = subject.image.lines().of_definitions(&addresses);
     results.findings.extend(faults.into_iter().map(|(finding, address)| {
         finding.note(
             address

@@ -10,11 +10,9 @@ mod types;
 mod unit;
 mod walk;
 
-use std::collections::{HashMap, HashSet};
+use size_check_base::Size;
 
-use size_check_base::{Address, Size};
-
-use crate::{DebugInfo, Definition, Elf, Error, SourceLine, Unit};
+use crate::{DebugInfo, Definition, Elf, Error, Unit};
 pub use compilation::Compilation;
 pub use fields::Field;
 pub use inlining::{
@@ -72,23 +70,6 @@ impl Elf<'_> {
             };
             variables.iter().enumerate().map(of_variable).collect()
         })
-    }
-
-    /// Where the functions and variables at `addresses` are defined. A finding is valid without
-    /// its line, so missing or damaged DWARF yields none, and no error.
-    pub fn definitions(&self, addresses: &HashSet<Address>) -> HashMap<Address, SourceLine> {
-        if addresses.is_empty() {
-            return HashMap::new();
-        }
-        let Ok(info) = self.debug_info() else { return HashMap::new() };
-        let wanted = info.definitions.iter().filter(|found| addresses.contains(&found.address));
-        let lines = wanted.rev().filter_map(|found| {
-            let file = found.file.as_deref()?;
-            let inside = file.strip_prefix(&info.units[found.unit].folder);
-            let file = inside.and_then(|rest| rest.strip_prefix('/')).unwrap_or(file).to_owned();
-            Some((found.address, SourceLine { file, line: found.line? }))
-        });
-        lines.collect()
     }
 }
 
