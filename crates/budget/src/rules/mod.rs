@@ -126,6 +126,8 @@ pub(crate) fn run(subject: &Subject) -> Results {
     for (code, run) in RULES {
         match run {
             _ if has_only_sizes && !ABOUT_SIZE.contains(code) => {}
+            // The older build's figures are those of its last link.
+            _ if subject.image.link().is_preliminary && *code == over_growth::CODE => {}
             Run::OnDevice(_) if subject.layout.is_hosted => {}
             Run::Always(check) | Run::OnDevice(check) => results.findings.extend(check(subject)),
             Run::MayRefuse(check) => check(subject, &mut results),

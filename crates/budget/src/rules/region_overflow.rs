@@ -12,6 +12,9 @@ use crate::{Code, Finding, Level};
 
 pub const CODE: Code = Code::new("region-overflow", Level::Error);
 
+const PRELIMINARY: &str = "this is the first of the build's links; the last can have other sizes, \
+    most of all where it adds LTO";
+
 pub(super) fn check(subject: &Subject, results: &mut Results) {
     let (layout, failure) = (subject.layout, subject.image.link().failure);
     let regions = (0..layout.regions.len()).map(RegionId);
@@ -28,7 +31,8 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
     let findings = findings.into_iter().map(|finding| {
         let region = finding.region.as_ref().and_then(|name| layout.region_named(name));
         let list = region.map(|RegionId(index)| culprits(subject, index)).unwrap_or_default();
-        Finding { has_stopped_the_link, ..finding.list(list) }
+        let note = subject.image.link().is_preliminary.then(|| PRELIMINARY.to_owned());
+        Finding { has_stopped_the_link, ..finding.note(note).list(list) }
     });
     results.findings.extend(findings);
 }

@@ -25,7 +25,7 @@ pub struct Unlinked<'a> {
 
 const OF_LINK: &str = "the link failed for want of room, and was repeated elsewhere to be measured";
 const OF_FIRST_LINK: &str = "the first of the build's links failed for want of room, and was \
-    repeated elsewhere; only sizes are checked, and the last link's can differ, as with LTO";
+    repeated elsewhere to be measured; only its sizes are checked, and not its growth";
 const OF_MAP: &str = "measured from the map alone, so only sizes are checked";
 const OF_ERRORS: &str =
     "the link could not be repeated and left no map, so only the linker's errors are known";

@@ -101,14 +101,17 @@ fn a_heap_that_takes_the_rest_does_not_stop_the_measurement() {
 #[test]
 fn a_first_link_of_several_is_measured_by_its_own_script() {
     for project in too_much_flash() {
+        link(&project, "old", &[]);
+        configure(&project, &format!("{BUILD}\nregions.FLASH.max-growth = 100"));
         // The last link's script is left from a build for a larger chip.
         let for_the_build = "SECTIONS { .interrupt_list : { LONG(1) } >RAM AT>RAM }";
         project.write("first.ld", project.read_text("link.ld") + for_the_build);
         edit(&project, "link.ld", "256K", "1M");
         edit(&project, "build.sh", "link.ld main.o -o fw.elf", "first.ld main.o -o fw_pre0.elf");
-        let image = image(&project, "", 1);
+        let image = image(&project, "--baseline old.elf", 1);
         assert_eq!(excess(&image, "FLASH"), linker_says(&project, "sh build.sh"));
-        assert_eq!(overflow(&image)["region"], "FLASH", "what is never flashed is no fault");
+        // Neither its growth nor what is never flashed is a fault.
+        assert_has(&overflow(&image).to_string(), &["the first of the build's links"]);
     }
 }
 
