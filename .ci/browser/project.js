@@ -20,7 +20,7 @@ process.on("exit", () => rmSync(SCRATCH, { recursive: true }));
  * @typedef {object} Reported
  * @property {{ name: string, used: number, delta: number, rows: Row[] }[]} regions
  * @property {{ name: string, region: string, used: number, delta: number }[]} groups
- * @property {number} retained
+ * @property {number} retained_together
  */
 
 export class Project {

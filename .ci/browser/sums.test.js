@@ -169,21 +169,36 @@ test("two statics of one name stay apart", () =>
     assert.deepEqual(await listed(page), ["__strftime", "__strftime"]);
   }));
 
-test("the causes lead with the new call, and add up to the change", () =>
-  visit(gate, async (page) => {
-    const figures = (await texts(page, ".causes dt")).filter((it) => it.endsWith(" FLASH"));
-    const deltas = figures.map((it) => Number(it.replace(/[^-\d]/g, "")));
-    assert.equal(sum(deltas), answers[0].diff.find(({ name }) => name === "FLASH")?.delta);
-    assert.match((await texts(page, ".causes dd"))[0], /^`printf` and .* at src\/main.cpp:5$/);
+test("inlined code has a tile in its own file, and is a part of its function's row", () =>
+  visit(`${gate}#zoom=src/mix.h`, async (page) => {
+    const { size } = rowsOf("symbol", 0)[0].find(({ name }) => name === "main") ?? {};
+    assert.deepEqual(await listed(page), ["main"]);
+    assert.equal(bytes(await shownText(page, ".portion")), size);
+    assert.match(await shownText(page, ".solid b"), /in main$/);
+    assert.deepEqual(await texts(page, ".keeps:not([hidden])"), []);
   }));
 
-test("a search says what its matches keep, as why does", () =>
+test("the causes add up to each region's change, and lead to their symbols", () =>
   visit(gate, async (page) => {
-    for (const name of ["_svfprintf_r", "_dtoa_r", "__cxa_throw", "main"]) {
-      const { retained } = project.json(0, "why", name);
-      await search(page, `"${name}"`);
-      assert.equal(bytes(await shownText(page, ".keeps summary")), retained, name);
-      const [itself, ...others] = (await texts(page, ".keeps .number")).map(bytes);
-      assert.equal(itself + sum(others), retained);
+    for (const [index, name] of (await texts(page, ".causes th.number")).entries()) {
+      const figures = await texts(page, `.causes td:nth-child(${index + 1})`);
+      assert.equal(sum(figures.map(bytes)), answers[0].diff.find((it) => it.name === name)?.delta);
     }
+    assert.match(await shownText(page, "td.cause"), /^printf[^]*first used at src\/main\.cpp:5/);
+    await click(page, ".cause button");
+    assert.deepEqual(await listed(page), ["printf"]);
   }));
+
+test("a search says what its matches keep, as why does", () => {
+  const searches = ['"_svfprintf_r"', '"__cxa_throw"', "*printf*"].map((query) => ({
+    query,
+    kept: project.json(0, "why", query.replaceAll('"', "")).retained_together,
+  }));
+  return visit(gate, async (page) => {
+    for (const { query, kept } of searches) {
+      await search(page, query);
+      assert.equal(bytes(await shownText(page, ".keeps summary")), kept, query);
+      assert.equal(sum((await texts(page, ".keeps .number")).map(bytes)), kept);
+    }
+  });
+});

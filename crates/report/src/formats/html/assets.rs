@@ -30,6 +30,7 @@ const MODULES: &[&str] = &[
     include_str!("script/explorer.js"),
     include_str!("script/memory.js"),
     include_str!("script/findings.js"),
+    include_str!("script/causes.js"),
     include_str!("script/image.js"),
     include_str!("script/overview.js"),
     include_str!("script/verdict.js"),

@@ -7,13 +7,14 @@ use std::cmp::Reverse;
 use serde_json::{Value, json};
 use size_check_analysis::By;
 use size_check_base::Excerpt;
+use size_check_budget::Figures;
 
 use super::regions::{self, Marks};
 use super::symbols::{Names, Symbols};
 use crate::json::status;
 use crate::layout::diagnostic::{self, Diagnostic};
 use crate::layout::escape::printable;
-use crate::layout::text;
+use crate::layout::{causes, text};
 use crate::lead::Lead;
 use crate::report::{About, PerImage, Report, View};
 
@@ -94,6 +95,7 @@ fn image<V: View>(image: &PerImage<V>, names: &mut Names) -> Value {
         "isCompared": figures.is_some_and(|figures| figures.bin.previous.is_some()),
         "facts": about.details().chain(files).map(|fact| printable(&fact)).collect::<Value>(),
         "caveats": about.qualifiers(),
+        "causes": figures.map(causes).unwrap_or_default(),
         "regions": regions,
         "totals": totals.unwrap_or_default(),
         "reserved": marks.reserved.iter().map(regions::reservation).collect::<Value>(),
@@ -102,6 +104,19 @@ fn image<V: View>(image: &PerImage<V>, names: &mut Names) -> Value {
         "symbols": symbols.map(|symbols| symbols.packed).unwrap_or_default(),
         "references": references.unwrap_or_default(),
     })
+}
+
+fn causes(figures: &Figures) -> Vec<Value> {
+    const MOST_CAUSES: usize = 5;
+    let lines = causes::lines(&figures.regions, MOST_CAUSES).into_iter().map(|line| {
+        let changes = line.changes.iter().map(|&(region, delta)| {
+            json!({ "region": printable(region), "delta": regions::change(delta) })
+        });
+        // No printable text has a NUL, so that can set the names off.
+        let sentence = line.describe(|name| format!("\0{}\0", printable(name)), printable);
+        json!({ "changes": changes.collect::<Value>(), "words": sentence.split('\0').collect::<Value>() })
+    });
+    lines.collect()
 }
 
 fn remark(diagnostic: Diagnostic) -> Value {

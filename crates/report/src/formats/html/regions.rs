@@ -6,8 +6,7 @@ use size_check_base::{AddressRange, Delta, Size};
 use size_check_budget::{Figures, Finding, RegionFigures, Standing, Total};
 
 use crate::layout::escape::printable;
-use crate::layout::shorten::shorten;
-use crate::layout::{causes, text};
+use crate::layout::text;
 use crate::lead::is_about;
 
 /// What is marked on an image's maps.
@@ -43,7 +42,6 @@ pub(super) fn region(
         "faults": faults,
         "delta": region.total.delta().map(change),
         "change": region.change.map(Change::name),
-        "causes": causes(region),
         "maxGrowth": region.max_growth.as_ref().map(|most| figure(most.value)),
         "stackAndHeap": region.stack_and_heap.map(figure),
         "stretches": stretches.iter().map(|it| stretch(it, marks)).collect::<Value>(),
@@ -51,16 +49,6 @@ pub(super) fn region(
         "budgetLine": map.zip(region.budget()).map(|(map, budget)| map.line_at(budget, used)),
         "parts": parts,
     })
-}
-
-fn causes(region: &RegionFigures) -> Value {
-    const MOST: usize = 5;
-    const WIDEST_NAME: usize = 90;
-    let lines = causes::lines(std::slice::from_ref(region), MOST).into_iter().map(|line| {
-        let text = line.describe(|name| format!("`{}`", shorten(name, WIDEST_NAME)), printable);
-        json!({ "delta": change(line.changes[0].1), "text": text })
-    });
-    lines.collect()
 }
 
 pub(super) fn standing(standing: Standing) -> &'static str {
@@ -141,6 +129,6 @@ fn figure(size: Size) -> Value {
     json!({ "bytes": size, "rounded": size.to_string(), "exact": size.exact() })
 }
 
-fn change(delta: Delta) -> Value {
+pub(super) fn change(delta: Delta) -> Value {
     json!({ "bytes": delta, "exact": delta.to_string() })
 }

@@ -55,7 +55,7 @@ export class Explorer {
     const { symbols, regions } = unpack(image, names);
     this.#parts = regions;
     this.#references = image.references.length ? new References(image.references, symbols) : null;
-    this.#table = new RowTable(image.isCompared, this.#keeps.view);
+    this.#table = new RowTable(image.isCompared, this.#keeps.view, () => this.#bringIntoView());
 
     const all = [...regions.keys()];
     const first = openingRegion(all);
@@ -146,6 +146,20 @@ export class Explorer {
   showSection(region, section) {
     const show = this.#lenses.chosen === "changes" ? { show: "growth" } : {};
     go({ region: region.name, by: "section", zoom: section, search: null, only: null, ...show });
+    this.#bringIntoView();
+  }
+
+  /**
+   * @param {string} region
+   * @param {string} name Of a symbol, or else of a file or a library.
+   */
+  find(region, name) {
+    const isSymbol = [...this.#parts.values()].flat().some(({ symbol }) => symbol.name === name);
+    go({ region, search: isSymbol ? `"${name}"` : name, zoom: null, list: null, only: null });
+    this.#bringIntoView();
+  }
+
+  #bringIntoView() {
     this.view.scrollIntoView();
     this.#treemap.surface.focus({ preventScroll: true });
   }

@@ -46,11 +46,12 @@ function aside(kind, text, list) {
 }
 
 /**
- * The backticks stay, since a name may have some of its own.
+ * The backticks stay, since a name may have some of its own. A size stays on one line with its unit.
  * @param {string} text
  */
 export function prose(text) {
-  return text
-    .split(/(`[^`]+`)/)
-    .map((part, index) => (index % 2 ? element("code", "", part) : part));
+  return text.split(/(`[^`]+`|\b[\d,.]+ (?:[KMG]i)?B\b)/).map((part, index) => {
+    if (index % 2 === 0) return part;
+    return part.startsWith("`") ? element("code", "", part) : element("span", "unbroken", part);
+  });
 }

@@ -1,11 +1,12 @@
 // Everything about one image.
 
+import { causeList } from "./causes.js";
 import { element } from "./dom.js";
 import { Explorer } from "./explorer.js";
-import { findingCards, prose } from "./findings.js";
+import { findingCards } from "./findings.js";
 import { regionCard, reservedLine, totalCard } from "./memory.js";
 import { statusBadge } from "./verdict.js";
-/** @import { Data, Firmware, Region } from "./types.js" */
+/** @import { Data, Firmware } from "./types.js" */
 
 /**
  * @param {Firmware} image
@@ -45,21 +46,9 @@ export function imagePage(image, data) {
   const unread = "No symbols could be read. `size-check top --by file` says why.";
   const parts = [
     heading,
-    causeList(regions),
+    image.causes.length > 0 && causeList(image.causes, (...what) => explorer?.find(...what)),
     element("div", "columns", columns),
     explorer?.view ?? (isUsed && element("p", "dim", unread)),
   ];
   return { parts, explorer };
-}
-
-/** @param {Region[]} regions */
-function causeList(regions) {
-  const lines = regions.flatMap(({ name, causes }) =>
-    causes.flatMap(({ delta, text }) => [
-      element("dt", "", element("b", "", delta.exact), ` ${name}`),
-      element("dd", "", prose(text)),
-    ]),
-  );
-  const list = element("dl", "card", lines);
-  return lines.length > 0 && element("section", "causes", element("h3", "", "Causes"), list);
 }

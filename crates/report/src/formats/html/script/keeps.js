@@ -2,7 +2,7 @@
 
 import { element, fill } from "./dom.js";
 import { count, exact } from "./format.js";
-import { rowsBy } from "./parts.js";
+import { isInlined, rowsBy } from "./parts.js";
 /** @import { Owner, Part } from "./parts.js" */
 /** @import { GraphNode } from "./references.js" */
 
@@ -18,7 +18,7 @@ export function symbolsIn(selected, sizes) {
   const rows = rowsBy(selected, "symbol").filter(({ owner, size }) => owner.isReal && size);
   const own = rows.filter(
     ({ owner, size, parts }) =>
-      size === sizes.get(owner) || parts.some((it) => it.size && it.file.name === owner.file),
+      size === sizes.get(owner) || parts.some((it) => it.size && !isInlined(it)),
   );
   return own.map(({ owner }) => owner);
 }

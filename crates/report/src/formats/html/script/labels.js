@@ -5,8 +5,11 @@
  * @param {number} room In characters.
  */
 export function fitPath(path, room) {
-  const end = lastSteps(path.split(/(?<=\/)/), room);
-  return end === path ? path : `…/${end}`;
+  if (path.length <= room) return path;
+  // Every crate has a `src/`, which tells none from another.
+  const telling = path.replace(/(?<=.\/)src\/$/, "");
+  const end = lastSteps(telling.split(/(?<=\/)/), room);
+  return end === telling ? telling : `…/${end}`;
 }
 
 /**
@@ -16,7 +19,10 @@ export function fitPath(path, room) {
 export function fitSymbol(name, room) {
   // The brackets of `operator<` and `operator()` are part of the name.
   if (name.length <= room || /\boperator\b/.test(name)) return name;
-  const ofType = withoutArguments(name).replace(/^<(.*?)(?: as .*)?>/, "$1");
+  if (name.startsWith("[constants of ")) return "[constants]";
+  // All of embassy's tasks are one function, and differ only in its argument.
+  const task = name.match(/\bTaskStorage<(.+?)>+::poll$/)?.[1];
+  const ofType = withoutArguments(task ?? name).replace(/^<(.*?)(?: as .*)?>/, "$1");
   return lastSteps(ofType.replace(/^::/, "").split(/(?<=::)/), room) || name;
 }
 

@@ -107,3 +107,13 @@ export function placesOf(parts, listing) {
 export function placeWords([first = "", ...others]) {
   return others.length ? `${first} and ${others.length} more` : first;
 }
+
+/**
+ * Whether `part` is code of another file that was inlined into its symbol.
+ * @param {Part} part
+ */
+export function isInlined({ symbol, file }) {
+  // A further copy of a static has its unit behind its file.
+  const isHome = symbol.file === file.name || symbol.file?.startsWith(`${file.name} (`);
+  return symbol.isReal && file.isReal && !isHome;
+}

@@ -61,12 +61,15 @@ export class RowTable {
   #page = 1;
   #pages = 1;
   #isCompared;
+  #onOpen;
 
   /**
    * @param {boolean} isCompared
    * @param {HTMLElement} aside Goes between the sum and the rows.
+   * @param {() => void} onOpen Takes the focus from a row that was pressed, and so is gone.
    */
-  constructor(isCompared, aside) {
+  constructor(isCompared, aside, onOpen) {
+    this.#onOpen = onOpen;
     this.#isCompared = isCompared;
     const table = element("table", "symbols", element("thead", "", this.#head), this.#body);
     this.#sum.setAttribute("role", "status");
@@ -241,12 +244,7 @@ export class RowTable {
     const afresh = { list: null, only: null, sort: null };
     if (listing === "symbol") go({ ...afresh, search: `"${name}"`, zoom: null });
     else go({ ...afresh, by: listing, zoom: name });
-    // The row that was pressed is gone, and would take the focus with it.
-    const explorer = this.view.closest(".explorer");
-    explorer?.scrollIntoView();
-    /** @type {HTMLElement | null | undefined} */ (explorer?.querySelector(".treemap"))?.focus({
-      preventScroll: true,
-    });
+    this.#onOpen();
   }
 }
 

@@ -5,6 +5,7 @@ import { element } from "./dom.js";
 import { deltaBadge, rounded, signed } from "./format.js";
 import { fitPath, fitSymbol } from "./labels.js";
 import { GROWTHS, growthOf } from "./legend.js";
+import { isInlined } from "./parts.js";
 import { squarify } from "./squarify.js";
 import { bundle } from "./tree.js";
 /** @import { Box } from "./squarify.js" */
@@ -119,7 +120,9 @@ function solid(branch, width, height, { byGrowth }) {
   const mark = byGrowth ? GROWTHS[growth].mark : "";
   if (width >= 40 && height >= 18) {
     const lines = Math.floor((height - 4) / LINE_HEIGHT);
-    const name = (branch.row ? fitSymbol : fitPath)(branch.name, width / CHARACTER - mark.length);
+    const host = branch.row?.parts.every(isInlined) ? "in " : "";
+    const room = width / CHARACTER - mark.length - host.length;
+    const name = host + (branch.row ? fitSymbol : fitPath)(branch.name, room);
     const change = growth !== "same" && growth !== "new" && signed(branch.size - branch.previous);
     const figures = [rounded(branch.size), change].filter(Boolean).slice(0, Math.max(lines - 1, 0));
     // A name wraps only where each of its words could have a line.

@@ -3,7 +3,7 @@
 import { button, element, fill, labelled } from "./dom.js";
 import { count, deltaBadge, exact, signed } from "./format.js";
 import { growthOf } from "./legend.js";
-import { placeWords, placesOf, rowsBy } from "./parts.js";
+import { isInlined, placeWords, placesOf, rowsBy } from "./parts.js";
 import { neighbour } from "./squarify.js";
 import { outerTiles } from "./tiles.js";
 import { lineage, partsUnder } from "./tree.js";
@@ -156,6 +156,7 @@ export class Treemap {
       : [count(rowsBy(partsUnder(branch), "symbol").length, "row")];
     fill(
       this.readout,
+      row?.parts.every(isInlined) && element("span", "dim inlined", "inlined in"),
       element("b", "name", branch.name),
       element("span", "", exact(size)),
       deltaBadge(size - previous),

@@ -50,6 +50,7 @@
  * @property {boolean} isCompared
  * @property {string[]} facts
  * @property {string[]} caveats
+ * @property {Cause[]} causes
  * @property {Region[]} regions
  * @property {Total[]} totals
  * @property {Finding[]} findings
@@ -57,6 +58,12 @@
  * @property {Reservation[]} reserved
  * @property {number[]} symbols Packed, as symbols.rs says.
  * @property {number[]} references Packed. Empty where they cannot be followed.
+ */
+
+/**
+ * @typedef {object} Cause
+ * @property {{ region: string, delta: Delta }[]} changes
+ * @property {string[]} words Every second one is a name.
  */
 
 /**
@@ -73,7 +80,6 @@
  * @property {Standing} standing
  * @property {Delta | null} delta
  * @property {"new" | "gone" | null} change
- * @property {{ delta: Delta, text: string }[]} causes They add up to `delta`.
  * @property {Figure | null} maxGrowth
  * @property {Figure | null} stackAndHeap
  * @property {Stretch[]} stretches
