@@ -9,9 +9,12 @@ use std::sync::Arc;
 use super::symbols::Claim;
 use super::{Attribution, Charge, Content, OwnedRange, Owner};
 
+/// A static's name, and the file that defines it.
+type Definition = (Content, Arc<str>);
+
 /// `claims` has those of each of the attribution's sections.
 pub(super) fn tell_apart(claims: &[Vec<Claim>], attribution: &mut Attribution) {
-    let mut units: HashMap<(Content, Arc<str>), BTreeSet<Arc<str>>> = HashMap::new();
+    let mut units: HashMap<Definition, BTreeSet<Arc<str>>> = HashMap::new();
     for (claims, (_, pieces)) in claims.iter().zip(&attribution.sections) {
         for (unit, key) in pieces.iter().filter_map(|piece| of_static(claims, piece)) {
             units.entry(key).or_default().insert(unit);
@@ -29,8 +32,8 @@ pub(super) fn tell_apart(claims: &[Vec<Claim>], attribution: &mut Attribution) {
     }
 }
 
-/// The unit of the static that `piece` is part of, and that static's name and file.
-fn of_static(claims: &[Claim], piece: &OwnedRange) -> Option<(Arc<str>, (Content, Arc<str>))> {
+/// The unit of the static that `piece` is part of, and that static's definition.
+fn of_static(claims: &[Claim], piece: &OwnedRange) -> Option<(Arc<str>, Definition)> {
     let Owner { content: content @ Content::Symbol(_), file: Some(file), .. } = &piece.owner else {
         return None;
     };
