@@ -12,6 +12,7 @@ use size_check_base::Problem;
 use size_check_elf::{Architecture, Elf};
 use size_check_linker::{LinkFailure, LinkOptions, MapFile, Script};
 
+use crate::advice::{self, Advice};
 use crate::inputs::{Inputs, Objects, Origin};
 use crate::layout::{Convention, Conventions, Layout, Region};
 use crate::names::{file_name, is_lto_output};
@@ -194,6 +195,11 @@ impl<'a> Image<'a> {
         Ok(unused)
     }
 
+    /// Ways to save bytes, largest first. Their sites have no lines yet.
+    pub fn advice(&self) -> Result<Vec<Advice>, Problem> {
+        Ok(advice::find(self.reach(MapUse::With)?, &|name| (self.link.find_file)(name).is_some()))
+    }
+
     /// The tables that `--gc-sections` deleted. The map of another link shows none.
     pub fn lost_tables(&self) -> Result<Vec<LostTable<'_>>, Problem> {
         if let Some(open) = self.link.map_file.and_then(|_| OpenTables::of(&self.layout))
@@ -288,7 +294,7 @@ impl<'a> Link<'a> {
 fn unsupported(architecture: Architecture) -> Problem {
     let code = architecture.undecoded_name();
     Problem::new(format!("following references is not supported for {code}")).help(
-        "`unused`, `why` and `max-unused` work on Cortex-M and x86-64; here, link with \
+        "`advise`, `unused`, `why` and `max-unused` work on Cortex-M and x86-64; here, link with \
          `-Wl,--gc-sections,--print-gc-sections`",
     )
 }

@@ -3,9 +3,10 @@
 //! [`Image`] answers every question about one linked ELF. It measures and never judges: what counts
 //! as a fault is for the rules of `size-check-budget`.
 //!
-//! Each folder uses only those before it: `names`, `layout`, `inputs`, `owners`, `reach`.
-//! `image` stands above them all, and `causes` above that.
+//! Each folder uses only those before it: `names`, `layout`, `inputs`, `owners`, `reach`,
+//! `advice`. `image` stands above them all, and `causes` above that.
 
+pub mod advice;
 mod causes;
 mod from_map;
 mod image;

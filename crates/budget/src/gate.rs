@@ -6,7 +6,7 @@ use size_check_base::Problem;
 use crate::config::ImageConfig;
 use crate::rules::{self, Footprint, Subject};
 use crate::stated_names::missing_symbols;
-use crate::{Figures, Older, Remarks, Standing, Verdict, groups};
+use crate::{Figures, Older, Remarks, Standing, Verdict, groups, savings};
 
 /// In how much detail the owners of the bytes must be known.
 #[derive(Clone, Copy, Default)]
@@ -50,7 +50,9 @@ pub fn check(
     let failure = add_owners().err();
     remarks.problems.extend(failure);
 
-    let results = rules::run(&Subject { image, layout: image.layout(), config, figures, older });
+    let mut results =
+        rules::run(&Subject { image, layout: image.layout(), config, figures, older });
+    savings::suggest(&mut results.findings, image, config, figures);
     remarks.problems.extend(results.problems);
     remarks.problems.extend(missing_symbols(image.layout().elf, &config.symbols));
     matched.extend(results.matched_placements);

@@ -16,6 +16,7 @@ mod ratchet;
 mod regions;
 mod remarks;
 mod rules;
+mod savings;
 mod stated_names;
 mod verdict;
 

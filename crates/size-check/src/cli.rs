@@ -9,7 +9,7 @@ use clap_complete::Shell;
 use size_check_base::did_you_mean;
 use size_check_budget::{Status, config_schema};
 
-use crate::commands::{diff, explain, gate, init, regions, sections, top, unused, why};
+use crate::commands::{advise, diff, explain, gate, init, regions, sections, top, unused, why};
 use crate::options::Options;
 use crate::output;
 use crate::system::terminal::{answer, tell};
@@ -43,6 +43,8 @@ enum Command {
     Top(top::TopOptions),
     /// Show what changed between two builds
     Diff(diff::DiffOptions),
+    /// List ways to save bytes, largest first
+    Advise(advise::AdviseOptions),
     /// List the code and data that nothing reaches
     Unused(unused::UnusedOptions),
     /// Show the chain that keeps a symbol in the image
@@ -73,6 +75,7 @@ pub fn run(words: &[OsString]) -> Status {
         Some(Command::Sections(options)) => sections::run(&options),
         Some(Command::Top(options)) => top::run(&options),
         Some(Command::Diff(options)) => diff::run(&options),
+        Some(Command::Advise(options)) => advise::run(&options),
         Some(Command::Unused(options)) => unused::run(&options),
         Some(Command::Why(options)) => why::run(&options),
         Some(Command::Explain { code }) => explain::run(code.as_deref()),

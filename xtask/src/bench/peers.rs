@@ -23,6 +23,8 @@ const CASES: &[(&str, &str)] = &[
     ("diff", "size-check diff old.elf new.elf -T link.ld"),
     ("unused", "size-check unused new.elf -T link.ld"),
     ("unused --map", "size-check unused new.elf -T link.ld --map new.map"),
+    ("advise", "size-check advise new.elf -T link.ld"),
+    ("advise --map", "size-check advise new.elf -T link.ld --map new.map"),
     ("objdump -d", "arm-none-eabi-objdump -d new.elf"),
     ("bloaty -d symbols", "bloaty -d symbols new.elf"),
     ("bloaty -d compileunits", "bloaty -d compileunits new.elf"),

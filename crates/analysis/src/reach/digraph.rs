@@ -137,7 +137,7 @@ impl Edges {
     }
 }
 
-pub(super) struct Digraph {
+pub(crate) struct Digraph {
     /// Where each node's edges start, and where the last node's end.
     starts: Vec<usize>,
     edges: Vec<Edge>,
@@ -192,7 +192,7 @@ impl Digraph {
     }
 
     /// For each node the strongest way to it, or None if there is no way.
-    pub fn strongest_ways(&self) -> Vec<Option<Reached>> {
+    pub(super) fn strongest_ways(&self) -> Vec<Option<Reached>> {
         let mut reached = vec![None; self.len()];
         let mut put_off =
             vec![(NodeId::ORIGIN, Reached { strength: Strength::Used, weak_link: None })];

@@ -32,6 +32,7 @@ pub(crate) use digraph::{Edge, NodeId};
 pub use edits::{Protected, ScriptEdit};
 pub use flags::{FileWithoutFlags, Flag, FlagCheck, FlagEvidence, FlagStatus};
 pub use image::Graph;
+pub(crate) use image::{Content, Mention, Piece};
 pub(crate) use keepers::Keepers;
 pub use lookup::{Kept, Matches, near_misses};
 pub use lost::{LostTable, OpenTables};
@@ -96,7 +97,7 @@ pub enum Root {
 
 /// How strongly an edge or a path shows that the program needs a piece, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Strength {
+pub(crate) enum Strength {
     Used,
     /// The program does not need it, but the linker cannot drop it apart from something used.
     Tied,
@@ -104,7 +105,7 @@ enum Strength {
 }
 
 impl Via {
-    fn strength(self) -> Strength {
+    pub(crate) fn strength(self) -> Strength {
         match self {
             Self::Section | Self::Group | Self::Root(Root::UnwindTable) => Strength::Tied,
             Self::Nearby | Self::Root(Root::PerhapsRetained | Root::PerhapsRequested) => {

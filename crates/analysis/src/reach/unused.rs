@@ -32,7 +32,7 @@ pub struct Unused {
     /// Only objects have these.
     pub undefined: Vec<UndefinedUse>,
     /// For each node, whether the linker would keep it with the project's own sections split.
-    pub(super) stays: Vec<bool>,
+    pub(crate) stays: Vec<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -141,6 +141,24 @@ impl Unused {
             undefined: Vec::new(),
             stays,
         }
+    }
+
+    /// The flags for the compiler and for the link, or None if none is missing.
+    ///
+    /// The three flags only work together, so once one is missing the unknown ones are added too.
+    /// Under LTO they are not: the compiler drops dead code by itself, and they can cost bytes.
+    pub fn flags_to_add(&self) -> Option<(String, String)> {
+        let is_missing = |flag| self.flags.status(flag) == FlagStatus::Missing;
+        if !Flag::ALL.into_iter().any(is_missing) && self.undefined.is_empty() {
+            return None;
+        }
+        let is_needed = |flag: &Flag| self.flags.status(*flag) != FlagStatus::Present;
+        let compile = [Flag::FunctionSections, Flag::DataSections].into_iter().filter(is_needed);
+        let compile = compile.filter(|&flag| !self.flags.lto || is_missing(flag));
+        let tables = if self.needs_start_stop_flag { ",-z,nostart-stop-gc" } else { "" };
+        let link = Some(Flag::GcSections).filter(is_needed).map(|flag| format!("{flag}{tables}"));
+        let compile: Vec<_> = compile.map(|flag| flag.to_string()).collect();
+        Some((compile.join(" "), link.unwrap_or_default()))
     }
 
     /// The items that the project's own flags and sources decide on.

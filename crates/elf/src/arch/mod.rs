@@ -92,6 +92,8 @@ pub struct Architecture {
     pub mirrors_memory: bool,
     /// Whether assemblers mark all code with mapping symbols.
     pub always_has_marks: bool,
+    /// Whether the code is known to be built for instructions that compute with `float`.
+    pub has_fpu: bool,
     pub loads_unaligned_words: bool,
     /// What an unaligned load leads to, as a note for a finding.
     pub unaligned_load_fault: Option<&'static str>,

@@ -9,7 +9,7 @@ use crate::layout::escape::{self, printable};
 use crate::layout::grid::{self, Grid, Holds};
 use crate::layout::shorten::{cut, shorten};
 use crate::layout::text::{self, wrap};
-use crate::layout::{Block, Page, Phrase, WIDTH, causes};
+use crate::layout::{Block, Page, Phrase, WIDTH, advice, causes};
 use crate::report::{About, Report, View};
 
 const BOLD: Style = Style::new().bold();
@@ -56,6 +56,7 @@ fn laid_out(block: &Block) -> String {
         Block::Items(items) => items.clone(),
         Block::Asides(texts) | Block::Remarks(texts) => texts.iter().map(|it| aside(it)).collect(),
         Block::Finding(finding) => vec![diagnostic::of_finding(finding).render(Colour::Ansi)],
+        Block::Advice(it, sites) => vec![advice::render(it, *sites, Colour::Ansi)],
         Block::Line(line) => vec![line.clone()],
     };
     lines.join("\n")

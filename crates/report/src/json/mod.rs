@@ -1,6 +1,7 @@
 //! The JSON report, which programs rely on. A field may be added, and none may change or go.
 //! docs/commands.md describes them.
 
+pub(crate) mod advice;
 pub(crate) mod reach;
 pub(crate) mod sections;
 

@@ -1,5 +1,6 @@
 //! The parts that views are made of, and the wording that formats share.
 
+pub(crate) mod advice;
 pub(crate) mod causes;
 pub(crate) mod diagnostic;
 pub(crate) mod escape;
@@ -9,6 +10,7 @@ pub(crate) mod rows;
 pub(crate) mod shorten;
 pub(crate) mod text;
 
+use size_check_analysis::advice::Advice;
 use size_check_budget::{Figures, Finding};
 
 use grid::Grid;
@@ -52,6 +54,8 @@ pub enum Block<'a> {
     /// Asides that hold text from the user's files.
     Remarks(Vec<String>),
     Finding(&'a Finding),
+    /// With the most sites to list.
+    Advice(&'a Advice, usize),
     /// One line with no text of the user's.
     Line(String),
 }

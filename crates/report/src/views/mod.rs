@@ -1,5 +1,6 @@
 //! One module for each command: its result, and how that is worded.
 
+mod advise;
 mod diff;
 mod gate;
 mod regions;
@@ -8,6 +9,7 @@ mod top;
 mod unused;
 mod why;
 
+pub use advise::{Advise, Tried};
 pub use diff::Diff;
 pub use regions::Regions;
 pub use sections::Sections;

@@ -26,28 +26,19 @@ pub struct Unused {
 }
 
 impl Unused {
-    /// The three flags only work together, so once one is missing the unknown ones are added too.
-    /// Under LTO they are not: the compiler drops dead code by itself, and they can cost bytes.
     pub fn new(mut found: reach::Unused) -> Self {
-        let flags = &found.flags;
-        let is_missing = |flag| flags.status(flag) == FlagStatus::Missing;
-        if !Flag::ALL.into_iter().any(is_missing) && found.undefined.is_empty() {
+        let Some((compile, link)) = found.flags_to_add() else {
             found.script_edits.clear();
             return Self { found, lines_to_add: None };
-        }
-        let is_needed = |flag: &Flag| flags.status(*flag) != FlagStatus::Present;
-        let compile = [Flag::FunctionSections, Flag::DataSections].into_iter().filter(is_needed);
-        let compile = compile.filter(|&flag| !flags.lto || is_missing(flag));
-        let compile = compile.map(|flag| flag.to_string()).collect::<Vec<_>>().join(" ");
+        };
         let (mut make, mut cmake) = (Vec::new(), Vec::new());
         if !compile.is_empty() {
             make.extend(["CFLAGS", "CXXFLAGS"].map(|variable| format!("{variable} += {compile}")));
             cmake.push(format!("add_compile_options({compile})"));
         }
-        if is_needed(&Flag::GcSections) {
-            let tables = if found.needs_start_stop_flag { ",-z,nostart-stop-gc" } else { "" };
-            make.push(format!("LDFLAGS += {}{tables}", Flag::GcSections));
-            cmake.push(format!("add_link_options({}{tables})", Flag::GcSections));
+        if !link.is_empty() {
+            make.push(format!("LDFLAGS += {link}"));
+            cmake.push(format!("add_link_options({link})"));
         }
         found
             .script_edits

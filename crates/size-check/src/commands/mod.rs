@@ -1,6 +1,7 @@
 //! One module for each command. Its `run` opens the project, asks each image what it needs, and
 //! publishes its own view. Nothing below this folder knows which command runs.
 
+pub mod advise;
 pub mod diff;
 pub mod explain;
 pub mod gate;

@@ -92,6 +92,11 @@ impl<'p> Loaded<'p> {
         Some(String::from_utf8_lossy(self.files.as_ref().ok()?.link.map_file()?.1))
     }
 
+    /// What cargo reported, if it built the image.
+    pub fn cargo(&self) -> Option<&CargoBuild> {
+        self.files.as_ref().ok()?.cargo.as_ref()
+    }
+
     /// Whether it has an ELF, and regions to lay that out in.
     pub fn is_laid_out(&self) -> bool {
         self.files.as_ref().is_ok_and(|files| files.elf.is_some() && files.link.has_regions)

@@ -40,7 +40,7 @@ use objects::{Object, Objects};
 pub use owner::{Charge, Content, Maker, Owner};
 pub use source_root::SourceRoot;
 use sources::Sources;
-pub(super) use sources::root_as_built;
+pub(crate) use sources::root_as_built;
 pub(crate) use sources::stem;
 pub use stripped::Stripped;
 use symbols::Claim;

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use size_check_base::{Address, Size};
-use size_check_elf::{Compilation, Elf, Processor, RelocationTarget, SectionId};
+use size_check_elf::{Compilation, Elf, Processor, Reference, RelocationTarget, SectionId};
 use size_check_linker::{InputFile, LinkOptions};
 
 use super::digraph::{Digraph, Edge, Edges, NodeId};
@@ -24,8 +24,7 @@ use super::{Root, Via};
 use crate::inputs::{Input, Inputs, NamedObject, Objects, Units};
 use crate::layout::Layout;
 pub(super) use keep::{Keeps, selects, words};
-pub(crate) use pieces::Piece;
-pub(super) use pieces::{Content, Pieces};
+pub(crate) use pieces::{Content, Piece, Pieces};
 pub(super) use ranges::stem;
 pub(super) use roots::knows_script;
 use targets::Bias;
@@ -33,18 +32,27 @@ pub(super) use targets::around_stray;
 
 /// It shares what it was built from with the image, and borrows only from the files.
 pub struct Graph<'a> {
-    pub(super) layout: Rc<Layout<'a>>,
-    pub(super) inputs: Rc<Inputs<'a>>,
+    pub(crate) layout: Rc<Layout<'a>>,
+    pub(crate) inputs: Rc<Inputs<'a>>,
     pub objects: Rc<Objects<'a>>,
-    pub(super) units: Units,
-    pub(super) pieces: Pieces<'a>,
-    pub(super) digraph: Digraph,
+    pub(crate) units: Units,
+    pub(crate) pieces: Pieces<'a>,
+    pub(crate) digraph: Digraph,
+    /// An edge says that one piece refers to another. These say where, and to which byte.
+    pub(crate) mentions: Vec<Mention>,
     /// What a shared library provides, by its name without a version.
     pub(super) imports: HashMap<&'a [u8], NodeId>,
     /// The bytes in the loader's tables that are there for a node.
     pub(super) overheads: Vec<(NodeId, SectionId, Size)>,
     /// The values that may be an address with an offset folded in, and the node that holds each.
     pub(super) strays: Vec<(NodeId, Address)>,
+}
+
+/// An instruction or a word of data that holds what may be an address.
+#[derive(Clone, Copy)]
+pub(crate) struct Mention {
+    pub from: NodeId,
+    pub reference: Reference,
 }
 
 impl<'a> Graph<'a> {
@@ -73,6 +81,7 @@ impl<'a> Graph<'a> {
             seen: &relocations::Seen::new(&inputs, &objects.all),
             labels,
             strays: Vec::new(),
+            mentions: Vec::new(),
             pieces: &pieces,
             edges: Edges::between(pieces.all.len()),
             imports: HashMap::new(),
@@ -91,16 +100,27 @@ impl<'a> Graph<'a> {
             roots::presume_unnamed(&mut builder);
             sharing::tie_inferred(&mut builder, &marks, &units.ranges.0);
         }
-        let Builder { edges, imports, overheads, strays, .. } = builder;
+        let Builder { edges, imports, overheads, strays, mentions, .. } = builder;
         let digraph = edges.finish();
-        Self { layout, inputs, objects, units, pieces, digraph, imports, overheads, strays }
+        Self {
+            layout,
+            inputs,
+            objects,
+            units,
+            pieces,
+            digraph,
+            mentions,
+            imports,
+            overheads,
+            strays,
+        }
     }
 
     pub(super) fn piece(&self, node: NodeId) -> Option<&Piece<'a>> {
         self.pieces.all.get(node.piece()?)
     }
 
-    pub(super) fn input_of(&self, piece: &Piece) -> Option<&Input<'a>> {
+    pub(crate) fn input_of(&self, piece: &Piece) -> Option<&Input<'a>> {
         Some(&self.inputs.all[piece.input?])
     }
 
@@ -126,6 +146,7 @@ struct Builder<'b, 'a> {
     /// The addresses of the symbols that have no size, such as the script's. Sorted.
     labels: Vec<Address>,
     strays: Vec<(NodeId, Address)>,
+    mentions: Vec<Mention>,
     edges: Edges,
     imports: HashMap<&'a [u8], NodeId>,
     overheads: Vec<(NodeId, SectionId, Size)>,

@@ -11,31 +11,40 @@ pub(super) enum Profile {
     Other,
 }
 
-pub(super) fn profile(endian: Endianness, bytes: &[u8]) -> Option<Profile> {
+const CPU_ARCH: u64 = 6;
+const CPU_ARCH_PROFILE: u64 = 7;
+const FP_ARCH: u64 = 10;
+
+fn number(endian: Endianness, bytes: &[u8], wanted: u64) -> Option<u64> {
     const CPU_RAW_NAME: u64 = 4;
     const CPU_NAME: u64 = 5;
-    const CPU_ARCH: u64 = 6;
-    const CPU_ARCH_PROFILE: u64 = 7;
     const COMPATIBILITY: u64 = 32;
 
     let section = AttributesSection::<elf::FileHeader32<Endianness>>::new(endian, bytes).ok()?;
     let vendor = section.subsections().ok()?.flatten().find(|part| part.vendor() == b"aeabi")?;
     let mut attributes = vendor.subsubsections().next().ok()??.attributes();
-    let (mut arch, mut profile) = (None, None);
     // The tags may come in any order, and each one's number says what form its value has.
     while let Ok(Some(tag)) = attributes.read_tag() {
         let is_text =
             matches!(tag, CPU_RAW_NAME | CPU_NAME) || (tag > COMPATIBILITY && tag % 2 == 1);
         let number = if is_text { None } else { attributes.read_integer().ok() };
-        match tag {
-            CPU_ARCH => arch = number,
-            CPU_ARCH_PROFILE => profile = number,
-            _ if is_text || tag == COMPATIBILITY => drop(attributes.read_string()),
-            _ => {}
+        if tag == wanted {
+            return number;
+        }
+        if is_text || tag == COMPATIBILITY {
+            attributes.read_string().ok();
         }
     }
-    let is_microcontroller = profile == Some(b'M'.into());
-    let name = match arch? {
+    None
+}
+
+pub(super) fn has_fpu(endian: Endianness, bytes: &[u8]) -> bool {
+    number(endian, bytes, FP_ARCH).is_some_and(|version| version != 0)
+}
+
+pub(super) fn profile(endian: Endianness, bytes: &[u8]) -> Option<Profile> {
+    let is_microcontroller = number(endian, bytes, CPU_ARCH_PROFILE) == Some(b'M'.into());
+    let name = match number(endian, bytes, CPU_ARCH)? {
         // GNU ld merges Armv6-M and an object that names no processor into Armv6K, with profile M.
         ..10 if is_microcontroller => "Cortex-M (Armv6-M)",
         10 if is_microcontroller => "Cortex-M (Armv7-M)",

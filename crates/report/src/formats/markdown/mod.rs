@@ -6,7 +6,7 @@ mod syntax;
 use crate::layout::diagnostic::{self, Colour};
 use crate::layout::escape::{self, printable};
 use crate::layout::grid::{Grid, cell};
-use crate::layout::{Block, Page, Phrase};
+use crate::layout::{Block, Page, Phrase, advice};
 use crate::report::{Report, View};
 use syntax::{block, causes, code, gone, table};
 
@@ -51,6 +51,7 @@ fn laid_out(part: &Block) -> String {
             block(&texts.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n"))
         }
         Block::Finding(finding) => block(&diagnostic::of_finding(finding).render(Colour::Plain)),
+        Block::Advice(it, sites) => block(&advice::render(it, *sites, Colour::Plain)),
         Block::Line(line) => line.clone(),
     }
 }

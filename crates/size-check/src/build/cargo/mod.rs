@@ -40,7 +40,17 @@ struct BuildScript {
 pub struct Executable {
     pub path: PathBuf,
     pub name: String,
+    pub profile: Profile,
     package: Package,
+}
+
+/// The settings that a program was compiled with, as far as cargo reports them.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    pub opt_level: String,
+    pub debug_assertions: bool,
+    pub overflow_checks: bool,
 }
 
 #[derive(Deserialize)]
@@ -55,6 +65,8 @@ enum Message {
         #[serde(default)]
         filenames: Vec<PathBuf>,
         target: Target,
+        #[serde(default)]
+        profile: Profile,
         executable: Option<PathBuf>,
     },
     BuildScriptExecuted(BuildScript),
@@ -94,12 +106,17 @@ pub fn subcommand(words: &[String]) -> Option<usize> {
 pub fn with_json_messages(words: &[String]) -> Option<Vec<String>> {
     let index = subcommand(words)?;
     let mut words = words.to_vec();
-    while let Some(stated) = words.iter().position(|word| word.starts_with("--message-format")) {
+    remove_option(&mut words, "--message-format");
+    words.insert(words.len().min(index + 1), "--message-format=json-render-diagnostics".into());
+    Some(words)
+}
+
+/// Takes `option` out of a command, with its value.
+pub fn remove_option(words: &mut Vec<String>, option: &str) {
+    while let Some(stated) = words.iter().position(|word| word.starts_with(option)) {
         let length = if words[stated].contains('=') { 1 } else { 2 };
         words.drain(stated..words.len().min(stated + length));
     }
-    words.insert(words.len().min(index + 1), "--message-format=json-render-diagnostics".into());
-    Some(words)
 }
 
 /// The command that prints the workspace manifest of the cargo command `words`.
@@ -123,6 +140,7 @@ impl CargoBuild {
                 features,
                 filenames,
                 target,
+                profile,
                 executable,
             }) => {
                 // A procedural macro runs on the host, so nothing below it reaches the link.
@@ -133,6 +151,7 @@ impl CargoBuild {
                 let at = |path: &PathBuf| Executable {
                     path: shortened(path),
                     name: target.name.clone(),
+                    profile: profile.clone(),
                     package: package_id.clone(),
                 };
                 self.executables.extend(executable.as_ref().map(at));
@@ -182,15 +201,19 @@ impl CargoBuild {
         self.executables.iter().map(|executable| executable.path.clone())
     }
 
-    /// The search path of the link that made `elf`, or else of the likeliest program. None if cargo
-    /// built nothing.
-    pub fn search_path(&self, elf: Option<&Path>) -> Option<SearchPath<'_>> {
+    /// The program that `elf` is, or else the likeliest.
+    pub fn program_of(&self, elf: Option<&Path>) -> Option<&Executable> {
         let file = |path: &Path| std::fs::canonicalize(path).ok();
-        let linked = self.executables.iter().min_by_key(|it| {
+        self.executables.iter().min_by_key(|it| {
             let is_namesake = it.path.file_name() == elf.and_then(Path::file_name);
             (file(&it.path) != elf.and_then(file), !is_namesake, &it.path)
-        });
-        linked.or(self.last_artifact.as_ref()).map(|program| SearchPath::of(self, program))
+        })
+    }
+
+    /// The search path of the link that made `elf`. None if cargo built nothing.
+    pub fn search_path(&self, elf: Option<&Path>) -> Option<SearchPath<'_>> {
+        let program = self.program_of(elf).or(self.last_artifact.as_ref());
+        program.map(|program| SearchPath::of(self, program))
     }
 }
 

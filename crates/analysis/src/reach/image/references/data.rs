@@ -1,7 +1,7 @@
 //! The words of data that read like addresses.
 
 use size_check_base::{Address, AddressRange, Size};
-use size_check_elf::{RelocationTarget, Section};
+use size_check_elf::{Reference, RelocationTarget, Section, Usage};
 
 use super::{SMALL_NUMBERS_END, Scanner, relocations_in};
 use crate::reach::Via;
@@ -9,7 +9,7 @@ use crate::reach::digraph::NodeId;
 use crate::reach::image::targets::{
     Bias, add_aliased, add_biased_pointer, add_end_pointer, note_stray, starts_symbol,
 };
-use crate::reach::image::{Content, Piece, ranges};
+use crate::reach::image::{Content, Mention, Piece, ranges};
 
 impl Scanner<'_, '_, '_> {
     pub fn data(&mut self, from: NodeId, piece: &Piece, range: AddressRange) {
@@ -81,6 +81,8 @@ impl Scanner<'_, '_, '_> {
             }
             return;
         }
+        let reference = Reference { site, target: value, usage: Usage::Value };
+        self.builder.mentions.push(Mention { from, reference });
         let is_bound = || self.bounds.iter().flat_map(|it| &it.labels).any(|&(at, _)| at == value);
         match self.vectors.filter(|table| table.contains(site)) {
             // The stack lies below its initial pointer.

@@ -20,7 +20,7 @@ use super::targets::{
     Bias, add_aliased, add_arrays_indexed_from_end, add_biased_pointer, add_end_pointer, can_refer,
     note_stray,
 };
-use super::{Builder, Content, Piece, ranges};
+use super::{Builder, Content, Mention, Piece, ranges};
 use crate::names::symbols::{is_veneer, walks_clone_table};
 use crate::reach::Via;
 use crate::reach::digraph::NodeId;
@@ -192,6 +192,9 @@ impl<'a> Scanner<'_, '_, 'a> {
             }
             if usage == Usage::Relative && has_address_operands {
                 self.relative_tables.push(target);
+            }
+            if usage == Usage::Literal || !piece.range.contains(target) {
+                self.builder.mentions.push(Mention { from, reference: *reference });
             }
             if piece.range.contains(target) || Some(target) == clone_table {
                 continue;
