@@ -95,5 +95,5 @@ fn notes(
             format!("{saved} in all would not be enough, by {left}{unknown}")
         }
     };
-    vec![list, Note { text, items: Vec::new() }]
+    vec![list, Note::new(text)]
 }

@@ -31,10 +31,10 @@ pub fn add_lines(all: &mut [Advice], elf: &Elf, project: &SourceRoot) {
                 Anchor::Definition(address) => definitions.get(&address).cloned(),
             };
         }
-        // One line may make several calls.
+        // One line may make several calls, and be there for each instance of a template.
         let mut seen = HashSet::new();
         advice.sites.retain(|site| match (&site.line, site.size) {
-            (Some(line), None) => seen.insert((line.to_string(), site.name.clone())),
+            (Some(line), None) => seen.insert(line.to_string()),
             _ => true,
         });
     }

@@ -5,6 +5,7 @@
 
 mod codes;
 mod evidence;
+mod formats;
 mod freed;
 mod lines;
 mod proposal;

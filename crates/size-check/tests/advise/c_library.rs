@@ -52,6 +52,7 @@ fn full_libc() {
         ("-mcpu=cortex-m0", r#"snprintf(text, 20, "%d", n)"#),
         ("", r#"printf("%f", n / 3.0) + snprintf(text, 20, "%d", n)"#),
         ("", r#"sscanf(text, "%d", &n)"#),
+        ("", r#"sscanf(text, "%f", (float *)&n)"#),
         ("", "(int)malloc(n)"),
     ];
     for (cpu, body) in bodies {
@@ -61,13 +62,25 @@ fn full_libc() {
         );
         let project = c_firmware(&[("main.c", &source)], cpu, NEWLIB);
         let advised = Advised::of(&project, FILES, "full-libc");
-        assert_eq!(advised.says("help").contains("-u _printf_float"), body.contains("%f"));
+        for family in ["printf", "scanf"] {
+            let is_needed = body.contains("%f") && body.contains(family);
+            assert_eq!(advised.says("help").contains(&format!("-u _{family}_float")), is_needed);
+        }
         assert_eq!(sites(&advised.advice), ["main main.c:5"]);
         add_to_makefile(&project, &advised.advice);
         make(&project);
         advised.holds("FLASH", 85);
         advised.holds("RAM", 85);
     }
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc and newlib"]
+fn a_format_that_nano_lacks_must_be_changed_first() {
+    let project = c_firmware(&[("main.c", &printing("%lld", "n * 5LL"))], "", NEWLIB);
+    let advised = Advised::of(&project, FILES, "full-libc");
+    assert_has(advised.says("help"), &["do without `%lld`", "1 place"]);
+    assert_eq!(advised.advice["sites"][0]["detail"], r#"has "%lld""#);
 }
 
 #[test]

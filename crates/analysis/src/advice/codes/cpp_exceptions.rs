@@ -57,7 +57,8 @@ fn turn_off(evidence: &Evidence) -> Option<Proposal> {
         return None;
     }
     let calls = evidence.own_references(&evidence.all_named(THROWING.into_iter().chain(HELPING)));
-    cut.code.extend(evidence.failure_code(&calls, Failure::Call));
+    cut.code.extend(evidence.failure_code(&calls, Failure::Arguments));
+    cut.code.extend(evidence.instructions(&calls));
     let outcome = evidence.collector.after(cut);
 
     let change = match evidence.toolchain.build {

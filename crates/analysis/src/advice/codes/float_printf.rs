@@ -3,7 +3,8 @@
 use size_check_base::Size;
 
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Change, Proposal, Site, count};
+use crate::advice::formats;
+use crate::advice::proposal::{Change, Proposal, count};
 use crate::advice::removal::{Cut, PartId};
 use crate::advice::toolchain::{BuildSystem, kconfig};
 
@@ -12,7 +13,7 @@ const INTEGER_ONLY_SHARE: u64 = 39;
 
 pub fn find(evidence: &Evidence) -> Vec<Proposal> {
     let in_c = [newlib_nano, picolibc, pico_sdk, zephyr].into_iter().filter_map(|it| it(evidence));
-    let in_c = in_c.map(|proposal| match float_formats(evidence) {
+    let in_c = in_c.map(|proposal| match formats::using(evidence, formats::is_float) {
         sites if sites.is_empty() => {
             proposal.note("no format string in the image has `%f`, `%e` or `%g`".to_owned())
         }
@@ -103,37 +104,4 @@ fn rust(evidence: &Evidence) -> Option<Proposal> {
         .at(sites.iter().map(|link| evidence.site(link)))
         .gives_up("the decimal point, and the range of a floating-point number");
     Some(proposal)
-}
-
-/// Where a format string of the project's converts a floating-point number.
-pub fn float_formats(evidence: &Evidence) -> Vec<Site> {
-    let mut sites = Vec::new();
-    for (part, _, text) in evidence.strings().filter(|(.., text)| converts_float(text)) {
-        let links = evidence.parts().links_to(part).iter().filter(|link| link.site.is_some());
-        let mut users: Vec<_> = links.map(|link| evidence.site(link)).collect();
-        users.extend(users.is_empty().then(|| evidence.definition(part)));
-        sites.extend(users.into_iter().map(|site| site.detail(format!("has {text:?}"))));
-    }
-    sites
-}
-
-fn converts_float(format: &str) -> bool {
-    // The flag ` ` is left out, or "100% full" would count.
-    let is_modifier = |it: char| it.is_ascii_digit() || "-+#.*lL".contains(it);
-    let mut conversions = format.split("%%").flat_map(|text| text.split('%').skip(1));
-    conversions
-        .any(|it| it.trim_start_matches(is_modifier).starts_with(['f', 'F', 'e', 'E', 'g', 'G']))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_a_conversion_counts() {
-        for format in ["%f", "x = %-8.3lf V", "%d%%%g", "%.*e"] {
-            assert!(super::converts_float(format), "{format}");
-        }
-        for format in ["100% full", "%%f", "%d files", "%s failed", "f", "%"] {
-            assert!(!super::converts_float(format), "{format}");
-        }
-    }
 }

@@ -93,7 +93,7 @@ fn between_variables(evidence: &Evidence) -> Option<Proposal> {
 fn kind_of(input: &Input) -> Option<&'static str> {
     let starts =
         |kind: &&str| input.name().strip_prefix(kind).is_some_and(|it| it.starts_with('.'));
-    [".bss", ".data", ".rodata"].into_iter().find(starts)
+    [".bss", ".data", ".rodata"].into_iter().find(starts).filter(|_| !input.holds_merged_strings())
 }
 
 fn saved_by_sorting(section: &Section, run: &[Input]) -> Size {

@@ -20,7 +20,7 @@ pub fn find(evidence: &Evidence) -> Vec<Proposal> {
     let (cut, note) = if has_fat_lto(evidence) == Some(true) {
         let entries = entries(evidence, handler);
         let panics = evidence.own_references(&entries);
-        let code = evidence.failure_code(&panics, Failure::Call);
+        let code = evidence.failure_code(&panics, Failure::Arguments);
         let note = format!("the messages and locations of {} go too", count(panics.len(), "panic"));
         (Cut { code, removed: entries, ..Cut::default() }, note)
     } else {

@@ -23,9 +23,9 @@ pub struct Body {
 /// How much of a failure's code goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Failure {
-    /// The call with its arguments. The check that leads there stays.
-    Call,
-    /// The check too.
+    /// What sets up the call. The call itself stays, for something must end the program.
+    Arguments,
+    /// The call too, and the check that leads there.
     Check,
     /// And what follows a call that returns, up to where the code joins the good path again.
     CheckAndAftermath,
@@ -69,7 +69,7 @@ impl Body {
                 continue;
             }
             if self.instructions[last].is_conditional {
-                if failure != Failure::Call {
+                if failure != Failure::Arguments {
                     let first = self.run_up_to(last, CONDITION);
                     goes[first..=last].fill(true);
                     // The other half of `a && b` skips this check, to go where it goes if all is well.
@@ -107,6 +107,9 @@ impl Body {
                 }
                 goes[index] = true;
             }
+        }
+        for &call in calls.iter().filter(|_| failure == Failure::Arguments) {
+            goes[call] = false;
         }
         self.ranges(|index| goes[index])
     }
