@@ -1,5 +1,7 @@
 //! What an image uses, beside what it may use and what it used before. Every format shows these.
 
+use std::sync::OnceLock;
+
 use size_check_analysis::{Area, Breakdown, Change, Explanation, Image, Kind, Ledger, Reservation};
 use size_check_base::{AddressRange, Delta, Size};
 
@@ -25,6 +27,8 @@ pub struct Figures {
     pub previous_name: Option<String>,
     /// Who owns each region's bytes, in the order of `regions`. None if nothing needs that.
     pub ledger: Option<Ledger>,
+    /// For each region, what keeps the most. The first finding that needs it works it out.
+    pub(crate) whole: OnceLock<Vec<Explanation>>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -29,8 +29,9 @@ fn what_grew(ledger: &Ledger, region: usize, explanation: &Explanation) -> Vec<N
 }
 
 fn largest(subject: &Subject, ledger: &Ledger, region: usize) -> Vec<Note> {
-    let whole = Explanation::of_whole(subject.image).into_iter().nth(region).unwrap_or_default();
-    let causes = causes("what keeps the most", &whole, |cause| cause.delta.magnitude().exact());
+    let whole = subject.figures.whole.get_or_init(|| Explanation::of_whole(subject.image));
+    let size = |cause: &Cause| cause.delta.magnitude().exact();
+    let causes = whole.get(region).and_then(|it| causes("what keeps the most", it, size));
     let rows = ledger.symbols(region).iter().filter(|row| !row.size.is_zero()).take(MOST_LISTED);
     let rows = rows.map(|row| item(row, row.size.exact(), row.has_namesake));
     [causes, Note::list("largest", rows)].into_iter().flatten().collect()
