@@ -241,3 +241,15 @@ fn a_build_is_unchanged_against_what_the_first_release_saved_of_it() {
     let gate = image(&project, "--baseline base.json", 0);
     assert_eq!(gate["groups"][0]["delta"], 0);
 }
+
+#[test]
+fn a_toolchain_s_long_path_in_format_1_is_no_change_in_a_group() {
+    let memset = object("newlib/memset.c", [Section::constant("memset", 100)]);
+    let project = configured(&[memset], "map = 'fw.map'\ngroups.libc.files = ['newlib/**']");
+    run(&project, "--save-baseline base.json").expect_status(0);
+    let saved = project.read_text("base.json").replace("\"has_charges\":true,", "");
+    let saved = saved.replace("\"format\":2", "\"format\":1").replace("newlib/", "/job/7/newlib/");
+    project.write("base.json", saved);
+    let group = &image(&project, "--baseline base.json", 0)["groups"][0];
+    assert_eq!([&group["used"], &group["delta"]], [100, 0]);
+}

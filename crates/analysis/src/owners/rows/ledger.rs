@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use size_check_base::{Problem, Size};
 
 use super::lineage::renamed_regions;
-use super::{By, Comparison, Row, RowName, changed};
+use super::{By, Comparison, Row, RowName, changed, moved_files};
 use crate::owners::{Breakdown, Entry, Owner, RegionBytes};
 
 pub struct Ledger {
@@ -62,6 +62,9 @@ impl Ledger {
         for (name, previous) in &renamed {
             let regions = Arc::make_mut(&mut older).regions.iter_mut();
             regions.filter(|it| it.name == *previous).for_each(|it| it.name = name.clone());
+        }
+        if older.lacks_charges {
+            moved_files::shorten_toolchain_paths(&mut older, &contents);
         }
         // A comparison is between like and like.
         let is_plain = older.lacks_charges || contents.lacks_charges;

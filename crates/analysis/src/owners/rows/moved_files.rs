@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::names::StableName;
+use crate::names::{StableName, in_toolchain};
 use crate::owners::attribution::stem;
 use crate::owners::{Breakdown, Content};
 
@@ -71,6 +71,22 @@ fn shortened<'a, T>(
         Some((file, file.match_indices('/').find_map(|(at, _)| own.get(&file[at + 1..]).copied())?))
     });
     pairs.collect()
+}
+
+/// A baseline of format 1 has the toolchain's files under the paths of the machine that built them.
+/// They get the paths that `new` has, so that a group's pattern matches both builds alike.
+pub(super) fn shorten_toolchain_paths(old: &mut Arc<Breakdown>, new: &Breakdown) {
+    let today = contents_by_file(new);
+    let gone = contents_by_file(old).into_keys().filter(|file| !today.contains_key(file));
+    let short: HashMap<Arc<str>, Arc<str>> =
+        gone.filter_map(|file| Some((file.clone(), in_toolchain(file)?.into()))).collect();
+    if short.is_empty() {
+        return;
+    }
+    let entries = Arc::make_mut(old).regions.iter_mut().flat_map(|region| &mut region.entries);
+    for file in entries.filter_map(|entry| entry.owner.file.as_mut()) {
+        *file = short.get(file).unwrap_or(file).clone();
+    }
 }
 
 fn contents_by_file(build: &Breakdown) -> HashMap<&Arc<str>, HashSet<Held<'_>>> {
