@@ -160,7 +160,7 @@ fn could_fail(row: &GroupFigures, config: &ImageConfig) -> bool {
 fn describe(size: Size, doubt: Doubt) -> String {
     let words = match doubt {
         Doubt::NoSource => "that have no source path in DWARF",
-        Doubt::JoinedConstructors => "of static constructors that GCC's LTO joined, with no DWARF",
+        Doubt::JoinedConstructors => "of static constructors that GCC's LTO joined",
         Doubt::NoReferrer => "that have no name and no known referrer",
         Doubt::NoFrames => "of Rust with no DWARF to say what was inlined into it",
         Doubt::NoArchive => "that went through LTO, which hides archives",
