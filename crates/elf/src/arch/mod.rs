@@ -45,6 +45,12 @@ pub trait Processor: fmt::Debug + Sync {
     /// What the `runs` of one function refer to. `word_at` reads a constant that lies among them.
     fn references(&self, runs: &[Run], word_at: WordAt) -> Code;
 
+    /// A quick test ahead of [`Self::references`]. It is false only if `run` can reach no data that
+    /// `holds_data` finds in a range of addresses.
+    fn may_reach(&self, _run: Run, _holds_data: &dyn Fn(AddressRange) -> bool) -> bool {
+        true
+    }
+
     /// The offsets in `run` of the operands that may hold `value`. Every offset is tried, since it
     /// is not known where instructions start, so some match by chance.
     fn operands_holding<'a>(&self, value: u32, run: Run<'a>, is_code: bool) -> Offsets<'a>;

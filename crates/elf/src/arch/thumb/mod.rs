@@ -69,6 +69,10 @@ impl Processor for Thumb {
         decoded.collect()
     }
 
+    fn may_reach(&self, run: Run, holds_data: &dyn Fn(AddressRange) -> bool) -> bool {
+        references::may_reach(run, holds_data)
+    }
+
     fn references(&self, runs: &[Run], word_at: WordAt) -> Code {
         references::find(runs, word_at)
     }

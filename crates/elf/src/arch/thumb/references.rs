@@ -4,7 +4,7 @@
 //! the instructions: through a literal, a MOVW/MOVT pair, the byte-by-byte sequence of execute-only
 //! Armv6-M code, and the `add rN, pc` of position-independent code.
 
-use size_check_base::{Address, Size};
+use size_check_base::{Address, AddressRange, Size};
 
 use super::decode;
 use super::instruction::{Instruction, Offset, PC, Register, Registers, SP};
@@ -29,6 +29,28 @@ pub(super) fn find(runs: &[Run], word_at: WordAt) -> Code {
     let Offsets { below, added, displacement, index } = walk.offsets;
     let above = added.saturating_add(displacement).saturating_add(index);
     Code { reach: [below, above].map(|bytes| Size(bytes.min(LARGEST_OFFSET).into())), ..walk.code }
+}
+
+/// Data is reached from the code's own address, from a literal, or from an address that instructions
+/// build. This looks at every halfword without decoding, so some match by chance.
+pub(super) fn may_reach((start, bytes): Run, holds_data: &dyn Fn(AddressRange) -> bool) -> bool {
+    let reach = Size(LARGEST_OFFSET.into());
+    let is_near = |start: Address, size: usize| {
+        holds_data(AddressRange {
+            start: start.back(reach),
+            end: start + Size(size as u64) + reach,
+        })
+    };
+    let halves = || bytes.as_chunks().0.iter().map(|&half| u16::from_le_bytes(half));
+    let is_movt_or_add_pc = |half: u16| half & 0xfbf0 == 0xf2c0 || half & 0xff78 == 0x4478;
+    // Execute-only code shifts a register left by a byte three times.
+    let is_byte_shift = |&half: &u16| half & 0xffc0 == 0x0200 && half >> 3 & 7 == half & 7;
+    let aligned = bytes.get(start.value().wrapping_neg() as usize % 4..).unwrap_or_default();
+    let mut words = aligned.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    is_near(start, bytes.len() + 4)
+        || halves().any(is_movt_or_add_pc)
+        || halves().filter(is_byte_shift).count() >= 3
+        || words.any(|word| is_near(Address::new(word.into()), 1))
 }
 
 #[derive(Default)]
@@ -264,6 +286,24 @@ mod tests {
         // ldr r1, [pc, #4]; sub.w r0, r1, #2048; bx lr; .word 0x20000800
         let found = targets(&[0x4901, 0xf5a1, 0x6000, 0x4770, 0x0800, 0x2000]);
         assert_eq!(found.last(), Some(&(Access, 0x2000_0000)));
+    }
+
+    #[test]
+    fn only_code_that_can_form_the_address_may_reach_distant_data() {
+        let data = AddressRange::new(Address::new(0x0801_0200), Size(8));
+        let cases: [(&[u16], bool); 6] = [
+            (&[0x4b00, 0x4770, 0x0100, 0x0801], true),
+            (&[0x4b00, 0x4770, 0x0100, 0x2000], false),
+            (&[0xf240, 0x2000, 0xf6c0, 0x0001], true),
+            (&[0x2308, 0x021b, 0x3301, 0x021b, 0x3302, 0x021b, 0x3303], true),
+            (&[0x4801, 0x4478, 0x4770], true),
+            (&[0x021b, 0x4770], false),
+        ];
+        for (halves, expected) in cases {
+            let bytes: Vec<u8> = halves.iter().flat_map(|half| half.to_le_bytes()).collect();
+            let found = may_reach((Address::new(START), &bytes), &|it| it.overlap(data).is_some());
+            assert_eq!(found, expected, "{halves:x?}");
+        }
     }
 
     #[test]

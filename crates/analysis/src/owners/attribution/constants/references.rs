@@ -24,14 +24,15 @@ pub(super) fn find(
 ) -> Vec<Reference> {
     let elf = layout.elf;
     let hull = AddressRange::hull(constants.iter().map(|&(_, range)| range));
+    let holds_constant = |range: AddressRange| {
+        // Most values are mere numbers, and fail the first test.
+        hull.is_some_and(|hull| hull.start < range.end && range.start < hull.end)
+            && (constants.get(constants.partition_point(|(_, it)| it.end <= range.start)))
+                .is_some_and(|(_, it)| it.start < range.end)
+    };
     let mut found = Vec::new();
     let mut add = |section: &Section, site, target: Address, is_from_data| {
-        // Most values are mere numbers, and fail the first test.
-        if hull.is_some_and(|hull| hull.contains(target))
-            && target != Address::new(0)
-            && (constants.get(constants.partition_point(|(_, range)| range.end <= target)))
-                .is_some_and(|(_, range)| range.contains(target))
-        {
+        if target != Address::new(0) && holds_constant(AddressRange::new(target, Size(1))) {
             found.push(Reference { target, section: section.id, site, is_from_data });
         }
     };
@@ -46,6 +47,9 @@ pub(super) fn find(
                 continue;
             };
             let run = (claim.range.start, section.contents_at(claim.range));
+            if !processor.may_reach(run, &holds_constant) {
+                continue;
+            }
             for it in processor.references(&[run], &|at| elf.word_in(section, at)).references {
                 let is_address = match it.usage {
                     Usage::Branch => false,
