@@ -46,11 +46,13 @@ pub(super) fn charge(
     }
 }
 
+/// The inlined function, the file, and the library of the symbol that holds the code.
+type Source = (Option<FunctionId>, FileId, Option<Arc<str>>);
+
 struct Charges<'a> {
     inlines: &'a Inlines,
     crates: Crates<'a>,
-    /// By the inlined function, the file, and the library of the symbol.
-    known: HashMap<(Option<FunctionId>, FileId, Option<Arc<str>>), Arc<Charge>>,
+    known: HashMap<Source, Arc<Charge>>,
 }
 
 impl Charges<'_> {

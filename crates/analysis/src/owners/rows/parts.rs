@@ -52,7 +52,7 @@ impl Breakdown {
         attribution: &Attribution,
         mut selection: Option<Selection>,
     ) -> Vec<Vec<Row>> {
-        let mut regions: Vec<Vec<(Entry, Vec<&[u8]>)>> = vec![Vec::new(); self.regions.len()];
+        let mut regions = vec![Vec::new(); self.regions.len()];
         for placed in &layout.placed {
             let section = placed.section;
             let stored_in =
