@@ -30,15 +30,20 @@ impl Progress {
             return;
         }
         let spinner = self.spinner.get_or_init(|| {
-            let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
-                .expect("a valid template");
-            let spinner =
-                ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+            let bar = if self.images > 1 { "{bar:12} " } else { "" };
+            let style = ProgressStyle::with_template(&format!(
+                "{{spinner}} {bar}{{elapsed:>3}} {{wide_msg}}"
+            ))
+            .expect("a valid template");
+            let spinner = ProgressBar::new(self.images as u64)
+                .with_style(style)
+                .with_finish(ProgressFinish::AndClear);
             spinner.enable_steady_tick(Duration::from_millis(100));
             spinner
         });
         let (number, task) = (self.started.load(Ordering::Relaxed), command.join(" "));
         let task = render_line(&format!("{image}: {task}"));
+        spinner.set_position(number.saturating_sub(1) as u64);
         spinner.set_message(format!("[{number}/{}] building {task}", self.images));
     }
 

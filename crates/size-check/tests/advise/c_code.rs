@@ -144,6 +144,16 @@ fn identical_code_by_hand() {
     edit(&project, "main.c", "b(2)", "a(2)");
     make(&project);
     advised.holds("FLASH", 95);
+
+    project.write("main.c", main);
+    edit(
+        &project,
+        "Makefile",
+        "-Os",
+        "-Os -flto -fno-inline -fno-ipa-icf -fno-ipa-cp -fno-ipa-sra",
+    );
+    make(&project);
+    assert_not_advised(&project, "identical-code");
 }
 
 #[test]

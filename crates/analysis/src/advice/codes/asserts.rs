@@ -124,6 +124,13 @@ fn turn_off(evidence: &Evidence, family: &Family) -> Option<Proposal> {
     let message = format!("turn off {}", count(references.len(), family.noun));
     let proposal = Proposal::new(message, change)
         .frees(evidence.freed_by(cut))
+        .note(
+            evidence
+                .unused
+                .flags
+                .lto
+                .then(|| "under LTO, more inlining may take up half of it".to_owned()),
+        )
         .at(references.iter().map(|link| evidence.site(link)))
         .gives_up(
             "the checks: the program runs on past a fault, and a condition's side effects go too",

@@ -73,7 +73,9 @@ fn across_files(evidence: &Evidence) -> Option<Proposal> {
         }
         _ => toolchain.add_flags("-flto", "-flto"),
     };
-    let step = "mark what only assembly refers to with `__attribute__((used))`".to_owned();
+    let step = "mark what only assembly refers to with `__attribute__((used))`, and end inline \
+                assembly that has `ldr r0, =VALUE` with `.ltorg`"
+        .to_owned();
     let proposal = Proposal::new("optimise across files, with LTO", change.after(step))
         .gives_up("quick links and plain stack traces; and code that lacks a `volatile` or a barrier can stop working");
     Some(proposal)

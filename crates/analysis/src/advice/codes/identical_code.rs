@@ -15,9 +15,9 @@ use crate::reach::{Content, Piece};
 const LEAST_BY_HAND: Size = Size(32);
 
 pub fn find(evidence: &Evidence) -> Vec<Proposal> {
-    // GNU ld cannot fold.
+    // GNU ld cannot fold. Under LTO the compiler has, and an edit would change what it inlines.
     let by_linker = evidence.toolchain.linker == Linker::Lld;
-    if !by_linker && evidence.toolchain.is_rust() {
+    if !by_linker && (evidence.toolchain.is_rust() || evidence.unused.flags.lto) {
         return Vec::new();
     }
     let mut by_size: HashMap<_, Vec<_>> = HashMap::new();
