@@ -75,6 +75,10 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
         }
     }
 
+    // Lines take all of the DWARF, which a sound image must not wait for.
+    if faults.is_empty() {
+        return;
+    }
     let addresses: HashSet<_> = faults.iter().filter_map(|&(_, address)| address).collect();
     let definitions = subject.image.lines().of_definitions(&addresses);
     results.findings.extend(faults.into_iter().map(|(finding, address)| {
