@@ -12,7 +12,9 @@ use size_check_report::{About, Drawing, PerImage, Report};
 
 use crate::options::{Options, RowOptions};
 use crate::output::Output;
-use crate::project::{Builds, Loaded, Measured, Needs, Project, Reference, is_elf, is_map};
+use crate::project::{
+    Builds, Loaded, Measured, Needs, Pending, Project, Reference, is_elf, is_map,
+};
 use crate::system::files;
 
 #[derive(Args)]
@@ -38,7 +40,7 @@ pub fn run(DiffOptions { old, old_map, rows, options }: &DiffOptions) -> Status 
         let Reference { title, builds } = Reference::read(old, old_map.as_deref())?;
         let Some(new) = saved_baseline(options)? else {
             let project = Project::open(options)?;
-            let diff = |loaded: &Loaded, older: &Older| of_image(loaded, older, rows.by, options);
+            let diff = |loaded: &Loaded, older: &Pending| of_image(loaded, older, rows.by, options);
             return Ok(Reference { title, builds }.compare(
                 &project,
                 &project.selected(),
@@ -54,16 +56,17 @@ pub fn run(DiffOptions { old, old_map, rows, options }: &DiffOptions) -> Status 
     })
 }
 
-fn of_image(loaded: &Loaded, older: &Older, by: By, options: &Options) -> PerImage<Diff> {
+fn of_image(loaded: &Loaded, older: &Pending, by: By, options: &Options) -> PerImage<Diff> {
     loaded.ask(&[], |image, about| {
         if options.draws() {
             about.drawing = Drawing::of(image);
         }
         // A diff is between like and like.
-        let lacks_map = older.contents().is_some_and(|older| !older.evidence.map);
+        let lacks_map = image.link().map_file.is_some()
+            && older.get().contents().is_some_and(|older| !older.evidence.map);
         let owners =
             image.owners(Depth::Files, if lacks_map { MapUse::Without } else { MapUse::With })?;
-        compare(Some(image), owners.contents.clone(), older, by, about)
+        compare(Some(image), owners.contents.clone(), older.get(), by, about)
     })
 }
 

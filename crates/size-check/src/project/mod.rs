@@ -17,7 +17,7 @@ use crate::build::BaseBuild;
 use crate::options::Options;
 use crate::system::files::{self, cannot_read, resolved};
 pub use loaded::{ElfNeed, Loaded, Needs, parse_elf};
-pub use reference::{Builds, Measured, Reference, is_elf, is_map};
+pub use reference::{Builds, Measured, Pending, Reference, is_elf, is_map};
 
 pub const CONFIG_NAME: &str = "budgets.toml";
 

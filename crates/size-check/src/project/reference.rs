@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use size_check_analysis::{Breakdown, pair_images};
 use size_check_base::{Problem, Size};
@@ -11,7 +11,7 @@ use size_check_budget::{Baseline, Older};
 use size_check_linker::MapFile;
 use size_check_report::{PerImage, Report};
 
-use super::schedule::in_parallel;
+use super::schedule::{beside, in_parallel};
 use super::{Loaded, Needs, Project};
 use crate::system::files;
 
@@ -40,6 +40,19 @@ pub struct Measured {
     pub renamed: HashMap<String, String>,
     /// By image: how much larger the merge base may be for the length of its own path alone.
     pub path_surplus: HashMap<String, Size>,
+}
+
+/// An image's older build, which another thread measures while the newer one is read.
+pub struct Pending<'a> {
+    measure: &'a (dyn Fn() -> Result<Older, Vec<Problem>> + Sync),
+    older: OnceLock<Result<Older, Vec<Problem>>>,
+}
+
+impl Pending<'_> {
+    /// Waits for it.
+    pub fn get(&self) -> &Older {
+        self.older.get_or_init(self.measure).as_ref().unwrap_or(&Older::Unmeasured)
+    }
 }
 
 pub fn is_elf(bytes: &[u8]) -> bool {
@@ -74,7 +87,7 @@ impl Reference {
         project: &Project,
         images: &[&ImageConfig],
         needs: Needs,
-        answer: impl Fn(&Loaded, &Older) -> PerImage<V> + Sync,
+        answer: impl Fn(&Loaded, &Pending) -> PerImage<V> + Sync,
     ) -> Result<Report<V>, Problem> {
         self.require_clear_pairs(project)?;
         let may_be_renamed = |older: &Measured| {
@@ -96,7 +109,7 @@ impl Reference {
         mut self,
         project: &Project,
         loaded: &[Loaded],
-        answer: impl Fn(&Loaded, &Older) -> PerImage<V> + Sync,
+        answer: impl Fn(&Loaded, &Pending) -> PerImage<V> + Sync,
     ) -> Report<V> {
         if let Builds::Measured(older) = &mut self.builds {
             let selected = || loaded.iter().filter(|it| project.selects(it.config));
@@ -112,13 +125,13 @@ impl Reference {
         Report { gone: self.gone(project), baseline: Some(self.title), ..Report::of_images(images) }
     }
 
-    fn hold<V>(
+    fn hold<V: Send + Sync>(
         &self,
         project: &Project,
         loaded: &Loaded,
-        answer: impl Fn(&Loaded, &Older) -> PerImage<V>,
+        answer: impl Fn(&Loaded, &Pending) -> PerImage<V> + Sync,
     ) -> PerImage<V> {
-        let older = match &self.builds {
+        let measure = || match &self.builds {
             _ if !project.selects(loaded.config) => Ok(Older::NoBaseline),
             Builds::Measured(older) => older.of(loaded.config.stated_name()),
             Builds::Elf { elf: (path, bytes), map } => {
@@ -126,7 +139,9 @@ impl Reference {
                 loaded.contents_of((path, bytes), map).map(Older::of)
             }
         };
-        let mut image = answer(loaded, older.as_ref().unwrap_or(&Older::Unmeasured));
+        let pending = Pending { measure: &measure, older: OnceLock::new() };
+        let mut image = beside(|| answer(loaded, &pending), || _ = pending.get());
+        let older = pending.older.into_inner().unwrap_or_else(measure);
         // An image that could not be read at all has said why, and the older build adds nothing.
         image
             .about

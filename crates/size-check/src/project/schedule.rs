@@ -12,6 +12,9 @@ use size_check_budget::config::ImageConfig;
 use super::{Building, Loaded, Needs, Project};
 use crate::build::Progress;
 
+/// The script reader's limits on nesting assume a main thread's stack.
+const STACK_SIZE: usize = 8 << 20;
+
 impl Project {
     pub fn for_each_image<'p, T: Send + Sync>(
         &'p self,
@@ -42,9 +45,15 @@ pub(super) fn in_parallel<'a, I: Sync, T: Send + Sync>(
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
+/// Runs `work`, and meanwhile `head_start` if a thread can be had.
+pub(super) fn beside<T>(work: impl FnOnce() -> T, head_start: impl FnOnce() + Send) -> T {
+    thread::scope(|scope| {
+        thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, head_start).ok();
+        work()
+    })
+}
+
 fn share_out(count: usize, task: &(dyn Fn(usize) + Sync)) {
-    /// The script reader's limits on nesting assume a main thread's stack.
-    const STACK_SIZE: usize = 8 << 20;
     let next = AtomicUsize::new(0);
     let indices = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
     let work = || indices().take_while(|&index| index < count).for_each(task);

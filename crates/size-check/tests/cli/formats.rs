@@ -49,8 +49,8 @@ Tightest: `FLASH` of `app`, at **71%** of its limit, 572 B left. Compared with `
 
 | Image | Region | Used | Change | Limit | Left | Usage |
 | :-- | :-- | --: | --: | --: | --: | :-- |
-| `app` | `FLASH` | 1,428 B | **+1,000 B** | 2.0 KiB | 572 B | `████████░░` 71% |
-| `app` | `RAM` | 224 B | 0 B | 64 KiB | 63.8 KiB | `█░░░░░░░░░` 0% |
+| `app` | `FLASH` | 1,428 B | **+1,000 B** | 2,000 B | 572 B | `████████░░` 71% |
+| `app` | `RAM` | 224 B | 0 B | 65,536 B | 65,312 B | `█░░░░░░░░░` 0% |
 
 Why `app` changed:
 

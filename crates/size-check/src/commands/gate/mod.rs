@@ -100,7 +100,8 @@ pub fn check(
         (None, Some(revision)) => {
             let base = MergeBase::find(revision, project)?;
             let loaded = project.load_all(&images, NEEDS);
-            base.build(project, &loaded)?.compare_loaded(project, &loaded, judge)
+            base.build(project, &loaded)?
+                .compare_loaded(project, &loaded, |it, older| judge(it, older.get()))
         }
         (None, None) => Report::of_images(
             project.for_each_image(&images, NEEDS, |it| judge(&it, &Older::NoBaseline)),
@@ -151,6 +152,7 @@ fn against_file(
         Builds::Elf { .. } => None,
     };
     let mut report = reference.compare(project, images, NEEDS, |loaded, older| {
+        let older = older.get();
         // An older ELF is laid out by today's script, which may have moved the regions since.
         let outside = older.contents().map(|older| older.outside);
         let Some(outside) = outside.filter(|it| stored.is_none() && !it.is_zero()) else {
