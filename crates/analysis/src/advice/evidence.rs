@@ -126,8 +126,21 @@ impl<'g, 'a> Evidence<'g, 'a> {
             let bytes = piece.section.contents_at(rest);
             let bytes = &bytes[..bytes.len().min(LONGEST_STRING)];
             let bytes = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
-            let is_text = bytes.iter().all(|byte| matches!(byte, b'\t'..=b'\r' | 0x1b | b' '..));
+            let is_text = bytes.iter().all(is_letter);
             Some((id, range, str::from_utf8(bytes).ok().filter(|it| is_text && it.len() > 1)?))
+        })
+    }
+
+    /// The strings behind the start of the project's variables, as in a table of structs.
+    pub fn inner_strings(&self) -> impl Iterator<Item = (PartId, &'a str)> {
+        let is_variable =
+            |piece: &Piece| piece.symbol.is_some_and(|it| it.kind == SymbolKind::Object);
+        let parts =
+            self.parts().all().filter(move |&(id, piece, _)| self.is_own(id) && is_variable(piece));
+        parts.flat_map(|(id, piece, range)| {
+            let runs = piece.section.contents_at(range).split_inclusive(|byte| !is_letter(byte));
+            let texts = runs.skip(1).filter_map(|run| str::from_utf8(run.strip_suffix(&[0])?).ok());
+            texts.filter(|text| text.len() > 1).map(move |text| (id, text))
         })
     }
 
@@ -239,4 +252,8 @@ impl<'g, 'a> Evidence<'g, 'a> {
 
 fn is_prebuilt_unit(unit: &Compilation) -> bool {
     is_toolchain_file(&unit.source) || is_toolchain_file(&unit.folder)
+}
+
+fn is_letter(byte: &u8) -> bool {
+    matches!(byte, b'\t'..=b'\r' | 0x1b | b' '..)
 }

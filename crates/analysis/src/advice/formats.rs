@@ -7,7 +7,9 @@ use super::proposal::Site;
 /// conversion's length on, as in `lld and more`.
 pub fn using(evidence: &Evidence, accepts: fn(&str) -> bool) -> Vec<Site> {
     let mut sites = Vec::new();
-    for (part, _, text) in evidence.strings().filter(|(.., text)| conversions(text).any(accepts)) {
+    let texts =
+        evidence.strings().map(|(part, _, text)| (part, text)).chain(evidence.inner_strings());
+    for (part, text) in texts.filter(|(_, text)| conversions(text).any(accepts)) {
         let links = evidence.parts().links_to(part).iter().filter(|link| link.site.is_some());
         let mut users: Vec<_> = links.map(|link| evidence.site(link)).collect();
         users.extend(users.is_empty().then(|| evidence.definition(part)));
@@ -17,10 +19,13 @@ pub fn using(evidence: &Evidence, accepts: fn(&str) -> bool) -> Vec<Site> {
 }
 
 fn conversions(format: &str) -> impl Iterator<Item = &str> {
-    // The flag ` ` is left out, or "100% full" would count.
     let is_flag_or_width = |it: char| it.is_ascii_digit() || "-+#.*".contains(it);
     let starts = format.split("%%").flat_map(|text| text.split('%').skip(1));
-    starts.map(move |start| start.trim_start_matches(is_flag_or_width))
+    starts.map(move |start| {
+        // The flag ` ` counts only ahead of a width, or "100% full" would be a conversion.
+        let after_space = start.strip_prefix(' ').filter(|rest| rest.starts_with(is_flag_or_width));
+        after_space.unwrap_or(start).trim_start_matches(is_flag_or_width)
+    })
 }
 
 pub fn is_float(conversion: &str) -> bool {
@@ -40,7 +45,7 @@ mod tests {
 
     #[test]
     fn only_a_conversion_counts() {
-        for format in ["%f", "x = %-8.3lf V", "%d%%%g", "%.*e"] {
+        for format in ["%f", "x = %-8.3lf V", "%d%%%g", "%.*e", "% 6.2f"] {
             assert!(conversions(format).any(is_float), "{format}");
         }
         for format in ["100% full", "%%f", "%d files", "%s failed", "f", "%"] {

@@ -113,7 +113,7 @@ pub(crate) fn excerpt_parts(Excerpt { text, marked, .. }: &Excerpt) -> [String; 
 
 /// A figure, and a sentence that is wrapped beside it. Only its names in backticks are shortened.
 fn sentence_item(row: &str, width: usize) -> String {
-    let (figure, sentence) = row.split_at(row.find(" B  ").map_or(0, |at| at + " B  ".len()));
+    let (figure, sentence) = split_figure(row);
     let width = width.saturating_sub(figure.len());
     let parts = sentence.split('`').enumerate().map(|(index, part)| match index % 2 {
         0 => printable(part),
@@ -125,10 +125,18 @@ fn sentence_item(row: &str, width: usize) -> String {
 
 /// `row in file` on one line. Both are shortened, so that a long one leaves room for the other.
 fn list_item(row: &str, file: Option<&str>, width: usize) -> String {
-    let Some(file) = file.map(printable) else { return shorten(row, width) };
+    let (figure, name) = split_figure(row);
+    let shorten =
+        |width: usize| figure.to_owned() + &shorten(name, width.saturating_sub(figure.len()));
+    let Some(file) = file.map(printable) else { return shorten(width) };
     let fits = row.chars().count() + " in ".len() + file.chars().count() <= width;
     let file = format!(" in {}", if fits { file } else { cut(&file, width / 3) });
-    shorten(row, width - file.chars().count()) + &file
+    shorten(width - file.chars().count()) + &file
+}
+
+fn split_figure(row: &str) -> (&str, &str) {
+    let digits = row.trim_start_matches(|it: char| it.is_ascii_digit() || " +-,".contains(it));
+    row.split_at(digits.strip_prefix("B  ").map_or(0, |name| row.len() - name.len()))
 }
 
 #[cfg(test)]
@@ -139,5 +147,14 @@ mod tests {
         let short = super::list_item(row, Some("library/core/src/num/dragon.rs"), 60);
         assert!(short.starts_with("+900 B") && short.ends_with("dragon.rs"), "{short}");
         assert!(short.contains("::format_exact in ") && short.chars().count() == 60, "{short}");
+    }
+
+    #[test]
+    fn a_task_keeps_its_name_behind_a_figure() {
+        let row = "13,720 B  <embassy_executor::raw::TaskStorage<usb_ethernet::net_task>>::poll";
+        assert_eq!(
+            super::list_item(row, None, 50),
+            "13,720 B  <…::TaskStorage<…::net_task>>::poll"
+        );
     }
 }

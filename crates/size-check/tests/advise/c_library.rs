@@ -35,6 +35,16 @@ fn a_float_that_is_printed_must_be_changed_first() {
 }
 
 #[test]
+#[ignore = "needs arm-none-eabi-gcc and newlib"]
+fn a_format_inside_a_table_counts() {
+    let table = r#"const struct { int id; char format[8]; } rows[] = {{1, "%d"}, {2, "% 6.2f"}};"#;
+    let main = printing("F", "n / 3.0").replace("\"F\"", "rows[n].format");
+    let link = format!("{NANO} -u _printf_float");
+    let project = c_firmware(&[("main.c", &format!("{table}\n{main}"))], "", &link);
+    assert_has(Advised::of(&project, FILES, "float-printf").says("help"), &["scaled integers"]);
+}
+
+#[test]
 #[ignore = "needs arm-none-eabi-gcc and picolibc"]
 fn float_printf_in_picolibc() {
     let project = c_firmware(&[("main.c", &printing("%d", "n"))], "--specs=picolibc.specs", "");

@@ -131,6 +131,23 @@ fn a_file_with_no_dwarf_keeps_a_group_from_passing_and_the_c_library_does_not() 
 }
 
 #[test]
+#[ignore = "needs GCC for Arm"]
+fn a_string_whose_address_is_loaded_ahead_of_a_loop_stays_with_the_inlined_code() {
+    let project = c_with_lto("arm-none-eabi-gcc -g");
+    let body = format!("const char *p = \"{}\"; while (*p) port = *p++;", "page ".repeat(400));
+    project
+        .write("net/parse.c", format!("extern volatile int port; void parse(void) {{ {body} }}"));
+    let main = "volatile int port; void parse(void); void start(void) { for (;;) parse(); }";
+    project.write("main.c", main);
+    let link = "-nostdlib -Tlink.ld -Wl,-Map=fw.map -o fw.elf";
+    execute(
+        &project,
+        &format!("arm-none-eabi-gcc -g -mcpu=cortex-m4 -O2 -flto main.c net/parse.c {link}"),
+    );
+    assert!(flash(&project, "--by file", "net/parse.c") > 2000);
+}
+
+#[test]
 #[ignore = "needs rustc's x86-64 Linux target and lld"]
 fn what_core_inlines_for_a_crate_counts_for_that_crate() {
     let project = Project::new(Linker::Lld);

@@ -52,8 +52,24 @@ fn moves_to_bss(evidence: &Evidence, piece: &Piece) -> bool {
     let section = piece.section;
     let is_data = match evidence.graph.input_of(piece).map(|input| input.name()) {
         Some(name) => name == ".data" || name.starts_with(".data."),
-        None => [".data", "datas", ".relocate"].contains(&&*section.name),
+        None => {
+            [".data", "datas", ".relocate"].contains(&&*section.name)
+                && !takes_other_variables(evidence, &section.name)
+        }
     };
     // The C library's own state cannot be told by its name.
     is_data && section.is_relocated() && piece.name() != Some(b"impure_data")
+}
+
+/// Whether the script also puts variables with a section of their own into `output`. Only a map tells
+/// which those are.
+fn takes_other_variables(evidence: &Evidence, output: &str) -> bool {
+    const USUAL: &[&str] =
+        &[".data", ".sdata", ".gnu", "func", "text", "code", "critical", "vtable", "array"];
+    let sections = evidence.graph.layout.script.sections().filter(|it| *it.name.text == *output);
+    let mut patterns = sections.flat_map(|it| it.inputs()).flat_map(|it| &it.patterns);
+    patterns.any(|pattern| {
+        let pattern = pattern.text.to_ascii_lowercase();
+        !USUAL.iter().any(|usual| pattern.contains(usual))
+    })
 }

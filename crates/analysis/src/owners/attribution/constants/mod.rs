@@ -9,7 +9,7 @@
 
 mod references;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use size_check_base::{Address, AddressRange};
@@ -217,13 +217,17 @@ fn settle(
 }
 
 /// One from each symbol that refers to `constant`.
-fn offers(constant: &Constant, attribution: &Attribution) -> impl Iterator<Item = Offer> {
-    constant.references.iter().filter_map(|it| {
-        Some((
-            usize::from(it.is_from_data),
-            verdict_for(attribution.piece_at(it.section, it.site)?)?,
-        ))
-    })
+fn offers(constant: &Constant, attribution: &Attribution) -> impl Iterator<Item = Offer> + use<> {
+    let offers = constant.references.iter().filter_map(|it| {
+        let piece = attribution.piece_at(it.section, it.site)?;
+        Some((usize::from(it.is_from_data), verdict_for(piece)?))
+    });
+    let mut offers: Vec<_> = offers.collect();
+    // An optimiser moves the load of an address out of inlined code, to the function around it.
+    let inlined = offers.iter().map(|(_, (charge, _))| charge).filter(|it| it.inlined.is_some());
+    let hosts: HashSet<_> = inlined.map(|charge| charge.referrer.clone()).collect();
+    offers.retain(|(_, (charge, _))| charge.inlined.is_some() || !hosts.contains(&charge.referrer));
+    offers.into_iter()
 }
 
 /// Those that name a file. A virtual table that only static constructors refer to, for which GCC's
