@@ -1,6 +1,6 @@
 //! Ways to save bytes, each with its figure and the change to make.
 //!
-//! Each code is a file in `codes` and a row of [`CODES`]. It looks at the [`Evidence`], and most
+//! Each code is a file in `codes` and a row of `CODES`. It looks at the `Evidence`, and most
 //! take their figure from `removal`. A figure is a forecast: the compiler is not run again.
 
 mod codes;
