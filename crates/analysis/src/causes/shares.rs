@@ -7,7 +7,10 @@ use size_check_base::Delta;
 
 use super::CauseKind;
 use crate::names::{StableName, is_language_source};
-use crate::owners::{By, Content, Ledger, Owner, RowName};
+use crate::owners::{Content, Ledger, Owner, RowName};
+
+/// How many changed symbols of one region are traced to a cause. This bounds the memory.
+const MOST_EXPLAINED: usize = 100_000;
 
 /// The name and the file of a symbol.
 pub(super) type SymbolKey = (StableName, Option<Arc<str>>);
@@ -39,7 +42,11 @@ pub(super) struct Share {
 impl Shares {
     pub fn new(ledger: &Ledger, region: usize) -> Self {
         let mut shares = Self::default();
-        let mut rows = ledger.changes(By::Symbol, region);
+        let mut rows = ledger.changed_symbols(region);
+        if rows.len() > MOST_EXPLAINED {
+            let rest = rows.drain(MOST_EXPLAINED..).map(|row| row.delta()).sum();
+            shares.unnamed.insert("[the smallest changes]".into(), rest);
+        }
         rows.sort_by_key(|row| !matches!(row.name, RowName::Symbol(_)));
         for row in rows {
             let (name, has_row) = match &row.name {
@@ -60,7 +67,14 @@ impl Shares {
                 _ => CauseKind::Changed,
             };
             let (name, delta) = (name.clone(), row.delta());
-            shares.push(Share { name, kind, delta, file: row.file, library: row.library, has_row });
+            shares.push(Share {
+                name,
+                kind,
+                delta,
+                file: row.file.clone(),
+                library: row.library.clone(),
+                has_row,
+            });
         }
         if !ledger.names_referrers() {
             shares.claim_constants(ledger, region);

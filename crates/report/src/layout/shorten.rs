@@ -78,10 +78,11 @@ fn without_modules(name: &str) -> String {
     let is_in_path = |c: char| c.is_alphanumeric() || "_:{}#".contains(c);
     let (mut short, mut depth) = (String::new(), 0usize);
     for part in name.split_inclusive(|c| !is_in_path(c)) {
+        let is_path = depth > 0 && part.contains(':');
         // A closure is known by the function that holds it.
-        let named =
-            part.split("::{").next().unwrap_or(part).trim_end_matches('<').trim_end_matches(':');
-        match named.rfind("::").filter(|&at| depth > 0 && at > "std".len()) {
+        let named = is_path.then(|| part.split("::{").next()).flatten();
+        let named = named.map(|it| it.trim_end_matches('<').trim_end_matches(':'));
+        match named.and_then(|it| it.rfind("::")).filter(|&at| at > "std".len()) {
             Some(at) => short.extend(["…", &part[at..]]),
             None => short.push_str(part),
         }

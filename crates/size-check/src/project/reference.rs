@@ -140,7 +140,10 @@ impl Reference {
             }
         };
         let pending = Pending { measure: &measure, older: OnceLock::new() };
-        let mut image = beside(|| answer(loaded, &pending), || _ = pending.get());
+        let mut image = match self.builds {
+            Builds::Elf { .. } => beside(|| answer(loaded, &pending), || _ = pending.get()),
+            Builds::Measured(_) => answer(loaded, &pending),
+        };
         let older = pending.older.into_inner().unwrap_or_else(measure);
         // An image that could not be read at all has said why, and the older build adds nothing.
         image

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use size_check_base::{Problem, Size};
 
 use super::lineage::renamed_regions;
-use super::{By, Comparison, Row, RowName, changed, moved_files};
+use super::{By, Comparison, Row, RowName, moved_files};
 use crate::owners::{Breakdown, Entry, Owner, RegionBytes};
 
 pub struct Ledger {
@@ -114,15 +114,25 @@ impl Ledger {
 
     /// The rows that differ, the largest change first. They add up to the region's change.
     pub fn changes(&self, by: By, region: usize) -> Vec<Row> {
-        match by {
-            By::Symbol => changed(self.symbols(region)),
-            _ => changed(&self.rows(by, region)),
+        if by == By::Symbol {
+            return self.changed_symbols(region).into_iter().cloned().collect();
         }
+        let mut rows = self.rows(by, region);
+        rows.retain(|row| row.size != row.previous);
+        rows.sort_by_key(Row::rank_of_change);
+        rows
+    }
+
+    pub(crate) fn changed_symbols(&self, region: usize) -> Vec<&Row> {
+        let mut rows: Vec<_> =
+            self.symbols(region).iter().filter(|it| it.size != it.previous).collect();
+        rows.sort_by_key(|row| row.rank_of_change());
+        rows
     }
 
     /// Says so where a change is put down to other owners than `top` would give it.
     pub fn caveat(&self) -> Option<String> {
-        let has_changed = |region| !self.changes(By::Symbol, region).is_empty();
+        let has_changed = |region| !self.changed_symbols(region).is_empty();
         let is_plain = self.older.as_ref().is_some_and(|older| older.lacks_charges);
         (is_plain && (0..self.regions.len()).any(has_changed)).then(|| {
             "the baseline has format 1, so a change in inlined code counts for its caller, and one \

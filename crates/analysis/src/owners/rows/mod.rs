@@ -93,8 +93,10 @@ impl Comparison {
 
     /// Every row of one region, the largest first.
     pub fn rows(&self, by: By, old: Option<&RegionBytes>, new: Option<&RegionBytes>) -> Vec<Row> {
+        // Growing by doubling would take too much memory for the symbols of a large baseline.
+        let entries = [old, new].into_iter().flatten().map(|it| it.entries.len());
         let mut rows: Vec<Row> =
-            Vec::with_capacity([old, new].iter().flatten().map(|it| it.entries.len()).sum());
+            Vec::with_capacity(if by == By::Symbol { entries.sum() } else { 0 });
         // Names are long and few are shared, so each is hashed once, and files only for those few.
         let mut firsts: HashMap<RowName, usize> = HashMap::with_capacity(rows.capacity());
         let mut namesakes: HashMap<usize, HashMap<Option<Arc<str>>, usize>> = HashMap::new();
@@ -194,13 +196,6 @@ impl Comparison {
     }
 }
 
-/// The rows that differ, the largest change first.
-fn changed(rows: &[Row]) -> Vec<Row> {
-    let mut rows: Vec<_> = rows.iter().filter(|row| row.size != row.previous).collect();
-    rows.sort_by_key(|row| Reverse((row.delta().magnitude(), row.delta())));
-    rows.into_iter().cloned().collect()
-}
-
 /// Marks the statics that share a name, and joins a symbol whose file only one build knows.
 fn settle_namesakes(rows: &mut [Row], indices: Vec<usize>) {
     match indices[..] {
@@ -223,6 +218,11 @@ impl Row {
 
     pub fn change(&self) -> Option<Change> {
         Change::of(!self.previous.is_zero(), !self.size.is_zero())
+    }
+
+    /// Sorts the largest change first.
+    fn rank_of_change(&self) -> Reverse<(Size, Delta)> {
+        Reverse((self.delta().magnitude(), self.delta()))
     }
 
     fn key(&self) -> (&RowName, &Option<Arc<str>>) {
