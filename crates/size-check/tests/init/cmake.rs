@@ -128,7 +128,7 @@ fn the_post_build_recipe_fails_the_build_until_the_budget_holds() {
         project.run("cmake", &options).expect_status(0);
         project.run("cmake", &["--build", "build"]).expect_status(status).stdout
     };
-    assert_has(&build_with("8K", 0), &["FLASH", "8 KiB"]);
+    assert_has(&build_with("8K", 0), &["FLASH", "8,192 B"]);
     assert_has(&build_with("100", 1), &["error[over-budget]"]);
     let again = project.run("cmake", &["--build", "build"]).expect_status(1);
     assert_has(&again.stdout, &["error[over-budget]"]);
