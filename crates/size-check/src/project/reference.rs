@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use memmap2::Mmap;
 use size_check_analysis::{Breakdown, pair_images};
 use size_check_base::{Problem, Size};
 use size_check_budget::config::ImageConfig;
@@ -23,11 +24,11 @@ pub struct Reference {
 
 pub enum Builds {
     Measured(Measured),
-    /// It is laid out by the newer build's script. It is copied, as that build may overwrite it.
+    /// It is laid out by the newer build's script.
     Elf {
         /// Or a map in its place.
-        elf: (PathBuf, Vec<u8>),
-        map: Option<(PathBuf, Vec<u8>)>,
+        elf: (PathBuf, Mmap),
+        map: Option<(PathBuf, Mmap)>,
     },
 }
 
@@ -67,11 +68,11 @@ impl Reference {
     pub fn read(path: &Path, map: Option<&Path>) -> Result<Self, Problem> {
         let bytes = files::map(path)?;
         let builds = if is_elf(&bytes) {
-            let map = map.map(|map| files::map(map).map(|bytes| (map.to_owned(), bytes.to_vec())));
-            Builds::Elf { elf: (path.to_owned(), bytes.to_vec()), map: map.transpose()? }
+            let map = map.map(|map| files::map(map).map(|bytes| (map.to_owned(), bytes)));
+            Builds::Elf { elf: (path.to_owned(), bytes), map: map.transpose()? }
         } else if is_map(&bytes) {
-            let file = (path.to_owned(), bytes.to_vec());
-            Builds::Elf { elf: file.clone(), map: Some(file) }
+            let map = Some((path.to_owned(), files::map(path)?));
+            Builds::Elf { elf: (path.to_owned(), bytes), map }
         } else {
             Builds::Measured(Measured {
                 baseline: Baseline::parse(path, &bytes)?,
@@ -83,13 +84,21 @@ impl Reference {
 
     /// Builds `images`, and lets `answer` hold each against its older build.
     pub fn compare<V: Send + Sync>(
-        self,
+        mut self,
         project: &Project,
         images: &[&ImageConfig],
         needs: Needs,
         answer: impl Fn(&Loaded, &Pending) -> PerImage<V> + Sync,
     ) -> Result<Report<V>, Problem> {
         self.require_clear_pairs(project)?;
+        // A build may overwrite the older files, so they are copied ahead of it.
+        if let Builds::Elf { elf, map } = &mut self.builds
+            && images.iter().any(|image| !image.build.is_empty())
+        {
+            for (_, bytes) in map.iter_mut().chain([elf]) {
+                *bytes = files::detach(bytes)?;
+            }
+        }
         let may_be_renamed = |older: &Measured| {
             !self.gone(project).is_empty() && images.iter().any(|it| older.lacks(it.stated_name()))
         };

@@ -46,7 +46,7 @@ pub(super) fn in_parallel<'a, I: Sync, T: Send + Sync>(
 }
 
 /// Runs `work`, and meanwhile `head_start` if a thread can be had.
-pub(super) fn beside<T>(work: impl FnOnce() -> T, head_start: impl FnOnce() + Send) -> T {
+pub fn beside<T>(work: impl FnOnce() -> T, head_start: impl FnOnce() + Send) -> T {
     thread::scope(|scope| {
         thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, head_start).ok();
         work()

@@ -12,7 +12,7 @@ use size_check_report::{PerImage, Report};
 
 use crate::options::Options;
 use crate::output::Output;
-use crate::project::{Loaded, Needs, Project};
+use crate::project::{Loaded, Needs, Project, beside};
 use profile::CargoProfile;
 
 #[derive(Args)]
@@ -54,14 +54,12 @@ pub fn run(AdviseOptions { options, tries, limit }: &AdviseOptions) -> Status {
 
 fn advise(loaded: &Loaded) -> PerImage<Advise> {
     loaded.ask(&[], |image, about| {
-        let mut advice = image.advice()?;
-        advice::add_lines(&mut advice, image.layout().elf, image.link().root);
+        let elf = image.layout().elf;
+        let mut advice = beside(|| image.advice(), || _ = elf.debug_info())?;
+        advice::add_lines(&mut advice, elf, image.link().root);
         let lacks = [
             (image.link().map_file.is_none(), "with no map file, less can be found"),
-            (
-                !image.layout().elf.has_dwarf(),
-                "with no DWARF, the lines and the compiler's flags are not known",
-            ),
+            (!elf.has_dwarf(), "with no DWARF, the lines and the compiler's flags are not known"),
         ];
         about.caveats.extend(lacks.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
         Ok(Advise { advice, tried: Vec::new() })
