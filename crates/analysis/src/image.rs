@@ -18,6 +18,7 @@ use crate::layout::{Convention, Conventions, Layout, Region};
 use crate::names::{file_name, is_lto_output};
 use crate::owners::{Attribution, Breakdown, Depth, Inlines, Lines, SourceRoot, Stripped};
 use crate::reach::{Graph, LostTable, Matches, OpenTables, Unused};
+use crate::stack::{Annotations, StackUse};
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
 
@@ -198,6 +199,17 @@ impl<'a> Image<'a> {
     /// Ways to save bytes, largest first. Their sites have no lines yet.
     pub fn advice(&self) -> Result<Vec<Advice>, Problem> {
         Ok(advice::find(self.reach(MapUse::With)?, &|name| (self.link.find_file)(name).is_some()))
+    }
+
+    /// How deep the stack can get, from reset and in each handler and task.
+    pub fn stack(&self, _annotations: &Annotations) -> Result<StackUse, Problem> {
+        Err(Problem::new("the stack cannot be analysed yet"))
+    }
+
+    /// A quick test ahead of [`Self::stack`]. It is false if no frame and no known path can outgrow
+    /// its stack, and if the image cannot be analysed.
+    pub fn stack_may_overflow(&self) -> bool {
+        false
     }
 
     /// The tables that `--gc-sections` deleted. The map of another link shows none.

@@ -15,6 +15,7 @@ mod layout;
 mod names;
 mod owners;
 pub mod reach;
+pub mod stack;
 
 pub use causes::{Cause, CauseKind, Explanation};
 pub use from_map::elf_from_map;

@@ -1,0 +1,7 @@
+//! The deepest use of the stack.
+
+mod annotations;
+mod usage;
+
+pub use annotations::*;
+pub use usage::*;
