@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use size_check_analysis::{Area, Breakdown, Change, Explanation, Image, Kind, Ledger, Reservation};
+use size_check_analysis::{
+    Area, Breakdown, Change, Explanation, Image, Kind, Ledger, Reservation, Spare,
+};
 use size_check_base::{AddressRange, Delta, Size};
 
 use crate::config::{Amount, ImageConfig, Place, RegionConfig, Reserved, Stated};
@@ -41,8 +43,8 @@ pub struct RegionFigures {
     pub(crate) declared_at: Option<Place>,
     pub total: Total,
     pub extent: Option<Size>,
-    /// The room between the last variable and the initial stack pointer.
-    pub stack_and_heap: Option<Size>,
+    /// The room for the main stack and a heap, in the region that has that stack.
+    pub spare: Option<Spare>,
     pub warn: Option<Stated<Size>>,
     pub min_free: Option<Stated<Size>>,
     pub max_growth: Option<Stated<Size>>,
@@ -100,11 +102,7 @@ impl Figures {
                     kind: layout.kind(Some(id)),
                     range: Some(layout.region(id).range),
                     extent: Some(layout.usage[id.0].extent),
-                    stack_and_heap: layout
-                        .stack
-                        .as_ref()
-                        .filter(|it| it.region == id)
-                        .map(|it| it.room_with_heap),
+                    spare: layout.stack.as_ref().filter(|it| it.region == id).map(|it| it.spare),
                     ..bare
                 },
             }

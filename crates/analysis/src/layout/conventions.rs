@@ -16,11 +16,29 @@ pub struct Convention<'a> {
     pub bss: &'a [[&'a str; 2]],
     pub stack_top: &'a [&'a str],
     pub min_stack: &'a [&'a str],
+    /// The array that an RTOS runs its handlers on.
+    pub interrupt_stack: &'a [InterruptStack<'a>],
+    /// The start and end of the stack that startup moves to, to leave the main stack to handlers.
+    pub process_stack: &'a [[&'a str; 2]],
+    /// The start and end of memory beneath the stack that is all in use, though it has no variables.
+    pub beside_stack: &'a [[&'a str; 2]],
+    /// A label that the image must have for this row's pairs to count, where their names are common.
+    pub only_with: Option<&'a str>,
     pub vector_symbols: &'a [&'a str],
     /// Input and output sections.
     pub vector_sections: &'a [&'a str],
     /// Symbols that a script PROVIDEs for the bounds of a region, and that nobody overrides.
     pub memory_bounds: &'a [&'a str],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct InterruptStack<'a> {
+    pub array: &'a str,
+    /// An absolute symbol for the size without the MPU guard at the array's start.
+    pub size: Option<&'a str>,
+    /// For a kernel that starts on `main`'s stack and then moves the main stack to the array: a
+    /// variable that is missing if it is built without threads.
+    pub main_thread: Option<&'a str>,
 }
 
 impl Convention<'_> {
@@ -31,6 +49,10 @@ impl Convention<'_> {
         bss: &[],
         stack_top: &[],
         min_stack: &[],
+        interrupt_stack: &[],
+        process_stack: &[],
+        beside_stack: &[],
+        only_with: None,
         vector_symbols: &[],
         vector_sections: &[],
         memory_bounds: &[],
@@ -77,6 +99,7 @@ const KNOWN: &[Convention<'static>] = &[
         data: &[["__data_start__", "__data_end__"]],
         bss: &[["__bss_start__", "__bss_end__"]],
         stack_top: &["__StackTop"],
+        beside_stack: &[["__StackOneBottom", "__StackOneTop"]],
         vector_symbols: &["__vectors"],
         vector_sections: &[".vectors"],
         ..Convention::NONE
@@ -111,6 +134,11 @@ const KNOWN: &[Convention<'static>] = &[
         ],
         copies_words: false,
         bss: &[["__bss_start", "__bss_end"]],
+        interrupt_stack: &[InterruptStack {
+            array: "z_interrupt_stacks",
+            size: Some("CONFIG_ISR_STACK_SIZE"),
+            main_thread: Some("z_main_thread"),
+        }],
         vector_symbols: &["_vector_table"],
         vector_sections: &[".exc_vector_table"],
         ..Convention::NONE
@@ -131,6 +159,7 @@ const KNOWN: &[Convention<'static>] = &[
         bss: &[["__bss_base__", "__bss_end__"], ["_bss_start", "_bss_end"]],
         stack_top: &["__main_stack_end__"],
         min_stack: &["__main_stack_size__"],
+        process_stack: &[["__process_stack_base__", "__process_stack_end__"]],
         vector_symbols: &["_vectors"],
         vector_sections: &[".vectors"],
         ..Convention::NONE
@@ -153,6 +182,7 @@ const KNOWN: &[Convention<'static>] = &[
         bss: &[["_szero", "_ezero"]],
         stack_top: &["_estack"],
         min_stack: &["STACK_SIZE"],
+        interrupt_stack: &[InterruptStack { array: "isr_stack", size: None, main_thread: None }],
         vector_symbols: &["exception_table", "cortex_vector_base"],
         vector_sections: &[".vectors"],
         ..Convention::NONE
@@ -165,6 +195,12 @@ const KNOWN: &[Convention<'static>] = &[
         stack_top: &["__StackTop"],
         vector_symbols: &["__isr_vector"],
         vector_sections: &[".isr_vector", ".vectors"],
+        ..Convention::NONE
+    },
+    // Klipper gives all RAM between its variables and its stack to the queue of moves.
+    Convention {
+        beside_stack: &[["_bss_end", "_stack_start"]],
+        only_with: Some("_text_vectortable_start"),
         ..Convention::NONE
     },
     // Other vendors, and startup code of a project's own
@@ -245,7 +281,8 @@ impl<'a> Conventions<'a> {
         field: fn(&Convention<'a>) -> &'a [[&'a str; 2]],
     ) -> Vec<Bounds<'a>> {
         let mut found: Vec<Bounds> = Vec::new();
-        for &names in self.rows(field).flat_map(field) {
+        let applies = |row: &&Convention| row.only_with.is_none_or(|it| elf.label(it).is_some());
+        for &names in self.rows(field).filter(applies).flat_map(field) {
             if let [Some(start), end] = names.map(|name| elf.label(name).map(|label| label.address))
                 && end.is_none_or(|end| start <= end)
                 && !found.iter().any(|bounds| bounds.names == names)

@@ -19,7 +19,7 @@ use size_check_elf::{Elf, Section};
 use size_check_linker::Script;
 
 pub use area::{Area, StandIn};
-pub use conventions::{Bounds, Convention, Conventions};
+pub use conventions::{Bounds, Convention, Conventions, InterruptStack};
 pub use kind::{Because, Inferred, Kind};
 use kind::{infer_from_image, infer_from_sram};
 pub use memory_map::{Filling, MemoryMap, Reservation, Stretch};
@@ -27,7 +27,7 @@ pub use placement::{Placed, Side};
 pub use region::{Region, RegionId};
 pub use replay::Computed;
 pub use role::Role;
-pub use stack::Stack;
+pub use stack::{ResetStack, Spare, Stack};
 pub use usage::Usage;
 pub use vectors::{VectorTable, Vectors};
 
@@ -89,6 +89,9 @@ impl<'a> Layout<'a> {
             infer_from_sram(&mut regions, &placed, sram);
         }
         infer_from_image(&mut regions, &placed, boot_range.start, stack_top);
+        let memory =
+            stack::Memory { elf, regions: &regions, placed: &placed, conventions: &conventions };
+        let stack = stack_top.and_then(|top| memory.main_stack(top));
 
         let mut layout = Self {
             elf,
@@ -96,7 +99,7 @@ impl<'a> Layout<'a> {
             conventions,
             areas: Area::all(regions.len()),
             usage: usage::measure(&regions, &placed, stack_top),
-            stack: stack_top.and_then(|top| stack::measure(elf, &regions, &placed, top)),
+            stack,
             is_hosted: regions.is_empty() && elf.is_hosted(),
             main_flash: None,
             members: members(&regions, &placed),

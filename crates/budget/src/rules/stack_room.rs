@@ -30,8 +30,8 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         least.exact()
     );
     let obstacle = stack
-        .meets
-        .map_or_else(|| format!("the start of {region}"), |section| format!("`{}`", section.name));
+        .obstacle()
+        .map_or_else(|| format!("the start of {region}"), |name| format!("`{name}`"));
     let finding = Finding::new(CODE, message)
         .symbol(name)
         .region(region)

@@ -140,8 +140,7 @@ fn usage(figures: &Figures) -> Vec<String> {
             None => line,
         });
         shown.extend(over(region.headroom()));
-        let room =
-            region.stack_and_heap.map(|room| format!("  └ {room} of room for stack and heap"));
+        let room = region.spare.map(|spare| format!("  └ {}", text::spare(spare)));
         shown.extend(room.map(|room| paint(DIM, &room)));
     }
     shown.extend(plain.chain(over(figures.bin.headroom())));

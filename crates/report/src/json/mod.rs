@@ -8,7 +8,7 @@ pub(crate) mod sections;
 use std::sync::Arc;
 
 use serde::Serialize;
-use size_check_analysis::{self as analysis, CauseKind, Change, Kind};
+use size_check_analysis::{self as analysis, CauseKind, Change, Kind, Spare};
 use size_check_base::{self as base, Address, Delta, Excerpt, Size};
 use size_check_budget::{self as budget, GroupFigures, Headroom, RegionFigures, Status};
 
@@ -73,12 +73,22 @@ pub struct Region<'a> {
     pub left: Option<Size>,
     pub over: Option<Size>,
     pub stack_and_heap: Option<Size>,
+    /// The parts of `stack_and_heap`, where the stack has addresses of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub apart: Option<Apart>,
     pub previous_name: Option<&'a str>,
     pub previous: Option<Size>,
     pub delta: Option<Delta>,
     pub change: Option<&'static str>,
     pub causes: Option<Vec<Cause<'a>>>,
     pub rows: Option<Vec<Row>>,
+}
+
+#[derive(Serialize)]
+pub struct Apart {
+    pub stack: Size,
+    pub reset_stack: Option<Size>,
+    pub heap: Size,
 }
 
 #[derive(Serialize)]
@@ -197,7 +207,13 @@ impl<'a> Region<'a> {
             budget: region.budget(),
             left,
             over,
-            stack_and_heap: region.stack_and_heap,
+            stack_and_heap: region.spare.map(Spare::total),
+            apart: match region.spare {
+                Some(Spare::Apart { stack, reset_stack, heap, .. }) => {
+                    Some(Apart { stack, reset_stack, heap })
+                }
+                _ => None,
+            },
             previous_name: region.previous_name.as_deref(),
             previous: total.previous,
             delta: total.delta(),

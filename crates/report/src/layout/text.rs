@@ -1,5 +1,6 @@
 //! Wording that the formats share.
 
+use size_check_analysis::Spare;
 use size_check_budget::{Allowed, Code, Finding, Headroom, Status};
 
 /// More findings of one code than this are summed up; JSON has them all.
@@ -63,4 +64,19 @@ pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
         }
     }
     lines
+}
+
+/// What the RAM without variables is for, in the region of the main stack.
+pub(crate) fn spare(spare: Spare) -> String {
+    let Spare::Apart { stack, is_for_interrupts, reset_stack, heap, beneath } = spare else {
+        return format!("{} of room for stack and heap", spare.total());
+    };
+    let name = if is_for_interrupts { "interrupt stack" } else { "stack" };
+    let parts = [
+        Some(format!("{stack} for the {name}")),
+        (!beneath.is_zero()).then(|| format!("{beneath} more in the RAM beneath")),
+        reset_stack.map(|size| format!("{size} for main's")),
+        (!heap.is_zero()).then(|| format!("{heap} for a heap")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

@@ -43,7 +43,7 @@ pub(super) fn region(
         "delta": region.total.delta().map(change),
         "change": region.change.map(Change::name),
         "maxGrowth": region.max_growth.as_ref().map(|most| figure(most.value)),
-        "stackAndHeap": region.stack_and_heap.map(figure),
+        "spare": region.spare.map(text::spare),
         "stretches": stretches.iter().map(|it| stretch(it, marks)).collect::<Value>(),
         "covered": region.range.map(|it| covered(it, &stretches, marks)).unwrap_or_default(),
         "budgetLine": map.zip(region.budget()).map(|(map, budget)| map.line_at(budget, used)),

@@ -182,8 +182,8 @@ fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
         let ledger = figures.ledger.as_ref()?;
         let changes = is_compared.then(|| ledger.changes(By::Symbol, index));
         let listed = changes.as_deref().unwrap_or(ledger.symbols(index));
-        let room = region.stack_and_heap.filter(|_| !is_compared);
-        let room = room.map(|room| format!(", and {room} of room for stack and heap"));
+        let room = region.spare.filter(|_| !is_compared);
+        let room = room.map(|spare| format!(", and {}", text::spare(spare)));
         let heading = format!("{} {}{}", code(&region.name), rows::total(region), cell(room));
         let grid = rows::grid(region, listed, By::Symbol, page);
         (!listed.is_empty()).then(|| format!("{heading}\n\n{}", table(&grid)))

@@ -230,10 +230,10 @@ function chips(stretches, opener) {
  * @param {Region} region
  * @param {Opener} opener
  */
-function regionAddresses({ stretches, length, stackAndHeap, maxGrowth }, opener) {
+function regionAddresses({ stretches, length, spare, maxGrowth }, opener) {
   const facts = [
     count(stretches.length, "address range") + (length ? ` in ${length.rounded}` : ""),
-    stackAndHeap && `${stackAndHeap.rounded} of room for stack and heap`,
+    spare,
     maxGrowth && `may grow by ${maxGrowth.rounded}`,
   ];
   return addresses(stretches, facts, opener);

@@ -81,7 +81,7 @@
  * @property {Delta | null} delta
  * @property {"new" | "gone" | null} change
  * @property {Figure | null} maxGrowth
- * @property {Figure | null} stackAndHeap
+ * @property {string | null} spare
  * @property {Stretch[]} stretches
  * @property {number | null} budgetLine In bytes from the start of the map.
  * @property {string[]} faults The codes of the findings that fail it.
