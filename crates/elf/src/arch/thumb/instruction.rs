@@ -1,123 +1,183 @@
 //! One Thumb instruction of Armv6-M to Armv8.1-M.
 //!
-//! Each variant is one operation, whichever of its encodings was used. What no analysis needs yet
-//! is [`Instruction::Other`]. An analysis that needs more gives the operation a variant or a field
-//! here, and leaves the others as they are: they see a new variant through the three methods below.
+//! Each variant is one operation, whichever of its encodings was used. Every integer instruction has
+//! all its operands. Floating-point, DSP and vector instructions say only what they do to the core
+//! registers, the flags and memory.
 
-use crate::{Flow, StackChange};
+use super::operands::*;
 
-/// 0 to 15.
-pub(super) type Register = usize;
-/// One bit for each register.
-pub(super) type Registers = u16;
-
-pub(super) const SP: Register = 13;
-pub(super) const LR: Register = 14;
-pub(super) const PC: Register = 15;
-
+/// Apart from the branches and calls, only a load can write the PC.
 #[rustfmt::skip]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Instruction {
-    /// B, CBZ and CBNZ
-    Branch { target: u32, conditional: bool },
-    /// WLS and LE of Armv8.1-M, which count in LR.
-    LoopBranch { target: u32 },
-    /// BX, and MOV to the PC.
-    BranchRegister { register: Register },
-    /// TBB, TBH, and ADD to the PC.
-    BranchTable,
+    /// B
+    Branch { target: u32, condition: Condition },
+    /// CBZ, which branches `if_zero`, and CBNZ.
+    CompareAndBranch { register: Register, if_zero: bool, target: u32 },
+    /// BX, which `exchanges` to Arm state if bit 0 is clear, and MOV to the PC.
+    BranchRegister { register: Register, exchanges: bool },
+    /// ADD to the PC.
+    BranchForward { distance: Register },
+    /// TBB and TBH. A `base` of PC is the address just past the instruction.
+    BranchTable { base: Register, index: Register, has_halves: bool },
     /// BL
     Call { target: u32 },
-    /// BLX
+    /// BLX to a register.
     CallRegister { register: Register },
+    /// BLX to a label in Arm code, which no Cortex-M has.
+    CallArm { target: u32 },
+    /// DLS, which puts `count` into LR, and WLS, which also goes to `exit` if that is zero.
+    /// `lanes` is what each round takes off: 1, or the elements of a vector.
+    LoopStart { count: Register, lanes: u8, exit: Option<u32> },
+    /// LE, which branches until LR is used up, or for ever if it does not count.
+    LoopEnd { target: u32, counts: bool },
+    /// IT
+    IfThen(ItState),
+    /// SVC
+    SupervisorCall,
+    /// BKPT
+    Breakpoint { number: u8 },
     /// UDF
     Trap,
-    /// `register` is stated for a whole word that goes to a core register.
-    LoadLiteral { address: u32, register: Option<Register>, loads: Registers },
-    /// A load or a store of one or two registers.
-    Memory { base: Register, offset: Offset, loads: Registers },
-    /// PUSH, POP, LDM, STM and their floating-point forms. `step` is added to `base`.
-    Multiple { base: Register, step: i32, loads: Registers },
-    /// ADR
-    TakeAddress { register: Register, address: u32 },
-    MoveImmediate { register: Register, value: u32 },
-    /// MOVW
-    MoveLow { register: Register, half: u16 },
-    /// MOVT
-    MoveHigh { register: Register, half: u16 },
-    Copy { to: Register, from: Register },
-    AddImmediate { to: Register, from: Register, amount: i32 },
-    AddPc { register: Register },
-    ShiftLeft { to: Register, from: Register, bits: u32 },
-    /// IT, which makes the next `count` instructions conditional.
-    IfThen { count: u32 },
-    /// NOP, and the bytes that linkers fill gaps with.
-    Padding,
-    Other { writes: Registers },
-}
 
-/// What a load or a store adds to its base register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Offset {
-    /// `[base, #n]`
-    Immediate(i32),
-    /// `[base, #n]!`, which writes the sum back.
-    PreIndexed(i32),
-    /// `[base], #n`, which adds after the access.
-    PostIndexed(i32),
-    /// `[base, index]`
-    Register,
+    /// MOV, and the shifts.
+    Move { to: Register, value: Operand, flags: Flags },
+    /// MVN
+    MoveNot { to: Register, value: Operand, flags: Flags },
+    /// MOVW
+    MoveLow { to: Register, half: u16 },
+    /// MOVT
+    MoveHigh { to: Register, half: u16 },
+    /// ADR
+    TakeAddress { to: Register, address: u32 },
+    Compute { operation: Operation, to: Register, left: Register, right: Operand, flags: Flags },
+    /// CMP, CMN, TST and TEQ, which only set the flags.
+    Compare { operation: Operation, left: Register, right: Operand },
+    Rearrange { how: Rearrangement, to: Register, from: Register },
+    /// SXTB, UXTAH and the like: the lowest `bits` of `from` after a rotation, plus `add`.
+    Extend { to: Register, from: Register, rotation: u8, bits: u8, is_signed: bool, add: Option<Register> },
+    /// UBFX and SBFX
+    ExtractBits { to: Register, from: Register, lowest: u8, bits: u8, is_signed: bool },
+    /// BFI, and BFC, which has no `from`.
+    InsertBits { to: Register, from: Option<Register>, lowest: u8, bits: u8 },
+    /// SSAT and USAT
+    Saturate { to: Register, value: Operand, bits: u8, is_signed: bool },
+    /// MUL
+    Multiply { to: Register, left: Register, right: Register, flags: Flags },
+    /// MLA and MLS
+    MultiplyAdd { to: Register, left: Register, right: Register, sum: Register, subtracts: bool },
+    /// UMULL, SMULL, UMLAL and SMLAL
+    MultiplyLong { low: Register, high: Register, left: Register, right: Register, is_signed: bool, adds: bool },
+    Divide { to: Register, left: Register, right: Register, is_signed: bool },
+    /// CSEL, CSINC, CSINV and CSNEG. An absent register is zero.
+    Select { to: Register, condition: Condition, first: Option<Register>, second: Option<Register>, otherwise: Otherwise },
+    /// CLRM
+    Clear { registers: Registers, clears_flags: bool },
+
+    LoadLiteral { data: Data, address: u32 },
+    /// Also the exclusive and acquiring loads, VLDR, VLDM and VPOP.
+    Load { data: Data, base: Register, offset: Offset },
+    /// Also the releasing stores, VSTR, VSTM and VPUSH.
+    Store { data: Data, base: Register, offset: Offset },
+    /// STREX and STLEX
+    StoreExclusive { data: Data, base: Register, offset: i16, status: Register },
+    /// POP and LDM
+    LoadMultiple(List),
+    /// PUSH and STM
+    StoreMultiple(List),
+    /// A vector or coprocessor store whose addresses are not known.
+    Scatter { writes: Registers },
+
+    /// MRS
+    ReadSpecial { to: Register, special: Special },
+    /// MSR
+    WriteSpecial { special: Special, from: Register },
+    /// CPSID, which sets the masks to 1, and CPSIE.
+    SetMasks { value: bool, priority: bool, fault: bool },
+    /// WFI and WFE
+    Sleep,
+    /// The barriers, SEV, SG, and whatever else changes no register.
+    Hint,
+    /// NOP, and MOV r8, r8.
+    Nop,
+    /// A word of ones, as in erased flash.
+    Erased,
+    /// A floating-point, DSP, vector or coprocessor instruction, whose results are not worked out.
+    Opaque { writes: Registers, sets_flags: bool },
+    /// Bytes that are no instruction of a Cortex-M.
+    Unrecognized,
 }
 
 use Instruction::*;
-use size_check_base::Address;
 
 impl Instruction {
-    /// The core registers that it may change. The set may be too large, but SP is in it only
-    /// for an instruction that names SP. What a callee changes is not included.
+    /// The core registers that it may change. The set may be too large, but SP is in it only for an
+    /// instruction that can move the stack, and the PC only for a load. What a callee changes is not
+    /// included.
+    #[inline(always)]
     pub fn writes(self) -> Registers {
+        let if_moved = |base: Register, is_moved: bool| if is_moved { base.bit() } else { 0 };
         match self {
-            Branch { .. } | BranchRegister { .. } | BranchTable | Trap => 0,
-            IfThen { .. } | Padding => 0,
-            LoopBranch { .. } | Call { .. } | CallRegister { .. } => 1 << LR,
-            TakeAddress { register, .. } | MoveImmediate { register, .. } => 1 << register,
-            MoveLow { register, .. } | MoveHigh { register, .. } | AddPc { register } => {
-                1 << register
+            Branch { .. } | CompareAndBranch { .. } | BranchRegister { .. } => 0,
+            BranchForward { .. } | BranchTable { .. } | IfThen(_) | Trap | Compare { .. } => 0,
+            SetMasks { .. } | Sleep | Hint | Nop | Erased => 0,
+            Call { .. } | CallRegister { .. } | CallArm { .. } => LR.bit(),
+            LoopStart { .. } | LoopEnd { .. } => LR.bit(),
+            // Their handlers return values in r0 to r3.
+            SupervisorCall | Breakpoint { .. } => 0xf,
+            Move { to, .. }
+            | MoveNot { to, .. }
+            | MoveLow { to, .. }
+            | MoveHigh { to, .. }
+            | TakeAddress { to, .. }
+            | Compute { to, .. }
+            | Rearrange { to, .. }
+            | Extend { to, .. }
+            | ExtractBits { to, .. }
+            | InsertBits { to, .. }
+            | Saturate { to, .. }
+            | Multiply { to, .. }
+            | MultiplyAdd { to, .. }
+            | Divide { to, .. }
+            | Select { to, .. }
+            | ReadSpecial { to, .. }
+            | StoreExclusive { status: to, .. } => to.bit(),
+            MultiplyLong { low, high, .. } => low.bit() | high.bit(),
+            LoadLiteral { data, .. } => data.registers(),
+            Load { data, base, offset } => {
+                data.registers() | if_moved(base, offset.written_back().is_some())
             }
-            Copy { to, .. } | AddImmediate { to, .. } | ShiftLeft { to, .. } => 1 << to,
-            Memory { offset: Offset::Immediate(_) | Offset::Register, loads, .. } => loads,
-            LoadLiteral { loads, .. } | Multiple { step: 0, loads, .. } => loads,
-            Memory { base, loads, .. } | Multiple { base, loads, .. } => loads | 1 << base,
-            Other { writes } => writes,
+            Store { base, offset, .. } => if_moved(base, offset.written_back().is_some()),
+            LoadMultiple(list) => list.registers | if_moved(list.base, list.writes_back),
+            StoreMultiple(list) => if_moved(list.base, list.writes_back),
+            WriteSpecial { special, .. } => {
+                use Special::{Control, MainStack, ProcessStack};
+                if_moved(SP, matches!(special, MainStack | ProcessStack | Control))
+            }
+            Clear { registers: writes, .. } | Scatter { writes } | Opaque { writes, .. } => writes,
+            Unrecognized => !(SP.bit() | PC.bit()),
         }
     }
 
-    pub fn flow(self) -> Flow {
-        let address = |target: u32| Address::new(target.into());
-        match self {
-            Branch { target, .. } | LoopBranch { target } => Flow::Jump(address(target)),
-            Call { target } => Flow::Call(address(target)),
-            CallRegister { .. } => Flow::IndirectCall,
-            BranchRegister { register: LR } => Flow::Return,
-            BranchRegister { .. } | BranchTable => Flow::IndirectJump,
-            LoadLiteral { register: Some(PC), .. } => Flow::IndirectJump,
-            Memory { loads, .. } | Multiple { loads, .. } if loads >> PC == 1 => {
-                let pops = matches!(self.stack_change(), StackChange::By(1..));
-                if pops { Flow::Return } else { Flow::IndirectJump }
-            }
-            Trap => Flow::Trap,
-            _ => Flow::Next,
+    /// As `(to, from, amount)`, if it adds a constant to a register or subtracts one.
+    #[inline(always)]
+    pub fn as_addition(self) -> Option<(Register, Register, i32)> {
+        let Compute { operation, to, left, right: Operand::Immediate(amount), .. } = self else {
+            return None;
+        };
+        match operation {
+            Operation::Add => Some((to, left, amount as i32)),
+            Operation::Subtract => Some((to, left, (amount as i32).wrapping_neg())),
+            _ => None,
         }
     }
 
-    pub fn stack_change(self) -> StackChange {
-        use Offset::{PostIndexed, PreIndexed};
-        match self {
-            AddImmediate { to: SP, from: SP, amount: step }
-            | Memory { base: SP, offset: PreIndexed(step) | PostIndexed(step), .. }
-            | Multiple { base: SP, step, .. } => StackChange::By(step.into()),
-            _ if self.writes() >> SP & 1 == 1 => StackChange::Unknown,
-            _ => StackChange::By(0),
-        }
+    /// Whether linkers fill gaps with it. Zeros read as `movs r0, r0`.
+    #[inline(always)]
+    pub fn is_padding(self) -> bool {
+        matches!(
+            self,
+            Nop | Erased | Move { to: R0, value: Operand::Plain(R0), flags: Flags::SetOutsideIt }
+        )
     }
 }

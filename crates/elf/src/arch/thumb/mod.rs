@@ -2,12 +2,13 @@
 
 mod attributes;
 mod decode;
+mod effects;
 mod instruction;
+mod operands;
 mod pairs;
 mod references;
 #[cfg(test)]
 mod tests;
-mod wide;
 
 use object::{Endianness, elf};
 use size_check_base::{Address, AddressRange, Size};

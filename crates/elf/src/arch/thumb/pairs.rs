@@ -1,12 +1,12 @@
 //! Finds MOVW/MOVT pairs by their value, in bytes where it is not known which are instructions.
 
+use super::decode;
 use super::instruction::Instruction::{MoveHigh, MoveLow};
-use super::{decode, wide};
 use crate::arch::{OPERAND_REACH, occurrences};
 
 /// The offsets of each MOVW of `value`'s low half that a MOVT of its high half completes.
 pub(super) fn holding(code: &[u8], value: u32) -> impl Iterator<Item = usize> {
-    let candidates = occurrences(code, wide::move_low_start(value as u16).to_le_bytes());
+    let candidates = occurrences(code, decode::move_low_start(value as u16).to_le_bytes());
     candidates.filter(move |&offset| values_at(code, offset).any(|built| built == value))
 }
 
@@ -16,7 +16,7 @@ pub(super) fn values_at(code: &[u8], offset: usize) -> impl Iterator<Item = u32>
     let first = at(offset);
     let reach = if matches!(first, Some(MoveLow { .. })) { OPERAND_REACH } else { 0 };
     (offset + 4..offset + reach).step_by(2).filter_map(move |later| match (first?, at(later)?) {
-        (MoveLow { register, half: low }, MoveHigh { register: to, half }) if to == register => {
+        (MoveLow { to: register, half: low }, MoveHigh { to, half }) if to == register => {
             Some(u32::from(half) << 16 | u32::from(low))
         }
         _ => None,

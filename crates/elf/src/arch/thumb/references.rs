@@ -7,12 +7,11 @@
 use size_check_base::{Address, AddressRange, Size};
 
 use super::decode;
-use super::instruction::{Instruction, Offset, PC, Register, Registers, SP};
+use super::instruction::Instruction;
+use super::operands::*;
 use crate::arch::{Run, WordAt};
-use crate::{Code, Flow, Usage};
+use crate::{Code, Usage};
 
-/// What a call may change: r0 to r3, r12 and lr.
-const CALLER_SAVED: Registers = 0x500f;
 /// The largest offset of a load or a store, and so of a variable from its section anchor.
 const LARGEST_OFFSET: u32 = 4095;
 
@@ -21,9 +20,7 @@ pub(super) fn find(runs: &[Run], word_at: WordAt) -> Code {
     for &(start, bytes) in runs {
         walk.largest_byte = 0;
         for decoded in decode::run(start.value() as u32, bytes) {
-            if decoded.instruction != Instruction::Padding {
-                walk.step(&decoded, word_at);
-            }
+            walk.step(&decoded, word_at);
         }
     }
     let Offsets { below, added, displacement, index } = walk.offsets;
@@ -97,104 +94,139 @@ struct Offsets {
 }
 
 impl Walk {
+    #[inline(always)]
     fn step(&mut self, decoded: &decode::Decoded, word_at: WordAt) {
         use Instruction::*;
 
         let (site, instruction) = (decoded.address, decoded.instruction);
-        let flow = instruction.flow();
-        self.code.falls_through = decoded.is_conditional() || flow == Flow::Next;
-        let operand = match instruction {
-            Copy { from, .. } | AddImmediate { from, .. } | ShiftLeft { from, .. } => {
-                self.registers[from]
-            }
-            Memory { base, .. } => self.registers[base],
-            _ => Held::Unknown,
-        };
-        self.forget(instruction.writes());
+        let mut goes_on = true;
         match instruction {
-            Branch { target, conditional } => {
+            _ if instruction.is_padding() => return,
+            Branch { target, condition: Condition::Always } => {
                 self.refer(site, target, Usage::Branch);
-                self.forget(if conditional { 0 } else { Registers::MAX });
+                goes_on = self.leave();
+            }
+            Branch { target, .. } | CompareAndBranch { target, .. } => {
+                self.refer(site, target, Usage::Branch);
             }
             Call { target } => {
                 self.refer(site, target, Usage::Branch);
                 self.forget(CALLER_SAVED);
+                goes_on = false;
             }
-            CallRegister { .. } => self.forget(CALLER_SAVED),
-            LoadLiteral { address, register, .. } => {
+            CallRegister { .. } => {
+                self.forget(CALLER_SAVED);
+                goes_on = false;
+            }
+            BranchRegister { .. } | BranchForward { .. } | BranchTable { .. } | Trap => {
+                goes_on = self.leave();
+            }
+            LoadLiteral { address, data } => {
                 self.refer(site, address, Usage::Literal);
-                match register.zip(word_at(Address::new(address.into()))) {
-                    Some((PC, value)) => {
-                        self.refer(site, value & !1, Usage::Branch);
-                        self.forget(Registers::MAX);
+                match (data, word_at(Address::new(address.into()))) {
+                    (Data::Word(PC), Some(value)) => self.refer(site, value & !1, Usage::Branch),
+                    (Data::Word(to), Some(value)) => self.set(site, to, value, Usage::Value),
+                    _ => self.forget(data.registers()),
+                }
+                if data == Data::Word(PC) {
+                    goes_on = self.leave();
+                }
+            }
+            Load { data: Data::Word(PC), .. } => goes_on = self.leave(),
+            LoadMultiple(list) if list.registers & PC.bit() != 0 => goes_on = self.leave(),
+            Load { data, base, offset } | Store { data, base, offset } => {
+                let held = self.registers[base.index()];
+                self.forget(instruction.writes());
+                match (offset, data) {
+                    (Offset::PreIndexed(_) | Offset::PostIndexed(_), Data::Extension(_)) => {}
+                    (Offset::Indexed { .. } | Offset::PostIndexed(_), _) => {
+                        self.offsets.index = self.offsets.index.max(self.largest_byte);
                     }
-                    Some((register, value)) => self.set(site, register, value, Usage::Value),
-                    None => {}
+                    _ if base == SP => {}
+                    (Offset::Fixed(by) | Offset::PreIndexed(by), _) => {
+                        self.access(site, held, by.into());
+                    }
                 }
             }
-            _ if matches!(flow, Flow::Return | Flow::IndirectJump | Flow::Trap) => {
-                self.forget(Registers::MAX);
-            }
-            TakeAddress { register, address } => self.set(site, register, address, Usage::Relative),
-            MoveImmediate { register, value } => {
-                self.registers[register] = Held::Bytes { value, shifts: 0 };
-                if value <= 0xff {
-                    self.largest_byte = self.largest_byte.max(value);
-                }
-                // GCC builds numbers with MOVS and MOVT. That MOVT must not pair with an old MOVW.
-                let halves = &mut self.halves[register];
-                if halves.is_completed {
-                    *halves = Halves::default();
-                }
-            }
-            MoveLow { register, half } => {
-                let halves = &mut self.halves[register];
+            TakeAddress { to, address } => self.set(site, to, address, Usage::Relative),
+            Move { to, value, .. } => self.move_to(to, value),
+            MoveLow { to, half } => {
+                self.registers[to.index()] = Held::Unknown;
+                let halves = &mut self.halves[to.index()];
                 let earlier =
-                    halves.last.filter(|_| decoded.is_in_it_block && !halves.is_completed);
+                    halves.last.filter(|_| decoded.condition.is_some() && !halves.is_completed);
                 *halves = Halves { last: Some(half), is_completed: false, earlier };
             }
-            MoveHigh { register, half } => {
-                let halves = &mut self.halves[register];
+            MoveHigh { to, half } => {
+                self.registers[to.index()] = Held::Unknown;
+                let halves = &mut self.halves[to.index()];
                 halves.is_completed = true;
                 for low in [halves.earlier, halves.last].into_iter().flatten() {
-                    self.set(site, register, u32::from(half) << 16 | u32::from(low), Usage::Value);
+                    self.set(site, to, u32::from(half) << 16 | u32::from(low), Usage::Value);
                 }
             }
-            Copy { to, from } => {
-                if let Held::Target(_) = operand {
-                    self.registers[to] = operand;
-                }
-                self.halves[to] = self.halves[from];
-                self.latest[to] = self.latest[from];
-            }
-            AddImmediate { from: SP, .. } => {}
-            AddImmediate { to, from, amount } => self.add(site, to, from, operand, amount),
-            AddPc { register } => {
-                if let Some(offset) = self.latest[register] {
-                    let address = offset.wrapping_add(site).wrapping_add(4);
-                    self.set(site, register, address, Usage::Relative);
+            Compute { operation: Operation::Add, to, right: Operand::Plain(PC), .. } => {
+                self.registers[to.index()] = Held::Unknown;
+                if let Some(offset) = self.latest[to.index()] {
+                    self.set(site, to, offset.wrapping_add(site).wrapping_add(4), Usage::Relative);
                 }
             }
-            ShiftLeft { to, bits: 8, .. } => {
-                if let Held::Bytes { value, shifts } = operand {
-                    let shifted = Held::Bytes { value: value << 8, shifts: shifts + 1 };
-                    self.registers[to] = shifted;
+            Compute { to, left, .. } => {
+                let held = self.registers[left.index()];
+                self.registers[to.index()] = Held::Unknown;
+                if let Some((.., amount)) = instruction.as_addition().filter(|_| left != SP) {
+                    self.add(site, to, left, held, amount);
                 }
             }
-            Memory { offset: Offset::Register | Offset::PostIndexed(_), .. } => {
-                self.offsets.index = self.offsets.index.max(self.largest_byte);
-            }
-            Memory { base: SP, .. } => {}
-            Memory { offset: Offset::Immediate(by) | Offset::PreIndexed(by), .. } => {
-                self.access(site, operand, by);
-            }
-            _ => {}
+            Compare { .. } => {}
+            _ => self.forget(instruction.writes()),
         }
-        if decoded.is_in_it_block {
+        self.code.falls_through = goes_on || decoded.condition.is_some();
+        if decoded.condition.is_some() {
             // The instruction may not have run, so no register's target is certain after it.
             let targets = self.registers.iter_mut().filter(|held| matches!(held, Held::Target(_)));
             targets.for_each(|held| *held = Held::Unknown);
         }
+    }
+
+    /// What follows is entered from elsewhere. Returns false: the processor does not go on to it.
+    fn leave(&mut self) -> bool {
+        self.registers = Default::default();
+        false
+    }
+
+    #[inline(always)]
+    fn move_to(&mut self, to: Register, value: Operand) {
+        let to = to.index();
+        self.registers[to] = match value {
+            Operand::Immediate(value) => {
+                if value <= 0xff {
+                    self.largest_byte = self.largest_byte.max(value);
+                }
+                // GCC builds numbers with MOVS and MOVT. That MOVT must not pair with an old MOVW.
+                if self.halves[to].is_completed {
+                    self.halves[to] = Halves::default();
+                }
+                Held::Bytes { value, shifts: 0 }
+            }
+            Operand::Plain(from) => {
+                self.halves[to] = self.halves[from.index()];
+                self.latest[to] = self.latest[from.index()];
+                match self.registers[from.index()] {
+                    target @ Held::Target(_) => target,
+                    _ => Held::Unknown,
+                }
+            }
+            Operand::Shifted { register, shift: Shift::Left, bits: 8 } => {
+                match self.registers[register.index()] {
+                    Held::Bytes { value, shifts } => {
+                        Held::Bytes { value: value << 8, shifts: shifts + 1 }
+                    }
+                    _ => Held::Unknown,
+                }
+            }
+            _ => Held::Unknown,
+        };
     }
 
     fn add(&mut self, site: u32, to: Register, from: Register, held: Held, amount: i32) {
@@ -204,7 +236,7 @@ impl Walk {
             }
             Held::Bytes { value, shifts } if to == from => {
                 let value = value.wrapping_add_signed(amount);
-                self.registers[to] = Held::Bytes { value, shifts };
+                self.registers[to.index()] = Held::Bytes { value, shifts };
                 return;
             }
             // GCC may load an array's end, and subtract to get its start.
@@ -229,15 +261,15 @@ impl Walk {
     }
 
     fn set(&mut self, site: u32, register: Register, value: u32, usage: Usage) {
-        self.registers[register] = Held::Target(self.code.references.len());
-        self.latest[register] = Some(value);
+        self.registers[register.index()] = Held::Target(self.code.references.len());
+        self.latest[register.index()] = Some(value);
         self.refer(site, value, usage);
     }
 
-    fn forget(&mut self, mut registers: Registers) {
-        while registers != 0 {
-            self.registers[registers.trailing_zeros() as usize] = Held::Unknown;
-            registers &= registers - 1;
+    #[inline(always)]
+    fn forget(&mut self, registers: Registers) {
+        for register in Register::each(registers) {
+            self.registers[register.index()] = Held::Unknown;
         }
     }
 
