@@ -7,7 +7,7 @@ mod source;
 mod source_path;
 
 pub use address::{Address, AddressRange};
-pub use problem::{Problem, did_you_mean};
+pub use problem::{Problem, did_you_mean, nearest};
 pub use size::{Delta, Size};
 pub use source::{Excerpt, SourceFile};
 pub use source_path::join_source_path;

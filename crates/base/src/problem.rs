@@ -36,13 +36,19 @@ impl From<Problem> for Vec<Problem> {
 /// The help for a `typed` name that is not `known`: the nearest one, or else all of them.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
-    let typed = typed.to_lowercase();
-    // Very long names are skipped, as an edit distance takes quadratic time.
-    let typable = known.iter().filter(|name| name.len().max(typed.len()) <= LONGEST_TYPED_NAME);
-    let distances = typable.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
-    let near = distances.filter(|(distance, name)| *distance <= name.len().div_ceil(3));
-    match near.min_by_key(|(distance, _)| *distance) {
-        Some((_, name)) => format!("did you mean `{name}`?"),
+    match nearest(typed, known.iter().copied()) {
+        Some(name) => format!("did you mean `{name}`?"),
         None => format!("expected one of `{}`", known.join("`, `")),
     }
+}
+
+/// The one of `known` that `typed` is most likely a slip for, if any.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    // Very long names are skipped, as an edit distance takes quadratic time.
+    let typable =
+        known.into_iter().filter(|name| name.len().max(typed.len()) <= LONGEST_TYPED_NAME);
+    let distances = typable.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
+    let near = distances.filter(|(distance, name)| *distance <= name.len().div_ceil(3));
+    near.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
 }

@@ -17,6 +17,7 @@ pub struct Figures {
     /// The flat binary.
     pub bin: Total,
     pub groups: Vec<GroupFigures>,
+    pub artifacts: Vec<ArtifactFigures>,
     /// The ranges that budgets.toml reserves by address.
     pub reserved: Vec<Reservation>,
     /// Whether an operating system loads it. A baseline does not say.
@@ -61,6 +62,13 @@ pub struct GroupFigures {
     pub total: Total,
     /// The bytes beyond `used` that may be its own too. It passes only with room for them.
     pub doubtful: Size,
+}
+
+/// A file that the build made beside the ELF.
+#[derive(Clone, Debug)]
+pub struct ArtifactFigures {
+    pub path: String,
+    pub total: Total,
 }
 
 /// A number of bytes, with its budget and its value in the older build.

@@ -22,7 +22,9 @@ mod verdict;
 
 pub use baseline::{Baseline, BaselineImage};
 pub use code::{Code, Level};
-pub use figures::{Figures, GroupFigures, Headroom, RegionFigures, Standing, Total};
+pub use figures::{
+    ArtifactFigures, Figures, GroupFigures, Headroom, RegionFigures, Standing, Total,
+};
 pub use finding::{Finding, Item, Note};
 pub use gate::{OwnerNeeds, check};
 pub use margin::Margin;

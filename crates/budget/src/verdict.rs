@@ -5,7 +5,9 @@ use size_check_base::Problem;
 use size_check_linker::{LinkFailure, Script};
 
 use crate::config::{Allow, ImageConfig, Place, Stated};
-use crate::rules::{self, Footprint, Neighbour, region_overflow, reserved_range, unmatched_entry};
+use crate::rules::{
+    self, Footprint, Neighbour, outside_slot, region_overflow, reserved_range, unmatched_entry,
+};
 use crate::{Finding, Level};
 
 pub struct Verdict {
@@ -42,7 +44,7 @@ pub struct Outcome<'a> {
     pub config: &'a ImageConfig,
     pub verdict: Option<&'a mut Verdict>,
     pub problems: &'a mut Vec<Problem>,
-    /// False for an image that was read only because another must keep clear of it.
+    /// False for an image that was read only because another is held against it.
     pub is_reported: bool,
 }
 
@@ -129,8 +131,9 @@ pub fn conclude(outcomes: &mut [Outcome], all: &[ImageConfig], deny_warnings: bo
     let neighbours: Vec<_> = neighbours.collect();
     let across = outcomes.iter().map(|outcome| {
         let verdict = outcome.verdict.as_ref().filter(|_| outcome.is_reported)?;
-        let results =
-            reserved_range::check(verdict.footprint.as_ref()?, outcome.config, &neighbours);
+        let footprint = verdict.footprint.as_ref()?;
+        let results = [reserved_range::check, outside_slot::check]
+            .map(|check| check(footprint, outcome.config, &neighbours));
         Some((results, reserved_range::of_neighbours(outcome.config, &neighbours)))
     });
     let across: Vec<_> = across.collect();
@@ -144,8 +147,10 @@ pub fn conclude(outcomes: &mut [Outcome], all: &[ImageConfig], deny_warnings: bo
             continue;
         };
         verdict.reserved = reserved;
-        verdict.findings.extend(results.findings);
-        outcome.problems.extend(results.problems);
+        for results in results {
+            verdict.findings.extend(results.findings);
+            outcome.problems.extend(results.problems);
+        }
         matched.append(&mut verdict.matched);
         matched.extend(verdict.set_aside_allowed(outcome.config));
         checked.extend(outcome.problems.is_empty().then_some(&outcome.config.name));

@@ -51,7 +51,7 @@ enum Command {
     Why(why::WhyOptions),
     /// Explain a finding's code, or list the codes
     Explain { code: Option<String> },
-    /// Write a first budgets.toml for the firmware in this folder
+    /// Write a first budgets.toml, or add an image to it
     Init(init::InitOptions),
     /// Print a shell's completion script
     Completions { shell: Shell },

@@ -2,6 +2,7 @@
 //!
 //! clap would show the doc comment of an options struct as its command's help, so they have none.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -28,13 +29,25 @@ pub struct Options {
     /// The budgets file [default: nearest budgets.toml]
     #[arg(long, value_name = "FILE", help_heading = "Images")]
     pub config: Option<PathBuf>,
-    /// Only this image of budgets.toml; repeatable
+    /// Only the images of this name or pattern; repeatable
     #[arg(long, value_name = "NAME", help_heading = "Images")]
     pub image: Vec<String>,
     /// Skip the images' build commands
     #[arg(long, help_heading = "Images")]
     pub no_build: bool,
+    /// How many images to build at once [default: 1]
+    #[arg(short, long, value_name = "COUNT", help_heading = "Images")]
+    pub jobs: Option<NonZeroUsize>,
 
+    #[command(flatten)]
+    pub link: LinkOptions,
+    #[command(flatten)]
+    pub output: OutputOptions,
+}
+
+// The link's inputs, spelled as ld spells them.
+#[derive(Args, Clone, Default)]
+pub struct LinkOptions {
     /// A linker script; repeatable
     #[arg(short = 'T', long, value_name = "FILE", help_heading = "Link")]
     pub script: Vec<PathBuf>,
@@ -47,7 +60,10 @@ pub struct Options {
     /// The link's map file
     #[arg(long, value_name = "FILE", help_heading = "Link")]
     pub map: Option<PathBuf>,
+}
 
+#[derive(Args, Clone, Default)]
+pub struct OutputOptions {
     /// What goes to stdout
     #[arg(long, default_value = "table", ignore_case = true, help_heading = "Output")]
     #[arg(value_parser = choice(Format::ALL.iter().map(|&format| (format.name(), format))))]
@@ -81,7 +97,7 @@ impl Options {
 
     /// How much the formats that are asked for show of the owners of the bytes.
     pub fn owners_shown(&self) -> Option<Depth> {
-        let formats = self.report.iter().map(|file| file.format).chain([self.format]);
+        let formats = self.output.report.iter().map(|file| file.format).chain([self.output.format]);
         formats.filter_map(Format::owners).max()
     }
 

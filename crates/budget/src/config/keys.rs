@@ -1,15 +1,13 @@
 //! The keys of budgets.toml. The same tables read the file and generate its JSON schema.
 
-use std::collections::HashSet;
-
 use size_check_analysis::{Kind, Pattern};
-use size_check_base::{Address, AddressRange, Problem, did_you_mean};
+use size_check_base::{Address, AddressRange};
 
 use super::reader::Node;
 use super::schema::{Key, Shape, Shape::*};
 use super::{
-    Allow, Forbidden, GroupConfig, ImageConfig, Member, PathPattern, Placement, PlacementSubject,
-    RegionConfig, Reserved, Stated, Storage, SymbolNames,
+    Allow, Artifact, Forbidden, GroupConfig, ImageConfig, Member, PathPattern, Placement,
+    PlacementSubject, RegionConfig, Reserved, Slot, Stated, Storage, SymbolNames,
 };
 use crate::{Code, Level};
 
@@ -27,7 +25,7 @@ macro_rules! keys {
         keys!($table; $($name: $shape, $description;)*);
 
         /// Replaces what the table states, and keeps the rest.
-        fn $read_all(table: Node, $target: $type) -> Option<()> {
+        pub(super) fn $read_all(table: Node, $target: $type) -> Option<()> {
             table.fields(|fields| { $(if let Some($node) = fields.take($name) { $read; })* })
         }
     };
@@ -43,6 +41,9 @@ keys! {
 
 keys! {
     IMAGE, fn read_image(node, image: &mut ImageConfig);
+    "matrix": ByName(&OneOrMany(&TextOrInteger)),
+        "Makes an image for each value, which takes the place of {key} in the name and the values."
+        => _ = node; // `images.rs` has read it.
     "build": Commands,
         "A command as a list of words, or a list of such commands. It runs with no shell."
         => image.build = commands(node);
@@ -70,6 +71,11 @@ keys! {
         => image.max_bin = node.stated(Node::size);
     "max-unused": Bytes, "The most bytes of functions and variables that nothing may reach."
         => image.max_unused = node.stated(Node::size);
+    "artifacts": OneOrMany(&Table("artifact", &ARTIFACT)),
+        "Budgets for other files that the build makes, such as a signed image."
+        => image.artifacts = node.list(artifact);
+    "inside": Table("slot", &SLOT), "The region of a bootloader that the image must start at and fit."
+        => image.inside = node.stated(slot);
     "forbid": STRINGS,
         "Symbols that must not be linked in: patterns with * and ?, or a set such as @heap."
         => image.forbid = node.list(|item| item.stated(forbidden));
@@ -109,6 +115,19 @@ keys! {
     "libraries": STRINGS, "Static libraries or crates.";
     "symbols": STRINGS, "Symbol names, with * and ?.";
     "max": ByName(&BytesOrShare), "The most that the group may use, by region.";
+}
+
+keys! {
+    ARTIFACT;
+    "path": Required(&Text), "The file.";
+    "max": Required(&Bytes), "The most bytes that it may have.";
+}
+
+keys! {
+    SLOT;
+    "image": Required(&Text), "The image whose script declares the slot.";
+    "region": Required(&Text), "The slot's name in that script.";
+    "offset": Bytes, "The room ahead of the image, for a header that is added after the link.";
 }
 
 keys! {
@@ -161,56 +180,6 @@ const LEVELS: [(&str, Option<Level>); 4] = [
 
 fn names<T>(choices: &[(&'static str, T)]) -> Vec<&'static str> {
     choices.iter().map(|(name, _)| *name).collect()
-}
-
-pub(super) fn images(root: Node) -> Option<Vec<ImageConfig>> {
-    let [defaults, images] = root.values(&TOP_LEVEL)?;
-    let mut base = ImageConfig { folder: root.folder().to_owned(), ..ImageConfig::default() };
-    if let Some(defaults) = defaults {
-        read_image(defaults, &mut base);
-    }
-    let nodes = images.map_or(Some(Vec::new()), Node::entries)?;
-    defaults.map_or(Some(()), |defaults| defaults.fits_copies(nodes.len()))?;
-    if nodes.is_empty() {
-        let message =
-            format!("`{}` has no image, so there is nothing to check", root.file_path().display());
-        root.report(
-            Problem::new(message)
-                .help("add a table such as `[image.app]`, with `elf` and `linker-script`"),
-        );
-    }
-
-    let names: HashSet<_> = nodes.iter().map(|node| node.key).collect();
-    let mut images = Vec::new();
-    for &node in &nodes {
-        if !node.is_table() {
-            let help = "an image has a name of its own, as in `[image.app]`";
-            node.refuse::<()>(format!("image `{}` is not a table", node.key), help);
-            continue;
-        }
-        let mut image =
-            ImageConfig { name: node.key.to_owned(), place: node.key_place(), ..base.clone() };
-        read_image(node, &mut image);
-        // `[defaults]` may name an image for all the others to keep clear of.
-        image
-            .reserved
-            .retain(|entry| !matches!(&entry.value, Reserved::Image(name) if name == node.key));
-        for entry in &image.reserved {
-            if let Reserved::Image(name) = &entry.value
-                && !node.is_full()
-                && !names.contains(name.as_str())
-            {
-                let help = did_you_mean(name, nodes.iter().map(|node| node.key));
-                node.report(
-                    Problem::new(format!("there is no image `{name}`"))
-                        .help(help)
-                        .at(entry.excerpt()),
-                );
-            }
-        }
-        images.push(image);
-    }
-    Some(images)
 }
 
 fn commands(node: Node) -> Vec<Stated<Vec<String>>> {
@@ -323,6 +292,27 @@ fn forbidden(node: Node) -> Option<Forbidden> {
         return node.choice("set", &Vec::from_iter(Forbidden::sets()));
     }
     pattern(node).map(Forbidden::pattern)
+}
+
+fn artifact(node: Node) -> Option<Artifact> {
+    let help = r#"write it as in `{ path = "build/app.signed.bin", max = "472K" }`"#;
+    let values = if node.is_table() { node.values(&ARTIFACT)? } else { [None; 2] };
+    let [Some(path), Some(max)] = values else {
+        return node.refuse("an artifact needs `path` and `max`", help);
+    };
+    let (path, max) = path.stated(Node::path).zip(max.stated(Node::size))?;
+    Some(Artifact { path, max })
+}
+
+fn slot(node: Node) -> Option<Slot> {
+    let help = r#"write it as in `inside = { image = "boot", region = "ACTIVE" }`"#;
+    let values = if node.is_table() { node.values(&SLOT)? } else { [None; 3] };
+    let [Some(image), Some(region), offset] = values else {
+        return node.refuse("`inside` needs `image` and `region`", help);
+    };
+    let offset = offset.and_then(Node::size).unwrap_or_default();
+    let (image, region) = image.stated(Node::string).zip(region.stated(Node::string))?;
+    Some(Slot { image, region, offset })
 }
 
 fn reserved(node: Node) -> Option<Reserved> {

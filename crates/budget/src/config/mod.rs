@@ -2,7 +2,9 @@
 
 mod amount;
 mod forbidden;
+mod images;
 mod keys;
+mod matrix;
 mod path_pattern;
 mod reader;
 mod schema;
@@ -29,7 +31,7 @@ pub(crate) fn parse(
     bytes: &[u8],
     codes: &[Code],
 ) -> Result<Vec<ImageConfig>, Vec<Problem>> {
-    reader::Reader::read(path, bytes, codes, keys::images)
+    reader::Reader::read(path, bytes, codes, images::read)
 }
 
 /// A value, and where the user gave it.
@@ -103,6 +105,8 @@ pub struct ImageConfig {
     pub groups: Vec<GroupConfig>,
     pub max_bin: Option<Stated<Size>>,
     pub max_unused: Option<Stated<Size>>,
+    pub artifacts: Vec<Artifact>,
+    pub inside: Option<Stated<Slot>>,
     pub forbid: Vec<Stated<Forbidden>>,
     pub reserved: Vec<Stated<Reserved>>,
     pub placements: Vec<Stated<Placement>>,
@@ -142,6 +146,22 @@ pub enum Member {
     File(PathPattern),
     Library(Pattern),
     Symbol(Pattern),
+}
+
+/// A file that the build makes beside the ELF.
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    pub path: Stated<PathBuf>,
+    pub max: Stated<Size>,
+}
+
+/// A region of a bootloader, from which it starts an application.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    pub image: Stated<String>,
+    pub region: Stated<String>,
+    /// From the region's origin to the application's first byte.
+    pub offset: Size,
 }
 
 #[derive(Clone, Debug)]
@@ -218,13 +238,24 @@ impl ImageConfig {
     pub fn has_budgets(&self) -> bool {
         let counts = [self.regions.len(), self.groups.len(), self.forbid.len()];
         let counts = counts.into_iter().chain([self.reserved.len(), self.placements.len()]);
+        let counts = counts.chain([self.artifacts.len(), self.inside.iter().len()]);
         counts.sum::<usize>() > 0 || self.max_bin.is_some() || self.max_unused.is_some()
     }
 
-    /// The other images that this one must not overlap.
+    /// The images that must be read to judge this one.
     pub fn neighbours(&self) -> impl Iterator<Item = &str> {
+        self.stated_neighbours().map(|(name, _)| name)
+    }
+
+    fn stated_neighbours(&self) -> impl Iterator<Item = (&str, &Place)> {
+        let bootloader = self.inside.iter().map(|slot| &slot.value.image);
+        self.reserved_images().chain(bootloader.map(|name| (&*name.value, &name.place)))
+    }
+
+    /// The other images that this one must not overlap.
+    pub(crate) fn reserved_images(&self) -> impl Iterator<Item = (&str, &Place)> {
         self.reserved.iter().filter_map(|reserved| match &reserved.value {
-            Reserved::Image(name) => Some(name.as_str()),
+            Reserved::Image(name) => Some((name.as_str(), &reserved.place)),
             Reserved::Range { .. } => None,
         })
     }

@@ -9,6 +9,7 @@ use size_check_base::{Problem, Size, SourceFile, did_you_mean};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::matrix::Combination;
 use super::schema::Key;
 use super::{Amount, Place, Stated};
 use crate::Code;
@@ -16,8 +17,8 @@ use crate::Code;
 const MAX_FILE_SIZE: Size = Size::kib(256);
 /// Each problem copies its line, so without a limit a long faulty line takes quadratic time.
 const MAX_PROBLEMS: usize = 100;
-/// The most that `[defaults]` may take when it is copied for every image.
-const MAX_COPIED_SIZE: Size = Size::mib(4);
+/// The most that `[defaults]`, or the tables with a matrix, may take when copied for every image.
+pub(super) const MAX_COPIED_SIZE: Size = Size::mib(4);
 
 const BACKSLASH_HELP: &str = r"between double quotes, `\` starts an escape; write a path with `/`";
 
@@ -35,6 +36,8 @@ pub(super) struct Node<'t> {
     key_start: usize,
     key_end: usize,
     value: &'t Spanned<DeValue<'t>>,
+    /// What fills in the `{key}`s of its strings.
+    combination: Option<&'t Combination>,
 }
 
 /// A table with fixed keys. Those that are never asked for are unknown.
@@ -72,13 +75,19 @@ impl Reader {
             reader.report(Problem { help, ..problem.at(line) });
         }
         let value = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
-        let node = Node { reader: &reader, key: "", key_start: 0, key_end: 0, value: &value };
+        let node = Node {
+            reader: &reader,
+            key: "",
+            key_start: 0,
+            key_end: 0,
+            value: &value,
+            combination: None,
+        };
         let result = errors.is_empty().then(|| root(node)).flatten();
 
         let is_cut_short = reader.is_full();
         let mut problems = reader.problems.take();
         problems.sort_by_key(|problem| problem.excerpt.as_ref().map(|at| (at.line, at.column)));
-        problems.dedup();
         if !errors.is_empty() {
             // One slip on a line sets off several syntax errors.
             problems.dedup_by_key(|problem| problem.excerpt.as_ref().map(|at| at.line));
@@ -94,7 +103,8 @@ impl Reader {
     }
 
     fn report(&self, problem: Problem) {
-        if !self.is_full() {
+        // A table that serves several images is read once for each.
+        if !self.is_full() && !self.problems.borrow().contains(&problem) {
             self.problems.borrow_mut().push(problem);
         }
     }
@@ -155,6 +165,16 @@ impl<'t> Node<'t> {
         None
     }
 
+    /// Reports a problem with this entry's key.
+    pub fn refuse_key<T>(self, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
+        self.report(Problem::new(message).help(help).at(self.key_place().excerpt()));
+        None
+    }
+
+    pub fn filled_from(self, combination: Option<&'t Combination>) -> Self {
+        Self { combination, ..self }
+    }
+
     fn expected<T>(self, what: &str) -> Option<T> {
         let found = self.value.get_ref().type_str();
         let message = format!("expected {what} for `{}`, found a TOML {found}", self.key);
@@ -175,14 +195,17 @@ impl<'t> Node<'t> {
     }
 
     /// Roughly the length of its text. A table's span covers only its heading.
-    fn weight(self) -> usize {
+    pub fn weight(self) -> usize {
         const PUNCTUATION: usize = 8;
         let inner = match self.value.get_ref() {
             DeValue::Table(_) => {
                 let entries = self.entries().into_iter().flatten();
+                // A matrix's own lists are not copied.
+                let entries = entries.filter(|entry| entry.key != "matrix" || !entry.is_table());
                 entries.map(|entry| entry.key.len() + entry.weight()).sum()
             }
             DeValue::Array(_) => self.items().into_iter().map(Self::weight).sum(),
+            DeValue::String(text) => self.combination.map_or(text.len(), |it| it.fill(text).len()),
             _ => self.value.span().len(),
         };
         PUNCTUATION + inner
@@ -217,7 +240,7 @@ impl<'t> Node<'t> {
         let table = self.value.get_ref().as_table().or_else(|| self.expected("a table"))?;
         let entries = table.iter().map(|(key, value)| {
             let Range { start, end } = key.span();
-            Self { reader: self.reader, key: key.get_ref(), key_start: start, key_end: end, value }
+            Self { key: key.get_ref(), key_start: start, key_end: end, value, ..self }
         });
         Some(entries.collect())
     }
@@ -245,7 +268,15 @@ impl<'t> Node<'t> {
     }
 
     pub fn string(self) -> Option<String> {
-        self.value.get_ref().as_str().map(str::to_owned).or_else(|| self.expected("a string"))
+        let text = self.value.get_ref().as_str().or_else(|| self.expected("a string"))?;
+        let Some(combination) = self.combination else { return Some(text.to_owned()) };
+        match combination.misspelling(text) {
+            Some((word, key)) => self.refuse(
+                format!("the matrix has no key `{word}`"),
+                format!("did you mean `{{{key}}}`?"),
+            ),
+            None => Some(combination.fill(text)),
+        }
     }
 
     /// A string, or an integer in decimal.
@@ -258,7 +289,7 @@ impl<'t> Node<'t> {
                     self.refuse(format!("`{}` is not a usable number", self.key), cause.to_string())
                 }
             },
-            DeValue::String(text) => Some(text.to_string()),
+            DeValue::String(_) => self.string(),
             _ => self.expected("a string or an integer"),
         }
     }

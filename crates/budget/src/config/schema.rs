@@ -44,7 +44,8 @@ pub(super) fn generate(top_level: &[Key], codes: &[Code]) -> String {
     root["properties"]["image"]["minProperties"] = json!(1);
     root["definitions"] = definitions.into();
     root["definitions"]["code"] = json!({ "enum": Vec::from_iter(codes.iter().map(|it| it.name)) });
-    let size = format!(r"{NUMBER}{UNIT}\s*$");
+    // A matrix may supply a size, as in "{flash}K".
+    let size = format!(r"{NUMBER}{UNIT}\s*$|\{{.+\}}");
     root["definitions"]["size"] =
         json!({ "type": ["integer", "string"], "minimum": 0, "pattern": size });
     format!("{root:#}\n")

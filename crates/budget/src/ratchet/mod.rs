@@ -1,7 +1,7 @@
 //! Lowers the `max` values of budgets.toml to today's use plus a margin.
 //!
-//! A value in `[defaults]` serves several images, so it falls only as far as the largest of them
-//! lets it, and not at all unless every one of them was measured.
+//! A value in `[defaults]` or in a table with a matrix serves several images, so it falls only as
+//! far as the largest of them lets it, and not at all unless every one of them was measured.
 
 mod text;
 
@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use size_check_base::Size;
 
-use crate::config::{Amount, ImageConfig, Place};
+use crate::config::{Amount, Artifact, ImageConfig, Place};
 use crate::{Figures, Margin, RegionFigures, Total};
 
 #[derive(Default)]
@@ -55,15 +55,22 @@ impl Ratchet {
                 use_under(entry.place, figures)
             };
             let uses: Vec<_> = entry.images.iter().filter_map(measured).collect();
-            if uses.len() == entry.images.len() {
-                ratchet.lowered.extend(lower(&entry, &uses, margin));
-            } else if !uses.is_empty() {
-                ratchet.notes.push(format!(
-                    "the budget for {} in [defaults] stays, since it also holds for images that \
-                     this run leaves out",
-                    entry.what
-                ));
-            }
+            let line = entry.place.excerpt().map_or(0, |excerpt| excerpt.line);
+            let budget = format!("the budget for {} on line {line}", entry.what);
+            let is_of_matrix =
+                entry.place.in_text().is_some_and(|(text, range)| text[range].contains('{'));
+            let note = match uses.len() {
+                0 => None,
+                _ if is_of_matrix => Some("stays, since the matrix supplies it".to_owned()),
+                count if count < entry.images.len() => {
+                    Some("stays, since it also holds for images that this run leaves out".into())
+                }
+                _ => {
+                    ratchet.lowered.extend(lower(&entry, &uses, margin));
+                    slack(&entry, &uses, margin)
+                }
+            };
+            ratchet.notes.extend(note.map(|note| format!("{budget} {note}")));
         }
         let outgrown = checked.iter().flat_map(|(name, figures)| {
             figures.regions.iter().filter_map(|region| ratchet.outgrown_warning(name, region))
@@ -84,6 +91,7 @@ impl Ratchet {
         let lengths: Vec<_> = totals(figures).map(|(_, length)| length).collect();
         let regions = figures.regions.iter_mut().map(|region| &mut region.total);
         let groups = figures.groups.iter_mut().map(|group| &mut group.total);
+        let groups = groups.chain(figures.artifacts.iter_mut().map(|it| &mut it.total));
         for (total, length) in regions.chain(groups).chain([&mut figures.bin]).zip(lengths) {
             if let Some(max) = &mut total.max {
                 max.value = self.new_size(&max.place, length).unwrap_or(max.value);
@@ -125,7 +133,11 @@ fn entries(images: &[ImageConfig]) -> impl Iterator<Item = Entry<'_>> {
         });
         let flat_binary = (image.max_bin.iter())
             .map(|max| ("the flat binary".to_owned(), Amount::Bytes(max.value), &max.place));
-        for (what, amount, place) in regions.chain(groups).chain(flat_binary) {
+        let artifacts = image.artifacts.iter().map(|Artifact { path, max }| {
+            let name = path.value.file_name().unwrap_or_default().display();
+            (format!("`{name}`"), Amount::Bytes(max.value), &max.place)
+        });
+        for (what, amount, place) in regions.chain(groups).chain(flat_binary).chain(artifacts) {
             let Some(offset) = place.offset() else { continue };
             let entry =
                 entries.entry(offset).or_insert(Entry { what, amount, place, images: vec![] });
@@ -135,12 +147,13 @@ fn entries(images: &[ImageConfig]) -> impl Iterator<Item = Entry<'_>> {
     entries.into_values()
 }
 
-/// The regions, the groups and the flat binary, each with the length that a percentage is of.
+/// All that can have a `max`, each with the length that a percentage is of.
 fn totals(figures: &Figures) -> impl Iterator<Item = (&Total, Option<Size>)> {
     let length_of = |name: &str| figures.regions.iter().find(|it| it.name == name)?.length();
     let regions = figures.regions.iter().map(|region| (&region.total, region.length()));
     let groups = figures.groups.iter().map(move |group| (&group.total, length_of(&group.region)));
-    regions.chain(groups).chain([(&figures.bin, None)])
+    let artifacts = figures.artifacts.iter().map(|artifact| (&artifact.total, None));
+    regions.chain(groups).chain(artifacts).chain([(&figures.bin, None)])
 }
 
 fn use_under(place: &Place, figures: &Figures) -> Option<Use> {
@@ -151,6 +164,20 @@ fn use_under(place: &Place, figures: &Figures) -> Option<Use> {
     totals(figures)
         .find(|(total, _)| is_here(total))
         .map(|(total, length)| Use { bytes: total.used + doubtful.unwrap_or_default(), length })
+}
+
+/// Says so where a shared value leaves one of its images more than twice the margin.
+fn slack(entry: &Entry, uses: &[Use], margin: Margin) -> Option<String> {
+    let sizes = || entry.images.iter().zip(uses).map(|(image, it)| (it.bytes, &image.name));
+    let ((least, smallest), (most, largest)) = (sizes().min()?, sizes().max()?);
+    let is_loose = margin.budget_for(margin.budget_for(least)) < most;
+    (is_loose && matches!(entry.amount, Amount::Bytes(_))).then(|| {
+        format!(
+            "follows {largest}, and {smallest} uses {} less; a `max` under [image.{smallest}] \
+             would be lowered by itself",
+            (most - least).exact()
+        )
+    })
 }
 
 /// None where the value is as low as that already.

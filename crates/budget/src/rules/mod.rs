@@ -7,6 +7,7 @@ mod accounting;
 mod culprits;
 mod data_init;
 mod fixes;
+mod footprint;
 mod forbidden_symbol;
 mod headers_loaded;
 mod load_outside_flash;
@@ -17,6 +18,7 @@ mod no_budget;
 mod not_checked;
 mod orphan_section;
 mod outside_regions;
+pub(crate) mod outside_slot;
 mod over_budget;
 mod over_growth;
 pub(crate) mod region_overflow;
@@ -37,10 +39,10 @@ use size_check_base::{Excerpt, Problem};
 
 use crate::config::{ImageConfig, Place};
 use crate::{Code, Figures, Finding, Older};
+pub(crate) use footprint::{Footprint, Neighbour};
 pub use outside_regions::CODE as OUTSIDE_REGIONS;
 pub(crate) use over_budget::CODE as OVER_BUDGET;
 pub use region_overflow::CODE as REGION_OVERFLOW;
-pub(crate) use reserved_range::{Footprint, Neighbour};
 pub use script_mismatch::CODE as SCRIPT_MISMATCH;
 
 /// Findings of one level are shown in this order, causes ahead of their effects.
@@ -55,6 +57,7 @@ const RULES: &[(Code, Run)] = &[
     (stack_pointer::CODE, Run::OnDevice(stack_pointer::check)),
     (stack_room::CODE, Run::OnDevice(stack_room::check)),
     (reserved_range::CODE, Run::AcrossImages),
+    (outside_slot::CODE, Run::AcrossImages),
     (misplaced::CODE, Run::MayRefuse(misplaced::check)),
     (forbidden_symbol::CODE, Run::MayRefuse(forbidden_symbol::check)),
     (unused_code::CODE, Run::MayRefuse(unused_code::check)),

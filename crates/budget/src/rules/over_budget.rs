@@ -1,4 +1,4 @@
-//! `over-budget`: a region, a group or the flat binary passes `max`, `min-free` or `max-bin`.
+//! `over-budget`: a region, a group, an artifact or the flat binary passes `max`, `min-free` or `max-bin`.
 
 use super::Subject;
 use super::culprits::culprits;
@@ -24,7 +24,13 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     });
     let span = format!("it spans {}, gaps included", subject.layout.elf.flat_binary());
     let flat_binary = over("the flat binary", &figures.bin, "max-bin").map(|it| it.note(span));
-    regions.chain(groups).chain(flat_binary).collect()
+    let artifacts = figures.artifacts.iter().filter_map(|artifact| {
+        let (size, bin) = (artifact.total.used, figures.bin.used);
+        let surplus = format!("that is {} more than the flat binary", (size - bin).exact());
+        let finding = over(&format!("`{}`", artifact.path), &artifact.total, "max")?;
+        Some(finding.note((size > bin).then_some(surplus)))
+    });
+    regions.chain(groups).chain(flat_binary).chain(artifacts).collect()
 }
 
 fn over(what: &str, total: &Total, key: &str) -> Option<Finding> {

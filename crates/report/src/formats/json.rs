@@ -43,6 +43,7 @@ fn image<V: View>(image: &PerImage<V>) -> Image<'_, impl serde::Serialize> {
         bin_delta: bin.and_then(|bin| bin.delta()),
         regions: regions(image),
         groups: figures.iter().flat_map(|it| &it.groups).map(json::Group::from).collect(),
+        artifacts: figures.iter().flat_map(|it| &it.artifacts).map(json::Artifact::from).collect(),
         caveats: &about.caveats,
         answer: image.answer.as_ref().map(V::json),
         findings: image.findings().iter().map(json::Finding::from).collect(),

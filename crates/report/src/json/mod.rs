@@ -44,6 +44,8 @@ pub struct Image<'a, A> {
     pub bin_delta: Option<Delta>,
     pub regions: Vec<Region<'a>>,
     pub groups: Vec<Group<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<Artifact<'a>>,
     pub caveats: &'a [String],
     /// The command's own fields.
     #[serde(flatten)]
@@ -122,6 +124,15 @@ pub struct Group<'a> {
     used: Size,
     doubtful: Size,
     delta: Option<Delta>,
+    max: Option<Size>,
+    left: Option<Size>,
+    over: Option<Size>,
+}
+
+#[derive(Serialize)]
+pub struct Artifact<'a> {
+    path: &'a str,
+    size: Size,
     max: Option<Size>,
     left: Option<Size>,
     over: Option<Size>,
@@ -253,6 +264,13 @@ impl<'a> From<&'a GroupFigures> for Group<'a> {
             left,
             over,
         }
+    }
+}
+
+impl<'a> From<&'a budget::ArtifactFigures> for Artifact<'a> {
+    fn from(budget::ArtifactFigures { path, total }: &'a budget::ArtifactFigures) -> Self {
+        let (left, over) = left_and_over(total.headroom());
+        Self { path, size: total.used, max: total.max(), left, over }
     }
 }
 

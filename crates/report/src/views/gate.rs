@@ -1,7 +1,7 @@
 //! The gate: each region against its budget, what changed, and the findings.
 
 use size_check_analysis::{By, Ledger, Row};
-use size_check_budget::{Figures, Headroom, Verdict};
+use size_check_budget::{Figures, Headroom, Total, Verdict};
 
 use crate::layout::grid::{Grid, bytes, cell, names, numbers};
 use crate::layout::{Block, Page, causes, rows, text};
@@ -18,6 +18,7 @@ impl View for Verdict {
         blocks.push(Block::Asides(about.qualifiers()));
         if let Some(figures) = &about.figures {
             blocks.extend(figures.groups.first().map(|_| Block::Grid(groups(figures))));
+            blocks.extend(figures.artifacts.first().map(|_| Block::Grid(artifacts(figures))));
             // A finding about growth has the causes itself.
             let is_told = self.findings.iter().flat_map(|it| &it.notes).any(|it| it.has_sentences);
             if !is_told && causes::add_to_rows(figures) {
@@ -42,15 +43,27 @@ impl View for Verdict {
     }
 }
 
+fn left(total: &Total) -> String {
+    match total.headroom() {
+        Some(Headroom::Left(size)) => size.exact(),
+        over => cell(over.map(text::headroom)),
+    }
+}
+
+fn artifacts(figures: &Figures) -> Grid {
+    let rows = figures
+        .artifacts
+        .iter()
+        .map(|it| [it.path.clone(), it.total.used.exact(), bytes(it.total.max()), left(&it.total)]);
+    let [size, budget, left] = ["Size", "Budget", "Left"].map(numbers);
+    Grid::new([names("Artifact"), size, budget, left], rows.collect())
+}
+
 fn groups(figures: &Figures) -> Grid {
     let rows = figures.groups.iter().map(|group| {
         let total = &group.total;
-        let left = match total.headroom() {
-            Some(Headroom::Left(size)) => size.exact(),
-            over => cell(over.map(text::headroom)),
-        };
         let (name, region) = (group.name.clone(), group.region.clone());
-        [name, region, total.used.exact(), cell(total.delta()), bytes(total.max()), left]
+        [name, region, total.used.exact(), cell(total.delta()), bytes(total.max()), left(total)]
     });
     let [used, change, budget, left] = ["Used", "Change", "Budget", "Left"].map(numbers);
     Grid::new([names("Group"), names("Region"), used, change, budget, left], rows.collect())

@@ -20,7 +20,8 @@ pub const LINK_OUTPUT: &str = "ld: ld.lld: error: warning: note: = : region over
 
 pub const CONFIG: &str = "[defaults] [image.app] [[ ]] { } [ ] = , . # \"\"\" \\u0000 \\u001b \\n \
     true 1.5 inf 1979-05-27 K MiB G % 100% ** :: regions groups origin length kind max warn \
-    min-free max-growth reserved image place allow levels symbols forbid defsym";
+    min-free max-growth reserved image place allow levels symbols forbid defsym matrix {board} \
+    artifacts path inside offset";
 
 pub const BASELINE: &str = "null true false [] {} , \\u0000 \\u001b \\ud800 \\n \"\" \"symbol\" \
     \"unnamed\" \"strings\" \"constants\" \"unwind\" \"reserved\" \"padding\" \"gap\" ../ :: \

@@ -111,7 +111,8 @@ fn measure(
         refusal.map(|problem| measured.failures.insert(image.name.clone(), vec![problem])).is_none()
     });
     let base = BaseBuild { worktree: trees.worktree.to_owned(), variables: redirect.variables() };
-    let base = Project::new(images, Some(config.path.clone()), Building::OfBase(base));
+    let mut base = Project::new(images, Some(config.path.clone()), Building::OfBase(base));
+    base.jobs = project.jobs;
 
     let outputs = Outputs::before_the_base(&elf_paths, trees);
     let loaded = base.load_all(&base.selected(), Needs::ELF);

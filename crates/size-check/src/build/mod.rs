@@ -96,7 +96,7 @@ pub fn build(
         let mut witness = Witness::before_step(config);
         let mut on_line = |line: &str| {
             if with_messages.is_none() || !messages.read_message(line) {
-                progress.print(line);
+                progress.print_of(&config.name, line);
                 witness.hear(line);
             }
         };

@@ -12,13 +12,23 @@ pub struct Progress {
     /// How many images are to be built.
     images: usize,
     started: AtomicUsize,
+    is_side_by_side: bool,
     /// Made when the first build starts, so that a check with no build shows none.
     spinner: OnceLock<ProgressBar>,
 }
 
 impl Progress {
     pub fn new(images: usize) -> Self {
-        Self { images, started: AtomicUsize::new(0), spinner: OnceLock::new() }
+        Self {
+            images,
+            started: AtomicUsize::new(0),
+            is_side_by_side: false,
+            spinner: OnceLock::new(),
+        }
+    }
+
+    pub fn side_by_side(self, is_side_by_side: bool) -> Self {
+        Self { is_side_by_side: is_side_by_side && self.images > 1, ..self }
     }
 
     pub fn next_image(&self) {
@@ -45,6 +55,14 @@ impl Progress {
         let task = render_line(&format!("{image}: {task}"));
         spinner.set_position(number.saturating_sub(1) as u64);
         spinner.set_message(format!("[{number}/{}] building {task}", self.images));
+    }
+
+    /// Where the output of several builds is mixed, each line says whose it is.
+    pub fn print_of(&self, image: &str, line: &str) {
+        match self.is_side_by_side {
+            true => self.print(&format!("{} {line}", render_line(&format!("[{image}]")))),
+            false => self.print(line),
+        }
     }
 
     /// Writes a line of a build's output to stderr, above the spinner.

@@ -13,7 +13,7 @@ use size_check_report::{About, Drawing, PerImage, Report};
 use crate::options::{Options, RowOptions};
 use crate::output::Output;
 use crate::project::{
-    Builds, Loaded, Measured, Needs, Pending, Project, Reference, is_elf, is_map,
+    Builds, Loaded, Measured, Needs, Pending, Project, Reference, is_elf, is_map, picks,
 };
 use crate::system::files;
 
@@ -90,7 +90,8 @@ fn compare(
 /// Moves a map that stands where an ELF would to `--map`.
 fn with_map_in_place(mut options: Options) -> Options {
     let map = options.elf.take_if(|path| files::map(path).is_ok_and(|bytes| is_map(&bytes)));
-    Options { map: map.or(options.map.clone()), ..options }
+    options.link.map = map.or(options.link.map);
+    options
 }
 
 /// The newer build, if it is a baseline.
@@ -101,8 +102,9 @@ fn saved_baseline(options: &Options) -> Result<Option<Baseline>, Problem> {
 }
 
 fn measure(elf: &Path, map: Option<&Path>, options: &Options) -> Result<Baseline, Vec<Problem>> {
-    let (elf, map) = (Some(elf.to_owned()), map.map(Path::to_owned));
-    let project = Project::open(&with_map_in_place(Options { elf, map, ..options.clone() }))?;
+    let mut options = Options { elf: Some(elf.to_owned()), ..options.clone() };
+    options.link.map = map.map(Path::to_owned);
+    let project = Project::open(&with_map_in_place(options))?;
     let images = project.for_each_image(&project.selected(), Needs::ELF, |loaded| {
         let name = loaded.config.stated_name().map(str::to_owned);
         loaded.contents().map(|contents| BaselineImage { name, contents })
@@ -117,7 +119,8 @@ fn of_saved(
     wanted: &[String],
 ) -> Result<Report<Diff>, Problem> {
     for baseline in [&mut older, &mut new].into_iter().filter(|_| !wanted.is_empty()) {
-        baseline.images.retain(|image| image.name.as_ref().is_none_or(|it| wanted.contains(it)));
+        let is_wanted = |name: &String| wanted.iter().any(|pattern| picks(pattern, name));
+        baseline.images.retain(|image| image.name.as_ref().is_none_or(is_wanted));
     }
     if new.images.is_empty() {
         return Err(Problem::new(format!(

@@ -22,7 +22,10 @@ impl Claimed {
         let images = config.as_deref().and_then(|path| read_config(path).ok());
         images.iter().flatten().for_each(|image| claimed.add_image(image));
         claimed.add(config, "the budgets file");
-        claimed.add(options.elf.iter().chain(&options.script).chain(&options.map), "an input");
+        claimed.add(
+            options.elf.iter().chain(&options.link.script).chain(&options.link.map),
+            "an input",
+        );
         claimed
     }
 
@@ -36,6 +39,7 @@ impl Claimed {
         self.add(scripts.map(|script| link_dir.join(script)), "a linker script");
         self.add(image.elf.iter().map(|elf| &elf.value), "an image's ELF");
         self.add(image.map.iter().map(|map| &map.value), "a map file");
+        self.add(image.artifacts.iter().map(|artifact| &artifact.path.value), "an artifact");
     }
 
     /// Claims `path` for `--report`.

@@ -10,7 +10,7 @@ use size_check_base::Problem;
 use size_check_budget::{Status, Verdict};
 use size_check_report::{Format, Page, Report, View};
 
-use crate::options::{DEFAULT_ROWS, Options, ReportFile, report_file};
+use crate::options::{DEFAULT_ROWS, Options, OutputOptions, ReportFile, report_file};
 use crate::system::files;
 use crate::system::terminal::{complain, print};
 use destinations::Claimed;
@@ -35,7 +35,7 @@ impl<'a> Output<'a> {
         self,
         command: impl FnOnce() -> Result<Report<V>, Vec<Problem>>,
     ) -> Status {
-        let (page, format) = (self.page(), self.options.format);
+        let (page, format) = (self.page(), self.options.output.format);
         let (reports, clashes) = self.claim_files();
         let report = if clashes.is_empty() {
             // A green report of the last run must not outlive a run that is killed. A failure to
@@ -69,7 +69,7 @@ impl<'a> Output<'a> {
     /// The reports to write, and each output that would overwrite an input or another output. After
     /// such a clash, only the reports of an earlier run are written, so that no green one is left.
     fn claim_files(&self) -> (Vec<&'a ReportFile>, Vec<Problem>) {
-        let (mut reports, mut clashes) = (Vec::from_iter(&self.options.report), Vec::new());
+        let (mut reports, mut clashes) = (Vec::from_iter(&self.options.output.report), Vec::new());
         if !reports.is_empty() || self.saved.is_some() {
             let mut claimed = Claimed::inputs_of(self.options);
             clashes.extend(self.saved.and_then(|path| claimed.take_for_baseline(path).err()));
@@ -109,7 +109,7 @@ pub fn withdraw_reports(words: &[OsString], complaint: &str) -> Status {
     // A file that stands twice may be an input too.
     let is_named_once = |name: &&str| words.iter().filter(|word| word.ends_with(name)).count() == 1;
     let report = named.filter(is_named_once).filter_map(|name| report_file(name).ok()).collect();
-    let options = Options { report, ..Options::default() };
+    let options = Options { output: OutputOptions { report, ..<_>::default() }, ..<_>::default() };
     let output = Output::new(&options);
     let cause = complaint.lines().next().unwrap_or_default().trim_start_matches("error: ");
     let report = Report::<Verdict>::of_problems(vec![Problem::new(cause)]);

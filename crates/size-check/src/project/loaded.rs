@@ -7,14 +7,14 @@ use memmap2::Mmap;
 use size_check_analysis::{Breakdown, Depth, FileBytes, Image, Link, MapUse, elf_from_map};
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
-use size_check_budget::{Verdict, with_image};
+use size_check_budget::{ArtifactFigures, Verdict, with_image};
 use size_check_elf::Elf;
 use size_check_linker::LinkFailure;
 use size_check_report::{About, Estimate, PerImage};
 
 use super::link::{LinkFiles, read_scripts};
 use super::unlinked::{self, Unlinked};
-use super::{Building, Project, is_elf};
+use super::{Building, Project, artifacts, is_elf};
 use crate::build::cargo::CargoBuild;
 use crate::build::{self, Built, Progress};
 use crate::system::files;
@@ -44,6 +44,8 @@ pub struct Loaded<'p> {
     project: &'p Project,
     pub config: &'p ImageConfig,
     pub elf_path: Option<PathBuf>,
+    /// Empty if the build failed, and so made none.
+    pub artifacts: Vec<Result<ArtifactFigures, Problem>>,
     files: Result<Files<'p>, Vec<Problem>>,
 }
 
@@ -71,8 +73,11 @@ impl<'p> Loaded<'p> {
         progress: &Progress,
     ) -> Self {
         let mut elf_path = None;
+        let watch = artifacts::Watch::before_build(config);
         let files = read(project, config, needs, progress, &mut elf_path).map_err(Vec::from);
-        Self { project, config, elf_path, files }
+        let is_whole = files.as_ref().is_ok_and(|files| files.failure.is_none());
+        let artifacts = if is_whole { watch.measure(elf_path.as_deref()) } else { Vec::new() };
+        Self { project, config, elf_path, artifacts, files }
     }
 
     /// Makes it safe from the builds that follow.

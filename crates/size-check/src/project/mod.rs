@@ -1,14 +1,17 @@
 //! The images that a run is about: finding them, building them and reading their files.
 
+mod artifacts;
+mod lanes;
 mod link;
 mod loaded;
 mod reference;
 mod schedule;
 mod unlinked;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use size_check_analysis::{Image, SourceRoot};
+use size_check_analysis::{Image, Pattern, SourceRoot};
 use size_check_base::{Problem, did_you_mean};
 use size_check_budget::config::{ImageConfig, Stated};
 use size_check_report::{About, Report};
@@ -25,11 +28,13 @@ pub const CONFIG_NAME: &str = "budgets.toml";
 pub struct Project {
     pub images: Vec<ImageConfig>,
     /// The names of the images to report on; empty for all.
-    selection: Vec<String>,
+    selection: HashSet<String>,
     /// None for an ELF on the command line alone.
     pub config_path: Option<PathBuf>,
     root: SourceRoot,
     pub building: Building,
+    /// How many images may be built at once.
+    pub jobs: usize,
 }
 
 pub enum Building {
@@ -41,7 +46,7 @@ pub enum Building {
 impl Project {
     /// For a command that needs an ELF, or a map in its place.
     pub fn open(options: &Options) -> Result<Self, Vec<Problem>> {
-        match options.script.first().filter(|_| options.map.is_none()) {
+        match options.link.script.first().filter(|_| options.link.map.is_none()) {
             Some(input) if options.elf.is_none() && !options.names_config() => {
                 let message = format!("there is no ELF to check against `{}`", input.display());
                 let help = "give the ELF as well; `size-check regions` reads a script alone";
@@ -53,7 +58,8 @@ impl Project {
 
     /// The command line may name a script or a map alone.
     pub fn open_any(options: &Options) -> Result<Self, Vec<Problem>> {
-        let typed = options.elf.as_ref().or(options.map.as_ref()).or(options.script.first());
+        let typed =
+            options.elf.as_ref().or(options.link.map.as_ref()).or(options.link.script.first());
         let mut project = match typed.filter(|_| !options.names_config()) {
             None => Self::of_config(options)?,
             Some(file) => {
@@ -69,13 +75,16 @@ impl Project {
             project.replace_files(options)?;
         }
         for image in &mut project.images {
-            image.search_dirs.splice(0..0, options.library_path.iter().cloned());
-            image.defsyms.retain(|(name, _)| options.defsym.iter().all(|(given, _)| given != name));
-            image.defsyms.extend(options.defsym.iter().cloned());
+            image.search_dirs.splice(0..0, options.link.library_path.iter().cloned());
+            image
+                .defsyms
+                .retain(|(name, _)| options.link.defsym.iter().all(|(given, _)| given != name));
+            image.defsyms.extend(options.link.defsym.iter().cloned());
         }
         if options.no_build {
             project.building = Building::Skipped;
         }
+        project.jobs = options.jobs.map_or(1, usize::from);
         Ok(project)
     }
 
@@ -85,26 +94,35 @@ impl Project {
         let depth = files::depth_in_checkout(&folder).unwrap_or(0);
         // Windows marks a canonical path in a way that no compiler records.
         let root = SourceRoot::new(folder.to_string_lossy().trim_start_matches(r"\\?\"), depth);
-        Self { images, selection: Vec::new(), config_path, root, building }
+        Self { images, selection: HashSet::new(), config_path, root, building, jobs: 1 }
     }
 
     fn of_config(options: &Options) -> Result<Self, Vec<Problem>> {
         let path = options.config.clone().map_or_else(nearest_config, Ok)?;
         let images = read_config(&path)?;
-        let names = || images.iter().map(|image| image.name.as_str());
-        let unknown = options.image.iter().filter(|wanted| !names().any(|name| name == *wanted));
-        let problems = unknown.map(|wanted| {
-            Problem::new(format!("`{}` has no image `{wanted}`", path.display()))
-                .help(did_you_mean(wanted, names()))
-        });
-        let problems: Vec<_> = problems.collect();
-        if !problems.is_empty() {
-            return Err(problems);
+        let mut project = Self::new(images, Some(path), Building::InPlace);
+        project.select(&options.image)?;
+        Ok(project)
+    }
+
+    /// Keeps the report to the images that these names or patterns pick. With none, it has all.
+    pub fn select(&mut self, patterns: &[String]) -> Result<(), Vec<Problem>> {
+        let names = || self.images.iter().map(|image| image.name.as_str());
+        let mut problems = Vec::new();
+        for pattern in patterns {
+            // A name that has a wildcard of its own picks only itself.
+            let is_name = names().any(|name| name == pattern);
+            let is_picked =
+                |name: &&str| if is_name { name == pattern } else { picks(pattern, name) };
+            let picked: Vec<_> = names().filter(is_picked).map(str::to_owned).collect();
+            if picked.is_empty() {
+                let file = self.config_path.as_deref().unwrap_or(CONFIG_NAME.as_ref()).display();
+                let problem = Problem::new(format!("`{file}` has no image `{pattern}`"));
+                problems.push(problem.help(did_you_mean(pattern, names())));
+            }
+            self.selection.extend(picked);
         }
-        Ok(Self {
-            selection: options.image.clone(),
-            ..Self::new(images, Some(path), Building::InPlace)
-        })
+        if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 
     /// Puts the ELF, the scripts and the map of the command line in the place of the image's own.
@@ -124,11 +142,11 @@ impl Project {
             image.elf = Some(Stated::typed(elf.clone()));
             image.build.clear();
         }
-        if !options.script.is_empty() {
-            image.linker_script = Some(Stated::typed(options.script.clone()));
+        if !options.link.script.is_empty() {
+            image.linker_script = Some(Stated::typed(options.link.script.clone()));
             image.link_dir = Some(PathBuf::new());
         }
-        image.map = options.map.clone().map(Stated::typed).or(image.map.take());
+        image.map = options.link.map.clone().map(Stated::typed).or(image.map.take());
         Ok(())
     }
 
@@ -148,6 +166,11 @@ impl Project {
         let answer = |loaded: Loaded| loaded.ask(&[], &question);
         Report::of_images(self.for_each_image(&self.selected(), Needs::ELF, answer))
     }
+}
+
+/// Whether a name or a pattern of `--image` picks the image `name`.
+pub fn picks(pattern: &str, name: &str) -> bool {
+    Pattern::new(pattern).matches(name)
 }
 
 pub fn read_config(path: &Path) -> Result<Vec<ImageConfig>, Vec<Problem>> {

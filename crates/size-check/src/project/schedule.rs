@@ -1,7 +1,8 @@
 //! Takes a project's images in order.
 //!
 //! Builds may share an output path, so each image is read before the next is built. Images that
-//! follow each other with no build between them are read in parallel.
+//! follow each other with no build between them are read in parallel. `--jobs` also builds
+//! those side by side whose outputs differ.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,6 +10,7 @@ use std::thread;
 
 use size_check_budget::config::ImageConfig;
 
+use super::lanes::lanes;
 use super::{Building, Loaded, Needs, Project};
 use crate::build::Progress;
 
@@ -24,10 +26,17 @@ impl Project {
     ) -> Vec<T> {
         let builds =
             |it: &&ImageConfig| !matches!(self.building, Building::Skipped) && !it.build.is_empty();
-        let progress = Progress::new(images.iter().filter(|it| builds(it)).count());
+        let progress = Progress::new(images.iter().filter(|it| builds(it)).count())
+            .side_by_side(self.jobs > 1);
         let load = |config: &&'p ImageConfig| visit(Loaded::new(self, config, needs, &progress));
-        let batches = images.chunk_by(|first, second| !builds(first) && !builds(second));
-        batches.flat_map(|batch| in_parallel(batch, &load)).collect()
+        // An image with no build of its own may come from any build ahead of it.
+        let batches = images.chunk_by(|first, second| builds(first) == builds(second));
+        let load_batch = |batch: &[&'p ImageConfig]| match (builds(&batch[0]), self.jobs) {
+            (false, _) => in_parallel(batch, &load),
+            (true, 1) => batch.iter().map(load).collect(),
+            (true, jobs) => in_lanes(batch, &lanes(batch), jobs, &load),
+        };
+        batches.flat_map(load_batch).collect()
     }
 
     /// Copies of the images' files, which no later build can change.
@@ -40,8 +49,22 @@ pub(super) fn in_parallel<'a, I: Sync, T: Send + Sync>(
     items: &'a [I],
     visit: &(dyn Fn(&'a I) -> T + Sync),
 ) -> Vec<T> {
+    let lanes: Vec<_> = (0..items.len()).map(|index| vec![index]).collect();
+    let cores = || thread::available_parallelism().map_or(1, usize::from);
+    in_lanes(items, &lanes, if items.len() > 1 { cores() } else { 1 }, visit)
+}
+
+/// Each lane has indices into `items`, which one thread visits in turn.
+fn in_lanes<'a, I: Sync, T: Send + Sync>(
+    items: &'a [I],
+    lanes: &[Vec<usize>],
+    threads: usize,
+    visit: &(dyn Fn(&'a I) -> T + Sync),
+) -> Vec<T> {
     let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
-    share_out(items.len(), &|index| _ = results[index].set(visit(&items[index])));
+    share_out(lanes.len(), threads, &|lane| {
+        lanes[lane].iter().for_each(|&index| _ = results[index].set(visit(&items[index])));
+    });
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
@@ -53,13 +76,12 @@ pub fn beside<T>(work: impl FnOnce() -> T, head_start: impl FnOnce() + Send) -> 
     })
 }
 
-fn share_out(count: usize, task: &(dyn Fn(usize) + Sync)) {
+fn share_out(count: usize, threads: usize, task: &(dyn Fn(usize) + Sync)) {
     let next = AtomicUsize::new(0);
     let indices = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
     let work = || indices().take_while(|&index| index < count).for_each(task);
-    let cores = || thread::available_parallelism().map_or(1, usize::from);
     thread::scope(|scope| {
-        for _ in 1..if count > 1 { cores().min(count) } else { 1 } {
+        for _ in 1..threads.min(count) {
             // If no thread can be had, this one does it all.
             thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).ok();
         }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use signal_hook::{consts, flag, low_level};
 
@@ -25,13 +25,17 @@ static ENDS_AT_ONCE: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     ends_at_once
 });
 
-/// When the outermost one is dropped, a signal that came in the meantime ends the process.
-pub struct Held {
-    is_outermost: bool,
-}
+/// Builds that run side by side end in any order, so the holders are counted.
+static HOLDERS: Mutex<usize> = Mutex::new(0);
+
+/// When the last one is dropped, a signal that came in the meantime ends the process.
+pub struct Held(());
 
 pub fn hold() -> Held {
-    Held { is_outermost: ENDS_AT_ONCE.swap(false, SeqCst) }
+    let mut holders = HOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
+    *holders += 1;
+    ENDS_AT_ONCE.store(false, SeqCst);
+    Held(())
 }
 
 pub fn pending() -> Option<c_int> {
@@ -40,7 +44,9 @@ pub fn pending() -> Option<c_int> {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        if self.is_outermost {
+        let mut holders = HOLDERS.lock().unwrap_or_else(PoisonError::into_inner);
+        *holders -= 1;
+        if *holders == 0 {
             ENDS_AT_ONCE.store(true, SeqCst);
             pending().map(low_level::emulate_default_handler);
         }

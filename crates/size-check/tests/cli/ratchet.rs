@@ -92,7 +92,7 @@ fn a_default_stays_when_one_of_its_images_is_left_out() {
                    [image.large]\nelf = 'large.elf'\nregions.RAM.max = '50K'";
     let (file, told) = ratchet(budgets, &["--image", "small", "--margin", "800"], 0);
     assert_eq!(file, budgets.replace("60K", "1K"));
-    assert_has(&told, &["FLASH in [defaults] stays"]);
+    assert_has(&told, &["FLASH on line 4 stays"]);
 }
 
 #[test]

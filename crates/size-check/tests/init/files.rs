@@ -39,6 +39,27 @@ fn an_existing_file_is_kept() {
 }
 
 #[test]
+fn an_image_is_added_behind_the_bytes_that_the_file_has() {
+    let project = linked(4);
+    fs::create_dir(project.path("b")).unwrap();
+    link_with_constant(&project, 9000, &["-o", "b/fw.elf"]);
+    let old =
+        b"# f\xfcr uns\r\n[defaults]\r\nlink-dir = 'b'\r\n[image.'{x}']\r\nmatrix.x = 'fw'\r\n\
+                elf = 'fw.elf'\r\nlinker-script = '../link.ld'";
+    project.write("budgets.toml", old);
+    assert_has(&size_check(&project, &["init", "fw.elf"], 2).stderr, &["`fw` is there already"]);
+    size_check(&project, &["init", "b/fw.elf", "--image", "fw"], 2);
+    assert_eq!(project.read("budgets.toml"), old);
+
+    assert_has(&size_check(&project, &["init", "b/fw.elf"], 0).stderr, &["added `b-fw`"]);
+    let added = project.read("budgets.toml").strip_prefix(old).unwrap().to_vec();
+    assert!(!String::from_utf8(added).unwrap().replace("\r\n", "").contains('\n'));
+    let images = passing_images(&project);
+    assert_eq!([&images[0]["name"], &images[1]["name"]], ["fw", "b-fw"]);
+    assert!(images[0]["regions"][0]["max"].is_null() && images[1]["regions"][0]["max"].is_u64());
+}
+
+#[test]
 fn with_no_file_the_gate_points_at_init_and_init_at_the_build() {
     let project = Project::new(Linker::Lld);
     assert_has(&size_check(&project, &[], 2).stderr, &["`size-check init`"]);

@@ -9,6 +9,7 @@ mod load_outside_flash;
 mod misplaced;
 mod orphan_section;
 mod outside_regions;
+mod outside_slot;
 mod region_overflow;
 mod reserved_range;
 mod script_mismatch;

@@ -59,7 +59,7 @@ pub(super) fn standing(standing: Standing) -> &'static str {
     }
 }
 
-/// The flat binary and the groups.
+/// The flat binary, the groups and the artifacts.
 pub(super) fn totals(figures: &Figures, flat_binary: &[Stretch], marks: &Marks) -> Vec<Value> {
     let total = |name: &str, total: &Total, stretches: &[Stretch]| {
         json!({
@@ -80,7 +80,8 @@ pub(super) fn totals(figures: &Figures, flat_binary: &[Stretch], marks: &Marks) 
     let groups = figures.groups.iter();
     let groups =
         groups.map(|it| total(&format!("Group {} in {}", it.name, it.region), &it.total, &[]));
-    bin.into_iter().chain(groups).collect()
+    let artifacts = figures.artifacts.iter().map(|it| total(&it.path, &it.total, &[]));
+    bin.into_iter().chain(groups).chain(artifacts).collect()
 }
 
 pub(super) fn reservation(Reservation { name, range }: &Reservation) -> Value {

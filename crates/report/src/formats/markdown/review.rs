@@ -144,6 +144,7 @@ fn overview<'a>(images: impl Iterator<Item = &'a About>) -> Grid {
         let groups = figures.groups.iter().filter(|group| group.total.max.is_some());
         let groups =
             groups.map(|group| (format!("{}: {}", group.region, group.name), &group.total));
+        let groups = groups.chain(figures.artifacts.iter().map(|it| (it.path.clone(), &it.total)));
         // Without a budget, a flat binary that is no larger than the regions' contents says nothing.
         let bin = figures.flat_binary().filter(|bin| {
             bin.max.is_some() || figures.regions.iter().all(|region| region.total.used < bin.used)

@@ -89,7 +89,7 @@ pub fn check(
     let required = gate.save_baseline.as_ref().map(|_| Depth::Files);
     let needs = OwnerNeeds { required, wanted: options.owners_shown() };
     let judge = |loaded: &Loaded, older: &Older| judge(loaded, older, needs, options.draws());
-    // An image that a selected one must keep clear of is read too.
+    // An image that a selected one must keep clear of, or lie inside, is read too.
     let neighbours: Vec<_> =
         project.selected().into_iter().flat_map(ImageConfig::neighbours).collect();
     let is_needed = |it: &&ImageConfig| project.selects(it) || neighbours.contains(&&*it.name);
@@ -132,6 +132,12 @@ fn judge(loaded: &Loaded, older: &Older, needs: OwnerNeeds, draws: bool) -> PerI
             about.drawing = Drawing::of(image);
         }
         let (figures, mut remarks) = (about.figures.get_or_insert_default(), Remarks::default());
+        for artifact in loaded.artifacts.iter().cloned() {
+            match artifact {
+                Ok(artifact) => figures.artifacts.push(artifact),
+                Err(problem) => remarks.problems.push(problem),
+            }
+        }
         let verdict =
             size_check_budget::check(image, loaded.config, older, needs, figures, &mut remarks);
         about.caveats.extend(remarks.caveats);

@@ -36,7 +36,7 @@ pub fn find(options: &InitOptions) -> Result<Vec<Draft>, Vec<Problem>> {
     }
     let mut drafts =
         if elfs.is_empty() { found(&survey, request, options)? } else { drafts(request, options) };
-    if drafts.len() > 1 && options.map.is_some() {
+    if drafts.len() > 1 && options.link.map.is_some() {
         let help = "give one ELF with it, and add the other images to budgets.toml afterwards";
         return Err(Problem::new("--map belongs to one image, not to several").help(help).into());
     }

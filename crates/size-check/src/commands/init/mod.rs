@@ -1,10 +1,11 @@
-//! The `init` command, which writes a first budgets.toml.
+//! The `init` command, which writes a first budgets.toml or adds images to one.
 //!
 //! It drafts the images, puts the draft through the gate to measure them, and writes the file only
 //! once that worked. How an image was linked comes from the build system wherever that can say, and
 //! otherwise from trying each script of the project against the ELF.
 
 mod draft;
+mod existing;
 mod images;
 mod options;
 mod scripts;
@@ -22,9 +23,9 @@ use crate::build::tryout;
 use crate::options::Options;
 use crate::output::Output;
 use crate::project::CONFIG_NAME;
-use crate::system::files;
 use crate::system::terminal::{complain, tell};
 use draft::Draft;
+use existing::Existing;
 pub use options::InitOptions;
 use xtask::Xtask;
 
@@ -36,8 +37,10 @@ pub fn run(options: &InitOptions) -> Status {
 fn try_run(options: &InitOptions) -> Result<Status, Vec<Problem>> {
     // Check the xtask's options first, so that a wrong one costs no build and writes no file.
     let xtask = options.xtask.then(|| Xtask::new(options)).transpose()?;
+    let names_images = !options.elf.is_empty() || !options.build.is_empty();
     let status = match (Path::new(CONFIG_NAME).symlink_metadata().is_ok(), &xtask) {
-        (false, _) => write_budgets(options)?,
+        (false, _) => write_budgets(options, &Existing::default())?,
+        (true, _) if names_images => write_budgets(options, &Existing::read()?)?,
         (true, Some(_)) => {
             tell(&format!("kept {CONFIG_NAME} as it is"));
             Status::Passed
@@ -45,8 +48,8 @@ fn try_run(options: &InitOptions) -> Result<Status, Vec<Problem>> {
         (true, None) => {
             let problem =
                 Problem::new(format!("`{CONFIG_NAME}` exists, and init never overwrites"));
-            let help =
-                "edit it, tighten it with `size-check --ratchet`, or delete it to start over";
+            let help = "add an image with `size-check init ELF` or `size-check init -- COMMAND`, \
+                        or tighten it with `size-check --ratchet`";
             return Err(problem.help(help).into());
         }
     };
@@ -56,31 +59,49 @@ fn try_run(options: &InitOptions) -> Result<Status, Vec<Problem>> {
     Ok(status)
 }
 
-fn write_budgets(options: &InitOptions) -> Result<Status, Vec<Problem>> {
+fn write_budgets(options: &InitOptions, file: &Existing) -> Result<Status, Vec<Problem>> {
     tell("looking for the firmware and how it is linked");
     let mut drafts = images::find(options)?;
-    draft::name_apart(&mut drafts);
+    file.drop_known(&mut drafts, !options.build.is_empty())?;
+    match &options.image {
+        Some(name) => draft::name_as(&mut drafts, name, file.names())?,
+        None => draft::name_apart(&mut drafts, file.names()),
+    }
+    file.pin_folders(&mut drafts)?;
 
-    let measure = || trial::check(&template::unmeasured(&drafts), !options.no_build);
+    let unmeasured = file.with(&template::unmeasured(&drafts));
+    let measure = || trial::check(&unmeasured, &drafts, !options.no_build);
     let measured = tryout::keeping_settings(drafts.iter().map(|draft| &draft.build), measure)??;
     trial::require_measured(&measured)?;
     for (draft, image) in drafts.iter_mut().zip(&measured.images) {
         trial::drop_needless_inputs(draft, image);
     }
-    let text = template::measured(&drafts, &measured.images, Margin(options.margin));
+    file.pin_folders(&mut drafts)?;
+    let write = if file.is_new() { template::first_file } else { template::added_tables };
+    let text = file.with(&write(&drafts, &measured.images, Margin(options.margin)));
     // Only a build tells where cargo put an ELF.
-    let report = trial::check(&text, drafts.iter().any(|draft| draft.elf.is_none()))?;
+    let report = trial::check(&text, &drafts, drafts.iter().any(|draft| draft.elf.is_none()))?;
     trial::require_measured(&report)?;
-    files::create_atomically(Path::new(CONFIG_NAME), text.as_bytes())?;
+    file.replace_with(&text)?;
 
-    let closing = sum_up(&drafts, &report, Margin(options.margin));
+    let closing = sum_up(&drafts, &report, Margin(options.margin), file);
     let status = Output::new(&Options::default()).publish(|| Ok(report));
     closing.iter().for_each(|line| tell(line));
     Ok(status)
 }
 
-fn sum_up(drafts: &[Draft], report: &Report<Verdict>, margin: Margin) -> Vec<String> {
-    let wrote = format!("wrote {CONFIG_NAME}; commit it, and run `size-check` to check against it");
+fn sum_up(
+    drafts: &[Draft],
+    report: &Report<Verdict>,
+    margin: Margin,
+    file: &Existing,
+) -> Vec<String> {
+    let names: Vec<_> = drafts.iter().map(|draft| draft.name.as_str()).collect();
+    let deed = match file.is_new() {
+        true => format!("wrote {CONFIG_NAME}"),
+        false => format!("added `{}` to {CONFIG_NAME}", names.join("`, `")),
+    };
+    let wrote = format!("{deed}; commit it, and run `size-check` to check against it");
     let mut lines = vec![String::new(), wrote];
     for Draft { name, .. } in drafts.iter().filter(|draft| draft.build.commands.is_empty()) {
         lines.push(format!(

@@ -1,4 +1,4 @@
-//! The text of a first budgets.toml.
+//! The text that `init` writes into budgets.toml.
 
 use std::path::{Path, PathBuf};
 
@@ -35,7 +35,7 @@ pub fn unmeasured(drafts: &[Draft]) -> String {
     tables.join("\n")
 }
 
-pub fn measured(drafts: &[Draft], images: &[PerImage<Verdict>], margin: Margin) -> String {
+pub fn first_file(drafts: &[Draft], images: &[PerImage<Verdict>], margin: Margin) -> String {
     let mut paragraphs = vec![OPENING.to_owned()];
     let shared = match drafts {
         [first, _, ..] if drafts.iter().all(|it| it.build == first.build) => Some(&first.build),
@@ -43,19 +43,28 @@ pub fn measured(drafts: &[Draft], images: &[PerImage<Verdict>], margin: Margin) 
     };
     paragraphs.extend(shared.map(|shared| format!("[defaults]\n{}", build(shared).join("\n"))));
     for (draft, report) in drafts.iter().zip(images) {
-        paragraphs.push(
-            [image(draft, shared.is_none()), Vec::from_iter(allow(report))].concat().join("\n"),
-        );
-        let regions = report.about.regions().iter().filter(|row| row.length() != Some(Size::ZERO));
-        let budgets: Vec<_> = regions.map(|row| budget(row, margin)).collect();
-        paragraphs.push(format!(
-            "[image.{}.regions]\n{}",
-            draft.name.to_toml_key(),
-            budgets.join("\n")
-        ));
+        paragraphs.push(tables(draft, report, margin, shared.is_none()));
     }
     paragraphs.push(FURTHER_KEYS.to_owned());
     paragraphs.join("\n\n") + "\n"
+}
+
+/// What goes at the end of a file that has other images.
+pub fn added_tables(drafts: &[Draft], images: &[PerImage<Verdict>], margin: Margin) -> String {
+    let all = drafts.iter().zip(images).map(|(draft, it)| tables(draft, it, margin, true));
+    all.collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+fn tables(
+    draft: &Draft,
+    report: &PerImage<Verdict>,
+    margin: Margin,
+    has_own_build: bool,
+) -> String {
+    let keys = [image(draft, has_own_build), Vec::from_iter(allow(report))].concat().join("\n");
+    let regions = report.about.regions().iter().filter(|row| row.length() != Some(Size::ZERO));
+    let budgets: Vec<_> = regions.map(|row| budget(row, margin)).collect();
+    format!("{keys}\n\n[image.{}.regions]\n{}", draft.name.to_toml_key(), budgets.join("\n"))
 }
 
 fn image(draft: &Draft, has_own_build: bool) -> Vec<String> {

@@ -13,17 +13,24 @@ use crate::build::paths;
 use crate::commands::gate;
 use crate::project::{Building, CONFIG_NAME, Project};
 
-/// Checks by `text`, as if it were the budgets.toml of this folder.
-pub fn check(text: &str, runs_builds: bool) -> Result<Report<Verdict>, Vec<Problem>> {
+/// Checks the `drafts` among the images of `text`, as if that were the budgets.toml of this folder.
+pub fn check(
+    text: &[u8],
+    drafts: &[Draft],
+    runs_builds: bool,
+) -> Result<Report<Verdict>, Vec<Problem>> {
     let path = PathBuf::from(CONFIG_NAME);
-    let images = parse_config(&path, text.as_bytes())?;
+    let images = parse_config(&path, text)?;
     let building = if runs_builds { Building::InPlace } else { Building::Skipped };
-    gate::check(&Project::new(images, Some(path), building), &<_>::default(), &<_>::default())
+    let mut project = Project::new(images, Some(path), building);
+    project.select(&Vec::from_iter(drafts.iter().map(|draft| draft.name.clone())))?;
+    gate::check(&project, &<_>::default(), &<_>::default())
 }
 
 /// Builds nothing. None if the image cannot be checked.
 pub fn check_one(draft: &Draft) -> Option<PerImage<Verdict>> {
-    let mut report = check(&template::unmeasured(std::slice::from_ref(draft)), false).ok()?;
+    let drafts = std::slice::from_ref(draft);
+    let mut report = check(template::unmeasured(drafts).as_bytes(), drafts, false).ok()?;
     report.images.pop().filter(|image| image.about.problems.is_empty())
 }
 

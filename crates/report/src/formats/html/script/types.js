@@ -110,7 +110,7 @@
  */
 
 /**
- * @typedef {object} Total The flat binary or a group.
+ * @typedef {object} Total The flat binary, a group or an artifact.
  * @property {Stretch[]} stretches Of a flat binary that has much filler.
  * @property {string} name
  * @property {Figure} used
