@@ -3,13 +3,13 @@
 //! The layout is worked out at once. Everything else is computed on first use, and then kept.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use size_check_base::Problem;
-use size_check_elf::{Architecture, Elf};
+use size_check_base::{Address, Problem};
+use size_check_elf::{Architecture, Elf, SourceLine};
 use size_check_linker::{LinkFailure, LinkOptions, MapFile, Script};
 
 use crate::advice::{self, Advice};
@@ -22,6 +22,7 @@ use crate::stack::{Annotations, StackUse};
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
 
+pub type LineMap = HashMap<Address, SourceLine>;
 pub type FileBytes = Box<dyn AsRef<[u8]> + Send + Sync>;
 pub type FindFile<'a> = dyn Fn(&str) -> Option<FileBytes> + 'a;
 
@@ -157,6 +158,17 @@ impl<'a> Image<'a> {
 
     pub fn lines(&self) -> Lines<'_> {
         Lines::new(self.layout.elf, self.inlines().ok(), self.link.root)
+    }
+
+    /// The source lines of some instructions, and of the definitions of some functions. It reads
+    /// only the units that hold `sites`, which is quicker than [`Self::lines`].
+    pub fn lines_of(&self, sites: Vec<Address>, functions: &HashSet<Address>) -> [LineMap; 2] {
+        let (elf, root) = (self.layout.elf, self.link.root);
+        let known = self.inlines.get().and_then(|inlines| inlines.as_ref().ok());
+        let near =
+            known.is_none().then(|| Inlines::around(elf, root, sites.clone()).ok()).flatten();
+        let lines = Lines::new(elf, known.or(near.as_ref()), root);
+        [lines.of_sites(sites.into_iter()), lines.of_definitions(functions)]
     }
 
     /// The symbols and the inlined functions that match `typed`, with what keeps them.

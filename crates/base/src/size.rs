@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub struct Size(pub u64);
 
 /// The change in a size. `Display` is exact and signed: `+1,000 B`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Delta(pub i128);
 
 impl Size {

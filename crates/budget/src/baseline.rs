@@ -15,8 +15,10 @@ use size_check_analysis::{
 };
 use size_check_base::{Problem, Size};
 
-/// Format 1 differs only in that it has no charges.
-const FORMAT: u64 = 2;
+use crate::stack::SavedStack;
+
+/// Format 2 differs only in that it has no stack, and format 1 in that it has no charges either.
+const FORMAT: u64 = 3;
 const KIND: &str = "size-check baseline";
 const MAX_FILE_SIZE: Size = Size::mib(256);
 /// An entry takes far more memory than the 30 bytes in which it can be written.
@@ -29,11 +31,13 @@ pub struct Baseline {
     pub images: Vec<BaselineImage>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BaselineImage {
     /// None for an ELF that was checked with no budgets.toml.
     pub name: Option<String>,
     pub contents: Arc<Breakdown>,
+    /// None if it could not be analysed, or was saved in a format before 3.
+    pub stack: Option<Arc<SavedStack>>,
 }
 
 #[derive(Deserialize)]
@@ -64,6 +68,8 @@ struct StoredImage<'a> {
     outside_regions: Size,
     #[serde(borrow)]
     regions: Vec<StoredRegion<'a>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stack: Option<Cow<'a, SavedStack>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,6 +89,13 @@ struct Counted {
 #[derive(Deserialize)]
 struct CountedImage {
     regions: Vec<CountedRegion>,
+    stack: Option<CountedStack>,
+}
+
+#[derive(Deserialize)]
+struct CountedStack {
+    roots: Vec<IgnoredAny>,
+    frames: Vec<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -177,8 +190,12 @@ impl Baseline {
         let counted: Counted =
             serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
         let regions = counted.images.iter().flat_map(|image| &image.regions);
-        within_limit(regions.map(|region| region.entries.len() + REGION_WEIGHT).sum())
-            .map_err(damaged)?;
+        let stacks = counted.images.iter().flat_map(|image| &image.stack);
+        let stacks = stacks.map(|stack| stack.roots.len() + stack.frames.len());
+        within_limit(
+            regions.map(|region| region.entries.len() + REGION_WEIGHT).chain(stacks).sum(),
+        )
+        .map_err(damaged)?;
         let stored: Stored =
             serde_json::from_slice(bytes).map_err(|cause| damaged(cause.to_string()))?;
         if stored.images.is_empty() {
@@ -199,7 +216,9 @@ impl Baseline {
     /// It fails where the file would pass a limit, and so could not be read again.
     pub fn to_bytes(&self) -> Result<Vec<u8>, String> {
         let regions = self.images.iter().flat_map(|image| &image.contents.regions);
-        within_limit(regions.map(|region| region.entries.len() + REGION_WEIGHT).sum())?;
+        let stacks = self.images.iter().flat_map(|image| &image.stack);
+        let stacks = stacks.map(|stack| stack.roots.len() + stack.frames.len());
+        within_limit(regions.map(|it| it.entries.len() + REGION_WEIGHT).chain(stacks).sum())?;
         let json = |image| serde_json::to_string(&StoredImage::of(image)).expect("plain data");
         let images: Vec<_> = self.images.iter().map(json).collect();
         let text =
@@ -246,6 +265,7 @@ impl<'a> StoredImage<'a> {
             has_charges: !contents.lacks_charges,
             outside_regions: contents.outside,
             regions: contents.regions.iter().map(StoredRegion::of).collect(),
+            stack: image.stack.as_deref().map(Cow::Borrowed),
         }
     }
 
@@ -267,7 +287,8 @@ impl<'a> StoredImage<'a> {
             regions: regions?,
             outside: self.outside_regions,
         };
-        Ok(BaselineImage { name: self.name, contents: contents.into() })
+        let stack = self.stack.map(|stack| stack.into_owned().into());
+        Ok(BaselineImage { name: self.name, contents: contents.into(), stack })
     }
 }
 

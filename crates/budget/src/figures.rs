@@ -5,9 +5,11 @@ use std::sync::OnceLock;
 use size_check_analysis::{
     Area, Breakdown, Change, Explanation, Image, Kind, Ledger, Reservation, Spare,
 };
-use size_check_base::{AddressRange, Delta, Size};
+use size_check_base::{AddressRange, Size};
 
 use crate::config::{Amount, ImageConfig, Place, RegionConfig, Reserved, Stated};
+use crate::stack::StackFigures;
+use crate::total::{Headroom, Standing, Total};
 
 #[derive(Default)]
 pub struct Figures {
@@ -18,6 +20,8 @@ pub struct Figures {
     pub bin: Total,
     pub groups: Vec<GroupFigures>,
     pub artifacts: Vec<ArtifactFigures>,
+    /// None if nothing needs the stack's depth, or if it cannot be analysed.
+    pub stack: Option<StackFigures>,
     /// The ranges that budgets.toml reserves by address.
     pub reserved: Vec<Reservation>,
     /// Whether an operating system loads it. A baseline does not say.
@@ -69,28 +73,6 @@ pub struct GroupFigures {
 pub struct ArtifactFigures {
     pub path: String,
     pub total: Total,
-}
-
-/// A number of bytes, with its budget and its value in the older build.
-#[derive(Clone, Debug, Default)]
-pub struct Total {
-    pub used: Size,
-    pub max: Option<Stated<Size>>,
-    pub previous: Option<Size>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Headroom {
-    Left(Size),
-    Over(Size),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    Within,
-    /// Past `warn`.
-    Near,
-    Over,
 }
 
 impl Figures {
@@ -253,41 +235,5 @@ impl RegionFigures {
     pub fn tightness(&self) -> Option<impl Ord + use<>> {
         let is_cut_to_fit = self.budget().is_none() && self.length() == Some(self.total.used);
         Some((self.standing() == Standing::Over, !is_cut_to_fit, self.share_of_limit()?))
-    }
-}
-
-impl Total {
-    pub fn max(&self) -> Option<Size> {
-        Some(self.max.as_ref()?.value)
-    }
-
-    pub fn delta(&self) -> Option<Delta> {
-        Some(Delta::between(self.previous?, self.used))
-    }
-
-    pub fn headroom(&self) -> Option<Headroom> {
-        Some(Headroom::of(self.used, self.max()?))
-    }
-
-    pub fn standing(&self) -> Standing {
-        if self.headroom().and_then(Headroom::over).is_some() {
-            Standing::Over
-        } else {
-            Standing::Within
-        }
-    }
-}
-
-impl Headroom {
-    fn of(used: Size, limit: Size) -> Self {
-        if used > limit { Self::Over(used - limit) } else { Self::Left(limit - used) }
-    }
-
-    pub fn left(self) -> Option<Size> {
-        if let Self::Left(size) = self { Some(size) } else { None }
-    }
-
-    pub fn over(self) -> Option<Size> {
-        if let Self::Over(size) = self { Some(size) } else { None }
     }
 }

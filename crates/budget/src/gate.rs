@@ -5,8 +5,9 @@ use size_check_base::Problem;
 
 use crate::config::ImageConfig;
 use crate::rules::{self, Footprint, Subject};
+use crate::stack::{Measured, StackFigures};
 use crate::stated_names::missing_symbols;
-use crate::{Figures, Older, Remarks, Standing, Verdict, groups, savings};
+use crate::{Figures, Finding, Older, Remarks, Standing, Verdict, groups, savings};
 
 /// In how much detail the owners of the bytes must be known.
 #[derive(Clone, Copy, Default)]
@@ -26,6 +27,14 @@ pub fn check(
     figures: &mut Figures,
     remarks: &mut Remarks,
 ) -> Verdict {
+    // A baseline or a page that has every file's bytes has the stack too.
+    let shows_stack = needs.required.max(needs.wanted) == Some(Depth::Files)
+        || older.stack().is_some()
+        || config.stack.budget().is_some();
+    let stack = &Measured::of(image, config, shows_stack);
+    let shown = stack.usage().filter(|_| shows_stack);
+    figures.stack = shown.map(|usage| StackFigures::new(image, config, usage));
+
     let compares_owners = !config.groups.is_empty() || older.contents().is_some();
     let is_over = image.link().failure.is_some()
         || figures.regions.iter().any(|region| region.standing() == Standing::Over);
@@ -51,12 +60,24 @@ pub fn check(
     remarks.problems.extend(failure);
 
     let mut results =
-        rules::run(&Subject { image, layout: image.layout(), config, figures, older });
+        rules::run(&Subject { image, layout: image.layout(), config, figures, older, stack });
     savings::suggest(&mut results.findings, image, config, figures);
     remarks.problems.extend(results.problems);
     remarks.problems.extend(missing_symbols(image.layout().elf, &config.symbols));
     matched.extend(results.matched_placements);
+    matched.extend(stack.matched(config));
     Verdict::provisional(results.findings, Footprint::of(image.layout(), config), matched)
+}
+
+/// The stack with no verdict, and a finding for each annotation that matches nothing.
+pub fn measure_stack(
+    image: &Image,
+    config: &ImageConfig,
+) -> Result<(StackFigures, Vec<Finding>), Problem> {
+    let usage = image.stack(&config.stack.annotations())?;
+    let unmatched = config.stack.names().filter(|name| name.is_among(&usage.unmatched));
+    let findings = unmatched.map(|name| rules::unmatched_entry::of_annotation(&name)).collect();
+    Ok((StackFigures::new(image, config, &usage), findings))
 }
 
 impl OwnerNeeds {

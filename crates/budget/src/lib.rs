@@ -17,22 +17,23 @@ mod regions;
 mod remarks;
 mod rules;
 mod savings;
+pub mod stack;
 mod stated_names;
+mod total;
 mod verdict;
 
 pub use baseline::{Baseline, BaselineImage};
 pub use code::{Code, Level};
-pub use figures::{
-    ArtifactFigures, Figures, GroupFigures, Headroom, RegionFigures, Standing, Total,
-};
+pub use figures::{ArtifactFigures, Figures, GroupFigures, RegionFigures};
 pub use finding::{Finding, Item, Note};
-pub use gate::{OwnerNeeds, check};
+pub use gate::{OwnerNeeds, check, measure_stack};
 pub use margin::Margin;
 pub use older::Older;
 pub use ratchet::{Lowered, Ratchet};
 pub use regions::{regions_of_script, with_image};
 pub use remarks::Remarks;
 pub use rules::{OUTSIDE_REGIONS, REGION_OVERFLOW, SCRIPT_MISMATCH, codes};
+pub use total::{Headroom, Standing, Total};
 pub use verdict::{Allowed, Outcome, Status, Verdict, conclude};
 
 /// Reads `bytes`, the budgets.toml at `path`, and returns its images or every problem in it.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use size_check_analysis::{By, Ledger, Row};
 use size_check_base::Problem;
+use size_check_budget::stack::StackFigures;
 use size_check_budget::{Figures, Finding, Level, RegionFigures, Status, Verdict};
 use size_check_elf::{Architecture, Linker};
 
@@ -62,6 +63,8 @@ pub trait View {
     const DRAWN_AS: Option<&str> = None;
     /// Whether it passes or fails an image. The report then states the verdict.
     const JUDGES: bool = false;
+    /// Whether it shows all of the stack, and not only its budget and its change.
+    const IS_ABOUT_STACK: bool = false;
 
     /// Whether it is about a part of the image, which a drawing of the whole would hide.
     fn is_partial(&self) -> bool {
@@ -90,6 +93,11 @@ pub trait View {
 
     fn verdict(&self) -> Option<&Verdict> {
         None
+    }
+
+    /// The findings of a command that judges nothing.
+    fn warnings(&self) -> &[Finding] {
+        &[]
     }
 }
 
@@ -155,7 +163,8 @@ impl<V: View> PerImage<V> {
     }
 
     pub fn findings(&self) -> &[Finding] {
-        self.verdict().map_or(&[], |verdict| &verdict.findings)
+        let warnings = self.answer.as_ref().map_or(&[][..], V::warnings);
+        self.verdict().map_or(warnings, |verdict| &verdict.findings)
     }
 
     pub(crate) fn blocks(&self, page: &Page) -> Vec<Block<'_>> {
@@ -172,6 +181,10 @@ impl About {
 
     pub fn regions(&self) -> &[RegionFigures] {
         self.figures.as_ref().map_or(&[], |figures| &figures.regions)
+    }
+
+    pub fn stack(&self) -> Option<&StackFigures> {
+        self.figures.as_ref()?.stack.as_ref()
     }
 
     pub fn ledger(&self) -> Option<&Ledger> {

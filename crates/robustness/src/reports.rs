@@ -50,7 +50,8 @@ pub fn verify_figures<V: View>(report: &Report<V>) {
 /// What `--save-baseline` would keep, if the image could be attributed.
 pub fn baseline_of(report: &Report<Verdict>) -> Option<Baseline> {
     let contents = report.images.first()?.about.ledger()?.contents.clone();
-    Some(Baseline { images: vec![BaselineImage { name: None, contents }] })
+    let stack = report.images[0].about.stack().map(|stack| stack.saved().into());
+    Some(Baseline { images: vec![BaselineImage { name: None, contents, stack }] })
 }
 
 /// Saves `baseline` and reads it back. Saving that again must give the same file.

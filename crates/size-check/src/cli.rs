@@ -9,7 +9,9 @@ use clap_complete::Shell;
 use size_check_base::did_you_mean;
 use size_check_budget::{Status, config_schema};
 
-use crate::commands::{advise, diff, explain, gate, init, regions, sections, top, unused, why};
+use crate::commands::{
+    advise, diff, explain, gate, init, regions, sections, stack, top, unused, why,
+};
 use crate::options::Options;
 use crate::output;
 use crate::system::terminal::{answer, tell};
@@ -45,6 +47,8 @@ enum Command {
     Diff(diff::DiffOptions),
     /// List ways to save bytes, largest first
     Advise(advise::AdviseOptions),
+    /// Show how deep the stack gets, from reset and in each handler and task
+    Stack(stack::StackOptions),
     /// List the code and data that nothing reaches
     Unused(unused::UnusedOptions),
     /// Show the chain that keeps a symbol in the image
@@ -76,6 +80,7 @@ pub fn run(words: &[OsString]) -> Status {
         Some(Command::Top(options)) => top::run(&options),
         Some(Command::Diff(options)) => diff::run(&options),
         Some(Command::Advise(options)) => advise::run(&options),
+        Some(Command::Stack(options)) => stack::run(&options),
         Some(Command::Unused(options)) => unused::run(&options),
         Some(Command::Why(options)) => why::run(&options),
         Some(Command::Explain { code }) => explain::run(code.as_deref()),

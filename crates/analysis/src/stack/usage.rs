@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use size_check_base::{Address, Size};
 
 use super::annotations::Unmatched;
-use crate::names::Names;
+use crate::names::{Names, StableName};
 
 #[derive(Clone, Debug)]
 pub struct StackUse {
@@ -30,6 +31,15 @@ impl Function {
     pub fn name(&self) -> String {
         Names::new((*self.linked).into()).shown().to_owned()
     }
+
+    /// As reports show it, which is shorter for an async task.
+    pub fn shown(&self) -> String {
+        self.stable_name().to_string()
+    }
+
+    pub fn stable_name(&self) -> StableName {
+        StableName::of(&self.linked).0
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,11 +50,22 @@ pub struct Frame {
     pub is_dynamic: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum RootKind {
     Reset,
     Handler,
     Task,
+}
+
+impl RootKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reset => "reset",
+            Self::Handler => "handler",
+            Self::Task => "task",
+        }
+    }
 }
 
 /// Where the processor or a scheduler starts to run code.
@@ -106,7 +127,8 @@ impl Step {
 }
 
 /// How a callee is known, the surest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Call {
     Direct,
     /// By a `calls` annotation.

@@ -1,13 +1,16 @@
 //! The keys of budgets.toml. The same tables read the file and generate its JSON schema.
 
+use std::collections::HashSet;
+
 use size_check_analysis::{Kind, Pattern};
 use size_check_base::{Address, AddressRange};
 
 use super::reader::Node;
 use super::schema::{Key, Shape, Shape::*};
 use super::{
-    Allow, Artifact, Forbidden, GroupConfig, ImageConfig, Member, PathPattern, Placement,
-    PlacementSubject, RegionConfig, Reserved, Slot, Stated, Storage, SymbolNames,
+    Allow, Annotation, Artifact, Forbidden, GroupConfig, ImageConfig, Member, PathPattern,
+    Placement, PlacementSubject, RegionConfig, Reserved, Slot, StackConfig, Stated, Storage,
+    SymbolNames,
 };
 use crate::{Code, Level};
 
@@ -87,6 +90,9 @@ keys! {
     "symbols": Table("symbols", &SYMBOLS),
         "The names that the startup code uses, where they are no known SDK's."
         => symbols_over(node, &mut image.symbols);
+    "stack": Table("stack", &STACK),
+        "Budgets for the depth of the main stack, and what the code does not show of it."
+        => stack_over(node, &mut image.stack);
     "allow": OneOrMany(&Table("allowance", &ALLOW)), "Findings to accept."
         => image.allow = node.list(|item| item.stated(allow));
     "levels": ByCode(&Choice(|| names(&LEVELS))), "Another level for a code's findings."
@@ -107,6 +113,26 @@ keys! {
     "length": Bytes, "Declares or corrects the region's length." => region.length = node.size();
     "kind": Choice(|| names(&KINDS)), "flash is any memory that keeps its contents."
         => region.kind = node.choice("kind", &KINDS);
+}
+
+keys! {
+    STACK, fn read_stack(node, stack: &mut StackConfig);
+    "max": BytesOrShare, "The most that the main stack may need, with nested interrupts."
+        => stack.max = node.stated(Node::amount);
+    "max-growth": BytesOrShare, "The most that it may grow over the baseline's."
+        => stack.max_growth = node.stated(Node::amount);
+    "calls": ByName(&STRINGS), "By function: all that its indirect calls can reach."
+        => annotations_over(node, &mut stack.calls, r#"dispatch = ["on_*"]"#, |it| {
+            Some(it.list(|target| target.stated(pattern)))
+        });
+    "recursion": ByName(&Integer(Some(1))), "By function: the most activations at one time."
+        => annotations_over(node, &mut stack.recursion, "walk = 8", activations);
+    "frame": ByName(&Bytes), "By function: its whole frame, where the size is set at run time."
+        => annotations_over(node, &mut stack.frame, "parse_line = 512", Node::size);
+    "tasks": ByName(&Bytes), "By a task's entry: the size of its stack, where it is not found."
+        => annotations_over(node, &mut stack.tasks, r#"net_task = "2K""#, Node::size);
+    "priorities": ByName(&Integer(None)), "By handler: its priority. Those of one cannot nest."
+        => annotations_over(node, &mut stack.priorities, "SysTick_Handler = 15", Node::integer);
 }
 
 keys! {
@@ -377,6 +403,43 @@ fn symbols_over(node: Node, names: &mut SymbolNames) {
             }
         }
     });
+}
+
+fn stack_over(node: Node, stack: &mut StackConfig) -> Option<()> {
+    if !node.is_table() {
+        return node.refuse("`stack` is not a table", r#"write it as in `stack.max = "4K"`"#);
+    }
+    stack.has_table = !node.is_dotted();
+    read_stack(node, stack)
+}
+
+/// Replaces the inherited entries function by function.
+fn annotations_over<'t, T>(
+    node: Node<'t>,
+    known: &mut Vec<Annotation<T>>,
+    example: &str,
+    read: impl Fn(Node<'t>) -> Option<T>,
+) -> Option<()> {
+    if !node.is_table() {
+        let help = format!("write it as in `{} = {{ {example} }}`", node.key);
+        return node.refuse(format!("`{}` is a table by function", node.key), help);
+    }
+    let stated = node.entries()?.into_iter().filter_map(|entry| {
+        let function = Stated { value: Pattern::new(entry.key.trim()), place: entry.key_place() };
+        Some(Annotation { function, value: read(entry)? })
+    });
+    let stated: Vec<_> = stated.collect();
+    let names: HashSet<_> = stated.iter().map(|it| &it.function.value.text).collect();
+    known.retain(|it| !names.contains(&it.function.value.text));
+    known.extend(stated);
+    Some(())
+}
+
+fn activations(node: Node) -> Option<u32> {
+    u32::try_from(node.integer()?).ok().filter(|&count| count > 0).or_else(|| {
+        let help = "give the most activations at one time; 1 says that it never calls itself";
+        node.refuse(format!("`{}` needs a count from 1 to {}", node.key, u32::MAX), help)
+    })
 }
 
 fn allow(node: Node) -> Option<Allow> {

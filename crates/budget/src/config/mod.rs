@@ -8,6 +8,7 @@ mod matrix;
 mod path_pattern;
 mod reader;
 mod schema;
+mod stack;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,8 @@ use crate::{Code, Level};
 pub use amount::Amount;
 pub use forbidden::Forbidden;
 pub use path_pattern::PathPattern;
+pub(crate) use stack::StatedName;
+pub use stack::{Annotation, StackConfig};
 
 pub(crate) fn schema(codes: &[Code]) -> String {
     schema::generate(&keys::TOP_LEVEL, codes)
@@ -111,6 +114,7 @@ pub struct ImageConfig {
     pub reserved: Vec<Stated<Reserved>>,
     pub placements: Vec<Stated<Placement>>,
     pub symbols: SymbolNames,
+    pub stack: StackConfig,
     pub allow: Vec<Stated<Allow>>,
     /// The last entry for a code holds; no level turns the code off.
     pub levels: Vec<(Code, Option<Level>)>,
@@ -231,7 +235,8 @@ impl ImageConfig {
     }
 
     pub fn limits_growth(&self) -> bool {
-        self.regions.iter().any(|region| region.max_growth.is_some())
+        self.stack.max_growth.is_some()
+            || self.regions.iter().any(|region| region.max_growth.is_some())
     }
 
     /// Whether it has a budget or a rule that would be skipped if its ELF were checked alone.
@@ -239,6 +244,7 @@ impl ImageConfig {
         let counts = [self.regions.len(), self.groups.len(), self.forbid.len()];
         let counts = counts.into_iter().chain([self.reserved.len(), self.placements.len()]);
         let counts = counts.chain([self.artifacts.len(), self.inside.iter().len()]);
+        let counts = counts.chain([self.stack.is_stated().into()]);
         counts.sum::<usize>() > 0 || self.max_bin.is_some() || self.max_unused.is_some()
     }
 

@@ -125,7 +125,8 @@ fn likely_slip(line: &str) -> Option<&'static str> {
         (&['“', '”', '‘', '’'], "this line has curly quotes; write straight ones"),
         (&['\\'], BACKSLASH_HELP),
     ];
-    slips.into_iter().find(|(characters, _)| line.contains(*characters)).map(|(_, help)| help)
+    let slip = slips.into_iter().find(|(characters, _)| line.contains(*characters));
+    slip.map(|(_, help)| help).or(line.contains("::").then_some("a name with `::` needs quotes"))
 }
 
 impl<'t> Node<'t> {
@@ -223,6 +224,13 @@ impl<'t> Node<'t> {
         self.value.get_ref().is_table()
     }
 
+    /// Whether this table is made by dotted keys, as in `stack.max = 1`, and has no heading.
+    pub fn is_dotted(self) -> bool {
+        let (before, after) = self.reader.file.text.split_at(self.key_end);
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        after.trim_start().starts_with('.') && !line.trim_start().starts_with('[')
+    }
+
     /// The items of a list; a lone value is a list of one.
     pub fn items(self) -> Vec<Self> {
         match self.value.get_ref().as_array() {
@@ -292,6 +300,13 @@ impl<'t> Node<'t> {
             DeValue::String(_) => self.string(),
             _ => self.expected("a string or an integer"),
         }
+    }
+
+    pub fn integer(self) -> Option<i64> {
+        if !matches!(self.value.get_ref(), DeValue::Integer(_) | DeValue::String(_)) {
+            return self.expected("an integer");
+        }
+        self.text()?.trim().parse().ok().or_else(|| self.expected("an integer"))
     }
 
     pub fn path(self) -> Option<PathBuf> {

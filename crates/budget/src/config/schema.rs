@@ -13,6 +13,8 @@ pub(super) struct Key {
 pub(super) enum Shape {
     Text,
     TextOrInteger,
+    /// With the least that it may be.
+    Integer(Option<i64>),
     Bytes,
     BytesOrShare,
     /// A command as a list of words, or a list of such commands.
@@ -72,6 +74,8 @@ fn describe(shape: &Shape, definitions: &mut Map<String, Value>) -> Value {
     match shape {
         Shape::Text => json!({ "type": "string" }),
         Shape::TextOrInteger => json!({ "type": ["string", "integer"] }),
+        Shape::Integer(None) => json!({ "type": "integer" }),
+        Shape::Integer(Some(least)) => json!({ "type": "integer", "minimum": least }),
         Shape::Bytes => named("size"),
         Shape::BytesOrShare => {
             either(named("size"), json!({ "type": "string", "pattern": format!(r"{NUMBER}%\s*$") }))

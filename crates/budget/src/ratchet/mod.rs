@@ -92,6 +92,7 @@ impl Ratchet {
         let regions = figures.regions.iter_mut().map(|region| &mut region.total);
         let groups = figures.groups.iter_mut().map(|group| &mut group.total);
         let groups = groups.chain(figures.artifacts.iter_mut().map(|it| &mut it.total));
+        let groups = groups.chain(figures.stack.iter_mut().map(|stack| &mut stack.main));
         for (total, length) in regions.chain(groups).chain([&mut figures.bin]).zip(lengths) {
             if let Some(max) = &mut total.max {
                 max.value = self.new_size(&max.place, length).unwrap_or(max.value);
@@ -137,7 +138,9 @@ fn entries(images: &[ImageConfig]) -> impl Iterator<Item = Entry<'_>> {
             let name = path.value.file_name().unwrap_or_default().display();
             (format!("`{name}`"), Amount::Bytes(max.value), &max.place)
         });
-        for (what, amount, place) in regions.chain(groups).chain(flat_binary).chain(artifacts) {
+        let stack = image.stack.max.iter().map(|it| ("the stack".to_owned(), it.value, &it.place));
+        let others = flat_binary.chain(artifacts).chain(stack);
+        for (what, amount, place) in regions.chain(groups).chain(others) {
             let Some(offset) = place.offset() else { continue };
             let entry =
                 entries.entry(offset).or_insert(Entry { what, amount, place, images: vec![] });
@@ -153,7 +156,8 @@ fn totals(figures: &Figures) -> impl Iterator<Item = (&Total, Option<Size>)> {
     let regions = figures.regions.iter().map(|region| (&region.total, region.length()));
     let groups = figures.groups.iter().map(move |group| (&group.total, length_of(&group.region)));
     let artifacts = figures.artifacts.iter().map(|artifact| (&artifact.total, None));
-    regions.chain(groups).chain(artifacts).chain([(&figures.bin, None)])
+    let stack = figures.stack.iter().map(|stack| (&stack.main, stack.room));
+    regions.chain(groups).chain(artifacts).chain(stack).chain([(&figures.bin, None)])
 }
 
 fn use_under(place: &Place, figures: &Figures) -> Option<Use> {

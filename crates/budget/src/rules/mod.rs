@@ -26,6 +26,8 @@ pub(crate) mod reserved_range;
 mod script_mismatch;
 mod spanning_region;
 mod sparse_image;
+mod stack_budget;
+mod stack_overflow;
 mod stack_pointer;
 mod stack_room;
 mod stripped_symbols;
@@ -38,6 +40,7 @@ use size_check_analysis::{Image, Layout, Placed, RegionId};
 use size_check_base::{Excerpt, Problem};
 
 use crate::config::{ImageConfig, Place};
+use crate::stack::Measured;
 use crate::{Code, Figures, Finding, Older};
 pub(crate) use footprint::{Footprint, Neighbour};
 pub use outside_regions::CODE as OUTSIDE_REGIONS;
@@ -56,6 +59,7 @@ const RULES: &[(Code, Run)] = &[
     (data_init::CODE, Run::OnDevice(data_init::check)),
     (stack_pointer::CODE, Run::OnDevice(stack_pointer::check)),
     (stack_room::CODE, Run::OnDevice(stack_room::check)),
+    (stack_overflow::CODE, Run::OnDevice(stack_overflow::check)),
     (reserved_range::CODE, Run::AcrossImages),
     (outside_slot::CODE, Run::AcrossImages),
     (misplaced::CODE, Run::MayRefuse(misplaced::check)),
@@ -105,6 +109,7 @@ pub(crate) struct Subject<'a, 'i> {
     pub config: &'a ImageConfig,
     pub figures: &'a Figures,
     pub older: &'a Older,
+    pub stack: &'a Measured,
 }
 
 #[derive(Default)]
@@ -137,6 +142,7 @@ pub(crate) fn run(subject: &Subject) -> Results {
             Run::AcrossImages => {}
         }
     }
+    stack_budget::check(subject, &mut results);
     REFUSALS.iter().for_each(|check| check(subject, &mut results));
     results
 }

@@ -1,13 +1,29 @@
-//! `unmatched-entry`: a `place`, `allow` or group pattern matches nothing, so it does nothing.
+//! `unmatched-entry`: a pattern, an `allow` entry or a stack annotation matches nothing.
 
-use crate::config::{ImageConfig, Place};
+use size_check_analysis::stack::AnnotationKind;
+
+use crate::config::{ImageConfig, Place, StatedName};
 use crate::{Code, Finding, Level};
 
 pub(super) const CODE: Code = Code::new("unmatched-entry", Level::Warning);
 
 /// The entries that ought to match something.
 pub(crate) fn entries(config: &ImageConfig) -> impl Iterator<Item = &Place> {
-    patterns(config).map(|(place, _)| place).chain(config.allow.iter().map(|entry| &entry.place))
+    let annotations = config.stack.names().map(|name| &name.pattern.place);
+    let allowances = config.allow.iter().map(|entry| &entry.place);
+    patterns(config).map(|(place, _)| place).chain(allowances).chain(annotations)
+}
+
+pub(crate) fn of_annotation(name: &StatedName) -> Finding {
+    let what = match name.kind {
+        AnnotationKind::Calls if name.target.is_none() => "function that makes an indirect call",
+        AnnotationKind::Recursion => "function in a cycle of calls",
+        AnnotationKind::Priorities => "handler of the vector table",
+        AnnotationKind::Calls | AnnotationKind::Frame | AnnotationKind::Tasks => "function",
+    };
+    Finding::new(CODE, format!("no {what} matches `{}`", name.pattern.value.text))
+        .at(name.pattern.excerpt())
+        .help("correct the pattern, or remove the entry; `size-check stack` shows the names")
 }
 
 fn patterns(config: &ImageConfig) -> impl Iterator<Item = (&Place, &str)> {
@@ -38,11 +54,15 @@ pub(crate) fn check(config: &ImageConfig, matched: &mut Vec<Place>) -> Vec<Findi
         };
         (&entry.place, message, help)
     });
+    let entries = placements.chain(allowances).map(|(place, message, help)| {
+        (place, Finding::new(CODE, message).at(place.excerpt()).help(help))
+    });
+    let annotations = config.stack.names().map(|it| (&it.pattern.place, of_annotation(&it)));
     let mut findings = Vec::new();
-    for (place, message, help) in placements.chain(allowances) {
+    for (place, finding) in entries.chain(annotations) {
         if !matched.iter().any(|other| other.offset() == place.offset()) {
             matched.push(place.clone());
-            findings.push(Finding::new(CODE, message).at(place.excerpt()).help(help));
+            findings.push(finding);
         }
     }
     findings

@@ -44,6 +44,7 @@ fn image<V: View>(image: &PerImage<V>) -> Image<'_, impl serde::Serialize> {
         regions: regions(image),
         groups: figures.iter().flat_map(|it| &it.groups).map(json::Group::from).collect(),
         artifacts: figures.iter().flat_map(|it| &it.artifacts).map(json::Artifact::from).collect(),
+        stack: about.stack().and_then(|stack| json::stack::Stack::new(stack, V::IS_ABOUT_STACK)),
         caveats: &about.caveats,
         answer: image.answer.as_ref().map(V::json),
         findings: image.findings().iter().map(json::Finding::from).collect(),

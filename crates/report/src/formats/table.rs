@@ -51,8 +51,12 @@ fn laid_out(block: &Block) -> String {
         Block::Sentences(sentences) => sentences.iter().map(paragraph).collect(),
         Block::Lines { title, lines } => [title.to_string()]
             .into_iter()
-            .chain(lines.iter().map(|line| format!("  {line}")))
+            .chain(lines.iter().map(|line| format!("  {}", printable(line))))
             .collect(),
+        Block::Notes { title, items } => {
+            let title = items.first().map(|_| paint(BOLD, title));
+            title.into_iter().chain(items.iter().map(|it| text::bullet(it, WIDTH))).collect()
+        }
         Block::Items(items) => items.clone(),
         Block::Asides(texts) | Block::Remarks(texts) => texts.iter().map(|it| aside(it)).collect(),
         Block::Finding(finding) => vec![diagnostic::of_finding(finding).render(Colour::Ansi)],

@@ -4,6 +4,7 @@
 pub(crate) mod advice;
 pub(crate) mod reach;
 pub(crate) mod sections;
+pub(crate) mod stack;
 
 use std::sync::Arc;
 
@@ -46,6 +47,8 @@ pub struct Image<'a, A> {
     pub groups: Vec<Group<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub artifacts: Vec<Artifact<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack: Option<stack::Stack<'a>>,
     pub caveats: &'a [String],
     /// The command's own fields.
     #[serde(flatten)]

@@ -6,7 +6,7 @@ use size_check_budget::{Finding, Level, Note};
 
 use super::WIDTH;
 use super::escape::printable;
-use super::shorten::{cut, shorten};
+use super::shorten::{cut, shorten, shorten_quoted};
 use super::text::wrap;
 
 pub(crate) struct Diagnostic<'a> {
@@ -115,11 +115,7 @@ pub(crate) fn excerpt_parts(Excerpt { text, marked, .. }: &Excerpt) -> [String; 
 fn sentence_item(row: &str, width: usize) -> String {
     let (figure, sentence) = split_figure(row);
     let width = width.saturating_sub(figure.len());
-    let parts = sentence.split('`').enumerate().map(|(index, part)| match index % 2 {
-        0 => printable(part),
-        _ => shorten(part, width.saturating_sub("``,".len())),
-    });
-    let lines = wrap(&parts.collect::<Vec<_>>().join("`"), width);
+    let lines = wrap(&shorten_quoted(sentence, width), width);
     figure.to_owned() + &lines.join(&format!("\n{:1$}", "", figure.len()))
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod grid;
 pub(crate) mod reason;
 pub(crate) mod rows;
 pub(crate) mod shorten;
+pub(crate) mod stack;
 pub(crate) mod text;
 
 use size_check_analysis::advice::Advice;
@@ -42,10 +43,15 @@ pub enum Block<'a> {
     Usage(&'a Figures),
     /// Paragraphs with no gap between them.
     Sentences(Vec<Vec<Phrase>>),
-    /// Lines to copy into a build file. They hold no text of the user's.
+    /// Lines to copy into a build file, or into budgets.toml.
     Lines {
         title: &'static str,
         lines: Vec<String>,
+    },
+    /// Statements under a title, with text from the user's files. With none, nothing is shown.
+    Notes {
+        title: &'static str,
+        items: Vec<String>,
     },
     /// A list of short statements. They hold no text of the user's.
     Items(Vec<String>),

@@ -27,6 +27,15 @@ pub(crate) fn shorten(name: &str, width: usize) -> String {
     cut(&name, width)
 }
 
+/// A sentence in which each name in backticks fits a line of `width`.
+pub(crate) fn shorten_quoted(sentence: &str, width: usize) -> String {
+    let parts = sentence.split('`').enumerate().map(|(index, part)| match index % 2 {
+        0 => printable(part),
+        _ => shorten(part, width.saturating_sub("``,".len())),
+    });
+    parts.collect::<Vec<_>>().join("`")
+}
+
 /// Shortens a column of names. Those that would come out alike keep the part in which they differ.
 pub(crate) fn shorten_all(names: &[&str], width: usize) -> Vec<String> {
     let mut short: Vec<_> = names.iter().map(|name| shorten(name, width)).collect();

@@ -3,6 +3,8 @@
 use size_check_analysis::Spare;
 use size_check_budget::{Allowed, Code, Finding, Headroom, Status};
 
+use super::shorten::shorten_quoted;
+
 /// More findings of one code than this are summed up; JSON has them all.
 const MOST_SHOWN: usize = 10;
 
@@ -41,6 +43,12 @@ pub(crate) fn runs(findings: &[Finding]) -> impl Iterator<Item = (&[Finding], Op
         };
         (shown, rest.first().map(|finding| more(finding.code)))
     })
+}
+
+/// An item of a list, wrapped, with its long names in backticks shortened.
+pub(crate) fn bullet(text: &str, width: usize) -> String {
+    let width = width - "- ".len();
+    format!("- {}", wrap(&shorten_quoted(text, width), width).join("\n  "))
 }
 
 /// `text` broken at spaces into lines of `width` characters. Code in backticks is kept whole, and a

@@ -6,7 +6,7 @@ use size_check_budget::{Figures, Total};
 
 use super::top::add_caveats;
 use crate::layout::grid::{Grid, cell, names, numbers, words};
-use crate::layout::{Block, Page, causes, rows};
+use crate::layout::{Block, Page, causes, rows, stack};
 use crate::report::{About, View};
 
 const MOST_CAUSES: usize = 10;
@@ -34,6 +34,9 @@ impl View for Diff {
             blocks.extend(causes::by_origin(figures, most, page.width).map(Block::Grid));
         }
         blocks.extend(rows::lists(figures, self.0, page, |ledger, at| self.rows(ledger, at)));
+        let page = &Page { rows: page.rows.min(MOST_CAUSES), ..page.clone() };
+        let changed = figures.stack.as_ref().filter(|stack| stack.has_changed());
+        blocks.extend(stack::summary(changed, page).into_iter().map(Block::Grid));
         blocks.push(Block::Asides(about.qualifiers()));
         blocks
     }

@@ -4,7 +4,7 @@ use size_check_analysis::{By, Ledger, Row};
 use size_check_budget::{Figures, Headroom, Total, Verdict};
 
 use crate::layout::grid::{Grid, bytes, cell, names, numbers};
-use crate::layout::{Block, Page, causes, rows, text};
+use crate::layout::{Block, Page, causes, rows, stack, text};
 use crate::report::{About, View};
 
 const MOST_CHANGES: usize = 5;
@@ -19,12 +19,14 @@ impl View for Verdict {
         if let Some(figures) = &about.figures {
             blocks.extend(figures.groups.first().map(|_| Block::Grid(groups(figures))));
             blocks.extend(figures.artifacts.first().map(|_| Block::Grid(artifacts(figures))));
+            let page = &Page { rows: MOST_CHANGES, ..page.clone() };
+            blocks
+                .extend(stack::summary(figures.stack.as_ref(), page).into_iter().map(Block::Grid));
             // A finding about growth has the causes itself.
             let is_told = self.findings.iter().flat_map(|it| &it.notes).any(|it| it.has_sentences);
             if !is_told && causes::add_to_rows(figures) {
                 blocks.push(Block::Causes(causes::lines(&figures.regions, MOST_CHANGES)));
             }
-            let page = &Page { rows: MOST_CHANGES, ..page.clone() };
             blocks.extend(rows::lists(figures, By::Symbol, page, |it, at| self.rows(it, at)));
         }
         for (shown, more) in text::runs(&self.findings) {

@@ -132,11 +132,7 @@ fn measure(
 
     for loaded in &loaded {
         let (name, mut problems) = (&loaded.config.name, Vec::new());
-        let contents = loaded.contents().map_err(|found| problems = found).ok();
-        measured
-            .baseline
-            .images
-            .extend(contents.map(|contents| BaselineImage { name: Some(name.clone()), contents }));
+        measured.baseline.images.extend(loaded.saved().map_err(|found| problems = found).ok());
         if let Some(elf) = loaded.elf().filter(|_| !loaded.config.build.is_empty()) {
             problems.extend(traces.check(&elf, &shared).err());
             measured.path_surplus.insert(name.clone(), path_surplus(&elf, trees));
@@ -176,7 +172,7 @@ fn to_build(
             // Its contents may yet show that it is the orphan's older form.
             || (has_orphan && project.images.iter().all(|new| new.name != old.name))
     });
-    let empty = |old: ImageConfig| BaselineImage { name: Some(old.name), contents: <_>::default() };
+    let empty = |old: ImageConfig| BaselineImage { name: Some(old.name), ..<_>::default() };
     measured.baseline = Baseline { images: others.into_iter().map(empty).collect() };
     [wanted, borrowed].concat()
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use clap::Args;
 use size_check_analysis::{Breakdown, By, Depth, Image, Ledger, MapUse};
 use size_check_base::Problem;
-use size_check_budget::{Baseline, BaselineImage, Figures, Older, Status};
+use size_check_budget::stack::StackFigures;
+use size_check_budget::{Baseline, BaselineImage, Figures, Older, Status, measure_stack};
 use size_check_report::views::Diff;
 use size_check_report::{About, Drawing, PerImage, Report};
 
@@ -61,6 +62,8 @@ fn of_image(loaded: &Loaded, older: &Pending, by: By, options: &Options) -> PerI
         if options.draws() {
             about.drawing = Drawing::of(image);
         }
+        let stack = measure_stack(image, loaded.config).ok();
+        about.figures.get_or_insert_default().stack = stack.map(|(stack, _)| stack);
         // A diff is between like and like.
         let lacks_map = image.link().map_file.is_some()
             && older.get().contents().is_some_and(|older| !older.evidence.map);
@@ -105,10 +108,7 @@ fn measure(elf: &Path, map: Option<&Path>, options: &Options) -> Result<Baseline
     let mut options = Options { elf: Some(elf.to_owned()), ..options.clone() };
     options.link.map = map.map(Path::to_owned);
     let project = Project::open(&with_map_in_place(options))?;
-    let images = project.for_each_image(&project.selected(), Needs::ELF, |loaded| {
-        let name = loaded.config.stated_name().map(str::to_owned);
-        loaded.contents().map(|contents| BaselineImage { name, contents })
-    });
+    let images = project.for_each_image(&project.selected(), Needs::ELF, |it| it.saved());
     Ok(Baseline { images: images.into_iter().collect::<Result<_, _>>()? })
 }
 
@@ -140,9 +140,11 @@ fn of_saved(
         &names,
         new.images.iter().map(|it| (it.name.as_deref(), || Some(it.contents.clone()))),
     );
-    let images = new.images.iter().map(|BaselineImage { name, contents }| {
+    let images = new.images.iter().map(|BaselineImage { name, contents, stack }| {
         let older = older.of(name.as_deref()).unwrap_or_default();
-        let (name, figures) = (name.clone().unwrap_or("image".into()), Figures::of_saved(contents));
+        let (name, mut figures) =
+            (name.clone().unwrap_or("image".into()), Figures::of_saved(contents));
+        figures.stack = stack.as_deref().map(StackFigures::of_saved);
         let mut about = About { name, figures: Some(figures), ..About::default() };
         let answer = compare(None, contents.clone(), &older, by, &mut about);
         PerImage { answer: answer.map_err(|problem| about.problems.push(problem)).ok(), about }

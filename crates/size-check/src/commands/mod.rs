@@ -8,6 +8,7 @@ pub mod gate;
 pub mod init;
 pub mod regions;
 pub mod sections;
+pub mod stack;
 pub mod top;
 pub mod unused;
 pub mod why;

@@ -7,7 +7,8 @@ use memmap2::Mmap;
 use size_check_analysis::{Breakdown, Depth, FileBytes, Image, Link, MapUse, elf_from_map};
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
-use size_check_budget::{ArtifactFigures, Verdict, with_image};
+use size_check_budget::stack::SavedStack;
+use size_check_budget::{ArtifactFigures, BaselineImage, Verdict, with_image};
 use size_check_elf::Elf;
 use size_check_linker::LinkFailure;
 use size_check_report::{About, Estimate, PerImage};
@@ -176,23 +177,29 @@ impl<'p> Loaded<'p> {
     }
 
     /// All that a baseline keeps of it.
+    pub fn saved(&self) -> Result<BaselineImage, Vec<Problem>> {
+        let PerImage { about, answer } = self.ask(&[], |image, _| saved(image, self.config));
+        answer.ok_or(about.problems)
+    }
+
+    /// Who owns its bytes.
     pub fn contents(&self) -> Result<Arc<Breakdown>, Vec<Problem>> {
         let PerImage { about, answer } = self.ask(&[], |image, _| contents(image));
         answer.ok_or(about.problems)
     }
 
-    /// The same for another build's ELF or map, which is laid out by this one's script.
-    pub(super) fn contents_of(
+    /// What a baseline keeps of another build's ELF or map, which is laid out by this one's script.
+    pub(super) fn saved_of(
         &self,
         (elf_path, elf): (&Path, &[u8]),
         map_file: Option<(&Path, &[u8])>,
-    ) -> Result<Arc<Breakdown>, Vec<Problem>> {
+    ) -> Result<BaselineImage, Vec<Problem>> {
         let PerImage { about, answer } = self.ask_link(&[], |link, _| {
             let of_map =
                 (!is_elf(elf)).then(|| elf_from_map(elf_path, elf, link.script)).transpose()?;
             let elf = parse_elf(elf_path, of_map.as_ref().map_or(elf, |(outline, _)| outline))?;
             let link = Link { elf_path, map_file, failure: None, is_preliminary: false, ..link };
-            Ok(with_image(&elf, link, self.config, |image, _| contents(image))??)
+            Ok(with_image(&elf, link, self.config, |image, _| saved(image, self.config))??)
         });
         answer.ok_or(about.problems)
     }
@@ -206,6 +213,11 @@ impl<'p> Loaded<'p> {
         let mut folders = beside.chain(stated.into_iter().flatten().map(PathBuf::as_path));
         Some(Box::new(folders.find_map(|folder| files::map(&folder.join(name)).ok())?))
     }
+}
+
+fn saved(image: &Image, config: &ImageConfig) -> Result<BaselineImage, Problem> {
+    let name = config.stated_name().map(str::to_owned);
+    Ok(BaselineImage { name, contents: contents(image)?, stack: SavedStack::of(image, config) })
 }
 
 fn contents(image: &Image) -> Result<Arc<Breakdown>, Problem> {

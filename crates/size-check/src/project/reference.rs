@@ -145,7 +145,7 @@ impl Reference {
             Builds::Measured(older) => older.of(loaded.config.stated_name()),
             Builds::Elf { elf: (path, bytes), map } => {
                 let map = map.as_ref().map(|(path, bytes)| (&**path, &**bytes));
-                loaded.contents_of((path, bytes), map).map(Older::of)
+                loaded.saved_of((path, bytes), map).map(Older::of_saved)
             }
         };
         let pending = Pending { measure: &measure, older: OnceLock::new() };
@@ -194,6 +194,7 @@ impl Measured {
         }
         Ok(self.baseline.find(older).map_or(Older::Absent, |found| Older::Build {
             contents: found.contents.clone(),
+            stack: found.stack.clone(),
             previous_name: older.filter(|_| older != name).map(str::to_owned),
             surplus: older
                 .and_then(|older| self.path_surplus.get(older).copied())

@@ -172,7 +172,7 @@ fn a_baseline_that_cannot_be_used_stops_the_gate() {
     let cases = [
         (String::new(), "is neither an ELF file nor a baseline"),
         (FORMAT_1[..FORMAT_1.len() / 2].to_owned(), "is not a usable baseline: EOF"),
-        (FORMAT_1.replace("\"format\":1", "\"format\":3"), "has format 3"),
+        (FORMAT_1.replace("\"format\":1", "\"format\":4"), "has format 4"),
         (FORMAT_1.replace(",600]", ",601]"), "do not add up"),
         (FORMAT_1.replace("\"gap\"", "\"hole\""), "unknown kind `hole`"),
         (FORMAT_1.replace("\"boot\"", "\"app\""), "lists image `app` twice"),
@@ -224,7 +224,7 @@ fn saving_one_image_keeps_the_others_of_a_format_1_file_whole() {
     let read = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
     let (saved, mut expected) = (read(&project.read_text("base.json")), read(FORMAT_1));
     expected["images"][0]["has_charges"] = false.into();
-    assert_eq!((&saved["format"], &saved["images"][0]), (&2.into(), &expected["images"][0]));
+    assert_eq!((&saved["format"], &saved["images"][0]), (&3.into(), &expected["images"][0]));
     assert_eq!(saved["images"][1]["has_charges"], true);
 }
 
@@ -248,7 +248,7 @@ fn a_toolchain_s_long_path_in_format_1_is_no_change_in_a_group() {
     let project = configured(&[memset], "map = 'fw.map'\ngroups.libc.files = ['newlib/**']");
     run(&project, "--save-baseline base.json").expect_status(0);
     let saved = project.read_text("base.json").replace("\"has_charges\":true,", "");
-    let saved = saved.replace("\"format\":2", "\"format\":1").replace("newlib/", "/job/7/newlib/");
+    let saved = saved.replace("\"format\":3", "\"format\":1").replace("newlib/", "/job/7/newlib/");
     project.write("base.json", saved);
     let group = &image(&project, "--baseline base.json", 0)["groups"][0];
     assert_eq!([&group["used"], &group["delta"]], [100, 0]);

@@ -53,9 +53,9 @@ cases! {
 fn help_and_explain() {
     let project = project::with_examples();
     assert_output(&project, "help", "--help");
-    for command in
-        ["regions", "sections", "top", "diff", "advise", "unused", "why", "explain", "init"]
-    {
+    for command in [
+        "regions", "sections", "top", "diff", "advise", "stack", "unused", "why", "explain", "init",
+    ] {
         assert_output(&project, &format!("help_{command}"), &format!("{command} --help"));
     }
     assert_output(&project, "explain", "explain");

@@ -6,6 +6,7 @@ const STYLES: &[&str] = &[
     include_str!("style/overview.css"),
     include_str!("style/memory.css"),
     include_str!("style/findings.css"),
+    include_str!("style/stack.css"),
     include_str!("style/treemap.css"),
     include_str!("style/table.css"),
 ];
@@ -31,6 +32,7 @@ const MODULES: &[&str] = &[
     include_str!("script/memory.js"),
     include_str!("script/findings.js"),
     include_str!("script/causes.js"),
+    include_str!("script/stack.js"),
     include_str!("script/image.js"),
     include_str!("script/overview.js"),
     include_str!("script/verdict.js"),

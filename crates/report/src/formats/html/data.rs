@@ -97,6 +97,7 @@ fn image<V: View>(image: &PerImage<V>, names: &mut Names) -> Value {
         "caveats": about.qualifiers(),
         "causes": figures.map(causes).unwrap_or_default(),
         "regions": regions,
+        "stack": about.stack().map(super::stack::stack),
         "totals": totals.unwrap_or_default(),
         "reserved": marks.reserved.iter().map(regions::reservation).collect::<Value>(),
         "findings": findings.map(remark).collect::<Value>(),

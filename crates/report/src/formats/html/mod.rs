@@ -1,12 +1,13 @@
 //! One page that needs no other file and no network.
 //!
 //! The page holds the table's text, which is all that a reader gets where scripts are forbidden.
-//! For the gate, `top` and `diff`, a script replaces that with what it draws from [`data`]. Names
+//! For the gate, `top`, `diff` and `stack`, a script replaces that with what it draws from [`data`]. Names
 //! reach it only as JSON and the DOM only as text, and the page's policy lets nothing else run.
 
 mod assets;
 mod data;
 mod regions;
+mod stack;
 mod symbols;
 
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -6,7 +6,7 @@ mod syntax;
 use crate::layout::diagnostic::{self, Colour};
 use crate::layout::escape::{self, printable};
 use crate::layout::grid::{Grid, cell};
-use crate::layout::{Block, Page, Phrase, advice};
+use crate::layout::{Block, Page, Phrase, advice, text};
 use crate::report::{Report, View};
 use syntax::{block, causes, code, gone, table};
 
@@ -43,7 +43,15 @@ fn laid_out(part: &Block) -> String {
             let paragraphs = sentences.iter().map(|phrases| Phrase::join(phrases, code));
             paragraphs.collect::<Vec<_>>().join("\n\n")
         }
-        Block::Lines { title, lines } => format!("{title}\n\n{}", block(&lines.join("\n"))),
+        Block::Lines { title, lines } => {
+            let lines: Vec<_> = lines.iter().map(|line| printable(line)).collect();
+            format!("{title}\n\n{}", block(&lines.join("\n")))
+        }
+        Block::Notes { items, .. } if items.is_empty() => String::new(),
+        Block::Notes { title, items } => {
+            let items: Vec<_> = items.iter().map(|item| text::bullet(item, 100)).collect();
+            format!("**{title}**\n\n{}", block(&items.join("\n")))
+        }
         Block::Items(items) => items.iter().map(|item| format!("- {item}\n")).collect(),
         Block::Asides(texts) => texts.join("\n\n"),
         Block::Remarks(texts) if texts.is_empty() => String::new(),

@@ -14,7 +14,7 @@ use crate::layout::escape::{markup, printable};
 use crate::layout::grid::{self, Grid, bytes, cell, names, numbers, words};
 use crate::layout::shorten::cut;
 use crate::layout::text::{self, count};
-use crate::layout::{Page, causes, rows};
+use crate::layout::{Page, causes, rows, stack};
 use crate::lead::Lead;
 use crate::report::{About, Report, View};
 
@@ -196,6 +196,11 @@ fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
     let causes = causes
         .first()
         .map(|_| format!("\nWhy {} changed:\n\n{}\n", code(&about.name), syntax::causes(&causes)));
+    let short = &Page { rows: MOST_CAUSES, ..page.clone() };
+    let stack = stack::summary(figures.stack.as_ref(), short);
+    let stack: String = stack.iter().map(|grid| format!("\n{}\n", table(grid))).collect();
+    let stack =
+        (!stack.is_empty()).then(|| format!("\nThe stack of {}:\n{stack}", code(&about.name)));
     let topic = match (blocks.is_empty(), is_compared) {
         (true, _) => "notes",
         (false, true) => "what changed",
@@ -208,11 +213,11 @@ fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
     blocks.extend((!remarks.is_empty()).then(|| block(&remarks.join("\n"))));
     blocks.extend(about.qualifiers());
     let name = markup(&cut(&about.name, 100));
-    (!blocks.is_empty()).then(|| {
+    let folded = (!blocks.is_empty()).then(|| {
         let body = blocks.join("\n\n");
         format!(
-            "{}\n<details><summary><code>{name}</code>: {topic}</summary>\n\n{body}\n\n</details>\n",
-            cell(causes)
+            "\n<details><summary><code>{name}</code>: {topic}</summary>\n\n{body}\n\n</details>\n"
         )
-    })
+    });
+    [causes, stack, folded].into_iter().flatten().reduce(|text, part| text + &part)
 }

@@ -41,7 +41,8 @@ pub fn save(
     let selected = project.selected();
     let images = selected.iter().zip(&report.images).filter_map(|(config, image)| {
         let contents = image.about.ledger()?.measured.clone();
-        Some(BaselineImage { name: config.stated_name().map(str::to_owned), contents })
+        let stack = image.about.stack().map(|stack| stack.saved().into());
+        Some(BaselineImage { name: config.stated_name().map(str::to_owned), contents, stack })
     });
     let mut baseline = Baseline { images: images.collect() };
     let is_partial = project.config_path.is_none() || selected.len() < project.images.len();

@@ -27,6 +27,7 @@ const FURTHER_KEYS: &str = "\
 #   max-growth = \"2K\"   the most that one change may add, with --against or --baseline
 # An image also takes:
 #   max-bin = \"256K\"    a limit on the flat binary, gaps included
+#   stack.max = \"4K\"    a limit on the stack's depth, which `size-check stack` shows
 #   forbid = [\"malloc\"] symbols that must not be linked in";
 
 /// Enough to build and measure the images.

@@ -5,6 +5,7 @@ import { element } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { findingCards } from "./findings.js";
 import { regionCard, reservedLine, totalCard } from "./memory.js";
+import { stackSection } from "./stack.js";
 import { statusBadge } from "./verdict.js";
 /** @import { Data, Firmware } from "./types.js" */
 
@@ -41,6 +42,9 @@ export function imagePage(image, data) {
     findingCards(findings),
     allowed.map((words) => element("p", "dim", words)),
   );
+  const isAboutStack = data.summary.view === "stack";
+  const stack = image.stack && stackSection(image.stack, isAboutStack);
+  if (isAboutStack) return { parts: [heading, findings.length > 0 && remarks, stack], explorer };
   const columns = [regions.length > 0 && memory, findings.length + allowed.length > 0 && remarks];
   const isUsed = regions.some(({ used }) => used?.bytes);
   const unread = "No symbols could be read. `size-check top --by file` says why.";
@@ -48,6 +52,7 @@ export function imagePage(image, data) {
     heading,
     image.causes.length > 0 && causeList(image.causes, (...what) => explorer?.find(...what)),
     element("div", "columns", columns),
+    stack,
     explorer?.view ?? (isUsed && element("p", "dim", unread)),
   ];
   return { parts, explorer };

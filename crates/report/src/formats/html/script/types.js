@@ -1,4 +1,4 @@
-// The shapes that data.rs, regions.rs and symbols.rs write. Every name in them is the user's.
+// The shapes that data.rs, regions.rs, stack.rs and symbols.rs write. Every name in them is the user's.
 
 /**
  * @typedef {"passed" | "failed" | "unchecked"} Status
@@ -14,7 +14,7 @@
 
 /**
  * @typedef {object} Summary
- * @property {"gate" | "top" | "diff"} view
+ * @property {"gate" | "top" | "diff" | "stack"} view
  * @property {Grouping} grouping
  * @property {Status} status
  * @property {string} title
@@ -53,6 +53,7 @@
  * @property {Cause[]} causes
  * @property {Region[]} regions
  * @property {Total[]} totals
+ * @property {Stack | null} stack
  * @property {Finding[]} findings
  * @property {string[]} allowed
  * @property {Reservation[]} reserved
@@ -88,6 +89,37 @@
  * @property {{ name: string | null, offset: number, bytes: number }[]} covered
  *   The reserved ranges that sections lie in.
  * @property {number[]} parts Packed.
+ */
+
+/**
+ * @typedef {object} Stack
+ * @property {StackRoot} main Its steps are the roots that are active in the worst case.
+ * @property {StackRoot[]} roots
+ * @property {boolean} isNews Whether it has a budget, or has changed.
+ * @property {StackFrame[]} largest
+ * @property {StackFrame[]} grown
+ * @property {string[]} toState Lines for budgets.toml.
+ */
+
+/**
+ * @typedef {object} StackRoot
+ * @property {string[]} names More than one for handlers that are alike.
+ * @property {string} kind
+ * @property {string} depth
+ * @property {string | null} limit
+ * @property {number | null} share Of its limit, in hundredths of a percent.
+ * @property {Standing} standing
+ * @property {string} status
+ * @property {Delta | string | null} change Words where there is no figure.
+ * @property {StackStep[]} steps
+ * @property {string[]} asides
+ * @property {string[]} assumptions
+ * @property {string[]} obstacles
+ */
+
+/**
+ * @typedef {{ name: string, bytes: number, remarks: string, at: string | null }} StackStep
+ * @typedef {{ name: string, size: string, delta: Delta | null, at: string | null }} StackFrame
  */
 
 /**

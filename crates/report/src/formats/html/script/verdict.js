@@ -23,7 +23,7 @@ export function verdictBanner({ summary, images }) {
     `card verdict ${isJudged ? status : ""}`,
     isJudged && element("span", "emblem", STATUS_MARKS[status]),
     element("div", "words", title, element("p", "dim", facts.filter(Boolean).join(" · "))),
-    lead && leadPanel(lead, images),
+    lead && (lead.fault || summary.view !== "stack") && leadPanel(lead, images),
     themeSwitch(),
   );
 }

@@ -1,0 +1,49 @@
+//! The depth of the stack, beside its budget and its depth in the older build.
+//!
+//! The analysis knows addresses. Here they become names and source lines, as plain data that every
+//! format shows alike.
+
+mod figures;
+mod obstacles;
+mod saved;
+
+use size_check_analysis::Image;
+use size_check_analysis::stack::StackUse;
+use size_check_base::Problem;
+
+use crate::config::{ImageConfig, Place};
+pub use figures::*;
+pub(crate) use obstacles::Advice;
+pub use saved::{SavedFrame, SavedRoot, SavedStack};
+
+/// What the gate knows of an image's stack.
+pub(crate) enum Measured {
+    /// Nothing asks for the depth, and no stack can overflow.
+    Skipped,
+    Use(StackUse),
+    Unknown(Problem),
+}
+
+impl Measured {
+    /// Unless the depth `is_wanted` or stated, a quick test spares most images the analysis.
+    pub fn of(image: &Image, config: &ImageConfig, is_wanted: bool) -> Self {
+        // A link that failed has no room for a stack, and an early one is not the firmware.
+        let is_firmware = image.link().failure.is_none() && !image.link().is_preliminary;
+        let is_needed = || is_wanted || config.stack.is_stated() || image.stack_may_overflow();
+        if !is_firmware || !is_needed() {
+            return Self::Skipped;
+        }
+        image.stack(&config.stack.annotations()).map_or_else(Self::Unknown, Self::Use)
+    }
+
+    pub fn usage(&self) -> Option<&StackUse> {
+        if let Self::Use(usage) = self { Some(usage) } else { None }
+    }
+
+    /// The annotations that match. Where nothing was analysed, none is known not to.
+    pub fn matched(&self, config: &ImageConfig) -> Vec<Place> {
+        let unmatched = self.usage().map_or(&[][..], |usage| &usage.unmatched);
+        let matched = config.stack.names().filter(|name| !name.is_among(unmatched));
+        matched.map(|name| name.pattern.place.clone()).collect()
+    }
+}
