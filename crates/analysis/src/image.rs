@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use size_check_base::{Address, Problem};
 use size_check_elf::{Architecture, Elf, SourceLine};
-use size_check_linker::{LinkFailure, LinkOptions, MapFile, Script};
+use size_check_linker::{LinkFailure, LinkOptions, MapFile, MapInput, Script};
 
 use crate::advice::{self, Advice};
 use crate::inputs::{Inputs, Objects, Origin};
@@ -234,6 +234,13 @@ impl<'a> Image<'a> {
             return Ok(open.lost(map, &self.objects(MapUse::With)?.all));
         }
         Ok(Vec::new())
+    }
+
+    /// The input sections that GNU ld discarded, and whose name holds `part`. Nothing has checked
+    /// that the map is of this link: [`Self::inputs`] does.
+    pub fn discarded(&self, part: &str) -> Vec<MapInput<'a>> {
+        let map = self.link.map_file;
+        map.map(|(_, bytes)| MapFile::discarded_named(bytes, part)).unwrap_or_default()
     }
 
     /// The functions and variables whose local symbols were stripped.

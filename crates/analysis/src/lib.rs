@@ -4,10 +4,11 @@
 //! as a fault is for the rules of `size-check-budget`.
 //!
 //! Each folder uses only those before it: `names`, `layout`, `inputs`, `owners`, `reach`,
-//! `advice`. `image` stands above them all, and `causes` above that.
+//! `advice`. `image` stands above them all, and `causes` and `constructors` above that.
 
 pub mod advice;
 mod causes;
+mod constructors;
 mod from_map;
 mod image;
 pub mod inputs;
@@ -18,6 +19,7 @@ pub mod reach;
 pub mod stack;
 
 pub use causes::{Cause, CauseKind, Explanation};
+pub use constructors::{Constructor, ConstructorArray, Constructors, LostConstructors};
 pub use from_map::elf_from_map;
 pub use image::*;
 pub use layout::*;

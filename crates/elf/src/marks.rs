@@ -1,6 +1,6 @@
 //! Mapping symbols, such as Arm's `$t` and `$d`, which tell instructions from the data among them.
 
-use size_check_base::Address;
+use size_check_base::{Address, AddressRange, Size};
 
 use crate::arch::Undecoded;
 use crate::{Elf, MarkKind, Processor, SectionId, SymbolKind, SymbolPlace};
@@ -31,6 +31,26 @@ impl Elf<'_> {
         let mut marks: Vec<_> = marks.collect();
         marks.sort_unstable_by_key(|mark| (mark.section, mark.address.value(), mark.kind));
         marks
+    }
+
+    /// The stretches that are marked as [`MarkKind::UndecodedCode`], lowest first.
+    pub fn undecoded_code(&self) -> Vec<AddressRange> {
+        let Some(processor) = self.architecture.processor else { return Vec::new() };
+        let mut untyped = self.symbols_with_units().filter(|it| it.0.kind == SymbolKind::Untyped);
+        // Most images have none, and need not pay for sorting all marks.
+        if !untyped
+            .any(|it| processor.mark_kind(it.0.name_bytes()) == Some(MarkKind::UndecodedCode))
+        {
+            return Vec::new();
+        }
+        let marks = self.marks();
+        let starts = marks.iter().enumerate().filter(|(_, it)| it.kind == MarkKind::UndecodedCode);
+        let stretches = starts.map(|(index, mark)| {
+            let next = marks.get(index + 1).filter(|next| next.section == mark.section);
+            let end = next.map_or(self.sections[mark.section.0].run.end, |next| next.address);
+            AddressRange { start: mark.address, end: end.max(mark.address) }
+        });
+        AddressRange::joined(stretches.filter(|it| !it.is_empty()), Size::ZERO)
     }
 
     /// None unless it can read all of the image's code.

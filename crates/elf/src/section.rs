@@ -54,6 +54,10 @@ impl SectionType {
         self.0 == elf::SHT_ARM_EXIDX
     }
 
+    pub fn holds_constructors(self) -> bool {
+        matches!(self.0, elf::SHT_INIT_ARRAY | elf::SHT_PREINIT_ARRAY)
+    }
+
     /// An array of constructors or destructors.
     pub fn is_function_array(self) -> bool {
         matches!(self.0, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
@@ -94,6 +98,11 @@ impl<'file> Section<'file> {
 
     pub fn is_all_zero(&self) -> bool {
         self.contents.iter().all(|&byte| byte == 0)
+    }
+
+    /// Every offset in its contents at which `bytes` stand.
+    pub fn offsets_of<const N: usize>(&self, bytes: [u8; N]) -> impl Iterator<Item = usize> {
+        crate::arch::occurrences(self.contents, bytes)
     }
 
     /// The contents that the program finds at `range`, as far as this section has them.

@@ -158,6 +158,21 @@ impl<'file> Elf<'file> {
         self.labels.get(name.as_bytes()).copied()
     }
 
+    /// The labels whose names `accepts`, by address and name.
+    pub fn labels(&self, accepts: impl Fn(&str) -> bool) -> Vec<Symbol<'file>> {
+        let named = self.labels.iter().filter(|(name, _)| str::from_utf8(name).is_ok_and(&accepts));
+        let mut labels: Vec<_> = named.map(|(_, &label)| label).collect();
+        labels.sort_unstable_by_key(|label| (label.address, label.name_bytes()));
+        labels
+    }
+
+    /// The function or variable that takes room at `address`.
+    pub fn symbol_at(&self, address: Address) -> Option<Symbol<'file>> {
+        let holders = self.sections.iter().filter(|it| it.allocated && it.run.contains(address));
+        let byte = AddressRange::new(address, Size(1));
+        holders.flat_map(|section| self.symbols_within(section, byte)).min_by_key(|it| it.binding)
+    }
+
     pub fn absolute_symbol(&self, name: &str) -> Option<u64> {
         let label = self.label(name).filter(|label| label.place == SymbolPlace::Absolute)?;
         Some(label.address.value())

@@ -3,6 +3,7 @@
 //! Objects are written directly, so no assembler is needed, and the Rust toolchain's own lld links
 //! them. With `SIZE_CHECK_TEST_GNU=1`, [`Project::per_linker`] adds GNU ld and objcopy.
 //! [`firmware`] varies one sound firmware and checks it; [`cli`] runs any command in a project.
+//! [`firmware::Firmware::running`] and [`Board`] are the exception: they need Arm's GCC and QEMU.
 //! Every helper panics when it fails, since that fails the test.
 //!
 //! ```
@@ -20,6 +21,7 @@
 //! }
 //! ```
 
+mod board;
 pub mod cli;
 mod encode;
 pub mod firmware;
@@ -32,6 +34,7 @@ mod symbol;
 mod target;
 mod toolchain;
 
+pub use board::{Board, Ending};
 pub use object_file::Object;
 pub use project::{MemoryUsage, Project};
 pub use run::Run;

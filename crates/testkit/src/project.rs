@@ -104,7 +104,7 @@ impl Project {
 }
 
 /// lld repeats a region's row for each of its aliases, which the map folds into one.
-fn memory_usage(table: &str) -> MemoryUsage {
+pub(crate) fn memory_usage(table: &str) -> MemoryUsage {
     let row = |line: &str| {
         let (region, figures) = line.split_once(':')?;
         let mut words = figures.split_whitespace();

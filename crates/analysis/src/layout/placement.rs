@@ -37,6 +37,11 @@ impl Placed<'_> {
         std::iter::once((Side::Run, self.occupied, self.run_region)).chain(load)
     }
 
+    /// Whether it runs at an address that stays put when the firmware grows.
+    pub fn is_pinned(&self) -> bool {
+        self.trace.as_ref().is_some_and(|trace| trace.run_is_pinned)
+    }
+
     /// Whether the script makes it take whatever room is left.
     pub fn takes_the_rest(&self) -> bool {
         self.trace.as_ref().is_some_and(|trace| !trace.skips.is_empty())

@@ -11,6 +11,7 @@ use size_check_linker::{InputSections, OutputSection, Script, SectionType};
 use super::Conventions;
 
 const WORD: Size = Size(4);
+const MOST_VECTORS: usize = 512;
 
 pub enum Vectors<'a> {
     Found(VectorTable<'a>),
@@ -30,13 +31,38 @@ pub struct VectorTable<'a> {
     pub reset: Address,
 }
 
-impl VectorTable<'_> {
+impl<'a> VectorTable<'a> {
     /// VTOR ignores at least the low seven bits of an address.
     pub const LEAST_ALIGNMENT: Size = Size(128);
 
     /// Of a table whose size is not known, the first two words.
     pub fn range(&self) -> AddressRange {
         AddressRange::new(self.address, self.size.unwrap_or(Size(8)))
+    }
+
+    /// Its words, as stored. A table of unknown size ends at the first word that is neither zero
+    /// nor a handler.
+    pub fn entries(&self, elf: &'a Elf<'a>) -> Vec<Address> {
+        let finder = Finder::new(elf);
+        let words = finder.words(self.section, self.address).take(MOST_VECTORS).enumerate();
+        let inside = words.take_while(|&(index, word)| match self.size {
+            Some(size) => (index as u64) < size.0 / WORD.0,
+            // Some vendors keep a checksum or a magic number in a reserved word.
+            None => index < 16 || word == 0 || finder.is_handler(word),
+        });
+        inside.map(|(_, word)| Address::new(word.into())).collect()
+    }
+
+    /// The size up to the last handler. CMSIS declares 240 words or more, whatever the chip has.
+    pub fn size_in_use(&self, elf: &'a Elf<'a>) -> Size {
+        Finder::new(elf).size_within_section(self, self.size.unwrap_or_default())
+    }
+
+    /// What VTOR needs of this table's address, and of a copy's.
+    pub fn alignment(&self, elf: &'a Elf<'a>) -> Size {
+        // A Cortex-M0+ has no bit 7 in VTOR.
+        let least = if elf.architecture.may_lack_vtor { Size(256) } else { Self::LEAST_ALIGNMENT };
+        Size(self.size_in_use(elf).0.next_power_of_two()).max(least)
     }
 
     pub fn load_address(&self) -> Address {
@@ -72,7 +98,7 @@ pub(crate) fn find<'a>(
         let table =
             at_start.or_else(|| (is_own || request.is_some()).then(|| finder.search(section))?);
         tables.extend(table.map(|table| {
-            let size = is_own.then(|| finder.size_within_section(&table));
+            let size = is_own.then(|| finder.size_within_section(&table, section.size()));
             VectorTable { size, ..table }
         }));
     }
@@ -223,9 +249,9 @@ impl<'a> Finder<'a> {
     }
 
     /// The size up to the last handler, since the section may end in padding or in other data.
-    fn size_within_section(&self, table: &VectorTable<'a>) -> Size {
-        const MOST_VECTORS: usize = 512;
-        let words = self.words(table.section, table.address).take(MOST_VECTORS).enumerate();
+    fn size_within_section(&self, table: &VectorTable<'a>, most: Size) -> Size {
+        let count = MOST_VECTORS.min((most.0 / WORD.0) as usize);
+        let words = self.words(table.section, table.address).take(count).enumerate();
         let last = words.filter(|&(_, word)| self.is_handler(word)).last();
         Size(last.map_or(2, |(index, _)| index as u64 + 1) * WORD.0)
     }

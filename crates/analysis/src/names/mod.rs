@@ -20,6 +20,8 @@ pub(crate) use files::{
     file_name, has_temporary_name, in_toolchain, is_dependency_source, is_language_crate,
 };
 pub use files::{is_crate, is_language_source, is_lto_output, is_temporary, is_toolchain_file};
+pub use sections::{CONSTRUCTORS, is_any_of, is_ordinary_input, names_memory};
+pub use symbols::is_veneer;
 pub(crate) use tasks::with_plain_tasks;
 
 /// A whole name, in which `*` is any text and `?` any character.

@@ -1,5 +1,8 @@
 //! What a section's name says about its contents.
 
+/// The input sections that list constructors.
+pub const CONSTRUCTORS: &[&str] = &[".preinit_array", ".init_array", ".ctors"];
+
 /// Whether a compiler chooses this name for an input section, so that a script seldom keeps it.
 pub fn is_ordinary_input(section: &str) -> bool {
     const ORDINARY: &[&str] = &[

@@ -16,10 +16,9 @@ use size_check_linker::{
 use super::tables::{Placement, Placements};
 use crate::inputs::{NamedObject, Origin};
 use crate::layout::{Layout, Vectors};
-use crate::names::sections::{is_any_of, is_ordinary_input, names_memory};
+use crate::names::sections::{CONSTRUCTORS, is_any_of, is_ordinary_input, names_memory};
 use crate::reach::always_kept::always_kept;
 
-const CONSTRUCTORS: &[&str] = &[".preinit_array", ".init_array", ".ctors"];
 const DESTRUCTORS: &[&str] = &[".fini_array", ".dtors"];
 
 pub struct LostTable<'s> {
@@ -105,6 +104,8 @@ impl<'s> OpenTables<'s> {
             self.matches(name, file)
                 && !file.is_prebuilt()
                 && !linked.contains(&(file, name))
+                // `LostConstructors` finds these.
+                && !is_any_of(name, CONSTRUCTORS)
                 // Firmware never exits, so scripts drop these on purpose.
                 && !is_any_of(name, DESTRUCTORS)
                 && !is_any_of(name, &[".ARM.exidx", ".ARM.extab", ".eh_frame", ".got"])
@@ -152,9 +153,7 @@ impl<'s> OpenTables<'s> {
                     start,
                     end: end.as_deref().and_then(address).unwrap_or(start),
                 });
-                let is_constructors = is_any_of(first, CONSTRUCTORS);
                 let is_walked = uses.walk(start, &self.copy_sources(placement))
-                    || (is_constructors && self.has_symbol("__libc_init_array"))
                     || (!sees_all
                         && range.is_some_and(|it| self.is_walked(it, start, end.is_some())));
                 if !is_walked {
@@ -163,7 +162,6 @@ impl<'s> OpenTables<'s> {
                 let is_constant = range.is_some_and(|it| !self.layout.is_working_ram(it));
                 let is_memory = names_memory(first);
                 entries.retain(|entry| match entry.source {
-                    _ if is_constructors => true,
                     Some((index, section)) => {
                         let has_pointers = uses.with_pointers.contains(&(index, section.id));
                         let has_handlers = uses.with_handlers.contains(&(index, section.id));

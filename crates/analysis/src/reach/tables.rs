@@ -18,9 +18,9 @@ use crate::names::sections::{names_memory, takes_ordinary_inputs};
 const REACH: usize = 32;
 
 /// Every input statement of a script, in order.
-pub(super) struct Placements<'s>(pub Vec<Placement<'s>>);
+pub(crate) struct Placements<'s>(pub Vec<Placement<'s>>);
 
-pub(super) struct Placement<'s> {
+pub(crate) struct Placement<'s> {
     pub rule: &'s OutputSection,
     pub input: &'s InputSections,
     /// None unless it collects a table.
@@ -28,7 +28,7 @@ pub(super) struct Placement<'s> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct TableBounds<'s> {
+pub(crate) struct TableBounds<'s> {
     pub start: &'s str,
     /// None where a word of the script ends the table, or a symbol gives its size.
     pub end: Option<&'s str>,

@@ -39,9 +39,29 @@ impl Subject<'_, '_> {
         known.map_or("RAM", |region| self.region_name(region))
     }
 
+    /// The `-mcpu` that most files were compiled with, if the DWARF records it.
+    pub(super) fn processor_option(&self) -> Option<String> {
+        let compilations = self.layout.elf.compilations();
+        let options = compilations.iter().flat_map(|it| it.producer.split(' '));
+        let mut processors: Vec<_> = options.filter_map(|it| it.strip_prefix("-mcpu=")).collect();
+        processors.sort_unstable();
+        Some(processors.chunk_by(PartialEq::eq).max_by_key(|same| same.len())?[0].to_owned())
+    }
+
     /// The flash region that holds the most of the image.
     pub(super) fn flash_name(&self) -> &str {
         self.layout.main_flash.map_or("FLASH", |region| self.region_name(region))
+    }
+}
+
+/// The first few of `items` for a sentence: `a`, `a and b`, or `a, b, c and 4 more`.
+pub(super) fn some_of<T>(items: &[T], name: impl Fn(&T) -> String) -> String {
+    const MOST_NAMED: usize = 3;
+    let mut names: Vec<_> = items.iter().take(MOST_NAMED).map(name).collect();
+    names.extend(items.get(MOST_NAMED).map(|_| format!("{} more", items.len() - MOST_NAMED)));
+    match names.pop() {
+        Some(last) if !names.is_empty() => format!("{} and {last}", names.join(", ")),
+        last => last.unwrap_or_default(),
     }
 }
 

@@ -18,6 +18,8 @@ pub(super) const CODE: Code = Code::new("forbidden-symbol", Level::Error);
 const MOST_STEPS: usize = 11;
 const MOST_PLACES: usize = 6;
 const MOST_NAMED: usize = 3;
+/// libstdc++'s calls `std::terminate`, even with -fno-exceptions.
+const PURE_VIRTUAL: &str = "__cxa_pure_virtual";
 
 struct Match<'a> {
     names: Names<'a>,
@@ -42,6 +44,9 @@ struct Cause {
     /// From a root to the largest symbol.
     chain: Option<Chain>,
     places: Vec<Referrer>,
+    /// Whether [`PURE_VIRTUAL`] leads to them, and whether the project's code has another way too.
+    by_pure_virtual: bool,
+    by_own_code: bool,
 }
 
 pub(super) fn check<'a>(subject: &'a Subject, results: &mut Results) {
@@ -200,6 +205,7 @@ fn describe(
 
     let linked = largest.names.linked();
     let linked = linked.split('@').next().unwrap_or(linked);
+    let ways = cause.as_ref().map(|cause| (cause.by_pure_virtual, cause.by_own_code));
     let (chain, places) = cause.map_or((None, Vec::new()), |it| (it.chain, it.places));
     let next_step = match &chain {
         _ if !largest.copies.is_empty() => format!("`size-check why {linked}` lists its calls"),
@@ -212,15 +218,13 @@ fn describe(
         }
         Some(_) => format!("`size-check why {linked}` shows what would go with it"),
     };
-    let mut steps = chain.iter().flat_map(|chain| &chain.steps).map(|step| &step.name);
-    let advice = match entry.value.advice {
-        // libstdc++'s `__cxa_pure_virtual` calls `std::terminate`, even with -fno-exceptions.
-        Some(_) if steps.any(|name| name == "__cxa_pure_virtual") => {
-            Some("define your own `extern \"C\" void __cxa_pure_virtual()`")
-        }
-        usual => usual,
+    let own = format!("define your own `extern \"C\" void {PURE_VIRTUAL}()`");
+    let advice = match (entry.value.advice, ways) {
+        (Some(_), Some((true, false))) => format!("{own}; "),
+        (Some(usual), Some((true, true))) => format!("{usual}; {own}; "),
+        (Some(usual), _) => format!("{usual}; "),
+        (None, _) => String::new(),
     };
-    let advice = advice.map(|advice| format!("{advice}; ")).unwrap_or_default();
     let symbols = set.iter().map(|it| it.names.shown().to_owned()).collect();
     Finding { symbols, ..about(subject, largest, message) }
         .at(entry.excerpt())
@@ -240,20 +244,23 @@ fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
             let cause = |set: &&Vec<Match>| {
                 let symbols: Vec<_> = set.iter().filter_map(|it| it.symbol).collect();
                 let mut places = explainer.referrers(&symbols, &is_own);
+                let by_own_code = places.iter().any(|place| place.target != PURE_VIRTUAL);
+                let by_pure_virtual =
+                    !explainer.referrers(&symbols, &|it| it.is_named(PURE_VIRTUAL)).is_empty();
                 if places.is_empty() {
                     places = explainer.referrers(&symbols, &|_| true);
                 }
                 places.extend(set.iter().flat_map(|it| &it.copies).map(Referrer::of_copy));
                 let by_symbol = set[0].symbol.map(|it| explainer.chain(&it, MOST_STEPS));
                 let by_copy = || Some(explainer.chain_to_copy(set[0].copies.first()?, MOST_STEPS));
-                Cause { chain: by_symbol.or_else(by_copy), places }
+                Cause { chain: by_symbol.or_else(by_copy), places, by_pure_virtual, by_own_code }
             };
             sets.iter().map(cause).collect::<Vec<_>>()
         })
     };
     let mut causes = follow(MapUse::With).or_else(|_| follow(MapUse::Without)).ok()?;
     let lines = subject.image.lines();
-    for Cause { chain, places } in &mut causes {
+    for Cause { chain, places, .. } in &mut causes {
         chain.iter_mut().for_each(|chain| chain.add_lines(&lines));
         Referrer::add_lines(places, &lines);
     }

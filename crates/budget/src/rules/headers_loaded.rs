@@ -29,9 +29,14 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     );
     let rust_flag =
         if elf.linker == Linker::Lld { "; for rustc, `-C link-arg=--nmagic`" } else { "" };
+    let harm = if layout.boots_from_ram {
+        format!("a debugger that loads the ELF writes {headers}, which is not the image's memory")
+    } else {
+        format!("a probe that flashes the ELF writes {headers}, over any bootloader there")
+    };
     let finding = Finding::new(CODE, message)
         .at(layout.region_at(image_start).and_then(|region| subject.region_line(region)))
-        .note(format!("a probe that flashes the ELF writes {headers}, over any bootloader there"))
+        .note(harm)
         .help(format!("link with `--nmagic` (for gcc or clang, `-Wl,--nmagic`{rust_flag})"));
     vec![finding]
 }

@@ -4,12 +4,16 @@
 //! look-alikes.
 
 mod accounting;
+mod arm_code;
+mod boot_header;
 mod culprits;
 mod data_init;
 mod fixes;
 mod footprint;
 mod forbidden_symbol;
 mod headers_loaded;
+mod heap_overlap;
+mod init_array;
 mod load_outside_flash;
 mod lost_table;
 mod misplaced;
@@ -24,6 +28,7 @@ mod over_growth;
 pub(crate) mod region_overflow;
 pub(crate) mod reserved_range;
 mod script_mismatch;
+mod shadowed_handler;
 mod spanning_region;
 mod sparse_image;
 mod stack_budget;
@@ -55,12 +60,18 @@ const RULES: &[(Code, Run)] = &[
     (outside_regions::CODE, Run::OnDevice(outside_regions::check)),
     (region_overflow::CODE, Run::MayRefuse(region_overflow::check)),
     (vector_table::CODE, Run::OnDevice(vector_table::check)),
+    (boot_header::CODE, Run::Always(boot_header::check)),
+    (arm_code::CODE, Run::OnDevice(arm_code::check)),
+    (shadowed_handler::CODE, Run::OnDevice(shadowed_handler::check)),
+    (init_array::CODE, Run::OnDevice(init_array::check)),
     (lost_table::CODE, Run::MayRefuse(lost_table::check)),
     (data_init::CODE, Run::OnDevice(data_init::check)),
     (stack_pointer::CODE, Run::OnDevice(stack_pointer::check)),
     (stack_room::CODE, Run::OnDevice(stack_room::check)),
     (stack_overflow::CODE, Run::OnDevice(stack_overflow::check)),
-    (reserved_range::CODE, Run::AcrossImages),
+    (heap_overlap::CODE, Run::OnDevice(heap_overlap::check)),
+    // `conclude` adds the ranges of budgets.toml, which may be those of other images.
+    (reserved_range::CODE, Run::OnDevice(reserved_range::check_regions)),
     (outside_slot::CODE, Run::AcrossImages),
     (misplaced::CODE, Run::MayRefuse(misplaced::check)),
     (forbidden_symbol::CODE, Run::MayRefuse(forbidden_symbol::check)),

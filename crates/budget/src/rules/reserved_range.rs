@@ -1,5 +1,7 @@
 //! `reserved-range`: the image touches memory that is kept for something else.
 
+mod regions;
+
 use size_check_analysis::Reservation;
 use size_check_base::AddressRange;
 
@@ -7,6 +9,7 @@ use super::Results;
 use super::footprint::{Footprint, Neighbour, Piece, Touch};
 use crate::config::{ImageConfig, Reserved};
 use crate::{Code, Finding, Level};
+pub(super) use regions::check as check_regions;
 
 pub(super) const CODE: Code = Code::new("reserved-range", Level::Error);
 

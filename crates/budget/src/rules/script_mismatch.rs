@@ -3,7 +3,9 @@
 use size_check_analysis::{Computed, Layout, RegionId};
 use size_check_base::{Address, AddressRange};
 use size_check_elf::Linker;
-use size_check_linker::{ExprKind, MemoryRegion, Script, Statement, Target, UnaryOp};
+use size_check_linker::{
+    ExprKind, MemoryRegion, OutputSection, Script, SectionType, Statement, Target, UnaryOp,
+};
 
 use super::Subject;
 use crate::{Code, Finding, Level};
@@ -19,6 +21,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         .chain(memory_inputs(subject))
         .chain(map_regions(subject))
         .chain(misfiled_sections(subject))
+        .chain(misfiled_reservations(subject))
         .chain(late_start(subject));
     // One stale value brings others with it, and the fix is the same.
     findings.next().map(|finding| finding.help(RELINK)).into_iter().collect()
@@ -138,6 +141,25 @@ fn misfiled_sections<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> 
             subject.region_name(stated)
         );
         (start < origin).then(|| subject.about(placed, CODE, message))
+    })
+}
+
+/// The same for a (COPY) section, which GNU ld gives an address although it is not allocated.
+fn misfiled_reservations<'a>(subject: &'a Subject) -> impl Iterator<Item = Finding> + 'a {
+    let (script, elf) = (subject.layout.script, subject.layout.elf);
+    let is_copy = |rule: &&OutputSection| {
+        matches!(rule.kind, Some((SectionType::NotAllocated, _))) && rule.address.is_none()
+    };
+    script.sections().filter(is_copy).filter_map(|rule| {
+        let region = &script.regions[script.region_index(&rule.region.as_ref()?.text)?];
+        let (name, origin) = (&rule.name.text, Address::new(elf.truncate(region.origin)));
+        let start = elf.section_named(name).filter(|it| !it.allocated)?.run.start;
+        let message = format!(
+            "the script puts `{name}` in {}, from {origin}, and the ELF has it at {start}",
+            region.name
+        );
+        let finding = Finding::new(CODE, message).section(name).at(script.excerpt(rule.name.span));
+        (start.value() != 0 && start < origin).then_some(finding)
     })
 }
 

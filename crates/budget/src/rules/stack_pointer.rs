@@ -2,6 +2,7 @@
 
 use size_check_analysis::{Kind, Role};
 use size_check_base::Size;
+use size_check_linker::ExprKind;
 
 use super::Subject;
 use crate::{Code, Finding, Level};
@@ -40,26 +41,36 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     if let (None, Some(main_ram)) =
         (holder, main_ram.or_else(|| ram().find(|region| region.is(Kind::Ram))))
     {
+        let (name, end) = (&main_ram.name, main_ram.range.end.value());
         let finding = finding(format!("the initial stack pointer, {sp}, is in no RAM region"))
-            .note(format!("the first push faults; {} is {}", main_ram.name, main_ram.range))
-            .help(format!(
-                "{}; or, if the device has RAM there, declare its region",
-                top_of(&main_ram.name)
-            ));
-        return vec![finding];
+            .note(format!("the first push faults; {name} is {}", main_ram.range));
+        if layout.elf.truncate(end) != end {
+            let line = layout.region_named(name).and_then(|ram| subject.region_line(ram));
+            let help = format!("correct the LENGTH of {name}, which takes it past 4 GiB");
+            return vec![finding.at(line).help(help)];
+        }
+        let help = format!("{}; or, if the device has RAM there, declare its region", top_of(name));
+        return vec![finding.help(help)];
     }
     if sp.is_aligned(STACK_ALIGNMENT) {
         return Vec::new();
     }
-    let help = match holder.filter(|region| {
-        region.range.end - sp < STACK_ALIGNMENT && region.range.end.is_aligned(STACK_ALIGNMENT)
-    }) {
-        Some(region) => {
+    let help = match holder.filter(|region| region.range.end - sp < STACK_ALIGNMENT) {
+        Some(region) if region.range.end.is_aligned(STACK_ALIGNMENT) => {
             format!("the stack starts just past its last byte: {}", top_of(&region.name))
         }
-        None => {
-            "align the top of the stack, as with `. = ALIGN(8);` ahead of its symbol".to_owned()
+        Some(region) if region.range.end == sp => {
+            let length = region.range.size().0.saturating_sub(sp.value() % STACK_ALIGNMENT.0);
+            format!("let {} end at a multiple of 8: `LENGTH = {length:#x}`", region.name)
         }
+        _ => match symbol.and_then(|it| Some((it, layout.script.assignments_to(it).last()?))) {
+            Some((symbol, assignment)) if !matches!(assignment.value.kind, ExprKind::Dot) => {
+                format!("write `{symbol} = ({}) & ~7;`", layout.script.text(assignment.value.span))
+            }
+            _ => {
+                "align the top of the stack, as with `. = ALIGN(8);` ahead of its symbol".to_owned()
+            }
+        },
     };
     let finding = finding(format!("the initial stack pointer, {sp}, is not a multiple of 8"))
         .note("compilers rely on that for `double` and 64-bit arguments, as in printf".to_owned());

@@ -1,7 +1,8 @@
-//! `stack-room`: there is less room under the initial stack pointer than the script asks for.
+//! `stack-room`: there is less room under the initial stack pointer than the script asks for, or
+//! none at all.
 
-use size_check_analysis::Layout;
-use size_check_base::Size;
+use size_check_analysis::{Layout, Names, Role, Stack};
+use size_check_base::{AddressRange, Size};
 use size_check_linker::ExprKind;
 
 use super::Subject;
@@ -9,9 +10,17 @@ use crate::{Code, Finding, Level};
 
 pub(super) const CODE: Code = Code::new("stack-room", Level::Error);
 
+/// What one interrupt pushes on a Cortex-M. A stack with less has no room at all.
+const EXCEPTION_FRAME: Size = Size(32);
+const SMALLEST_ARRAY: Size = Size(128);
+
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let Some(stack) = &subject.layout.stack else { return Vec::new() };
+    below_minimum(subject, stack).or_else(|| amid_variables(subject, stack)).into_iter().collect()
+}
+
+fn below_minimum(subject: &Subject, stack: &Stack) -> Option<Finding> {
     let layout = subject.layout;
-    let Some(stack) = &layout.stack else { return Vec::new() };
     let minimums = layout.conventions.names(|row| row.min_stack);
     // Startup files have local constants of the same names, so prefer one that the script assigns.
     let minimums = minimums.filter_map(|name| {
@@ -19,9 +28,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         Some((name, Size(size), subject.symbol_line(name)))
     });
     let minimum = minimums.min_by_key(|(_, size, line)| (line.is_none(), *size));
-    let Some((name, least, line)) = minimum.filter(|&(_, least, _)| stack.room < least) else {
-        return Vec::new();
-    };
+    let (name, least, line) = minimum.filter(|&(_, least, _)| stack.room < least)?;
 
     let region = subject.region_name(stack.region);
     let message = format!(
@@ -45,7 +52,51 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             "free {} below it in {region}, or move the stack to another bank",
             (least - stack.room).exact()
         ));
-    vec![Finding { section: stack.meets.map(|section| section.name.to_string()), ..finding }]
+    Some(Finding { section: stack.meets.map(|section| section.name.to_string()), ..finding })
+}
+
+fn amid_variables(subject: &Subject, stack: &Stack) -> Option<Finding> {
+    let (layout, elf, top) = (subject.layout, subject.layout.elf, stack.top);
+    let first_frame = AddressRange { start: top.back(EXCEPTION_FRAME), end: top };
+    let placed = layout.placed_of(stack.meets?).filter(|it| it.role != Role::Stack)?;
+    // `region-overflow` reports variables that pass the end of RAM.
+    if placed.section.run.end > layout.region(stack.region).range.end {
+        return None;
+    }
+    let variables = elf.symbols_within(placed.section, first_frame);
+    let variable = variables.max_by_key(|variable| variable.address)?;
+    let mut tops = layout.conventions.labels(elf, |row| row.stack_top);
+    let label = tops.find(|&(_, address)| address == top).map(|(name, _)| name);
+    let line = label.and_then(|label| subject.symbol_line(label));
+    // The array of a stack may have any name. The source then points to its end, or the script
+    // does and nothing else uses it.
+    let is_array = variable.range().end <= top + EXCEPTION_FRAME
+        && variable.size >= SMALLEST_ARRAY
+        && (line.is_none() || !elf.refers_to(variable.address));
+    if is_array || Role::of_name(&variable.name()) == Role::Stack {
+        return None;
+    }
+
+    let (region, names) = (layout.region(stack.region), Names::of(&variable));
+    let place = if top < placed.section.run.end { "inside" } else { "right at the end of" };
+    let message = format!("the stack starts {place} `{}`, at {top}", placed.section.name);
+    let last = layout.occupants(stack.region).iter().map(|(.., range)| range.end).max();
+    let free = region.range.end - last.unwrap_or(top).min(region.range.end);
+    let ram = &region.name;
+    let help = match label {
+        _ if free < SMALLEST_ARRAY => {
+            format!("free some of {ram}, or move the stack to another bank")
+        }
+        Some(label) => {
+            format!("write `{label} = ORIGIN({ram}) + LENGTH({ram});`, which leaves it {free}")
+        }
+        None => format!(
+            "make the table's first word `ORIGIN({ram}) + LENGTH({ram})`, which leaves it {free}"
+        ),
+    };
+    let finding = (subject.about(placed, CODE, message).at(line))
+        .note(format!("it grows downwards, so the first calls overwrite `{}`", names.shown()));
+    Some(finding.named(&names).help(help))
 }
 
 /// For a stripped ELF: the plain number that the script gives `name`.

@@ -1,11 +1,12 @@
 //! `vector-table`: a Cortex-M core would not find its table, or could not start from it.
 
-use size_check_analysis::{Placed, Role, VectorTable, Vectors};
-use size_check_base::Size;
+use size_check_analysis::{Placed, Role, VectorTable, Vectors, is_ordinary_input};
+use size_check_base::Address;
 use size_check_elf::SectionType;
 use size_check_linker::{InputSections, OutputSection};
 
 use super::Subject;
+use super::fixes::some_of;
 use crate::{Code, Finding, Level};
 
 pub(super) const CODE: Code = Code::new("vector-table", Level::Error);
@@ -64,24 +65,37 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
     let beside = layout.loaded().filter(|(other, load)| {
         other.load_region == placed.load_region && layout.boot_block.covers(*load)
     });
-    let (first, load) =
-        beside.min_by_key(|(_, load)| load.start).filter(|(_, load)| load.start < table.address)?;
-    let name = &first.section.name;
-    let reset = layout.elf.architecture.code_address(table.reset);
-    let help = if first.rule.is_none()
-        && (layout.has_whole_script() || first.section.kind == SectionType::NOTE)
-    {
-        format!(
-            "add to SECTIONS `{name} : {{ *({name}) }} >{}`, after the vector table",
-            subject.flash_name()
-        )
+    let mut ahead: Vec<_> = beside.filter(|(_, load)| load.start < table.address).collect();
+    ahead.sort_by_key(|(_, load)| load.start);
+    // Behind a header, the table belongs at the place of the first section that cannot be one. It
+    // may still be found further on, if it is aligned.
+    let is_aligned = table.address.is_aligned(table.alignment(layout.elf));
+    let is_stray = |other: &Placed| {
+        other.rule.is_none()
+            && (layout.has_whole_script() || other.section.kind == SectionType::NOTE)
+    };
+    let displaces = |other: &Placed| match other.section.id == table.section.id {
+        true => has_contents_ahead(subject, table, placed),
+        false => is_stray(other) || cannot_be_a_header(other),
+    };
+    let start = ahead.iter().position(|(other, _)| displaces(other));
+    let ahead = &ahead[start.filter(|&start| start == 0 || !is_aligned)?..];
+    let (first, load) = ahead[0];
+    let (name, own) = (&first.section.name, &table.section.name);
+    let help = if is_stray(first) {
+        // Were only the first one named, the next would take its place.
+        let strays = ahead.iter().filter(|(other, _)| is_stray(other));
+        let mut statements: Vec<_> = strays.map(|(it, _)| statement_for(subject, it)).collect();
+        statements.dedup();
+        format!("add to SECTIONS {}, after the vector table", some_of(&statements, String::clone))
     } else if first.section.id == table.section.id {
-        let code_is_ahead = load.start <= reset && reset < table.address;
-        code_is_ahead.then(|| format!("put the table's KEEP line first in `{name}`"))?
-    } else if cannot_be_a_header(first) {
-        format!("move `{}` ahead of `{name}` in SECTIONS", table.section.name)
+        format!("put the table's KEEP line first in `{name}`")
+    } else if has_contents_ahead(subject, table, placed) {
+        format!(
+            "move `{own}` ahead of `{name}` in SECTIONS, and put the table's KEEP line first in it"
+        )
     } else {
-        return None;
+        format!("move `{own}` ahead of `{name}` in SECTIONS")
     };
     let message =
         format!("`{name}` displaces the vector table from {} to {}", load.start, table.address);
@@ -96,23 +110,80 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
     )
 }
 
+/// Each function may have an unwind table of its own, whose name extends the usual one.
+fn statement_for(subject: &Subject, stray: &Placed) -> String {
+    let (name, flash) = (&*stray.section.name, subject.flash_name());
+    match [".ARM.extab", ".ARM.exidx"].into_iter().find(|stem| name.starts_with(stem)) {
+        Some(stem) => format!("`{stem} : {{ *({stem}*) }} >{flash}`"),
+        None => format!("`{name} : {{ *({name}) }} >{flash}`"),
+    }
+}
+
+/// Whether the table's own section has code, constants or a compiler's tables ahead of it.
+fn has_contents_ahead(subject: &Subject, table: &VectorTable, placed: &Placed) -> bool {
+    let (layout, start) = (subject.layout, placed.section.run.start);
+    let reset = layout.elf.architecture.code_address(table.reset);
+    let takes_table = |input: &InputSections| {
+        let mut known = layout.conventions.names(|row| row.vector_sections);
+        known.any(|name| input.patterns.iter().any(|pattern| pattern.text.starts_with(name)))
+    };
+    let is_listed_late = placed.rule.is_some_and(|rule| {
+        rule.inputs().any(takes_table)
+            && rule.inputs().next().is_some_and(|it| takes_ordinary(it) && !takes_table(it))
+    });
+    start < table.address && (is_listed_late || (start..table.address).contains(&reset))
+}
+
+fn takes_ordinary(input: &InputSections) -> bool {
+    input.file == "*"
+        && input
+            .patterns
+            .iter()
+            .all(|it| is_ordinary_input(it.text.trim_end_matches('*')) && is_general(&it.text))
+}
+
+/// Not so for `.text.boot` or `.rodata.header`, which a project names for a header.
+fn is_general(pattern: &str) -> bool {
+    let name = pattern.trim_end_matches(['*', '.']);
+    name.starts_with(".ARM.")
+        || name.starts_with(".gcc_except_table")
+        || name.matches('.').count() == 1
+}
+
 fn cannot_be_a_header(placed: &Placed) -> bool {
+    let name = &placed.section.name;
+    let first_input = placed.rule.and_then(|rule| rule.inputs().next());
     // The other types are the toolchain's tables, such as `.init_array` and `.ARM.exidx`.
     matches!(placed.role, Role::Code | Role::Data)
-        || placed.section.name == ".rodata"
+        || (is_ordinary_input(name) && is_general(name))
+        || first_input.is_some_and(takes_ordinary)
         || ![SectionType::PROGBITS, SectionType::NOTE].contains(&placed.section.kind)
 }
 
 fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<Finding> {
-    // No core has more than 512 vectors, whatever else the symbol covers.
-    let size = table.size.unwrap_or_default().min(Size::kib(2));
-    let alignment = Size(size.0.next_power_of_two()).max(VectorTable::LEAST_ALIGNMENT);
+    const VTOR: Address = Address::new(0xe000_ed08);
+    let elf = subject.layout.elf;
+    let (alignment, size) = (table.alignment(elf), table.size_in_use(elf));
     if table.address.is_aligned(alignment) {
         return None;
     }
+    // A Cortex-M0 has no VTOR. Its application copies the table to RAM, or is called through the
+    // bootloader's, from any address.
+    let mut doubt = None;
+    if elf.architecture.may_lack_vtor && !elf.refers_to(VTOR) {
+        match subject.processor_option() {
+            Some(cpu) if cpu.starts_with("cortex-m0plus") => {}
+            Some(_) => return None,
+            None => {
+                doubt = Some("a Cortex-M0 has no VTOR; for one, `allow` this finding".to_owned())
+            }
+        }
+    }
     let message = format!("the vector table is at {}, where VTOR cannot point", table.address);
-    let cause = if alignment > VectorTable::LEAST_ALIGNMENT {
+    let cause = if size.0 * 2 > alignment.0 && !elf.architecture.may_lack_vtor {
         format!("a table of {}", size.exact())
+    } else if elf.architecture.may_lack_vtor {
+        "on a Cortex-M0+, a table".to_owned()
     } else {
         "a table".to_owned()
     };
@@ -122,6 +193,7 @@ fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option
     let finding = subject
         .about(placed, CODE, message)
         .note(format!("{cause} must be aligned to {}", alignment.exact()));
+    let finding = if doubt.is_some() { finding.warning().note(doubt) } else { finding };
     Some(match region {
         Some(region) => finding.at(subject.region_line(region)).help(format!(
             "make the ORIGIN of {} a multiple of {:#x}",

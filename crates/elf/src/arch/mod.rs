@@ -113,6 +113,10 @@ pub struct Architecture {
     pub counts_got_from_section: bool,
     /// Whether the entries of `.plt` have one size: 16 bytes, or 8 in a static link.
     pub has_uniform_plt: bool,
+    /// Whether a loader such as GRUB may look for a Multiboot header in the file.
+    pub has_multiboot: bool,
+    /// Whether it is an Armv6-M core: a Cortex-M0, which has no VTOR, or an M0+, which may.
+    pub may_lack_vtor: bool,
 }
 
 /// How a program comes to run.
@@ -155,7 +159,7 @@ impl Architecture {
             elf::EM_XTENSA => Some("Xtensa"),
             _ => None,
         };
-        Self { machine: machine.0, name, ..Self::default() }
+        Self { machine: machine.0, name, has_multiboot: machine == elf::EM_386, ..Self::default() }
     }
 
     /// Where on-chip RAM is certain to lie.

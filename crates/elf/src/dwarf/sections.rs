@@ -49,6 +49,18 @@ pub(super) fn unpack<'file>(elf: &Elf<'file>) -> Result<DwarfSections<Cow<'file,
     })
 }
 
+impl<'file> Elf<'file> {
+    /// The strings of the DWARF that start with `prefix`. They name discarded functions too. This
+    /// is quick, and so finds none where the DWARF is compressed.
+    pub fn debug_strings(&self, prefix: &str) -> Vec<&'file [u8]> {
+        let section = find(self, SectionId::DebugStr.name()).filter(|it| !is_packed(it));
+        let bytes = section.map(|section| section.contents).unwrap_or_default();
+        let found = memchr::memmem::find_iter(bytes, prefix);
+        let starts = found.filter(|&at| at == 0 || bytes[at - 1] == 0);
+        starts.map(|at| crate::tables::until_nul(&bytes[at..])).collect()
+    }
+}
+
 pub(super) fn borrow<'a>(elf: &Elf, sections: &'a DwarfSections<Cow<[u8]>>) -> Dwarf<Reader<'a>> {
     let endian =
         if elf.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };

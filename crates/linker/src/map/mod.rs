@@ -85,6 +85,15 @@ impl<'a> MapFile<'a> {
         if lld::is_map(self.text) { Vec::new() } else { gnu::discarded(self.text) }
     }
 
+    /// The same for those whose name holds `part`, without the cost of parsing the whole map.
+    pub fn discarded_named(bytes: &'a [u8], part: &str) -> Vec<MapInput<'a>> {
+        let end = if lld::is_map(bytes) { None } else { regions::find_default_row(bytes) };
+        if memchr::memmem::find(&bytes[..end.unwrap_or_default()], part.as_bytes()).is_none() {
+            return Vec::new();
+        }
+        gnu::discarded(bytes).into_iter().filter(|input| input.name.contains(part)).collect()
+    }
+
     /// Every object that the map mentions, also those of which nothing is loaded.
     pub fn files(&self) -> HashSet<InputFile<'a>> {
         let linked = self.sections.iter().flat_map(|section| &section.inputs);

@@ -106,4 +106,5 @@ fn what_a_pure_virtual_function_pulls_in_is_not_blamed_on_a_flag() {
         .build(Linker::Lld);
     let finding = build.check_stating("forbid = ['@cpp-exceptions']").only(ERROR);
     assert_eq!(finding.fix("pure"), "extern \"C\" void __cxa_pure_virtual()");
+    assert!(!finding.text("help").contains("-fno-exceptions"));
 }

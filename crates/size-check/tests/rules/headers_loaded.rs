@@ -50,3 +50,12 @@ fn a_hosted_program_is_sound() {
         assert_eq!(report.image["hosted"], true);
     }
 }
+
+#[test]
+fn an_image_in_ram_has_no_bootloader_below_it() {
+    let firmware = Firmware::cortex_m().edit(" AT>FLASH", "").edit(">FLASH", ">RAM");
+    for build in firmware.edit("0x20000000", "0x20000800").builds() {
+        let notes = build.check().only(WARNING).0["notes"].to_string();
+        assert!(notes.contains("a debugger") && !notes.contains("bootloader"), "{notes}");
+    }
+}

@@ -9,7 +9,7 @@ fn with_lookup() -> Firmware {
 
 #[test]
 fn an_orphan_is_mended_by_its_statement() {
-    let zeros = Firmware::cortex_m().with(placed_variable(".pool", "pool").nobits().zeros(64));
+    let zeros = Firmware::cortex_m().with(placed_variable(".noinit", "pool").nobits().zeros(64));
     for build in with_lookup().builds().chain(zeros.builds()) {
         let finding = build.check().only(WARNING);
         finding.assert_says("its 64 B");

@@ -120,3 +120,20 @@ fn the_stack_counts_with_no_vector_table() {
     let build = Firmware::for_target(Target::RiscV32).build(Linker::Lld);
     build.check_stating(&reserving(0x2000_ff00, 256)).only(ERROR).assert_says("the stack");
 }
+
+#[test]
+fn a_section_may_not_enter_a_region_that_overlaps_its_own_in_part() {
+    let with_page = |origin: &str| {
+        Firmware::cortex_m()
+            .with(Section::constant("font", 0x3f000))
+            .region(&format!("STATE (r) : ORIGIN = {origin}, LENGTH = 8K"))
+    };
+    for build in with_page("0x0803f000").builds() {
+        let finding = build.check().only("error[reserved-range]");
+        assert_eq!(finding.fix("LENGTH"), "ORIGIN = 0x08000000, LENGTH = 0x3f000");
+    }
+    // Not entered, and nested.
+    with_page("0x0803f800").assert_sound();
+    with_page("0x08010000").assert_sound();
+    Firmware::cortex_m().region("CODE (rx) : ORIGIN = 0x08000000, LENGTH = 256K").assert_sound();
+}

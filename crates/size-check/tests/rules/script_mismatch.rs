@@ -151,3 +151,13 @@ fn a_first_section_that_the_script_moves_up_is_sound() {
     let aligned = firmware().edit(".isr_vector :", ".isr_vector : ALIGN(4K)");
     aligned.edit("0x08000000", "0x08000200").assert_sound();
 }
+
+#[test]
+fn the_address_of_a_copy_section_shows_a_stale_script() {
+    let stack = ".stack (ORIGIN(RAM) + LENGTH(RAM) - 1K) (COPY) : { . += 1K; _estack = .; } >RAM";
+    if let Some(build) = Firmware::cortex_m().line("_estack", "").append(stack).gnu_build() {
+        build.check().assert_sound();
+        let stale = build.without_relinking(|it| it.edit("LENGTH = 64K", "LENGTH = 128K"));
+        assert_eq!(stale.check().only("error[script-mismatch]").text("section"), ".stack");
+    }
+}

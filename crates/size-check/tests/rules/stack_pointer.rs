@@ -65,3 +65,12 @@ fn without_a_table_or_without_regions_nothing_is_said() {
         build.check_elf_alone().assert_sound();
     }
 }
+
+#[test]
+fn the_line_that_is_there_is_not_the_fix() {
+    for build in Firmware::cortex_m().edit("LENGTH = 64K", "LENGTH = 3670080K").builds() {
+        let finding = build.check().only("error[stack-pointer]");
+        finding.assert_says("correct the LENGTH of RAM");
+        assert!(finding.source_line(&build).starts_with("RAM"));
+    }
+}

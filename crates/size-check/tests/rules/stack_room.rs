@@ -85,3 +85,26 @@ fn the_script_gives_the_minimum_of_a_stripped_elf() {
         enough.stripped().check().assert_sound();
     }
 }
+
+#[test]
+fn a_top_amid_the_variables_or_right_behind_them_has_no_room() {
+    let inside = Firmware::cortex_m().line("_estack", "_estack = 0x20000040;");
+    let behind = (Firmware::cortex_m().line("_estack", "").append("_estack = ALIGN(8);"))
+        .startup_reads("_sidata _sdata _edata _sbss _ebss state");
+    for build in inside.builds().chain(behind.builds()) {
+        let finding = build.check().only(ERROR);
+        finding.assert_says("overwrite `state`");
+        assert!(finding.source_line(&build).starts_with("_estack"));
+    }
+}
+
+#[test]
+fn an_array_of_any_name_or_room_with_no_name_is_a_stack() {
+    let firmware = Firmware::cortex_m().line("_estack", "");
+    firmware
+        .clone()
+        .with(Section::zeroed("stk", 1024).aligned(8))
+        .append("_estack = _ebss;")
+        .assert_sound();
+    firmware.edit("_ebss = .;", "_ebss = .; . += 0x400; . = ALIGN(8); _estack = .;").assert_sound();
+}

@@ -199,3 +199,21 @@ fn a_table_of_constructors_is_no_image_header() {
         moved.check().assert_sound();
     }
 }
+
+#[test]
+fn only_the_entries_in_use_count_for_alignment() {
+    let named = Section::new(".isr_vector", "a").symbol(Symbol::object("__Vectors").sized(960));
+    let named = (0..25).fold(named.address("_estack"), |table, _| table.address("Reset_Handler"));
+    let firmware = with_table(named.zeros(214 * 4)).flag("--nmagic");
+    firmware.edit("0x08000000", "0x08000200").assert_sound();
+}
+
+#[test]
+fn a_compilers_table_is_no_header_under_any_name_or_in_the_same_section() {
+    let unwind = || Section::new(".ARM.extab.main", "a").fill(256, 0x22);
+    let apart = Firmware::cortex_m().before(".isr_vector", ".unwind : { *(.ARM.extab*) } >FLASH");
+    let inside = inside_text(&format!("*(.ARM.extab*) {KEEP} *(.text .text.*)"));
+    for (firmware, words) in [(apart, "ahead of `.unwind`"), (inside, "KEEP line first")] {
+        firmware.with(unwind()).builds().for_each(|it| it.check().only(ERROR).assert_says(words));
+    }
+}

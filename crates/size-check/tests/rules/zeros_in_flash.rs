@@ -53,3 +53,13 @@ fn a_small_data_section_is_sound() {
 fn data_that_is_only_mostly_zero_is_sound() {
     with_data(|data| data.zeros(4096).word(1)).assert_sound();
 }
+
+#[test]
+fn large_zeroed_variables_amid_initial_values_are_named() {
+    let with_zeros =
+        |size| Firmware::cortex_m().with(placed_variable(".data.frames", "frames").zeros(size));
+    for build in with_zeros(4096).builds() {
+        build.check().only(WARNING).assert_says("`frames` (4,096 B)");
+    }
+    with_zeros(512).assert_sound();
+}

@@ -1,10 +1,12 @@
 //! The test kit's firmware with a few changes, linked and put through the gate.
 
 mod report;
+mod running;
 
 use crate::{Linker, MemoryUsage, Object, Project, Run, SCRIPT, Section, Symbol, Target};
 
 pub use report::{Finding, Report};
+pub use running::INIT_ARRAY;
 
 pub const CCM: &str = "CCM (rw) : ORIGIN = 0x10000000, LENGTH = 64K";
 /// STM32Cube's reservation, which lld makes PROGBITS.
@@ -15,6 +17,8 @@ pub struct Firmware {
     target: Target,
     script: String,
     object: Object,
+    /// Compiled and linked in place of `object`.
+    sources: Option<running::Sources>,
     flags: Vec<String>,
 }
 
@@ -24,7 +28,8 @@ impl Firmware {
     }
 
     pub fn for_target(target: Target) -> Self {
-        Self { target, script: SCRIPT.into(), object: Object::startup(target), flags: Vec::new() }
+        let object = Object::startup(target);
+        Self { target, script: SCRIPT.into(), object, sources: None, flags: Vec::new() }
     }
 
     /// Replaces all of `old` in the script.
@@ -58,6 +63,15 @@ impl Firmware {
         self.edit(&format!("  {name} "), &format!("  {statement}\n  {name} "))
     }
 
+    /// Moves the output section `name` ahead of `other`.
+    #[track_caller]
+    pub fn move_before(self, name: &str, other: &str) -> Self {
+        let start = format!("{name} ");
+        let line = self.script.lines().map(str::trim).find(|line| line.starts_with(&start));
+        let line = line.unwrap_or_else(|| panic!("no line starts with `{name}`")).to_owned();
+        self.edit(&line, "").before(other, &line)
+    }
+
     /// Adds a line at the end of SECTIONS.
     pub fn append(self, statement: &str) -> Self {
         let open = self.script.strip_suffix("}\n").expect("SECTIONS comes last");
@@ -89,7 +103,10 @@ impl Firmware {
         project.write("link.ld", &self.script);
         println!("linking with {linker:?}:\n{}", self.script);
         let flags: Vec<_> = self.flags.iter().map(String::as_str).collect();
-        let linker_table = project.link(&[&self.object], &flags);
+        let linker_table = match &self.sources {
+            Some(sources) => sources.link(&project, &flags),
+            None => project.link(&[&self.object], &flags),
+        };
         Build { project, linker_table, firmware: self.clone() }
     }
 
@@ -161,6 +178,10 @@ impl Build {
 
     pub fn check(&self) -> Report {
         self.check_with(&["fw.elf", "-T", "link.ld"])
+    }
+
+    pub fn check_with_map(&self) -> Report {
+        self.check_with(&["fw.elf", "-T", "link.ld", "--map", "fw.map"])
     }
 
     pub fn check_elf_alone(&self) -> Report {

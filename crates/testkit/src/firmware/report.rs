@@ -66,6 +66,13 @@ impl Report {
         self.all(title).remove(0)
     }
 
+    /// The first finding of this title, whatever others follow from the same fault.
+    #[track_caller]
+    pub fn first(&self, title: &str) -> Finding {
+        let found = self.findings().find(|finding| finding.title() == title);
+        found.unwrap_or_else(|| panic!("no {title} in {}", self.run.stdout))
+    }
+
     #[track_caller]
     pub fn assert_note(&self, words: &str) {
         let notes = self.all("note[accounting]");
@@ -100,9 +107,13 @@ impl Finding {
     /// The first text between backticks in the help that contains `word`.
     #[track_caller]
     pub fn fix(&self, word: &str) -> &str {
-        let mut quoted = self.text("help").split('`').skip(1).step_by(2);
-        let fix = quoted.find(|text| text.contains(word));
+        let fix = self.quoted().into_iter().find(|text| text.contains(word));
         fix.unwrap_or_else(|| panic!("the help quotes no `{word}`: {:#}", self.0))
+    }
+
+    /// Every text between backticks in the help.
+    pub fn quoted(&self) -> Vec<&str> {
+        self.text("help").split('`').skip(1).step_by(2).collect()
     }
 
     /// The line of the script or of budgets.toml that it points at.

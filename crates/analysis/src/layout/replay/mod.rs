@@ -185,7 +185,9 @@ impl<'s, 'a> Pass<'s, 'a> {
         // A section's alignment may round its address up.
         let agrees =
             AddressRange::new(computed.in_script, section.alignment).contains(computed.in_elf);
-        if section.allocated && !section.size().is_zero() && !agrees {
+        // GNU ld gives a (COPY) section its address, and lld puts it at 0.
+        let has_address = section.allocated || section.run.start != Address::new(0);
+        if has_address && !section.size().is_zero() && !agrees {
             self.result.computed.push(Computed { is_section: true, ..computed });
         }
     }

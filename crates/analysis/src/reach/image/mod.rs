@@ -25,7 +25,7 @@ use crate::inputs::{Input, Inputs, NamedObject, Objects, Units};
 use crate::layout::Layout;
 pub(super) use keep::{Keeps, selects, words};
 pub(crate) use pieces::{Content, Piece, Pieces};
-pub(super) use ranges::stem;
+pub(crate) use ranges::stem;
 pub(super) use roots::knows_script;
 use targets::Bias;
 pub(super) use targets::around_stray;

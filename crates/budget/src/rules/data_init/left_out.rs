@@ -6,7 +6,7 @@ use size_check_base::AddressRange;
 use super::Startup;
 use super::startup::stored_at;
 use crate::Finding;
-use crate::rules::orphan_section::is_or_extends;
+use size_check_analysis::is_any_of;
 
 pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     let copied = startup.copies.iter().filter_map(|placed| partly_copied(startup, placed));
@@ -27,7 +27,7 @@ fn partly_copied(startup: &Startup, placed: &Placed) -> Option<Finding> {
 
 fn partly_cleared(startup: &Startup, placed: &Placed) -> Option<Finding> {
     let (layout, section) = (startup.subject.layout, placed.section);
-    if !section.is_nobits() || !is_or_extends(&section.name, ".bss") {
+    if !section.is_nobits() || !is_any_of(&section.name, &[".bss"]) {
         return None;
     }
     let (bounds, part) = match placed.rule {

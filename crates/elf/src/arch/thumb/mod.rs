@@ -40,6 +40,7 @@ pub(super) fn describe(sections: &[Section], endian: Endianness) -> Architecture
             name: Some(name),
             undecoded: Undecoded::Nowhere,
             boot: Boot::VectorTable,
+            may_lack_vtor: name.contains("Armv6-M"),
             has_fpu: attributes.is_some_and(|it| attributes::has_fpu(endian, it.contents)),
             unaligned_load_fault: Some(
                 "an unaligned load faults on Cortex-M0, and with `ldm` on every Cortex-M",

@@ -21,6 +21,7 @@ pub(super) fn describe(_: &[Section], _: Endianness) -> Architecture {
         loads_unaligned_words: true,
         has_address_operands: true,
         has_uniform_plt: true,
+        has_multiboot: true,
         ..Architecture::default()
     }
 }

@@ -1,0 +1,158 @@
+//! `vector-table`, `shadowed-handler` and `arm-code`.
+
+use std::process::Command;
+
+use size_check_testkit::firmware::Firmware;
+use size_check_testkit::{Board, Ending, Linker, Run};
+
+use crate::{VARIABLES, assert_mended};
+
+const ERROR: &str = "error[vector-table]";
+const KEEP: &str = "KEEP(*(.isr_vector))";
+
+/// Works if its SysTick handler runs.
+const TICKS: &str = r#"extern volatile int ticks;
+    int main(void) {
+        *(volatile unsigned *)0xe000ed04 = 1 << 26;
+        __asm__ volatile("dsb; isb" ::: "memory");
+        return ticks != 1;
+    }"#;
+
+/// Points VTOR to `application`, and starts the image there.
+fn bootloader(application: u64) -> Vec<u8> {
+    let main = format!(
+        r#"int main(void) {{
+            const unsigned *table = (const unsigned *){application:#x};
+            *(const unsigned *volatile *)0xe000ed08 = table;
+            __asm__ volatile("msr msp, %0; bx %1" : : "r"(table[0]), "r"(table[1]));
+        }}"#
+    );
+    Firmware::running(&main).build(Linker::Lld).project.read("fw.elf")
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn keep_brings_the_table_back() {
+    for build in Firmware::running(VARIABLES).edit(KEEP, "*(.isr_vector)").builds() {
+        assert_mended(&build, ERROR, |it, finding| it.edit("*(.isr_vector)", finding.fix("KEEP")));
+    }
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn the_table_moves_ahead_of_code_and_of_unwind_tables_however_aligned() {
+    let behind_code = Firmware::running(VARIABLES).move_before(".isr_vector", ".rodata");
+    let unwind = r#"__attribute__((section(".ARM.extab.main"), used)) const int words[3] = {1};"#;
+    let behind_unwind = (Firmware::running(VARIABLES).source("unwind.c", unwind))
+        .before(".isr_vector", ".ARM.extab : { KEEP(*(.ARM.extab*)) . = ALIGN(512); } >FLASH");
+    for build in behind_code.builds().chain(behind_unwind.builds()) {
+        assert_mended(&build, ERROR, |it, finding| {
+            it.move_before(finding.quoted()[0], finding.quoted()[1])
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn a_build_id_moves_behind_the_table() {
+    if let Some(build) = Firmware::running(VARIABLES).flag("--build-id").gnu_build() {
+        assert_mended(&build, ERROR, |it, finding| it.before(".rodata", finding.fix("*(")));
+    }
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn the_reset_vector_gets_its_thumb_bit() {
+    let start = ".thumb\n.section .text.start\n.globl start\nstart: bl Reset_Handler\n";
+    let firmware = (Firmware::running(VARIABLES).source("start.s", start))
+        .edit_source("startup.c", "int main(void);", "int main(void); void start(void);")
+        .edit_source("startup.c", "_estack, Reset_Handler", "_estack, start");
+    for build in firmware.builds() {
+        assert_mended(&build, ERROR, |it, finding| {
+            it.edit_source("start.s", "start:", &format!("{}\nstart:", finding.fix("thumb")))
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn an_application_gets_an_origin_that_vtor_can_hold_and_spares_its_bootloader() {
+    let handler = "volatile int ticks; void SysTick_Handler(void) { ticks++; }";
+    let firmware = Firmware::running(TICKS).source("tick.c", handler);
+    let run = |origin, elf: &[u8]| Board::new().flash_elf(&bootloader(origin)).flash_elf(elf).run();
+    for build in firmware.edit("0x08000000", "0x08000840").builds() {
+        let report = build.check();
+        report.first(ERROR).assert_says("ORIGIN of FLASH a multiple of 0x80");
+        let aligned = build.relink(|it| it.edit("0x08000840", "0x08000880"));
+        assert_ne!(run(0x0800_0880, &aligned.project.read("fw.elf")), Ending::Works);
+
+        let headers = aligned.check().only("warning[headers-loaded]");
+        let fixed = aligned.relink(|it| it.flag(headers.fix("nmagic")));
+        fixed.check().assert_sound();
+        assert_eq!(run(0x0800_0880, &fixed.project.read("fw.elf")), Ending::Works);
+    }
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn a_cortex_m0_has_no_vtor_and_an_m0_plus_needs_256_bytes() {
+    let firmware = Firmware::running(VARIABLES).without_flag("-mcpu=cortex-m4").flag("--nmagic");
+    let at = |cpu: &str, origin| {
+        firmware.clone().compiler_flag(cpu).edit("0x08000000", origin).build(Linker::Lld).check()
+    };
+    at("-mcpu=cortex-m0", "0x080030c0").assert_sound();
+    at("-mcpu=cortex-m0plus", "0x08003080").only(ERROR).assert_says("a multiple of 0x100");
+    at("-mcpu=cortex-m0plus", "0x08003100").assert_sound();
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn a_handler_gets_c_linkage() {
+    const HEAD: &str = "void SysTick_Handler()";
+    let handler = format!("volatile int ticks; {HEAD} {{ ticks = 1; }}");
+    let firmware = Firmware::running(TICKS).source("tick.cpp", &handler);
+    let with_lto = firmware.clone().compiler_flag("-flto").gnu_build();
+    for build in firmware.builds().chain(with_lto) {
+        assert_mended(&build, "error[shadowed-handler]", |it, finding| {
+            it.edit_source("tick.cpp", HEAD, finding.fix("extern"))
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn arm_code_of_the_projects_own_becomes_thumb() {
+    let code = ".arch armv4t\n.section .text.twice\n.globl twice\n.arm\n.type twice, %function\n\
+        twice: add r0, r0, r0\nbx lr\n.size twice, . - twice\n";
+    let main = "int twice(int); int main(void) { return twice(21) != 42; }";
+    for build in Firmware::running(main).source("twice.s", code).builds() {
+        assert_mended(&build, "error[arm-code]", |it, finding| {
+            finding.assert_says("`main` calls it at main.c:1");
+            it.edit_source("twice.s", ".arm\n", &format!("{}\n", finding.fix(".thumb")))
+        });
+        // Neither dead code nor an image for another core is executed.
+        let unused =
+            build.relink(|it| it.source("main.c", VARIABLES).without_flag("--gc-sections"));
+        unused.assert_works();
+        let copied =
+            "int twice(int); void *volatile image = twice; int main(void) { return !image; }";
+        build.relink(|it| it.source("main.c", copied)).assert_works();
+    }
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn the_wrong_multilib_goes_with_its_path() {
+    let main = "#include <string.h>\nchar *volatile text = \"abc\";
+        int main(void) { return strrchr(text, 'c') != text + 2; }";
+    let mut gcc = Command::new("arm-none-eabi-gcc");
+    let libc = Run::of(gcc.arg("-print-file-name=libc.a")).stdout;
+    let folder = format!("-L{}", libc.trim().trim_end_matches("libc.a"));
+    if let Some(build) = Firmware::running(main).compiler_flag(&folder).gnu_build() {
+        assert_mended(&build, "error[arm-code]", |it, finding| {
+            finding.assert_says("link with `-mcpu=cortex-m4 -mthumb` too");
+            finding.assert_says("no `-L`");
+            it.without_flag(&folder)
+        });
+    }
+}

@@ -1,0 +1,58 @@
+use size_check_testkit::Section;
+use size_check_testkit::firmware::{CCM, Firmware, placed_variable};
+
+const ERROR: &str = "error[heap-overlap]";
+const LOG: &str = ".log (NOLOAD) : { *(.log) } >RAM";
+
+/// `main` uses `ring` in `.log`, and the function `reader` holds the addresses of `symbols`.
+fn with_reader(reader: &str, symbols: &[&str]) -> Firmware {
+    let reader = Section::function(reader).nops(4);
+    Firmware::cortex_m()
+        .with(placed_variable(".log", "ring").nobits().zeros(512))
+        .with(Section::function("main").load_address("ring"))
+        .with(symbols.iter().fold(reader, |reader, symbol| reader.address(symbol)))
+}
+
+#[test]
+fn a_section_behind_the_start_is_overwritten() {
+    for (reader, start) in [("_sbrk", "end"), ("init_heap", "__sheap")] {
+        let firmware = with_reader(reader, &[start]).append(&format!("{start} = .;")).append(LOG);
+        for build in firmware.builds() {
+            let finding = build.check().only(ERROR);
+            finding.assert_says("the first allocation overwrites `ring`");
+            assert_eq!(finding.source_line(&build), LOG);
+            build.check_elf_alone().only(ERROR);
+        }
+    }
+}
+
+#[test]
+fn a_start_that_no_allocator_reads_is_sound() {
+    with_reader("clear", &["_ebss"]).append("end = .;").append(LOG).assert_sound();
+    with_reader("pool_alloc", &["ring"]).append("end = .;").append(LOG).assert_sound();
+}
+
+#[test]
+fn an_allocator_with_a_pool_of_its_own_is_sound() {
+    let firmware = with_reader("_sbrk", &["ring"]).without(".text.main");
+    firmware.append("end = .;").append(LOG).assert_sound();
+}
+
+#[test]
+fn a_heap_is_sound_only_if_its_limit_is_below_the_variables() {
+    let heap = ".heap (NOLOAD) : { end = .; . += 0x400; limit = .; } >RAM";
+    with_reader("_sbrk", &["end", "limit"]).append(heap).append(LOG).assert_sound();
+    for build in with_reader("_sbrk", &["end", "_estack"]).append(heap).append(LOG).builds() {
+        let finding = build.check().only(ERROR);
+        finding.assert_says("after 1,024 B");
+        finding.assert_says("move `.log` ahead of `.heap`");
+    }
+}
+
+#[test]
+fn variables_out_of_the_heaps_way_are_sound() {
+    let firmware = with_reader("_sbrk", &["end"]).append("end = .;");
+    firmware.clone().region(CCM).append(&LOG.replace(">RAM", ">CCM")).assert_sound();
+    let at_the_top = firmware.append(&LOG.replace(".log (", ".log 0x2000fe00 ("));
+    at_the_top.line("_estack", "_estack = 0x2000fe00;").assert_sound();
+}
