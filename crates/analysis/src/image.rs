@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use size_check_base::{Address, Problem};
-use size_check_elf::{Architecture, Elf, SourceLine};
+use size_check_elf::{Architecture, Elf, Processor, SourceLine};
 use size_check_linker::{LinkFailure, LinkOptions, MapFile, MapInput, Script};
 
 use crate::advice::{self, Advice};
@@ -18,7 +18,7 @@ use crate::layout::{Convention, Conventions, Layout, Region};
 use crate::names::{file_name, is_lto_output};
 use crate::owners::{Attribution, Breakdown, Depth, Inlines, Lines, SourceRoot, Stripped};
 use crate::reach::{Graph, LostTable, Matches, OpenTables, Unused};
-use crate::stack::{Annotations, StackUse};
+use crate::stack::{self, Annotations, Program, StackUse};
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
 
@@ -65,6 +65,7 @@ pub struct Image<'a> {
     owners: [[Cached<Owners>; 2]; 2],
     inlines: Cached<Inlines>,
     reach: [Cached<Graph<'a>>; 2],
+    calls: Cached<Program<'a>>,
     stripped: OnceCell<Vec<Stripped>>,
 }
 
@@ -98,6 +99,7 @@ impl<'a> Image<'a> {
             owners: Default::default(),
             inlines: OnceCell::new(),
             reach: Default::default(),
+            calls: OnceCell::new(),
             stripped: OnceCell::new(),
         }
     }
@@ -214,14 +216,39 @@ impl<'a> Image<'a> {
     }
 
     /// How deep the stack can get, from reset and in each handler and task.
-    pub fn stack(&self, _annotations: &Annotations) -> Result<StackUse, Problem> {
-        Err(Problem::new("the stack cannot be analysed yet"))
+    pub fn stack(&self, annotations: &Annotations) -> Result<StackUse, Problem> {
+        stack::measure(&self.layout, self.calls()?, annotations)
+    }
+
+    /// Every function's frame, and what it calls.
+    pub fn calls(&self) -> Result<&Program<'a>, Problem> {
+        cached(&self.calls, || Ok(Program::new(&self.layout, self.processor_for_stack()?)))
+    }
+
+    fn processor_for_stack(&self) -> Result<&'static dyn Processor, Problem> {
+        let (elf, path) = (self.layout.elf, self.link.elf_path.display());
+        let problem = |cause: String| Problem::new(format!("the stack cannot be analysed{cause}"));
+        if !elf.has_contents {
+            return Err(problem(" in a map file alone".into())
+                .help("give the ELF, or the `build` that links it in budgets.toml"));
+        }
+        let processor = elf.processor().ok_or_else(|| {
+            problem(format!(" for {}", elf.architecture.undecoded_name()))
+                .help("it works on Cortex-M and x86-64; here, compile with `-fstack-usage`")
+        })?;
+        if elf.is_stripped() {
+            return Err(problem(format!(": `{path}` has no symbol table")).help(STRIPPED_HELP));
+        }
+        if elf.sections_overlap() {
+            return Err(size_check_elf::Error::SectionsOverlap.in_file(path));
+        }
+        Ok(processor)
     }
 
     /// A quick test ahead of [`Self::stack`]. It is false if no frame and no known path can outgrow
     /// its stack, and if the image cannot be analysed.
     pub fn stack_may_overflow(&self) -> bool {
-        false
+        self.processor_for_stack().is_ok_and(|it| stack::may_overflow(&self.layout, it))
     }
 
     /// The tables that `--gc-sections` deleted. The map of another link shows none.

@@ -23,11 +23,15 @@ mod unwind_index;
 pub use arch::{
     Architecture, Boot, Code, Flow, Instruction, MarkKind, Processor, Reference, StackChange, Usage,
 };
+pub use arch::{
+    CallingConvention, CaseTable, Control, Effect, Exceptions, Register, Registers, Step, Steps,
+};
 pub use debug_info::{DebugInfo, Definition, SourceLine, Unit};
 pub use dwarf::{
     Compilation, Field, FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position,
     Stretch,
 };
+pub use dwarf::{Lineage, Local, Locals, Pointee, PointerTypes, Signature, TypeRef, Word};
 pub use error::Error;
 pub use file::{Elf, Linker};
 pub use marks::Mark;

@@ -6,6 +6,7 @@
 
 mod flow;
 mod references;
+mod steps;
 mod thumb;
 mod x86;
 
@@ -18,6 +19,9 @@ use size_check_base::{Address, AddressRange, Size};
 use crate::Section;
 pub use flow::{Flow, Instruction, StackChange};
 pub use references::{Code, Reference, Usage};
+pub use steps::{
+    CallingConvention, CaseTable, Control, Effect, Exceptions, Register, Registers, Step, Steps,
+};
 
 type Describe = fn(&[Section], Endianness) -> Architecture;
 
@@ -41,6 +45,20 @@ pub enum MarkKind {
 pub trait Processor: fmt::Debug + Sync {
     /// The instructions of `run`, which is all or part of `function`.
     fn decode(&self, function: AddressRange, run: Run) -> Vec<Instruction>;
+
+    /// A quicker [`Self::decode`] that tells no tail calls from jumps. It may leave out the
+    /// instructions that neither branch nor grow the stack.
+    fn survey(&self, run: Run, found: &mut dyn FnMut(Flow, StackChange));
+
+    /// Adds a step for the first instruction of `run`, and for those that it makes conditional.
+    fn add_steps(&self, run: Run, steps: &mut Steps);
+
+    fn convention(&self) -> &'static CallingConvention;
+
+    /// The table that follows each call of the function named `helper`, if one does.
+    fn case_table(&self, _helper: &[u8]) -> Option<CaseTable> {
+        None
+    }
 
     /// What the `runs` of one function refer to. `word_at` reads a constant that lies among them.
     fn references(&self, runs: &[Run], word_at: WordAt) -> Code;
@@ -92,6 +110,7 @@ pub struct Architecture {
     /// The bit that a function pointer has set and the function's address has not.
     pub(crate) mode_bit: u64,
     pub boot: Boot,
+    pub exceptions: Exceptions,
     /// Where on-chip RAM lies, if the core is one that boots by a vector table.
     pub presumed_sram: Option<&'static AddressRange>,
     /// Whether chips show one memory at several addresses that differ in their top byte.

@@ -4,6 +4,7 @@ mod compilation;
 mod declarations;
 mod fields;
 mod inlining;
+mod pointers;
 mod ranges;
 mod sections;
 mod types;
@@ -18,6 +19,7 @@ pub use fields::Field;
 pub use inlining::{
     FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position, Stretch,
 };
+pub use pointers::{Lineage, Local, Locals, Pointee, PointerTypes, Signature, TypeRef, Word};
 use types::Types;
 
 impl Elf<'_> {
@@ -50,6 +52,12 @@ impl Elf<'_> {
     fn with_types<T>(&self, read: impl FnOnce(&mut Types) -> gimli::Result<T>) -> Result<T, Error> {
         let sections = sections::unpack(self)?;
         read(&mut Types::new(&sections::borrow(self, &sections)).map_err(damaged)?).map_err(damaged)
+    }
+
+    /// Lends the types to `read`. Missing or damaged DWARF answers every question with nothing.
+    pub fn with_pointer_types<T>(&self, read: impl FnOnce(&mut PointerTypes) -> T) -> T {
+        let sections = sections::unpack_with_locations(self).unwrap_or_default();
+        read(&mut PointerTypes::new(self, &sections::borrow(self, &sections)))
     }
 
     /// The name of each in the source, with its generic arguments.

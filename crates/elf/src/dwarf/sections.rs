@@ -32,8 +32,21 @@ pub(super) fn find<'a, 'file>(elf: &'a Elf<'file>, name: &str) -> Option<&'a Sec
 }
 
 pub(super) fn unpack<'file>(elf: &Elf<'file>) -> Result<DwarfSections<Cow<'file, [u8]>>, Error> {
-    let needed = |id: SectionId| NEEDED.contains(&id).then(|| find(elf, id.name())).flatten();
-    let claims = NEEDED.iter().filter_map(|&id| Some(Packed::of(elf, needed(id)?)?.size));
+    unpack_only(elf, NEEDED)
+}
+
+pub(super) fn unpack_with_locations<'file>(
+    elf: &Elf<'file>,
+) -> Result<DwarfSections<Cow<'file, [u8]>>, Error> {
+    unpack_only(elf, &[NEEDED, &[SectionId::DebugLoc, SectionId::DebugLocLists]].concat())
+}
+
+fn unpack_only<'file>(
+    elf: &Elf<'file>,
+    ids: &[SectionId],
+) -> Result<DwarfSections<Cow<'file, [u8]>>, Error> {
+    let needed = |id: SectionId| ids.contains(&id).then(|| find(elf, id.name())).flatten();
+    let claims = ids.iter().filter_map(|&id| Some(Packed::of(elf, needed(id)?)?.size));
     if claims.sum::<Size>() > MAX_UNPACKED {
         return Err(Error::TooMuchDwarf);
     }

@@ -7,6 +7,7 @@ use super::operands::{LR, PC, SP};
 use crate::{Flow, StackChange};
 
 impl Instruction {
+    #[inline(always)]
     pub fn flow(self) -> Flow {
         let address = |target: u32| Address::new(target.into());
         match self {
@@ -27,6 +28,7 @@ impl Instruction {
         }
     }
 
+    #[inline(always)]
     pub fn stack_change(self) -> StackChange {
         let step = match self {
             Load { base: SP, offset, .. } | Store { base: SP, offset, .. } => offset.written_back(),

@@ -7,6 +7,7 @@ mod instruction;
 mod operands;
 mod pairs;
 mod references;
+mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -14,11 +15,20 @@ use object::{Endianness, elf};
 use size_check_base::{Address, AddressRange, Size};
 
 use super::{Architecture, Boot, Offsets, Processor, Run, Undecoded, WordAt};
+use crate::{CallingConvention, CaseTable, Exceptions, Flow, StackChange, Steps};
 use crate::{Code, Instruction, MarkKind, Reference, Section};
 use attributes::Profile;
 
 const CORTEX_M_SRAM: AddressRange =
     AddressRange { start: Address::new(0x2000_0000), end: Address::new(0x4000_0000) };
+
+/// Eight words, or 26 with the floating-point state, and one to align them.
+const EXCEPTIONS: Exceptions = Exceptions {
+    frame: Size(36),
+    frame_with_fpu: Size(108),
+    first_configurable: 4,
+    priorities: 128,
+};
 
 pub(super) fn describe(sections: &[Section], endian: Endianness) -> Architecture {
     let arm = Architecture {
@@ -26,6 +36,7 @@ pub(super) fn describe(sections: &[Section], endian: Endianness) -> Architecture
         processor: Some(&Thumb),
         undecoded_name: Some("Arm code other than Cortex-M's"),
         mode_bit: 1,
+        exceptions: EXCEPTIONS,
         presumed_sram: Some(&CORTEX_M_SRAM),
         mirrors_memory: true,
         always_has_marks: true,
@@ -41,6 +52,10 @@ pub(super) fn describe(sections: &[Section], endian: Endianness) -> Architecture
             undecoded: Undecoded::Nowhere,
             boot: Boot::VectorTable,
             may_lack_vtor: name.contains("Armv6-M"),
+            exceptions: match name.contains("v6-M") || name.contains("Baseline") {
+                true => Exceptions { priorities: 4, ..EXCEPTIONS },
+                false => EXCEPTIONS,
+            },
             has_fpu: attributes.is_some_and(|it| attributes::has_fpu(endian, it.contents)),
             unaligned_load_fault: Some(
                 "an unaligned load faults on Cortex-M0, and with `ldm` on every Cortex-M",
@@ -69,6 +84,27 @@ impl Processor for Thumb {
             stack: it.instruction.stack_change(),
         });
         decoded.collect()
+    }
+
+    fn survey(&self, (start, bytes): Run, found: &mut dyn FnMut(Flow, StackChange)) {
+        for it in decode::run(start.value() as u32, bytes) {
+            match (it.instruction.flow(), it.instruction.stack_change()) {
+                (Flow::Next, StackChange::By(0..)) => {}
+                (flow, stack) => found(flow, stack),
+            }
+        }
+    }
+
+    fn add_steps(&self, (start, bytes): Run, steps: &mut Steps) {
+        steps::add(start.value() as u32, bytes, steps);
+    }
+
+    fn convention(&self) -> &'static CallingConvention {
+        &steps::CONVENTION
+    }
+
+    fn case_table(&self, helper: &[u8]) -> Option<CaseTable> {
+        steps::case_table(helper)
     }
 
     fn may_reach(&self, run: Run, holds_data: &dyn Fn(AddressRange) -> bool) -> bool {

@@ -1,11 +1,9 @@
 //! Finds the length and the parts of one x86-64 instruction.
 
-use super::instruction::{Instruction, Map, Memory, Prefixes};
+use super::instruction::{Instruction, Map, Memory, Prefixes, REX_W, RSP};
 
 /// The processor refuses a longer one.
 const LONGEST: usize = 15;
-/// The bit of a REX prefix that makes an operand 64 bits wide.
-const REX_W: u8 = 8;
 
 struct Cursor<'a> {
     bytes: &'a [u8],
@@ -38,7 +36,7 @@ pub(super) fn run(bytes: &[u8]) -> impl Iterator<Item = (usize, Option<Instructi
     std::iter::successors(at(0), move |(offset, last)| at(offset + last.map_or(1, |it| it.length)))
 }
 
-fn one(bytes: &[u8]) -> Option<Instruction> {
+pub(super) fn one(bytes: &[u8]) -> Option<Instruction> {
     let mut cursor = Cursor { bytes: &bytes[..bytes.len().min(LONGEST)], at: 0 };
     let mut prefixes = Prefixes::default();
     let first = loop {
@@ -47,8 +45,9 @@ fn one(bytes: &[u8]) -> Option<Instruction> {
             0x66 => prefixes.narrow_operand = true,
             0x67 => prefixes.narrow_address = true,
             0xf2 => prefixes.repeat_not_equal = true,
+            0xf3 => prefixes.repeat = true,
             0x64 | 0x65 => prefixes.thread_segment = true,
-            0x26 | 0x2e | 0x36 | 0x3e | 0xf0 | 0xf3 | 0x40..=0x4f => {}
+            0x26 | 0x2e | 0x36 | 0x3e | 0xf0 | 0x40..=0x4f => {}
             _ => break byte,
         }
         // REX counts only directly ahead of the opcode.
@@ -57,13 +56,13 @@ fn one(bytes: &[u8]) -> Option<Instruction> {
 
     let (map, opcode, (has_modrm, immediate_size)) = match first {
         0x0f => match cursor.byte()? {
-            0x38 => (Map::Extended, cursor.byte()?, (true, 0)),
-            0x3a => (Map::Extended, cursor.byte()?, (true, 1)),
+            0x38 => (Map::Extended(2), cursor.byte()?, (true, 0)),
+            0x3a => (Map::Extended(3), cursor.byte()?, (true, 1)),
             opcode => (Map::TwoByte, opcode, two_byte_form(opcode, &prefixes)?),
         },
-        0xc4 | 0xc5 | 0x62 => vector(first, &mut cursor)?,
+        0xc4 | 0xc5 | 0x62 => vector(first, &mut cursor, &mut prefixes)?,
         // POP and XOP share this byte. The bits that hold XOP's opcode map are zero in POP.
-        0x8f if cursor.peek()? & 0x18 != 0 => vector(first, &mut cursor)?,
+        0x8f if cursor.peek()? & 0x18 != 0 => vector(first, &mut cursor, &mut prefixes)?,
         _ => {
             let extension = cursor.peek().map_or(0, |modrm| modrm >> 3 & 7);
             (Map::OneByte, first, one_byte_form(first, extension, &prefixes)?)
@@ -93,13 +92,16 @@ fn memory_operand(modrm: u8, rex: u8, cursor: &mut Cursor) -> Option<Memory> {
     let sib = if base == 4 { Some(cursor.byte()?) } else { None };
     let size = match (mode, base, sib) {
         (0, 5, _) => return cursor.signed(4).map(Memory::RipRelative),
-        (0, _, Some(0x25)) => return cursor.signed(4).map(Memory::Absolute),
+        (0, _, Some(0x25)) if rex & 2 == 0 => return cursor.signed(4).map(Memory::Absolute),
         (0, _, Some(sib)) if sib & 7 == 5 => 4,
         _ => [0, 1, 4][usize::from(mode)],
     };
     let displacement = if size == 0 { 0 } else { cursor.signed(size)? };
-    let is_stack = sib == Some(0x24) && rex & 3 == 0;
-    Some(Memory::Based { displacement, is_wide: size == 4, is_stack })
+    let base = sib.map_or(base, |sib| sib & 7);
+    let base = (mode != 0 || base != 5).then_some(base | (rex & 1) << 3);
+    let index = sib.map(|sib| (sib >> 3 & 7 | (rex & 2) << 2, 1 << (sib >> 6)));
+    let index = index.filter(|&(index, _)| index != RSP);
+    Some(Memory::Based { base, index, displacement, is_wide: size == 4 })
 }
 
 fn one_byte_form(opcode: u8, extension: u8, prefixes: &Prefixes) -> Option<Form> {
@@ -143,14 +145,20 @@ fn two_byte_form(opcode: u8, prefixes: &Prefixes) -> Option<Form> {
 }
 
 /// An instruction with a VEX, EVEX or XOP prefix, whose first byte is `escape`.
-fn vector(escape: u8, cursor: &mut Cursor) -> Option<(Map, u8, Form)> {
+fn vector(escape: u8, cursor: &mut Cursor, prefixes: &mut Prefixes) -> Option<(Map, u8, Form)> {
     let payload = cursor.byte()?;
     let (map, rest) = match escape {
         0xc5 => (1, 0),
         0x62 => (payload & 7, 2),
         _ => (payload & 0x1f, 1),
     };
-    cursor.at += rest;
+    // The prefix holds the bits of REX and a third register, all inverted, and a legacy prefix.
+    let details = if rest == 0 { payload } else { cursor.byte()? };
+    prefixes.rex = 0x40 | !payload >> 5 & if rest == 0 { 4 } else { 7 };
+    prefixes.third = !details >> 3 & 15;
+    (prefixes.repeat, prefixes.repeat_not_equal) = (details & 3 == 2, details & 3 == 3);
+    prefixes.vector_length =
+        if rest == 2 { (cursor.byte()? >> 5 & 3).min(2) } else { details >> 2 & 1 };
     let opcode = cursor.byte()?;
     let form = match (map, opcode) {
         // VZEROUPPER and VZEROALL
@@ -160,5 +168,5 @@ fn vector(escape: u8, cursor: &mut Cursor) -> Option<(Map, u8, Form)> {
         (10, _) => (true, 4),
         _ => return None,
     };
-    Some((Map::Extended, opcode, form))
+    Some((Map::Extended(map), opcode, form))
 }

@@ -2,7 +2,9 @@
 
 use crate::{Flow, StackChange};
 
-const RSP: u8 = 4;
+pub(super) const RSP: u8 = 4;
+/// The bit of a REX prefix that makes an operand 64 bits wide.
+pub(super) const REX_W: u8 = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Instruction {
@@ -22,7 +24,12 @@ pub(super) struct Prefixes {
     pub narrow_operand: bool,
     pub narrow_address: bool,
     pub rex: u8,
+    pub repeat: bool,
     pub repeat_not_equal: bool,
+    /// The register that a VEX prefix names.
+    pub third: u8,
+    /// 0 to 2, for vectors of 16 to 64 bytes.
+    pub vector_length: u8,
     /// FS or GS, which makes the memory operand an offset in thread storage.
     pub thread_segment: bool,
 }
@@ -32,20 +39,21 @@ pub(super) enum Map {
     OneByte,
     /// After 0F.
     TwoByte,
-    /// After 0F 38, 0F 3A, or a VEX, EVEX or XOP prefix.
-    Extended,
+    /// After 0F 38, 0F 3A, or a VEX, EVEX or XOP prefix. It has the number that VEX gives it.
+    Extended(u8),
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Memory {
     RipRelative(i64),
     Absolute(i64),
-    /// Counted from registers; with `is_stack`, from RSP alone. A wide displacement has 32 bits,
-    /// and so can be an address.
+    /// Counted from registers. A wide displacement has 32 bits, and so can be an address.
     Based {
+        base: Option<u8>,
+        /// With its factor.
+        index: Option<(u8, u8)>,
         displacement: i64,
         is_wide: bool,
-        is_stack: bool,
     },
 }
 
@@ -54,11 +62,30 @@ use size_check_base::Address;
 
 impl Instruction {
     /// The opcode, with the middle field of ModRM, which some opcodes use to pick an operation.
-    fn operation(&self) -> (Map, u8, u8) {
+    pub fn operation(&self) -> (Map, u8, u8) {
         (self.map, self.opcode, self.modrm >> 3 & 7)
     }
 
-    fn constant(&self) -> i64 {
+    /// The register in the middle field of ModRM.
+    pub fn reg(&self) -> u8 {
+        self.modrm >> 3 & 7 | (self.prefixes.rex & 4) << 1
+    }
+
+    /// The register in the last field of ModRM, if that is no memory.
+    pub fn rm(&self) -> u8 {
+        self.modrm & 7 | (self.prefixes.rex & 1) << 3
+    }
+
+    /// The register in the lowest bits of the opcode.
+    pub fn in_opcode(&self) -> u8 {
+        self.opcode & 7 | (self.prefixes.rex & 1) << 3
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.prefixes.rex & REX_W != 0
+    }
+
+    pub fn constant(&self) -> i64 {
         self.immediate.map_or(0, |(value, _)| value)
     }
 
@@ -88,13 +115,11 @@ impl Instruction {
     pub fn stack_change(&self) -> StackChange {
         use StackChange::{By, Unknown};
         let slot = if self.prefixes.narrow_operand { 2 } else { 8 };
-        // REX extends each of ModRM's two register fields, and a register in the opcode.
-        let is_rsp = |field: u8, rex_bit: u8| field & 7 == RSP && self.prefixes.rex & rex_bit == 0;
-        let reg_is_rsp = is_rsp(self.modrm >> 3, 4);
-        let rm_is_rsp = self.modrm >= 0xc0 && is_rsp(self.modrm, 1);
+        let reg_is_rsp = self.reg() == RSP;
+        let rm_is_rsp = self.modrm >= 0xc0 && self.rm() == RSP;
         match self.operation() {
             // POP, XCHG and MOV, with the register in the opcode.
-            (OneByte, 0x5c | 0x94 | 0xbc, _) if is_rsp(self.opcode, 1) => Unknown,
+            (OneByte, 0x5c | 0x94 | 0xbc, _) if self.in_opcode() == RSP => Unknown,
             // PUSH, POP, CALL and RET
             (OneByte, 0x50..=0x57 | 0x68 | 0x6a | 0x9c, _) | (OneByte, 0xff, 6) => By(-slot),
             (OneByte, 0x58..=0x5f | 0x8f | 0x9d, _) => By(slot),
@@ -108,7 +133,9 @@ impl Instruction {
             (OneByte, 0x81 | 0x83, 0) if rm_is_rsp => By(self.constant()),
             (OneByte, 0x81 | 0x83, 5) if rm_is_rsp => By(-self.constant()),
             (OneByte, 0x8d, _) if reg_is_rsp => match self.memory {
-                Some(Memory::Based { displacement, is_stack: true, .. }) => By(displacement),
+                Some(Memory::Based { base: Some(RSP), index: None, displacement, .. }) => {
+                    By(displacement)
+                }
                 _ => Unknown,
             },
             // Other arithmetic and moves: those whose result goes to r/m, then to the register.

@@ -3,6 +3,7 @@
 mod decode;
 mod instruction;
 mod references;
+mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -10,7 +11,7 @@ use object::{Endianness, elf};
 use size_check_base::{AddressRange, Size};
 
 use super::{Architecture, Boot, Instruction, Offsets, Processor, Run, Undecoded, WordAt};
-use crate::{Code, Flow, Reference, Section, StackChange, Usage};
+use crate::{CallingConvention, Code, Flow, Reference, Section, StackChange, Steps, Usage};
 
 pub(super) fn describe(_: &[Section], _: Endianness) -> Architecture {
     Architecture {
@@ -41,6 +42,21 @@ impl Processor for X86_64 {
             }
         });
         decoded.collect()
+    }
+
+    fn survey(&self, (start, bytes): Run, found: &mut dyn FnMut(Flow, StackChange)) {
+        for (offset, parts) in decode::run(bytes) {
+            let Some(parts) = parts else { continue };
+            found(parts.flow(start.value().wrapping_add(offset as u64)), parts.stack_change());
+        }
+    }
+
+    fn add_steps(&self, (start, bytes): Run, steps: &mut Steps) {
+        steps::add(start.value(), bytes, steps);
+    }
+
+    fn convention(&self) -> &'static CallingConvention {
+        &steps::CONVENTION
     }
 
     fn references(&self, runs: &[Run], _: WordAt) -> Code {

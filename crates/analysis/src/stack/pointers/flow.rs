@@ -1,0 +1,394 @@
+//! Follows the addresses of functions from where they are taken to the places that hold them.
+//!
+//! Stores are first sorted by the place that they write. A place is only filled once something reads
+//! it, so most values that are no function pointers are never looked at.
+
+use std::ops::Range;
+
+use size_check_base::{Address, FastMap, FastSet};
+use size_check_elf::Pointee;
+
+use super::super::code::{Code, FunctionId, numbers};
+use super::super::library::FUNCTION_ARRAYS;
+use super::super::values::{Origin, Term, Value};
+use super::super::walk::{Body, Call, Callee, may_point_to_code};
+use super::places::{Doubt, HubId, Hubs, Node, Place, Tables};
+use super::typing::{Cell, Typist};
+
+pub(super) struct Flow<'t, 'd, 'a> {
+    pub code: &'t Code<'t>,
+    pub bodies: &'t [Body],
+    pub typist: Typist<'t, 'd, 'a>,
+    pub hubs: Hubs,
+    /// Whether each function's address is taken.
+    pub is_taken: Vec<bool>,
+    callers: FastMap<FunctionId, Vec<(FunctionId, &'t Call)>>,
+    stored: FastMap<Place, Vec<(FunctionId, Value)>>,
+    arrays: Vec<Range<u64>>,
+    /// Whether each constant table holds nothing but functions.
+    tables: FastMap<(u64, u64), bool>,
+}
+
+impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
+    pub fn new(typist: Typist<'t, 'd, 'a>, is_taken: Vec<bool>) -> Self {
+        let (code, bodies) = (typist.code, typist.bodies);
+        let mut callers: FastMap<_, Vec<_>> = FastMap::default();
+        for (id, body) in bodies.iter().enumerate() {
+            for call in &body.calls {
+                if let Callee::Direct(address) = call.callee
+                    && let Some(callee) = code.starting_at(address)
+                {
+                    callers.entry(callee).or_default().push((id, call));
+                }
+            }
+        }
+        let label = |name| Some(code.elf.label(name)?.address.value());
+        let labelled =
+            FUNCTION_ARRAYS.iter().filter_map(|&[start, end]| Some(label(start)?..label(end)?));
+        let sections = code.sections.iter().filter(|(section, _)| section.kind.is_function_array());
+        let arrays = labelled.chain(sections.map(|(section, _)| numbers(section.run))).collect();
+        let (hubs, stored, tables) = Default::default();
+        Self { code, bodies, typist, hubs, is_taken, callers, stored, arrays, tables }
+    }
+
+    fn function_in(&self, value: Value) -> Option<FunctionId> {
+        self.code.pointed_to(may_point_to_code(self.code, value)?)
+    }
+
+    /// The place of a cell that may hold a function.
+    pub fn place_of(&mut self, cell: Cell) -> Option<Place> {
+        let Cell::Typed(place, pointee) = cell else { return None };
+        let Pointee::Function(signature) = pointee else {
+            return place.filter(|_| pointee == Pointee::Anything);
+        };
+        let own = place.unwrap_or(Place::Unnamed(signature.map(|it| it.exact)));
+        let is_new = self.hubs.find(own).is_none();
+        let hub = self.hubs.of(own);
+        self.hubs.all[hub].signature = signature;
+        if is_new && place.is_none() {
+            self.hubs.put(Place::Loose, Node::Hub(hub));
+        }
+        Some(own)
+    }
+
+    /// Notes all that a function stores and passes on.
+    pub fn add_function(&mut self, id: FunctionId) {
+        let body = &self.bodies[id];
+        for store in &body.stores {
+            let is_private = |typist: &mut Typist| {
+                store.address.in_frame().is_some_and(|at| typist.is_private(id, at))
+            };
+            if !self.may_be_function(body, store.value) || is_private(&mut self.typist) {
+                continue;
+            }
+            let cells = self.typist.cells(id, store.address);
+            let mut places: Vec<_> = cells.iter().filter_map(|&cell| self.place_of(cell)).collect();
+            let is_constant = self.function_in(store.value).is_some();
+            if places.is_empty() && (cells.is_empty() || is_constant) {
+                places.push(Place::Loose);
+            }
+            for place in places {
+                if is_constant {
+                    self.hubs.of(place);
+                }
+                self.stored.entry(place).or_default().push((id, store.value));
+            }
+        }
+
+        let loose = self.stored.entry(Place::Loose).or_default();
+        for call in &body.calls {
+            if let Callee::Through(target) = call.callee {
+                let words = self.typist.signature(id, target).and_then(|it| it.words);
+                let arguments = call.arguments.iter().take(words.unwrap_or(usize::MAX));
+                loose.extend(arguments.filter(|&&it| it != target).map(|&it| (id, it)));
+            }
+        }
+        // What a function returns to a caller that is not known.
+        if self.is_taken[id] {
+            loose.extend(body.results.iter().map(|&it| (id, it)));
+        }
+    }
+
+    /// The functions whose address a function stores, passes or returns.
+    pub fn passed_on(&self, body: &'t Body) -> impl Iterator<Item = FunctionId> {
+        let arguments = body.calls.iter().flat_map(move |call| {
+            // A long call leaves the callee's address in a register.
+            let is_other = move |it: &&Value| {
+                it.as_constant()
+                    .is_none_or(|it| call.callee != Callee::Direct(self.code.code_address(it)))
+            };
+            call.arguments.iter().filter(is_other)
+        });
+        let stored = body.stores.iter().map(|store| &store.value);
+        let values = arguments.chain(stored).chain(&body.results).chain(body.terms.merged());
+        let values = (!body.addresses.is_empty()).then_some(values).into_iter().flatten();
+        values.filter_map(|&value| self.function_in(value))
+    }
+
+    /// Those whose address it builds, and is not seen to do anything with.
+    pub fn unused_addresses(&self, body: &'t Body) -> Vec<FunctionId> {
+        let mut unused: Vec<_> =
+            body.addresses.iter().filter_map(|&it| self.code.pointed_to(it)).collect();
+        if !unused.is_empty() {
+            let called = body.calls.iter().filter_map(|call| match call.callee {
+                Callee::Direct(address) => self.code.starting_at(address),
+                Callee::Through(_) => None,
+            });
+            let used: FastSet<_> = self.passed_on(body).chain(called).collect();
+            unused.retain(|id| !used.contains(id));
+        }
+        unused
+    }
+
+    fn may_be_function(&self, body: &Body, value: Value) -> bool {
+        match value.as_constant() {
+            Some(_) => self.function_in(value).is_some() || self.is_foreign(value),
+            None => value.in_frame().is_none() && body.terms.step_of(value).is_none(),
+        }
+    }
+
+    /// Such as an entry of a boot ROM. Small and negative numbers stand for "none".
+    fn is_foreign(&self, value: Value) -> bool {
+        value.as_constant().is_some_and(|pointer| {
+            let address = Address::new(self.code.code_address(pointer));
+            self.code.elf.architecture.function_pointer(address).value() == pointer
+                && pointer > 0xff
+                && self.code.elf.truncate(!pointer) > 0xff
+                && self.code.section_at(pointer).is_none()
+        })
+    }
+
+    /// Fills the places that have been asked for, and those that they take their contents from.
+    pub fn fill(&mut self) {
+        while let Some(hub) = self.hubs.unfilled.pop() {
+            let Some(place) = self.hubs.all[hub].place else { continue };
+            for (function, value) in self.stored.remove(&place).unwrap_or_default() {
+                self.add_value(hub, function, value);
+            }
+            match place {
+                Place::Field(_) | Place::Variable(_) => self.hubs.doubt(hub, Doubt::Escaped),
+                Place::Unnamed(_) => self.hubs.doubt(hub, Doubt::Taken),
+                Place::Parameter(function, index) => self.fill_parameter(hub, function, index),
+                Place::Result(function) => self.fill_result(hub, function),
+                _ => {}
+            }
+        }
+    }
+
+    fn fill_parameter(&mut self, hub: HubId, function: FunctionId, index: usize) {
+        if self.is_taken[function] {
+            self.hubs.doubt(hub, Doubt::Escaped);
+        }
+        let Some(callers) = self.callers.get(&function).cloned() else {
+            // Such as a handler, or a function that a loader calls.
+            return self
+                .hubs
+                .doubt(hub, if self.is_taken[function] { Doubt::Escaped } else { Doubt::Taken });
+        };
+        let is_on_stack = index >= self.code.convention.arguments.len();
+        for (caller, call) in callers {
+            match call.arguments.get(index).copied().unwrap_or(Value::LOST) {
+                Value::LOST if is_on_stack && call.is_tail => {
+                    self.include(hub, Place::Parameter(caller, index));
+                }
+                value => self.add_value(hub, caller, value),
+            }
+        }
+    }
+
+    fn fill_result(&mut self, hub: HubId, function: FunctionId) {
+        let body = &self.bodies[function];
+        body.results.iter().for_each(|&value| self.add_value(hub, function, value));
+        for call in body.calls.iter().filter(|call| call.is_tail) {
+            if let Callee::Direct(address) = call.callee {
+                self.add_result(hub, Some(address));
+            }
+        }
+    }
+
+    fn add_result(&mut self, hub: HubId, callee: Option<u64>) {
+        match callee.and_then(|address| self.code.starting_at(address)) {
+            Some(callee) => _ = self.include(hub, Place::Result(callee)),
+            None => self.hubs.doubt(hub, Doubt::Taken),
+        }
+    }
+
+    fn include(&mut self, hub: HubId, place: Place) -> HubId {
+        let inner = self.hubs.of(place);
+        self.hubs.all[hub].holds.push(Node::Hub(inner));
+        inner
+    }
+
+    /// Lets `hub` hold all that `value` may be. It returns the offsets of the loads that have no type.
+    pub fn add_callee(
+        &mut self,
+        hub: HubId,
+        function: FunctionId,
+        value: Value,
+    ) -> Vec<Option<u64>> {
+        let body = &self.bodies[function];
+        let (place, mut untyped) = (self.hubs.all[hub].place, Vec::new());
+        let Some(origins) = body.terms.origins(value, |_| false) else { return vec![None] };
+        for Origin { value, stride } in origins {
+            if value.as_constant().is_some() && stride == 0 {
+                let (callee, is_foreign) = (self.function_in(value), self.is_foreign(value));
+                let hub = &mut self.hubs.all[hub];
+                hub.holds.extend(callee.map(Node::Function));
+                hub.is_foreign |= is_foreign && (place.is_none() || hub.signature.is_some());
+                continue;
+            }
+            let is_plain = stride == 0 && value.offset.abs() <= 1;
+            if place.is_some()
+                && (!is_plain
+                    || !self.may_be_function(body, value)
+                    || self.typist.is_data(function, value))
+            {
+                continue;
+            }
+            match *body.terms.get(value.term) {
+                _ if !is_plain => untyped.push(None),
+                Term::Parameter(index) => {
+                    // A register beyond the arguments is pushed only to align the stack.
+                    let start = self.code.functions[function].range.start;
+                    let words = || self.typist.types.signature_at(start)?.words;
+                    if place == Some(Place::Loose) && { words }()
+                        .is_some_and(|words| index >= words)
+                    {
+                        continue;
+                    }
+                    let inner = self.include(hub, Place::Parameter(function, index));
+                    let signature = self.typist.signature(function, value);
+                    self.hubs.all[inner].signature = self.hubs.all[inner].signature.or(signature);
+                }
+                Term::Result(callee) => self.add_result(hub, callee),
+                Term::Load { address, .. } => untyped.extend(self.add_load(hub, function, address)),
+                Term::Stale { at, .. } if self.typist.is_private(function, at) => {}
+                Term::Stale { at, .. } => {
+                    if self.add_load(hub, function, Value::frame(at)).is_some() {
+                        self.hubs.doubt(hub, Doubt::Taken);
+                    }
+                }
+                _ => untyped.push(None),
+            }
+        }
+        untyped
+    }
+
+    fn add_value(&mut self, hub: HubId, function: FunctionId, value: Value) {
+        if !self.add_callee(hub, function, value).is_empty() {
+            self.hubs.doubt(hub, Doubt::Anything);
+        }
+    }
+
+    /// Some if the load has no type, with its offset from a pointer if that is fixed.
+    fn add_load(
+        &mut self,
+        hub: HubId,
+        function: FunctionId,
+        address: Value,
+    ) -> Option<Option<u64>> {
+        let origins = self.bodies[function].terms.origins(address, |_| false).unwrap_or_default();
+        let tables: Option<Vec<_>> = origins.iter().map(|&origin| self.table(origin)).collect();
+        if let Some(tables) = tables.filter(|tables| !tables.is_empty()) {
+            for table in tables.into_iter().flatten() {
+                self.include(hub, table);
+            }
+            return None;
+        }
+        let is_outside = |it: &Origin| {
+            it.value
+                .as_constant()
+                .is_some_and(|at| self.code.section_at(at).is_none() || self.code.is_imported(at))
+        };
+        if !origins.is_empty() && origins.iter().all(is_outside) {
+            let hub = &mut self.hubs.all[hub];
+            hub.is_foreign |= hub.place.is_none() || hub.signature.is_some();
+            return None;
+        }
+
+        let cells = self.typist.cells(function, address);
+        for &cell in &cells {
+            match (cell, self.place_of(cell)) {
+                (Cell::Typed(_, pointee), Some(place)) => {
+                    let inner = self.include(hub, place);
+                    if pointee == Pointee::Anything {
+                        self.hubs.all[inner].is_opaque = true;
+                        self.hubs.doubt(inner, Doubt::Taken);
+                    }
+                }
+                (Cell::Typed(..), None) => self.hubs.doubt(hub, Doubt::Anything),
+                (Cell::ClassSlot(class, offset), _) => {
+                    let lineage = self.typist.types.lineage(class);
+                    let own = lineage.names.iter().map(|&name| Tables::Of(name));
+                    let below = lineage.names.first().map(|&name| Tables::Below(name));
+                    let rest = if lineage.is_whole { Tables::Unknown } else { Tables::All };
+                    for tables in own.chain(below).chain([rest]) {
+                        self.include(hub, Place::Slot(tables, offset));
+                    }
+                }
+                (Cell::TraitSlot(name, offset), _) => {
+                    self.include(hub, Place::Slot(Tables::Below(name), offset));
+                    self.include(hub, Place::Slot(Tables::Unknown, offset));
+                }
+            }
+        }
+        let is_fixed = !origins.is_empty()
+            && origins.iter().all(|it| it.stride == 0 && it.value.offset == address.offset);
+        let is_slot = |cell: &Cell| !matches!(cell, Cell::Typed(..));
+        // A pointer to a virtual member function holds the offset of its slot.
+        let is_untyped = cells.is_empty()
+            || (cells.iter().any(is_slot) && origins.iter().any(|it| it.stride != 0));
+        is_untyped.then(|| u64::try_from(address.offset).ok().filter(|_| is_fixed))
+    }
+
+    /// The constant table of functions that a load reads. The inner None is an empty one.
+    fn table(&mut self, Origin { value, stride }: Origin) -> Option<Option<Place>> {
+        let (code, first) = (self.code, value.as_constant()?);
+        let word = u64::from(code.word);
+        let holding = self.arrays.iter().filter(|array| array.contains(&first));
+        let array = holding.max_by_key(|array| array.end - array.start).cloned();
+        let is_empty =
+            || self.arrays.iter().any(|it| it.is_empty() && it.start.abs_diff(first) <= word);
+        let (range, stride) = match (array, code.object_at(first)) {
+            (Some(array), _) => (array, word),
+            // The loop over an empty array reads nothing, whatever lies there.
+            _ if stride == word
+                && is_empty()
+                && code
+                    .object_at(first)
+                    .is_none_or(|it| it.size.0 <= word || !self.holds_function(first)) =>
+            {
+                return Some(None);
+            }
+            _ if stride == 0 => (first..first.saturating_add(1), word),
+            // A label shows that a loop may go on through the objects that follow.
+            (_, Some(object)) if code.labels_at(object.address.value()).is_empty() => {
+                let range = numbers(object.range());
+                let is_first = first - range.start < stride && stride < object.size.0;
+                is_first.then_some((first..range.end, stride))?
+            }
+            _ => return None,
+        };
+        let place = Place::Table(range.start, stride);
+        if let Some(&is_table) = self.tables.get(&(range.start, stride)) {
+            return is_table.then_some(Some(place));
+        }
+        let entries = range.clone().step_by(stride as usize).map(|address| {
+            match code.read(address, code.word, false)? {
+                (0, true) => Some(None),
+                (pointer, true) => code.pointed_to(pointer).map(Some),
+                _ => None,
+            }
+        });
+        let functions: Option<Vec<_>> = entries.collect();
+        self.tables.insert((range.start, stride), functions.is_some());
+        functions?.into_iter().flatten().for_each(|id| self.hubs.put(place, Node::Function(id)));
+        Some(Some(place))
+    }
+
+    fn holds_function(&self, address: u64) -> bool {
+        self.code
+            .initial_word(address)
+            .is_some_and(|pointer| self.code.pointed_to(pointer).is_some())
+    }
+}

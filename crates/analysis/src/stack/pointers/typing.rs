@@ -1,0 +1,223 @@
+//! Which field, variable or table an address leads to, by the types that DWARF gives to its parts.
+
+use std::rc::Rc;
+
+use size_check_base::FastMap;
+use size_check_elf::{Local, Pointee, PointerTypes, Signature, TypeRef, Word};
+
+use super::super::code::{Code, FunctionId};
+use super::super::values::{Origin, Term, TermId, Value};
+use super::super::walk::Body;
+use super::places::Place;
+
+/// The most pointers that are followed to find a type.
+const LONGEST_CHAIN: u32 = 8;
+/// The most variables of a frame that are tried for one offset.
+const MOST_VARIABLES: usize = 24;
+
+/// A word of memory that an address may lead to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cell {
+    /// Its place is not known if it is reached by a plain pointer to it.
+    Typed(Option<Place>, Pointee),
+    /// Of the virtual table of a class.
+    ClassSlot(TypeRef, u64),
+    TraitSlot(u64, u64),
+}
+
+/// What a term points to, and the offset in that.
+type Pointees = Rc<[(Pointee, i64)]>;
+
+pub(super) struct Typist<'t, 'd, 'a> {
+    pub types: &'t mut PointerTypes<'d, 'a>,
+    pub code: &'t Code<'t>,
+    pub bodies: &'t [Body],
+    pub known: FastMap<(FunctionId, TermId), Pointees>,
+}
+
+impl Typist<'_, '_, '_> {
+    /// Empty if the address has no type. There are several for a union, or if the address has several.
+    pub fn cells(&mut self, function: FunctionId, address: Value) -> Vec<Cell> {
+        let mut cells = self.cells_within(function, address, LONGEST_CHAIN);
+        let holds_function = |cell: &Cell| !matches!(cell, Cell::Typed(_, it) if !matches!(it, Pointee::Function(_)));
+        if cells.iter().any(holds_function) {
+            cells.retain(holds_function);
+        }
+        // A pointer to the first member has the value of a pointer to the struct.
+        if cells.iter().any(|cell| matches!(cell, Cell::Typed(Some(_), _))) {
+            cells.retain(|cell| !matches!(cell, Cell::Typed(None, _)));
+        }
+        cells
+    }
+
+    fn cells_within(&mut self, function: FunctionId, address: Value, depth: u32) -> Vec<Cell> {
+        let body = &self.bodies[function];
+        let is_fixed = |it: &Origin| it.value.term <= Value::FRAME;
+        let fixed = body.terms.origins(address, |_| false).filter(|all| all.iter().all(is_fixed));
+        let hinted = || body.terms.origins(address, |term| !body.hints_of(term).is_empty());
+        let is_whole = fixed.is_some();
+        let mut cells = Vec::new();
+        for Origin { value, .. } in fixed.or_else(hinted).unwrap_or_default() {
+            let known = cells.len();
+            if let Some(at) = value.as_constant() {
+                self.add_static(at, is_whole, &mut cells);
+            } else if let Some(offset) = value.in_frame() {
+                self.add_framed(function, offset, &mut cells);
+            }
+            for &(pointee, start) in self.pointees(function, value.term, depth).iter() {
+                let Ok(offset) = u64::try_from(start.saturating_add(value.offset)) else {
+                    continue;
+                };
+                match pointee {
+                    Pointee::Data(kind) => {
+                        cells.extend(self.types.words_at(kind, offset).iter().map(field))
+                    }
+                    Pointee::VirtualTable(class) => cells.push(Cell::ClassSlot(class, offset)),
+                    Pointee::TraitTable(name) => cells.push(Cell::TraitSlot(name, offset)),
+                    Pointee::Function(_) | Pointee::Anything => {}
+                }
+            }
+            // All origins of a pointer have one type, but each variable is a place of its own.
+            if cells.len() == known
+                && cells.iter().any(|it| matches!(it, Cell::Typed(Some(Place::Variable(_)), _)))
+            {
+                return Vec::new();
+            }
+        }
+        let mut distinct = Vec::new();
+        for cell in cells.into_iter().take(4 * MOST_VARIABLES) {
+            distinct.extend((!distinct.contains(&cell)).then_some(cell));
+        }
+        distinct
+    }
+
+    /// `is_sure` unless the address may also be one that is not known.
+    pub fn add_static(&mut self, address: u64, is_sure: bool, cells: &mut Vec<Cell>) {
+        if let Some((variable, start)) = self.types.variable_at(address) {
+            let words = self.types.words_at(variable, address - start);
+            let own = is_sure.then_some(Place::Variable(start));
+            cells.extend(
+                words
+                    .iter()
+                    .map(|it| Cell::Typed(it.field.map(Place::Field).or(own), it.points_to)),
+            );
+        }
+    }
+
+    fn add_framed(&mut self, function: FunctionId, offset: i64, cells: &mut Vec<Cell>) {
+        for (start, local) in self.variables_around(function, offset) {
+            cells.extend(
+                self.types.words_at(local.variable, offset.abs_diff(start)).iter().map(field),
+            );
+        }
+    }
+
+    /// The variables that hold this offset of the frame, with their starts.
+    fn variables_around(&mut self, function: FunctionId, offset: i64) -> Vec<(i64, Local)> {
+        let variables = &self.bodies[function].frame_variables;
+        let below = &variables[..variables.partition_point(|&(start, _)| start <= offset)];
+        let near = below.iter().rev().take(MOST_VARIABLES).filter(|&&(start, local)| {
+            let inside = offset.saturating_sub(start);
+            local.piece.is_none_or(|(first, last)| (first..=last).contains(&inside))
+                && self.types.size_of(local.variable).is_some_and(|size| (inside as u64) < size)
+        });
+        near.copied().collect()
+    }
+
+    /// Whether no pointer can lead to this word of the frame.
+    pub fn is_private(&mut self, function: FunctionId, offset: i64) -> bool {
+        let exposed = &self.bodies[function].exposed;
+        let Some(&nearest) = exposed[..exposed.partition_point(|&it| it <= offset)].last() else {
+            return true;
+        };
+        let variables = self.variables_around(function, offset);
+        let word = u64::from(self.code.word);
+        let is_apart = |&(start, local): &(i64, Local)| {
+            nearest < start && self.types.size_of(local.variable) == Some(word)
+        };
+        !variables.is_empty() && variables.iter().all(is_apart)
+    }
+
+    fn pointees(&mut self, function: FunctionId, term: TermId, depth: u32) -> Pointees {
+        if term <= Value::LOST.term || depth == 0 {
+            return Pointees::default();
+        } else if let Some(known) = self.known.get(&(function, term)) {
+            return known.clone();
+        }
+        // A walk along a list comes back to its own pointer, which adds nothing.
+        self.known.insert((function, term), Pointees::default());
+        let body = &self.bodies[function];
+        let mut pointees = Vec::new();
+        let mut add = |pointee: Pointee, offset: i64| {
+            if pointee != Pointee::Anything
+                && pointees.len() < MOST_VARIABLES
+                && !pointees.contains(&(pointee, offset))
+            {
+                pointees.push((pointee, offset));
+            }
+        };
+        for &(value, local) in body.hints_of(term).iter().take(4 * MOST_VARIABLES) {
+            if local.is_address {
+                add(Pointee::Data(local.variable), local.offset.wrapping_sub(value.offset));
+            } else {
+                let words = self.types.words_at(local.variable, local.offset as u64);
+                words.iter().for_each(|word| add(word.points_to, value.offset.wrapping_neg()));
+            }
+        }
+        let cells = match *body.terms.get(term) {
+            Term::Load { address, bytes, .. } if bytes == self.code.word => {
+                self.cells_within(function, address, depth - 1)
+            }
+            Term::Stale { at, .. } => self.cells_within(function, Value::frame(at), depth - 1),
+            Term::Result(Some(callee)) => match self.types.result_of(callee) {
+                Some(result) => self.types.words_at(result, 0).iter().map(field).collect(),
+                None => Vec::new(),
+            },
+            _ => Vec::new(),
+        };
+        for cell in cells {
+            if let Cell::Typed(_, pointee) = cell {
+                add(pointee, 0);
+            }
+        }
+        let pointees = Pointees::from(pointees);
+        self.known.insert((function, term), pointees.clone());
+        pointees
+    }
+
+    /// The signature that the value is declared with, if it has just one.
+    pub fn signature(&mut self, function: FunctionId, value: Value) -> Option<Signature> {
+        let pointees = self.pointees(function, value.term, LONGEST_CHAIN);
+        let mut signatures = pointees.iter().filter_map(|(pointee, _)| match pointee {
+            Pointee::Function(signature) => Some(*signature),
+            _ => None,
+        });
+        let first = signatures.next()??;
+        signatures.all(|other| other == Some(first)).then_some(first)
+    }
+
+    /// Whether the value is declared to point to a struct, and nowhere to a function.
+    pub fn is_data(&mut self, function: FunctionId, value: Value) -> bool {
+        let pointees = self.pointees(function, value.term, LONGEST_CHAIN);
+        !pointees.is_empty() && !pointees.iter().any(|(it, _)| matches!(it, Pointee::Function(_)))
+    }
+}
+
+/// Code that is not optimised keeps its variables in the frame, so a store there shows a value's type.
+pub(super) fn add_hints_of_stores(body: &mut Body) {
+    for store in body.stores.iter().filter(|store| store.value.term > Value::LOST.term) {
+        let Some(offset) = store.address.in_frame() else { continue };
+        let onward =
+            &body.frame_variables[body.frame_variables.partition_point(|it| it.0 < offset)..];
+        let here = onward.iter().take_while(|&&(start, _)| start == offset).take(MOST_VARIABLES);
+        let whole = here.filter(|(_, local)| local.piece.is_none_or(|(first, _)| first == 0));
+        body.hints.extend(
+            whole.map(|&(_, local)| (store.value, Local { is_address: false, offset: 0, ..local })),
+        );
+    }
+    body.hints.sort_by_key(|(value, _)| value.term);
+}
+
+fn field(word: &Word) -> Cell {
+    Cell::Typed(word.field.map(Place::Field), word.points_to)
+}

@@ -1,0 +1,175 @@
+//! Every function's frame and calls, before any annotation.
+
+use std::cell::OnceCell;
+
+use size_check_base::{Address, FastMap, FastSet, Size};
+use size_check_elf::{PointerTypes, Processor};
+
+use super::code::{Code, FunctionId};
+use super::components::components;
+use super::library::PERSONALITIES;
+use super::pointers::{self, Pointers, Words};
+use super::survey::Survey;
+use super::usage::{Frame, Function};
+use super::vectors::Vectors;
+use super::walk::{Body, Budget, Callee, Context, Summary, Walker};
+use crate::layout::Layout;
+
+pub struct Program<'a> {
+    pub(super) code: Code<'a>,
+    pub(super) vectors: Vectors,
+    pub(super) bodies: Vec<Body>,
+    pub(super) pointers: Pointers,
+    /// Every function, by each of its names up to a compiler's suffix.
+    names: OnceCell<FastMap<&'a [u8], Vec<FunctionId>>>,
+}
+
+/// Walks the functions, and those that turn up meanwhile.
+struct Walks<'w, 'd, 'a> {
+    walker: Walker,
+    types: &'w mut PointerTypes<'d, 'a>,
+    budget: Budget,
+    has_landing_pads: bool,
+    bodies: Vec<Option<Body>>,
+    summaries: Vec<Option<Summary>>,
+}
+
+impl<'a> Program<'a> {
+    pub(crate) fn new(layout: &Layout<'a>, processor: &'static dyn Processor) -> Self {
+        let mut code = Code::new(layout, processor);
+        let vectors = Vectors::read(layout, &mut code);
+        layout.elf.with_pointer_types(|types| {
+            let mut walks = Walks {
+                walker: Walker::default(),
+                types,
+                budget: Budget::for_bytes(code.size()),
+                has_landing_pads: has_landing_pads(&code),
+                bodies: Vec::new(),
+                summaries: Vec::new(),
+            };
+            walks.walk_new(&mut code);
+            let literals: FastSet<_> =
+                walks.bodies.iter().flatten().flat_map(|body| &body.literals).copied().collect();
+            let words: Words =
+                pointers::find_words(&mut code, walks.types, &vectors.range, &literals);
+            walks.walk_new(&mut code);
+
+            let mut bodies: Vec<_> = walks.bodies.into_iter().flatten().collect();
+            let pointers = pointers::resolve(&code, &mut bodies, &words, walks.types);
+            Self { code, vectors, bodies, pointers, names: OnceCell::new() }
+        })
+    }
+
+    /// The frame of every function.
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        (0..self.bodies.len()).map(|id| Frame {
+            function: self.code.function(id),
+            size: Size(self.bodies[id].frame),
+            is_dynamic: self.bodies[id].dynamic_at.is_some(),
+        })
+    }
+
+    /// What the processor pushes when it takes an exception.
+    pub fn exception_frame(&self) -> Size {
+        let architecture = &self.code.elf.architecture;
+        match architecture.has_fpu || self.bodies.iter().any(|body| body.uses_fpu) {
+            true => architecture.exceptions.frame_with_fpu,
+            false => architecture.exceptions.frame,
+        }
+    }
+
+    /// The functions with this linked name, and the copies that a compiler has made of them.
+    pub fn functions_named(&self, name: &str) -> Vec<Address> {
+        self.named(name).iter().map(|&id| self.address_of(id)).collect()
+    }
+
+    /// The function with exactly this linked name.
+    pub fn function_named(&self, name: &str) -> Option<Address> {
+        let has_name =
+            |&&id: &&FunctionId| self.code.aliases(id).iter().any(|it| it.is_named(name));
+        self.named(name).iter().find(has_name).map(|&id| self.address_of(id))
+    }
+
+    fn named(&self, name: &str) -> &[FunctionId] {
+        let stem = |name: &'a [u8]| name.split(|&byte| byte == b'.').next().unwrap_or_default();
+        let names = self.names.get_or_init(|| {
+            let mut names: FastMap<_, Vec<_>> = FastMap::default();
+            for id in 0..self.bodies.len() {
+                for alias in self.code.aliases(id) {
+                    let known = names.entry(stem(alias.name_bytes())).or_default();
+                    known.extend((known.last() != Some(&id)).then_some(id));
+                }
+            }
+            names
+        });
+        names.get(name.as_bytes()).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn address_of(&self, id: FunctionId) -> Address {
+        Address::new(self.code.functions[id].range.start)
+    }
+
+    /// The function that a pointer with this value leads to.
+    pub fn function_at(&self, pointer: u64) -> Option<Address> {
+        self.code.pointed_to(pointer).map(|id| self.address_of(id))
+    }
+
+    pub fn name_of(&self, function: Address) -> Option<Function> {
+        self.code.starting_at(function.value()).map(|id| self.code.function(id))
+    }
+
+    pub fn frame_of(&self, function: Address) -> Option<Size> {
+        self.code.starting_at(function.value()).map(|id| Size(self.bodies[id].frame))
+    }
+
+    /// Each direct call and tail call of `function`, as its caller and its address.
+    pub fn calls_to(&self, function: Address) -> Vec<(Address, Address)> {
+        let callee = Callee::Direct(function.value());
+        let calls = self.bodies.iter().enumerate().flat_map(|(id, body)| {
+            let own = body.calls.iter().filter(move |call| call.callee == callee);
+            own.map(move |call| (self.address_of(id), Address::new(call.site)))
+        });
+        calls.collect()
+    }
+}
+
+fn has_landing_pads(code: &Code) -> bool {
+    let is_personality = |symbol: size_check_elf::Symbol| {
+        PERSONALITIES.iter().any(|name| symbol.name_starts_with(name))
+    };
+    code.elf.symbols().any(is_personality)
+}
+
+impl Walks<'_, '_, '_> {
+    /// Callees go first, so that a caller knows which of them return and what they change.
+    fn walk_new(&mut self, code: &mut Code) {
+        while self.bodies.len() < code.functions.len() {
+            let (first, mut callees) = (self.bodies.len(), Vec::new());
+            while first + callees.len() < code.functions.len() {
+                let id = first + callees.len();
+                let targets = Survey::of(code, id).targets;
+                let known = targets.into_iter().filter_map(|target| code.starting_at(target));
+                callees.push(known.filter_map(|id| id.checked_sub(first)).collect::<Vec<_>>());
+            }
+            self.bodies.resize_with(code.functions.len(), || None);
+            self.summaries.resize(code.functions.len(), None);
+            let order =
+                components(callees.len(), 0..callees.len(), |id| callees[id].iter().copied());
+            for id in order.into_iter().flatten().map(|id| first + id) {
+                let has_landing_pads = self.has_landing_pads;
+                let context = Context { code, summaries: &self.summaries, has_landing_pads };
+                let locals = self.types.locals_at(code.functions[id].range.start);
+                let body = self.walker.walk(&context, id, &locals, &mut self.budget);
+                for call in &body.calls {
+                    if let Callee::Direct(address) = call.callee {
+                        code.find_or_add(address);
+                    }
+                }
+                for &pointer in &body.addresses {
+                    code.find_or_add_pointed_to(pointer);
+                }
+                (self.summaries[id], self.bodies[id]) = (Some(body.summary), Some(body));
+            }
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Whether any path can outgrow the stack, decided without following calls or reading DWARF.
+//!
+//! A known path enters no function twice. So it is no deeper than all frames together, less those
+//! that can only be its last.
+
+use size_check_base::Size;
+use size_check_elf::{Locals, Processor};
+
+use super::code::Code;
+use super::survey::Survey;
+use super::walk::{Budget, Context, Walker};
+use crate::layout::Layout;
+
+/// What a leaf on x86-64 may use below its stack pointer.
+const RED_ZONE: u64 = 128;
+
+pub(crate) fn may_overflow(layout: &Layout, processor: &'static dyn Processor) -> bool {
+    let rooms = layout.stack.iter().flat_map(|stack| [stack.known_room(), stack.reset_room()]);
+    let Some(room) = rooms.flatten().min() else { return false };
+    let code = Code::new(layout, processor);
+    let context = Context { code: &code, summaries: &[], has_landing_pads: false };
+    let (mut walker, mut budget) = (Walker::default(), Budget::for_bytes(code.size()));
+    let return_address = if code.convention.link.is_some() { 0 } else { code.word.into() };
+    let (mut callers, mut largest_leaf) = (layout.elf.architecture.exceptions.frame_with_fpu, 0);
+    for id in 0..code.functions.len() {
+        let survey = Survey::of(&code, id);
+        let frame = match survey.needs_walk {
+            true => walker.walk(&context, id, &Locals::default(), &mut budget).frame,
+            false => survey.pushed + return_address,
+        };
+        match survey.has_pointer_call || !survey.targets.is_empty() {
+            true => callers = callers + Size(frame),
+            false => largest_leaf = largest_leaf.max(frame),
+        }
+        if callers + Size(largest_leaf) + Size(RED_ZONE) > room {
+            return true;
+        }
+    }
+    false
+}

@@ -1,0 +1,240 @@
+//! What a register or a stack slot holds, in terms of where it came from.
+
+use std::ops::Range;
+
+use size_check_elf::Register;
+
+/// An index in [`Terms`].
+pub(super) type TermId = u32;
+
+/// A term plus a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Value {
+    pub term: TermId,
+    pub offset: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Term {
+    /// Zero, so that the value is its offset.
+    Number,
+    /// The same, where the linker may have filled the number in.
+    Address,
+    /// The caller's stack pointer. The frame lies below it.
+    Frame,
+    /// It may be anything.
+    Lost,
+    /// The result of arithmetic, which is no pointer to a function.
+    Computed,
+    /// The word of the arguments with this index.
+    Parameter(usize),
+    /// What a register that is no argument held at the start.
+    Saved(Register),
+    ReturnAddress,
+    /// What a call returns, with the callee's address if it is a direct one.
+    Result(Option<u64>),
+    Load {
+        address: Value,
+        bytes: u8,
+        is_signed: bool,
+    },
+    Sum(Value, Value),
+    Scaled {
+        of: Value,
+        factor: u64,
+    },
+    Masked {
+        of: Value,
+        mask: u64,
+    },
+    /// An offset in the frame, shifted right by so many bits.
+    Shifted(i64, u8),
+    /// An address in the frame that was rounded down, to this offset at the least.
+    Aligned(i64),
+    /// One of several values, where paths meet.
+    Merge(Range<u32>),
+    /// What was stored at this offset of the frame, unless it has since been changed by a pointer.
+    Stale {
+        old: Value,
+        at: i64,
+    },
+}
+
+impl Value {
+    pub const NUMBER: TermId = 0;
+    pub const ADDRESS: TermId = 1;
+    pub const FRAME: TermId = 2;
+    pub const LOST: Self = Self::of(3);
+    pub const RETURN_ADDRESS: Self = Self::of(4);
+    const FIRST_AT_ENTRY: TermId = 5;
+
+    pub const fn of(term: TermId) -> Self {
+        Self { term, offset: 0 }
+    }
+
+    pub fn frame(offset: i64) -> Self {
+        Self { term: Self::FRAME, offset }
+    }
+
+    pub fn at_entry(register: Register) -> Self {
+        Self::of(Self::FIRST_AT_ENTRY + TermId::from(register.0))
+    }
+
+    pub fn as_constant(self) -> Option<u64> {
+        (self.term <= Self::ADDRESS).then_some(self.offset as u64)
+    }
+
+    pub fn in_frame(self) -> Option<i64> {
+        (self.term == Self::FRAME).then_some(self.offset)
+    }
+}
+
+/// The terms of one function.
+#[derive(Clone, Debug)]
+pub(super) struct Terms {
+    terms: Vec<Term>,
+    merged: Vec<Value>,
+    /// The bits of an `i64` that a register does not have.
+    unused_bits: u32,
+}
+
+/// What a value may be, after all merges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Origin {
+    pub value: Value,
+    /// An unknown multiple of this is added. 0 if none is.
+    pub stride: u64,
+}
+
+impl Terms {
+    pub fn new(word: u8, arguments: &[Register]) -> Self {
+        let fixed = [Term::Number, Term::Address, Term::Frame, Term::Lost, Term::ReturnAddress];
+        let at_entry = (0..Register::COUNT as u8).map(Register).map(|register| {
+            let index = arguments.iter().position(|&it| it == register);
+            index.map_or(Term::Saved(register), Term::Parameter)
+        });
+        let terms = fixed.into_iter().chain(at_entry).collect();
+        Self { terms, merged: Vec::new(), unused_bits: 64 - 8 * u32::from(word) }
+    }
+
+    pub fn get(&self, term: TermId) -> &Term {
+        &self.terms[term as usize]
+    }
+
+    pub fn add(&mut self, term: Term) -> TermId {
+        self.terms.push(term);
+        self.terms.len() as TermId - 1
+    }
+
+    /// A loop is walked several times, and what an instruction yields keeps its id.
+    pub fn define(&mut self, id: &mut Option<TermId>, term: Term) -> Value {
+        match *id {
+            Some(id) => self.terms[id as usize] = term,
+            None => *id = Some(self.add(term)),
+        }
+        Value::of(id.unwrap_or_default())
+    }
+
+    pub fn merge(&mut self, values: impl IntoIterator<Item = Value>) -> Term {
+        let start = self.merged.len() as u32;
+        self.merged.extend(values);
+        Term::Merge(start..self.merged.len() as u32)
+    }
+
+    pub fn merged(&self) -> &[Value] {
+        &self.merged
+    }
+
+    /// A constant as wide as a register.
+    pub fn constant(&self, value: u64, may_be_address: bool) -> Value {
+        self.plus(
+            Value::of(if may_be_address { Value::ADDRESS } else { Value::NUMBER }),
+            value as i64,
+        )
+    }
+
+    /// Constants wrap as unsigned numbers, and other offsets as signed ones.
+    pub fn plus(&self, value: Value, by: i64) -> Value {
+        let high = value.offset.wrapping_add(by) << self.unused_bits;
+        match value.as_constant() {
+            _ if value == Value::LOST => value,
+            Some(_) => Value { offset: (high as u64 >> self.unused_bits) as i64, ..value },
+            None => Value { offset: high >> self.unused_bits, ..value },
+        }
+    }
+
+    /// What the value is a multiple of, if it is no pointer.
+    pub fn step_of(&self, value: Value) -> Option<u64> {
+        match *self.get(value.term) {
+            Term::Scaled { factor, .. } => Some(gcd(factor, value.offset.unsigned_abs())),
+            Term::Masked { mask, .. } if !self.keeps_pointer(mask) => {
+                Some(1 << mask.trailing_zeros().min(31))
+            }
+            Term::Load { bytes, .. } if 8 * u32::from(bytes) + self.unused_bits < 64 => Some(1),
+            Term::Computed => Some(1),
+            _ => None,
+        }
+    }
+
+    /// Whether the mask only aligns.
+    fn keeps_pointer(&self, mask: u64) -> bool {
+        (mask | 0xff) << self.unused_bits == u64::MAX << self.unused_bits
+    }
+
+    /// None if there are too many. The search does not look into the terms that `stops` accepts.
+    pub fn origins(&self, value: Value, stops: impl Fn(TermId) -> bool) -> Option<Vec<Origin>> {
+        const MOST_TERMS: usize = 96;
+        let (mut origins, mut seen) = (Vec::new(), Vec::<Value>::new());
+        let (mut waiting, mut loop_stride) = (Vec::new(), 0);
+        let mut next = Some(Origin { value, stride: 0 });
+        while let Some(origin @ Origin { value, stride }) = next.take().or_else(|| waiting.pop()) {
+            let mut follow = |inner: Value, by: i64, step: u64| {
+                let value = self.plus(self.plus(inner, value.offset), by);
+                waiting.push(Origin { value, stride: gcd(stride, step) });
+            };
+            match self.get(value.term) {
+                _ if stops(value.term) => origins.push(origin),
+                Term::Merge(range) => {
+                    // A pointer that a loop moves on comes back to its merge with another offset.
+                    if let Some(earlier) = seen.iter().find(|it| it.term == value.term) {
+                        loop_stride =
+                            gcd(gcd(loop_stride, stride), earlier.offset.abs_diff(value.offset));
+                        continue;
+                    }
+                    let inputs = &self.merged[range.start as usize..range.end as usize];
+                    inputs.iter().take(MOST_TERMS + 1).for_each(|&it| follow(it, 0, 0));
+                }
+                &Term::Stale { old, .. } => {
+                    follow(old, 0, 0);
+                    origins.push(origin);
+                }
+                &Term::Masked { of, mask } if self.keeps_pointer(mask) => follow(of, 0, 0),
+                &Term::Sum(left, right) => match (self.step_of(left), self.step_of(right)) {
+                    (None, Some(step)) => follow(left, 0, step),
+                    (Some(step), None) => follow(right, 0, step),
+                    _ if left.term == Value::NUMBER => follow(right, left.offset, 0),
+                    _ if matches!(left.term, Value::ADDRESS | Value::FRAME) => follow(left, 0, 1),
+                    _ => origins.push(origin),
+                },
+                // As in `table(,%rax,8)`.
+                &Term::Scaled { factor, .. } if value.offset != 0 => {
+                    follow(Value::of(Value::ADDRESS), 0, factor);
+                }
+                _ => origins.push(origin),
+            }
+            seen.push(value);
+            if seen.len() + waiting.len() > MOST_TERMS {
+                return None;
+            }
+        }
+        origins.iter_mut().for_each(|origin| origin.stride = gcd(origin.stride, loop_stride));
+        Some(origins)
+    }
+}
+
+pub(super) fn gcd(mut a: u64, mut b: u64) -> u64 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}

@@ -1,0 +1,453 @@
+//! Runs the steps of one block on a [`State`], and notes what happens.
+
+use size_check_elf::{Control, Effect, Local, Register, Registers};
+
+use super::super::values::{Term, TermId, Terms, Value, gcd};
+use super::Context;
+use super::body::{Call, Callee, Store};
+use super::graph::{Graph, StepId};
+use super::state::{State, is_saved};
+
+/// So many words on the stack are taken for possible arguments.
+const STACK_ARGUMENTS: i64 = 12;
+
+pub(super) enum Event {
+    Call(Call),
+    /// Through a register, with the call that it is if it turns out to be one.
+    Jump {
+        step: StepId,
+        call: Call,
+        differing: Registers,
+    },
+    /// A tail call to this address, with the registers that differ from their first values.
+    Exit(u64, Registers),
+    Store(Store),
+    Result(Value),
+    Address(u64),
+    Literal(u64),
+    Expose(i64),
+    Limit(Value, u32),
+    Hint(Value, Local),
+    Dynamic(u64),
+    Unreadable(u64),
+    Switch,
+}
+
+/// What lasts from one block to the next.
+pub(super) struct Machine<'m, 'a> {
+    pub context: &'m Context<'m, 'a>,
+    pub terms: Terms,
+    /// The term of each effect, and of each call's result.
+    pub of_effects: Vec<Option<TermId>>,
+    pub of_steps: Vec<Option<TermId>>,
+    /// The registers that DWARF says something of, by address.
+    pub probes: &'m [(u64, Register, Local)],
+    /// The registers whose first values are stored in the frame.
+    pub saved: Registers,
+    /// The first address in the frame that each register holds.
+    pub frame_bases: [Option<i64>; Register::COUNT],
+    /// The state at the deepest call, which is also that of a landing pad.
+    pub at_deepest_call: Option<State>,
+    pub uses_fpu: bool,
+    pub is_dynamic: bool,
+}
+
+/// One run of one block.
+pub(super) struct Run<'r, 'm, 'a> {
+    pub machine: &'r mut Machine<'m, 'a>,
+    pub state: State,
+    pub events: &'r mut Vec<Event>,
+    /// The lowest offset that is in use.
+    pub lowest: i64,
+    pub site: u64,
+}
+
+impl Run<'_, '_, '_> {
+    pub fn steps(&mut self, graph: &Graph, steps: std::ops::Range<StepId>) {
+        let probes = self.machine.probes;
+        let (mut probe, mut expected) = (0, None);
+        for id in steps {
+            let step = &graph.code.steps[id];
+            self.site = step.address;
+            if expected.replace(step.next) != Some(step.address) {
+                probe = probes.partition_point(|&(address, ..)| address < step.address);
+            }
+            while let Some(&(address, register, local)) =
+                probes.get(probe).filter(|it| it.0 <= step.address)
+            {
+                // Clang counts a parameter from the stack pointer as it is after the prologue.
+                let value = self.get(register);
+                let is_early = address == graph.range.start && value.in_frame().is_some();
+                if address == step.address && !is_early && !graph.exits.contains(&id) {
+                    self.events.push(Event::Hint(value, local));
+                }
+                probe += 1;
+            }
+            for effect in step.effects.start as usize..step.effects.end as usize {
+                self.effect(effect, graph.code.effects[effect]);
+            }
+            self.control(graph, id, step.control);
+        }
+    }
+
+    fn get(&self, register: Register) -> Value {
+        self.state.registers[register.index()]
+    }
+
+    fn stack_pointer(&self) -> i64 {
+        self.get(self.machine.context.code.convention.stack_pointer).offset
+    }
+
+    fn set(&mut self, register: Register, value: Value) {
+        let code = self.machine.context.code;
+        if register == code.convention.stack_pointer {
+            return self.set_stack_pointer(value);
+        }
+        if let Some(offset) = value.in_frame() {
+            self.machine.frame_bases[register.index()].get_or_insert(offset);
+        } else if let Some(pointer) = super::may_point_to_code(code, value) {
+            self.events.push(Event::Address(pointer));
+        }
+        self.state.registers[register.index()] = value;
+    }
+
+    /// After a change that is not known, the walk goes on as if there had been none.
+    fn set_stack_pointer(&mut self, value: Value) {
+        let terms = &self.machine.terms;
+        let offset = match *terms.get(value.term) {
+            Term::Frame => value.offset,
+            Term::Aligned(offset)
+            | Term::Stale { old: Value { term: Value::FRAME, offset }, .. } => {
+                offset.saturating_add(value.offset)
+            }
+            _ => {
+                let is_new = |value: Value| match terms.get(value.term) {
+                    Term::Number | Term::Address | Term::Lost | Term::Result(_) => true,
+                    Term::Load { .. } | Term::Parameter(_) | Term::Saved(_) => true,
+                    _ => false,
+                };
+                let origins = terms.origins(value, |_| false);
+                if origins.is_some_and(|all| all.iter().all(|it| is_new(it.value))) {
+                    return self.events.push(Event::Switch);
+                }
+                self.machine.is_dynamic = true;
+                self.expose(self.stack_pointer());
+                return self.events.push(Event::Dynamic(self.site));
+            }
+        };
+        if offset > self.stack_pointer() {
+            self.state.forget(i64::MIN, offset);
+        }
+        self.lowest = self.lowest.min(offset);
+        let register = self.machine.context.code.convention.stack_pointer;
+        self.state.registers[register.index()] = Value::frame(offset);
+    }
+
+    fn expose(&mut self, offset: i64) {
+        self.state.exposed = self.state.exposed.min(offset);
+        self.events.push(Event::Expose(offset));
+    }
+
+    /// The value goes where it is not followed.
+    fn let_go(&mut self, value: Value) {
+        if let Some(offset) = value.in_frame() {
+            self.expose(offset);
+        }
+    }
+
+    fn define(&mut self, effect: usize, term: Term) -> Value {
+        self.machine.terms.define(&mut self.machine.of_effects[effect], term)
+    }
+
+    fn effect(&mut self, id: usize, effect: Effect) {
+        let (code, terms) = (self.machine.context.code, &self.machine.terms);
+        let (to, value) = match effect {
+            Effect::Set { to, value, may_be_address } => {
+                (to, terms.constant(value, may_be_address))
+            }
+            Effect::Literal { to, address } => {
+                self.events.push(Event::Literal(address));
+                (to, code.initial_word(address).map_or(Value::LOST, |it| terms.constant(it, true)))
+            }
+            Effect::SetHigh { to, half } => match self.get(to).as_constant() {
+                Some(low) => (to, terms.constant(low & 0xffff | u64::from(half) << 16, true)),
+                None => (to, Value::LOST),
+            },
+            Effect::Offset { to, from, by } => (to, terms.plus(self.get(from), by)),
+            Effect::Add { to, left, right } => (to, self.add(id, self.get(left), self.get(right))),
+            Effect::Subtract { to, left, right } => {
+                (to, self.subtract(id, self.get(left), self.get(right)))
+            }
+            Effect::Multiply { to, left, right } => match [left, right].map(|it| self.get(it)) {
+                [of, factor] | [factor, of] if factor.as_constant().is_some() => {
+                    (to, self.scale(id, of, factor.offset as u64))
+                }
+                _ => (to, self.define(id, Term::Computed)),
+            },
+            Effect::Scale { to, from, factor } => {
+                (to, self.scale(id, self.get(from), factor.into()))
+            }
+            Effect::ShiftRight { to, from, bits } => {
+                let value = self.get(from);
+                match (value.as_constant(), value.in_frame()) {
+                    (Some(number), _) => (to, terms.constant(number >> bits.min(63), false)),
+                    (_, Some(offset)) => (to, self.define(id, Term::Shifted(offset, bits))),
+                    _ => (to, self.define(id, Term::Computed)),
+                }
+            }
+            Effect::KeepBits { to, from, mask } => (to, self.keep_bits(id, self.get(from), mask)),
+            Effect::SetBits { to, from, mask } => match self.get(from) {
+                of if of.as_constant().is_some() => {
+                    (to, Value { offset: of.offset | mask as i64, ..of })
+                }
+                of => {
+                    self.let_go(of);
+                    // The lowest bit of a function pointer may tell the processor's mode.
+                    let term =
+                        if mask == 1 { Term::Masked { of, mask: !0 } } else { Term::Computed };
+                    (to, self.define(id, term))
+                }
+            },
+            Effect::Select { to, first, second } => {
+                let values = [first, second].map(|it| self.get(it));
+                values.into_iter().for_each(|value| self.let_go(value));
+                let merge = self.machine.terms.merge(values);
+                (to, self.define(id, merge))
+            }
+            Effect::Load { to, base, offset, bytes, is_signed } => {
+                (to, self.load(id, terms.plus(self.get(base), offset.into()), bytes, is_signed))
+            }
+            Effect::Store { from, base, offset, bytes } => {
+                let address = terms.plus(self.get(base), offset.into());
+                return self.store(address, from.map(|it| self.get(it)), bytes);
+            }
+            Effect::Compute(registers) | Effect::Forget(registers) => {
+                let is_lost = matches!(effect, Effect::Forget(_));
+                let value = if is_lost { Value::LOST } else { self.define(id, Term::Computed) };
+                return Register::each(registers).for_each(|register| self.set(register, value));
+            }
+            Effect::Limit { register, highest } => {
+                return self.events.push(Event::Limit(self.get(register), highest));
+            }
+            Effect::UseFpu => return self.machine.uses_fpu = true,
+        };
+        self.set(to, value);
+    }
+
+    fn add(&mut self, id: usize, left: Value, right: Value) -> Value {
+        // A constant goes first, and else an address in the frame.
+        let (left, right) = if right.term < left.term { (right, left) } else { (left, right) };
+        let terms = &self.machine.terms;
+        let multiple = |value: Value| match *terms.get(value.term) {
+            Term::Scaled { of, factor } if value.offset == 0 => (of, factor),
+            _ => (value, 1),
+        };
+        let term = match (multiple(left), multiple(right)) {
+            _ if right.term <= Value::FRAME && left.term < Value::FRAME => {
+                return terms.plus(right, left.offset);
+            }
+            ((of, first), (other, second)) if of == other && left.term > Value::LOST.term => {
+                Term::Scaled { of, factor: first.saturating_add(second) }
+            }
+            ((_, first @ 2..), (_, second @ 2..)) => {
+                Term::Scaled { of: Value::LOST, factor: gcd(first, second) }
+            }
+            _ => Term::Sum(left, right),
+        };
+        [left, right].into_iter().for_each(|value| self.let_go(value));
+        self.define(id, term)
+    }
+
+    fn subtract(&mut self, id: usize, left: Value, right: Value) -> Value {
+        let terms = &self.machine.terms;
+        let term = match *terms.get(left.term) {
+            _ if right.as_constant().is_some() => {
+                return terms.plus(left, right.offset.wrapping_neg());
+            }
+            Term::Frame if right.term == Value::FRAME => {
+                return terms.constant(left.offset.wrapping_sub(right.offset) as u64, false);
+            }
+            Term::Scaled { of, factor: factor @ 2.. } if of == right && left.offset == 0 => {
+                Term::Scaled { of, factor: factor - 1 }
+            }
+            _ => Term::Computed,
+        };
+        self.let_go(left);
+        self.define(id, term)
+    }
+
+    fn scale(&mut self, id: usize, of: Value, factor: u64) -> Value {
+        let terms = &self.machine.terms;
+        match *terms.get(of.term) {
+            // Code that must not be read builds an address byte by byte, and the first may be zero.
+            Term::Number | Term::Address => {
+                let may_be_address = of.term == Value::ADDRESS || of.offset == 0;
+                terms.constant((of.offset as u64).wrapping_mul(factor), may_be_address)
+            }
+            Term::Shifted(offset, bits @ ..32) if of.offset == 0 && factor == 1 << bits => {
+                self.align(id, offset, factor)
+            }
+            Term::Scaled { of: inner, factor: own } if of.offset == 0 => {
+                self.define(id, Term::Scaled { of: inner, factor: own.saturating_mul(factor) })
+            }
+            _ => self.define(id, Term::Scaled { of, factor }),
+        }
+    }
+
+    fn keep_bits(&mut self, id: usize, of: Value, mask: u64) -> Value {
+        let alignment = self.machine.context.code.elf.truncate(!mask).wrapping_add(1);
+        match (of.as_constant(), of.in_frame()) {
+            (Some(number), _) => Value { offset: (number & mask) as i64, ..of },
+            (_, Some(offset)) if alignment.is_power_of_two() => self.align(id, offset, alignment),
+            _ => self.define(id, Term::Masked { of, mask }),
+        }
+    }
+
+    /// Only a word's alignment is sure, since a handler may start with no more.
+    fn align(&mut self, id: usize, offset: i64, alignment: u64) -> Value {
+        let word = i64::from(self.machine.context.code.word);
+        let padding = alignment.saturating_sub(word as u64);
+        let lowest = (offset - offset.rem_euclid(word)).saturating_sub_unsigned(padding);
+        self.expose(lowest);
+        self.define(id, Term::Aligned(lowest))
+    }
+
+    fn load(&mut self, id: usize, address: Value, bytes: u8, is_signed: bool) -> Value {
+        let code = self.machine.context.code;
+        let mut term = Term::Load { address, bytes, is_signed };
+        if let Some(offset) = address.in_frame().filter(|_| bytes == code.word) {
+            match self.state.slot(offset) {
+                Some(slot) if slot.is_stale => term = Term::Stale { old: slot.value, at: offset },
+                Some(slot) => return slot.value,
+                None if offset >= 0 => {
+                    let index = offset as usize / usize::from(code.word);
+                    term = Term::Parameter(code.convention.arguments.len() + index);
+                }
+                None => {}
+            }
+        } else if let Some(at) =
+            address.as_constant().filter(|&at| address.term == Value::ADDRESS || at > 0xfff)
+            && let Some((value, true)) = code.read(at, bytes, is_signed)
+        {
+            return self.machine.terms.constant(value, bytes == code.word);
+        }
+        self.define(id, term)
+    }
+
+    fn store(&mut self, address: Value, value: Option<Value>, bytes: u8) {
+        let terms = &self.machine.terms;
+        let word = i64::from(self.machine.context.code.word);
+        let saves = value.filter(|&it| is_saved(terms, it) && address.in_frame().is_some());
+        if let Some(&Term::Saved(register)) = saves.map(|it| terms.get(it.term)) {
+            self.machine.saved |= register.bit();
+        }
+        match address.in_frame() {
+            // What `alloca` yields is not told from the rest of the frame.
+            Some(offset)
+                if self.machine.is_dynamic
+                    && self.state.slot(offset).is_some_and(|it| is_saved(terms, it.value)) => {}
+            Some(offset) => {
+                // A leaf on x86-64 uses the bytes below the stack pointer.
+                self.lowest = self.lowest.min(offset);
+                self.state.forget(offset.saturating_sub(word), offset.saturating_add(bytes.into()));
+                value.into_iter().for_each(|value| self.state.store(offset, value));
+            }
+            None if address.as_constant().is_some() => {}
+            None => self.state.spoil_exposed(terms),
+        }
+        if let Some(value) = value.filter(|_| saves.is_none()) {
+            self.let_go(value);
+            self.events.push(Event::Store(Store { site: self.site, address, value }));
+        }
+    }
+
+    fn control(&mut self, graph: &Graph, step: StepId, control: Control) {
+        let context = self.machine.context;
+        let convention = context.code.convention;
+        let callee = match control {
+            Control::Call(target) if graph.is_local(context.code, target) => {
+                // It is walked as a jump, and may also come back with other values.
+                return Register::each(convention.scratch).for_each(|it| self.set(it, Value::LOST));
+            }
+            Control::Call(target) => Callee::Direct(target),
+            Control::CallThrough(register) => match self.get(register).as_constant() {
+                Some(pointer) => Callee::Direct(context.code.code_address(pointer)),
+                None => Callee::Through(self.get(register)),
+            },
+            Control::Jump(target) if graph.exits.contains(&step) => {
+                let call = self.call(Callee::Direct(target), true);
+                self.events.push(Event::Exit(target, self.differing()));
+                return self.events.push(Event::Call(call));
+            }
+            Control::JumpThrough(register) | Control::Return(register) => {
+                let call = match self.get(register) {
+                    Value::RETURN_ADDRESS => {
+                        self.bare_call(Callee::Through(Value::RETURN_ADDRESS), true)
+                    }
+                    target => self.call(Callee::Through(target), true),
+                };
+                self.events.push(Event::Result(self.get(convention.result)));
+                return self.events.push(Event::Jump { step, call, differing: self.differing() });
+            }
+            Control::Unreadable => return self.events.push(Event::Unreadable(self.site)),
+            _ => return,
+        };
+
+        let call = self.call(callee, false);
+        call.arguments.iter().for_each(|&argument| self.let_go(argument));
+        self.events.push(Event::Call(call));
+        self.state.spoil_exposed(&self.machine.terms);
+        self.state.forget(i64::MIN, self.stack_pointer());
+        let (address, changes) = match callee {
+            Callee::Direct(address) => (Some(address), context.summary(address).changes),
+            Callee::Through(_) => (None, convention.scratch),
+        };
+        let changes = changes | convention.link.map_or(0, Register::bit);
+        for register in Register::each(changes) {
+            self.state.registers[register.index()] = Value::LOST;
+        }
+        if changes & convention.result.bit() != 0 {
+            let result =
+                self.machine.terms.define(&mut self.machine.of_steps[step], Term::Result(address));
+            self.set(convention.result, result);
+        }
+    }
+
+    fn differing(&self) -> Registers {
+        let all = Register::each(Register::TEMPORARIES[0].bit() - 1);
+        all.filter(|&it| self.get(it) != Value::at_entry(it)).map(Register::bit).sum()
+    }
+
+    /// The callee of a tail call takes over the return address.
+    fn callee_base(&self, is_tail: bool) -> i64 {
+        let code = self.machine.context.code;
+        let return_address = if is_tail && code.convention.link.is_none() { code.word } else { 0 };
+        self.stack_pointer().saturating_add(return_address.into())
+    }
+
+    fn bare_call(&self, callee: Callee, is_tail: bool) -> Call {
+        let held = self.callee_base(is_tail).min(0).unsigned_abs();
+        Call { site: self.site, callee, held, is_tail, arguments: Box::default() }
+    }
+
+    fn call(&mut self, callee: Callee, is_tail: bool) -> Call {
+        let (code, state) = (self.machine.context.code, &self.state);
+        let (base, word) = (self.callee_base(is_tail), i64::from(code.word));
+        let mut arguments: Vec<_> =
+            code.convention.arguments.iter().map(|&it| self.get(it)).collect();
+        for slot in state.slots.iter().rev().filter(|slot| slot.offset >= base) {
+            let index = slot.offset.saturating_sub(base) / word;
+            if index >= STACK_ARGUMENTS || is_saved(&self.machine.terms, slot.value) {
+                break;
+            }
+            arguments.resize(code.convention.arguments.len() + index as usize, Value::LOST);
+            arguments.push(slot.value);
+        }
+        let depth_of =
+            |state: &State| state.registers[code.convention.stack_pointer.index()].offset;
+        if self.machine.at_deepest_call.as_ref().is_none_or(|it| depth_of(state) < depth_of(it)) {
+            self.machine.at_deepest_call = Some(state.clone());
+        }
+        Call { arguments: arguments.into(), ..self.bare_call(callee, is_tail) }
+    }
+}

@@ -1,0 +1,205 @@
+//! Where a jump through a register leads: the tables of `switch`, returns and tail calls.
+
+use std::ops::Range;
+
+use size_check_elf::{CaseTable, Control, Steps};
+
+use super::super::code::Code;
+use super::super::values::{Term, Terms, Value};
+use super::Budget;
+
+/// Each entry leads to `base` plus `factor` times itself.
+pub(super) struct Table {
+    address: u64,
+    entry_bytes: u8,
+    is_signed: bool,
+    factor: u64,
+    base: u64,
+    /// The highest index, where a comparison or a mask shows it.
+    highest: Option<u64>,
+}
+
+pub(super) enum Destination {
+    Return,
+    Places(Vec<u64>),
+    /// A tail call through a pointer.
+    Unknown,
+    /// Somewhere in the function, by a sum that is not understood.
+    Unreadable,
+}
+
+/// A jump, and what is known of its function.
+pub(super) struct Jump<'j, 'a> {
+    pub code: &'j Code<'a>,
+    pub terms: &'j Terms,
+    pub function: &'j Range<u64>,
+    /// The highest that each value is compared with.
+    pub limit_of: &'j dyn Fn(Value) -> Option<u64>,
+}
+
+impl Table {
+    pub fn after_call(form: CaseTable, next: u64) -> Self {
+        let CaseTable { entry_bytes, is_signed, factor } = form;
+        let address = next.next_multiple_of(entry_bytes.into());
+        Self {
+            address,
+            entry_bytes,
+            is_signed,
+            factor: factor.into(),
+            base: address,
+            highest: None,
+        }
+    }
+
+    /// Empty if it is no table of places in `function`. None if the budget runs out.
+    pub fn targets(
+        &self,
+        code: &Code,
+        function: &Range<u64>,
+        budget: &mut Budget,
+    ) -> Option<Vec<u64>> {
+        // A table among the code ends with its data, and at the latest where the first case starts.
+        let is_inline = function.contains(&self.address);
+        let marked = code.data_at(self.address).filter(|_| is_inline);
+        let (mut end, mut targets) = (marked.map_or(u64::MAX, |data| data.end), Vec::new());
+        let mut at = self.address;
+        for _ in 0..=self.highest.unwrap_or(u64::MAX) {
+            budget.spend(1)?;
+            let entry = code.read(at, self.entry_bytes, self.is_signed);
+            let Some((entry, _)) =
+                entry.filter(|&(_, is_constant)| at < end && (is_constant || is_inline))
+            else {
+                break;
+            };
+            let target = self.base.wrapping_add(entry.wrapping_mul(self.factor));
+            let target = code.code_address(code.elf.truncate(target));
+            // A case that cannot happen may lead to the function's end, and padding to the table.
+            let is_void = target == function.end || (self.address..=at).contains(&target);
+            if is_place(code, function, target) && !is_void {
+                end = if is_inline && target > at { end.min(target) } else { end };
+                targets.push(target);
+            } else if !is_void && marked.is_none() {
+                // A table of functions may have an entry that looks like a place by chance.
+                return Some(if self.highest.is_some() && self.base == 0 {
+                    Vec::new()
+                } else {
+                    targets
+                });
+            }
+            at = at.saturating_add(self.entry_bytes.into());
+        }
+        Some(targets)
+    }
+}
+
+fn is_place(code: &Code, function: &Range<u64>, address: u64) -> bool {
+    let is_own = function.contains(&address) && address != function.start;
+    (is_own || code.holding(address).is_some_and(|it| it.is_fragment))
+        && code.run_at(address).is_some()
+}
+
+impl Jump<'_, '_> {
+    /// `looks_like_return` if compilers use the instruction for nothing else.
+    pub fn destination(
+        &self,
+        target: Value,
+        looks_like_return: bool,
+        budget: &mut Budget,
+    ) -> Option<Destination> {
+        let code = self.code;
+        if let Some(pointer) = target.as_constant() {
+            // A handler returns to a special address, and veneers pop their target.
+            let address = code.code_address(pointer);
+            let is_return = looks_like_return && code.starting_at(address).is_none();
+            return Some(if is_return {
+                Destination::Return
+            } else {
+                Destination::Places(vec![address])
+            });
+        }
+        let origins = self.terms.origins(target, |_| false).unwrap_or_default();
+        if looks_like_return || origins.iter().any(|it| it.value.term == Value::RETURN_ADDRESS.term)
+        {
+            return Some(Destination::Return);
+        }
+        let mut places = Vec::new();
+        let candidates = match self.terms.get(target.term) {
+            Term::Merge(_) => origins.iter().map(|it| it.value).collect(),
+            _ => vec![target],
+        };
+        for value in candidates {
+            let found = match (value.as_constant(), self.table(value)) {
+                (Some(pointer), _) => vec![code.code_address(pointer)],
+                (_, Some(table)) => table.targets(code, self.function, budget)?,
+                _ => match self.split(value) {
+                    (first, Some(index)) if self.function.contains(&code.code_address(first)) => {
+                        match self.row_of_jumps(code.code_address(first), index) {
+                            jumps if jumps.is_empty() => return Some(Destination::Unreadable),
+                            jumps => jumps,
+                        }
+                    }
+                    _ => Vec::new(),
+                },
+            };
+            if found.is_empty() || !found.iter().all(|&it| is_place(code, self.function, it)) {
+                return Some(Destination::Unknown);
+            }
+            places.extend(found);
+        }
+        Some(if places.is_empty() { Destination::Unknown } else { Destination::Places(places) })
+    }
+
+    /// The constant part of a value, and the rest.
+    fn split(&self, value: Value) -> (u64, Option<Value>) {
+        let (constant, rest) = match *self.terms.get(value.term) {
+            Term::Number | Term::Address => (0, None),
+            Term::Sum(left, right) if left.as_constant().is_some() => (left.offset, Some(right)),
+            _ => (0, Some(Value::of(value.term))),
+        };
+        (self.code.elf.truncate(constant.wrapping_add(value.offset) as u64), rest)
+    }
+
+    fn unscaled(&self, value: Value) -> (Value, u64) {
+        match *self.terms.get(value.term) {
+            Term::Scaled { of, factor } => (of, factor),
+            _ => (value, 1),
+        }
+    }
+
+    fn table(&self, target: Value) -> Option<Table> {
+        let (base, entry) = self.split(target);
+        let (entry, factor) = self.unscaled(entry?);
+        let Term::Load { address, bytes, is_signed } = *self.terms.get(entry.term) else {
+            return None;
+        };
+        let (address, index) = self.split(address);
+        let highest = index.map_or(Some(0), |index| self.highest(self.unscaled(index).0));
+        Some(Table { address, entry_bytes: bytes, is_signed, factor, base, highest })
+    }
+
+    fn highest(&self, index: Value) -> Option<u64> {
+        (self.limit_of)(index).or_else(|| match *self.terms.get(index.term) {
+            Term::Masked { of, mask } if index.offset == 0 => {
+                (self.limit_of)(of).or(Some(mask).filter(|&mask| mask < 0xff))
+            }
+            _ => None,
+        })
+    }
+
+    /// LLVM's table for a far `switch` is a row of jumps.
+    fn row_of_jumps(&self, first: u64, index: Value) -> Vec<u64> {
+        let (mut jumps, mut steps, mut at) = (Vec::new(), Steps::default(), first);
+        let (index, stride) = self.unscaled(index);
+        let highest = self.highest(index).unwrap_or(u64::MAX);
+        while let Some(run) = self.code.run_at(at).filter(|_| jumps.len() as u64 <= highest) {
+            steps.clear();
+            self.code.processor.add_steps(run, &mut steps);
+            let step = &steps.steps[0];
+            if !matches!(step.control, Control::Jump(_)) || step.next.wrapping_sub(at) != stride {
+                break;
+            }
+            jumps.push(std::mem::replace(&mut at, step.next));
+        }
+        jumps
+    }
+}

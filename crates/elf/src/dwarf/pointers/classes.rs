@@ -1,0 +1,137 @@
+//! Which C++ class and which Rust trait a virtual table belongs to.
+
+use std::rc::Rc;
+
+use size_check_base::{FastMap, hash_of};
+
+use super::entries::{Kind, RECORDS, Record, Role};
+use super::{PointerTypes, TypeRef, signatures};
+
+const MOST_BASES: usize = 64;
+
+/// A class and all its bases, by the hashes of their names.
+#[derive(Debug, Default)]
+pub struct Lineage {
+    /// The class itself is first.
+    pub names: Vec<u64>,
+    /// False if one of them is only declared, so that it may have more bases.
+    pub is_whole: bool,
+}
+
+impl PointerTypes<'_, '_> {
+    /// The class of the member function at `address`.
+    pub fn class_at(&mut self, address: u64) -> Option<TypeRef> {
+        let declaration = self.entries.read(self.declaration_at(address)?)?;
+        let this = *signatures::parameters(&declaration)?.0.first()?;
+        self.entries.read(this)?.entry.attr_value(gimli::DW_AT_artificial)?;
+        match self.kind(this) {
+            Kind::Pointer(class) => class,
+            _ => None,
+        }
+    }
+
+    pub fn lineage(&mut self, class: TypeRef) -> Rc<Lineage> {
+        if let Some(known) = self.lineages.get(&class) {
+            return known.clone();
+        }
+        let (mut lineage, mut waiting) = (Lineage { names: vec![], is_whole: true }, vec![class]);
+        while let Some(next) = waiting.pop() {
+            match self.kind(next) {
+                Kind::Record(record) if lineage.names.contains(&record.name) => {}
+                Kind::Record(record) if lineage.names.len() < MOST_BASES => {
+                    let record = self.whole(record);
+                    lineage.names.push(record.name);
+                    lineage.is_whole &= record.size.is_some();
+                    let members = self.members(record);
+                    let bases = members
+                        .iter()
+                        .filter(|it| matches!(it.role, Role::Base | Role::VirtualBase));
+                    waiting.extend(bases.map(|base| base.kind));
+                }
+                _ => lineage.is_whole = false,
+            }
+        }
+        self.lineages.entry(class).or_insert(lineage.into()).clone()
+    }
+
+    /// A class with virtual functions is described only in the unit that has its virtual table.
+    pub(super) fn whole(&mut self, record: Record) -> Record {
+        if record.size.is_some() || !record.is_cpp {
+            return record;
+        }
+        let entries = &self.entries;
+        let classes = self.classes.get_or_insert_with(|| {
+            let mut classes = FastMap::default();
+            let tags = [&RECORDS[..2], &[gimli::DW_TAG_namespace]].concat();
+            for root in entries.roots().filter(|root| root.owner.is_cpp()) {
+                root.descend(&tags, |it, _| {
+                    if it.entry.has_attr(gimli::DW_AT_containing_type)
+                        && let Some(name) = it.name()
+                    {
+                        classes.entry(hash_of(name)).or_insert(it.id());
+                    }
+                    it.tag() == gimli::DW_TAG_namespace
+                });
+            }
+            classes
+        });
+        match classes.get(&record.name).copied().map(|whole| self.kind(whole)) {
+            Some(Kind::Record(whole)) => whole,
+            _ => record,
+        }
+    }
+
+    /// Where each of Rust's virtual tables starts, and its trait. Equal tables share an address.
+    pub fn trait_tables(&self) -> Vec<(u64, u64)> {
+        let tables = self.definitions.iter().filter_map(|it| {
+            let implementation = it.name.as_deref()?.strip_suffix(">::{vtable}")?;
+            Some((it.address.value(), implemented_trait(implementation.as_bytes())?))
+        });
+        tables.collect()
+    }
+
+    /// The trait of a method, by its demangled name.
+    pub fn trait_of_method(name: &str) -> Option<u64> {
+        let provided = || Some(path_hash(name.rsplit_once("::")?.0.as_bytes()));
+        implemented_trait(name.as_bytes()).or_else(provided)
+    }
+}
+
+/// The trait in the name of a type such as `&mut dyn core::fmt::Write`, without its arguments.
+pub(super) fn dyn_trait(name: &[u8]) -> Option<u64> {
+    Some(path_hash(&name[memchr::memmem::find(name, b"dyn ")? + 4..]))
+}
+
+/// The trait in `<Type as Trait`.
+fn implemented_trait(name: &[u8]) -> Option<u64> {
+    let mut depth = 0;
+    let at = (0..name.len()).find(|&at| {
+        depth += i32::from(name[at] == b'<');
+        depth -= i32::from(name[at] == b'>' && !name[..at].ends_with(b"-"));
+        depth == 1 && name[at..].starts_with(b" as ")
+    })?;
+    Some(path_hash(&name[at + 4..]))
+}
+
+fn path_hash(text: &[u8]) -> u64 {
+    hash_of(text.split(|byte| b"<>(), ".contains(byte)).next())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pointer_and_a_table_name_the_same_trait() {
+        for (pointer, table, is_same) in [
+            ("&mut dyn core::fmt::Write", "<app::Uart as core::fmt::Write", true),
+            ("&(dyn app::Bus<u8> + Send)", "<app::Spi<8> as app::Bus<u8>", true),
+            ("Box<dyn app::Bus, Global>", "<<A as app::Other>::Port as app::Bus", true),
+            ("&dyn app::Bus", "<fn() -> u8 as app::Bus", true),
+            ("&dyn app::Bus", "<&dyn app::Bus as app::BusLike", false),
+        ] {
+            let found = [dyn_trait(pointer.as_bytes()), implemented_trait(table.as_bytes())];
+            assert!(found[1].is_some() && (found[0] == found[1]) == is_same, "{table}");
+        }
+    }
+}

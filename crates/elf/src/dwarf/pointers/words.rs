@@ -1,0 +1,126 @@
+//! What the word at an offset of a type points to.
+
+use std::rc::Rc;
+
+use size_check_base::hash_of;
+
+use super::entries::{Kind, Role};
+use super::{PointerTypes, Signature, TypeRef};
+
+/// The most types that are opened to find one word.
+const MOST_OPENED: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Word {
+    /// The innermost member that holds it. Members of one name, offset and signature count as one,
+    /// since C code reads a struct as another that starts alike.
+    pub field: Option<u64>,
+    pub points_to: Pointee,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pointee {
+    Function(Option<Signature>),
+    Data(TypeRef),
+    /// Of a C++ object of this class, or of one that derives from it.
+    VirtualTable(TypeRef),
+    /// Of a Rust trait, by the hash of its name.
+    TraitTable(u64),
+    /// It is an integer or a `void *`.
+    Anything,
+}
+
+/// A part of the type that is yet to be opened.
+#[derive(Clone, Copy)]
+struct Part {
+    kind: TypeRef,
+    offset: u64,
+    /// The name and the offset of the member that it is.
+    member: Option<(u64, u64)>,
+    /// The most derived class that starts where it does.
+    class: Option<TypeRef>,
+}
+
+impl PointerTypes<'_, '_> {
+    /// There are several in a union or an enum, and none where the type has no whole word.
+    pub fn words_at(&mut self, kind: TypeRef, offset: u64) -> Rc<[Word]> {
+        if let Some(known) = self.words.get(&(kind, offset)) {
+            return known.clone();
+        }
+        let (mut waiting, mut words) =
+            (vec![Part { kind, offset, member: None, class: None }], vec![]);
+        for _ in 0..MOST_OPENED {
+            let Some(part) = waiting.pop() else { break };
+            let Some(points_to) = self.open(part, &mut waiting) else { continue };
+            let signature = match points_to {
+                Pointee::Function(signature) => signature.map(|it| it.exact),
+                _ => None,
+            };
+            let word = Word { field: part.member.map(|it| hash_of((it, signature))), points_to };
+            if !words.contains(&word) {
+                words.push(word);
+            }
+        }
+        let words = if waiting.is_empty() { words.into() } else { Rc::default() };
+        self.words.entry((kind, offset)).or_insert(words).clone()
+    }
+
+    /// The size of a variable or a type.
+    pub fn size_of(&mut self, kind: TypeRef) -> Option<u64> {
+        self.size(kind)
+    }
+
+    /// What `part` points to if it is the word itself. Else its own parts are added to `waiting`.
+    fn open(&mut self, part: Part, waiting: &mut Vec<Part>) -> Option<Pointee> {
+        let record = match self.kind(part.kind) {
+            Kind::Record(record) => self.whole(record),
+            Kind::Array { element, .. } => {
+                let offset = part.offset.checked_rem(self.size(element)?)?;
+                waiting.push(Part { kind: element, offset, class: None, ..part });
+                return None;
+            }
+            _ if part.offset != 0 => return None,
+            Kind::Number { size, is_float: false } if size == self.word_size => {
+                return Some(Pointee::Anything);
+            }
+            Kind::Pointer(target) => return Some(self.pointee(target)),
+            _ => return None,
+        };
+        let class = part.class.unwrap_or(record.entry);
+        let Some(size) = record.size else {
+            // GCC leaves a class with virtual functions to the unit that has its table, if any has.
+            return (record.is_cpp && part.offset == 0).then_some(Pointee::VirtualTable(class));
+        };
+        let members = self.members(record);
+        let ahead = || members.iter().filter(|it| it.offset <= part.offset && part.offset < size);
+        let nearest = ahead().filter(|it| it.role == Role::Field).map(|it| it.offset).max();
+        for member in ahead() {
+            let offset = part.offset - member.offset;
+            let (kind, name) = (member.kind, Some((member.name, member.offset)));
+            match member.role {
+                Role::VirtualTable if offset == 0 => return Some(Pointee::VirtualTable(class)),
+                Role::TraitTable(name) if offset == 0 => return Some(Pointee::TraitTable(name)),
+                Role::Base => {
+                    let class = (member.offset == 0).then_some(class);
+                    waiting.push(Part { kind, offset, member: None, class });
+                }
+                Role::Variant => waiting.push(Part { kind, offset, member: name, class: None }),
+                Role::Field if Some(member.offset) == nearest => {
+                    waiting.push(Part { kind, offset, member: name, class: None });
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    fn pointee(&mut self, target: Option<TypeRef>) -> Pointee {
+        match target.map(|it| (it, self.kind(it))) {
+            Some((_, Kind::Function(function))) => Pointee::Function(self.signature(function)),
+            Some((it, Kind::Record(_) | Kind::Array { .. } | Kind::Pointer(_))) => {
+                Pointee::Data(it)
+            }
+            _ => Pointee::Anything,
+        }
+    }
+}
