@@ -57,7 +57,8 @@ struct Stored<'a> {
 #[serde(deny_unknown_fields)]
 struct StoredImage<'a> {
     name: Option<String>,
-    bin_size: Size,
+    #[serde(deserialize_with = "Option::deserialize")]
+    bin_size: Option<Size>,
     estimated: bool,
     has_symbols: bool,
     has_dwarf: bool,

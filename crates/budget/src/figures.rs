@@ -18,6 +18,8 @@ pub struct Figures {
     pub regions: Vec<RegionFigures>,
     /// The flat binary.
     pub bin: Total,
+    /// Whether the ELF does not tell the size of that. `bin` is then empty.
+    pub is_bin_unknown: bool,
     pub groups: Vec<GroupFigures>,
     pub artifacts: Vec<ArtifactFigures>,
     /// None if nothing needs the stack's depth, or if it cannot be analysed.
@@ -48,6 +50,10 @@ pub struct RegionFigures {
     pub(crate) declared_at: Option<Place>,
     pub total: Total,
     pub extent: Option<Size>,
+    /// The bytes of its memory that count in other regions, and so are not free.
+    pub shared: Size,
+    /// The names of those regions.
+    pub shared_with: Option<String>,
     /// The room for the main stack and a heap, in the region that has that stack.
     pub spare: Option<Spare>,
     pub warn: Option<Stated<Size>>,
@@ -92,23 +98,23 @@ impl Figures {
                     kind: layout.kind(Some(id)),
                     range: Some(layout.region(id).range),
                     extent: Some(layout.usage[id.0].extent),
+                    shared: layout.usage[id.0].shared.size(),
+                    shared_with: layout.sharers(id),
                     spare: layout.stack.as_ref().filter(|it| it.region == id).map(|it| it.spare),
                     ..bare
                 },
             }
         });
-        let used = layout.elf.flat_binary().size();
+        let max = config.max_bin.clone().filter(|_| !is_preliminary);
+        let bin = layout.binary.size().map(|used| Total { used, max, previous: None });
         let reserved = config.reserved.iter().filter_map(|entry| match entry.value.clone() {
             Reserved::Range { name, range } => Some(Reservation { name, range }),
             Reserved::Image(_) => None,
         });
         Self {
             regions: regions.zip(budgets).map(|(it, budget)| it.with(budget)).collect(),
-            bin: Total {
-                used,
-                max: config.max_bin.clone().filter(|_| !is_preliminary),
-                previous: None,
-            },
+            is_bin_unknown: bin.is_none(),
+            bin: bin.unwrap_or_default(),
             reserved: reserved.collect(),
             is_hosted: Some(layout.is_hosted),
             is_preliminary,
@@ -124,12 +130,17 @@ impl Figures {
             total: total(region.used()),
             ..RegionFigures::default()
         });
-        Self { regions: regions.collect(), bin: total(contents.bin_size), ..Self::default() }
+        Self {
+            regions: regions.collect(),
+            bin: contents.bin_size.map(total).unwrap_or_default(),
+            is_bin_unknown: contents.bin_size.is_none(),
+            ..Self::default()
+        }
     }
 
     /// Stores `ledger`, and copies the older build's sizes from it.
     pub fn enter(&mut self, ledger: Ledger) {
-        self.bin.previous = ledger.previous_bin_size();
+        self.bin.previous = ledger.previous_bin_size().filter(|_| !self.is_bin_unknown);
         self.regions.resize_with(ledger.regions.len(), RegionFigures::default);
         for (index, region) in self.regions.iter_mut().enumerate().filter(|_| ledger.is_compared) {
             let (account, before) = (&ledger.regions[index], ledger.before(index));
@@ -155,9 +166,10 @@ impl Figures {
         self.is_new.then_some(Change::New)
     }
 
-    /// None for a hosted program, whose flat binary means nothing, unless it has a budget.
+    /// None where its size is not known; and for a hosted program, unless it has a budget.
     pub fn flat_binary(&self) -> Option<&Total> {
-        let is_flashed = self.is_hosted != Some(true) && !self.is_preliminary;
+        let is_flashed =
+            self.is_hosted != Some(true) && !self.is_preliminary && !self.is_bin_unknown;
         (is_flashed || self.bin.max.is_some()).then_some(&self.bin)
     }
 
@@ -192,29 +204,34 @@ impl RegionFigures {
         Some(self.range?.size())
     }
 
+    /// The most that it can use while the other regions stay as they are.
+    pub fn capacity(&self) -> Option<Size> {
+        Some(self.length()? - self.shared)
+    }
+
     pub fn free(&self) -> Option<Size> {
-        Some(self.length()? - self.total.used)
+        Some(self.capacity()? - self.total.used)
     }
 
     /// The most that `max` and `min-free` let the image use.
     pub fn budget(&self) -> Option<Size> {
         let by_min_free =
-            self.length().zip(self.min_free.as_ref()).map(|(all, free)| all - free.value);
+            self.capacity().zip(self.min_free.as_ref()).map(|(all, free)| all - free.value);
         self.total.max().into_iter().chain(by_min_free).min()
     }
 
-    /// Its budget, or its length if that is less.
+    /// Its budget, or its capacity if that is less.
     pub fn limit(&self) -> Option<Size> {
-        self.budget().into_iter().chain(self.length()).min()
+        self.budget().into_iter().chain(self.capacity()).min()
     }
 
     pub fn headroom(&self) -> Option<Headroom> {
         Some(Headroom::of(self.total.used, self.limit()?))
     }
 
-    /// In hundredths of a percent: of the length, or else of the budget.
+    /// How full its memory is, in hundredths of a percent: of the length, or else of the budget.
     pub fn share(&self) -> Option<u64> {
-        self.total.used.share_of(self.length().or(self.budget())?)
+        (self.total.used + self.shared).share_of(self.length().or(self.budget())?)
     }
 
     /// In hundredths of a percent.

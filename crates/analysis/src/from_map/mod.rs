@@ -135,7 +135,8 @@ fn allocated(mut listed: Vec<Listed>, linker: Linker) -> Vec<Listed> {
             let is_known = section.inputs.iter().any(|it| Input::of(&it.name) != Input::Unknown);
             return first == Some(*index) || is_known;
         }
-        it.stated.is_some() || !has_twin(listed.get(index + 1))
+        // Code is never such a section, though a spacer in another region may start where it does.
+        it.stated.is_some() || it.holds(Input::Code) || !has_twin(listed.get(index + 1))
     };
     listed.iter().enumerate().filter(is_allocated).map(|(_, it)| *it).collect()
 }

@@ -46,6 +46,7 @@ impl StandIn {
         if self == Self::Flash { Kind::Flash } else { Kind::Ram }
     }
 
+    /// By the flags alone. [`Layout::counts_in`] also knows the image's chip.
     pub fn holds(self, section: &Section) -> bool {
         let takes_ram = section.is_nobits() || section.writable || section.is_relocated();
         if self == Self::Flash { section.load.is_some() } else { section.allocated && takes_ram }
@@ -65,11 +66,26 @@ impl Layout<'_> {
         }
     }
 
+    /// The names of the regions that use some of the memory of `region`.
+    pub fn sharers(&self, region: RegionId) -> Option<String> {
+        let names = self.usage[region.0].shared.with.iter().map(|&id| &*self.region(id).name);
+        Some(names.collect::<Vec<_>>().join(" and ")).filter(|names| !names.is_empty())
+    }
+
+    pub fn counts_in(&self, stand_in: StandIn, section: &Section) -> bool {
+        match (&self.esp, stand_in) {
+            (Some(esp), StandIn::Ram) => {
+                section.allocated && esp.runs_in_ram(section) && !esp.is_spacer(section)
+            }
+            _ => stand_in.holds(section),
+        }
+    }
+
     pub fn used_in(&self, area: Area) -> Size {
         match area {
             Area::Region(id) => self.usage[id.0].used,
             Area::StandIn(it) => {
-                self.elf.sections.iter().filter(|s| it.holds(s)).map(Section::size).sum()
+                self.elf.sections.iter().filter(|s| self.counts_in(it, s)).map(Section::size).sum()
             }
         }
     }
@@ -77,8 +93,9 @@ impl Layout<'_> {
     /// Where `section` runs, and where its copy is stored.
     pub fn areas_of(&self, section: &Section) -> impl Iterator<Item = Area> {
         let ranges = self.placed_of(section).into_iter().flat_map(|placed| placed.ranges());
-        let stand_ins =
-            StandIn::ALL.into_iter().filter(|it| !self.has_regions() && it.holds(section));
+        let stand_ins = StandIn::ALL
+            .into_iter()
+            .filter(|&it| !self.has_regions() && self.counts_in(it, section));
         ranges.filter_map(|(.., id)| id.map(Area::Region)).chain(stand_ins.map(Area::StandIn))
     }
 }

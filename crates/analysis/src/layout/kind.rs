@@ -7,7 +7,7 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_linker::{Attributes, Script, SectionType};
 
 use super::region::named;
-use super::{Placed, Region, RegionId, Role};
+use super::{Placed, Region, RegionId, Role, esp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,6 +30,8 @@ pub struct Inferred<T> {
 pub enum Because {
     /// In budgets.toml.
     Stated,
+    /// The address map of the chip that the image is for.
+    Chip,
     Name,
     HoldsVariables,
     AdjoinsVariables,
@@ -42,9 +44,9 @@ pub enum Because {
 }
 
 impl Because {
-    /// Whether nobody said so, either outright or by the region's name.
+    /// Whether nothing says so outright: not the user, the chip or the region's name.
     pub fn is_guess(self) -> bool {
-        !matches!(self, Self::Stated | Self::Name)
+        !matches!(self, Self::Stated | Self::Chip | Self::Name)
     }
 }
 
@@ -79,6 +81,7 @@ impl Kind {
                 && !NOT_RAM.iter().any(|other| word.ends_with(other))
         });
         match (says_flash, says_ram) {
+            _ if name == esp::FLASH_NAMED_AS_RAM => Some(Self::Flash),
             (true, true) => None,
             (true, false) => Some(Self::Flash),
             // A radio's protocol stack is code.
@@ -281,7 +284,7 @@ mod tests {
         let groups = [
             (
                 Some(Kind::Flash),
-                "FLASH rom irom_seg ITCM_FLASH EEPROM FRAM MRAM0 QSPI UICR m_flash_config",
+                "FLASH rom irom_seg iram0_2_seg ITCM_FLASH EEPROM FRAM MRAM0 QSPI UICR m_flash_config",
             ),
             (
                 Some(Kind::Ram),

@@ -50,7 +50,7 @@ pub enum Filling {
     Room,
     /// Above the extent.
     Free,
-    /// Part of a [`Reservation`], with no section in it.
+    /// Part of a [`Reservation`] with no section in it, or memory that counts in another region.
     Reserved,
     /// What a flat binary has between its sections.
     Filler,
@@ -111,11 +111,12 @@ impl Layout<'_> {
         maps.collect()
     }
 
-    /// What `objcopy -O binary` writes, lowest first.
+    /// What `objcopy -O binary` writes, lowest first. Empty if another tool makes the binary.
     pub fn flat_binary_map(&self) -> Vec<Stretch> {
+        let Some(span) = self.binary.flat() else { return Vec::new() };
         let mut stretches = of_stand_in(self, StandIn::Flash);
         stretches.sort_by_key(|stretch| stretch.range);
-        let filler = self.elf.flat_binary().without(stretches.iter().map(|it| it.range));
+        let filler = span.without(stretches.iter().map(|it| it.range));
         stretches.extend(filler.into_iter().map(|range| Stretch::bare(Filling::Filler, range)));
         stretches.sort_by_key(|stretch| stretch.range);
         stretches
@@ -143,7 +144,16 @@ fn of_region(layout: &Layout, id: RegionId) -> Vec<Stretch> {
     let free = bounds.without([extent]);
     stretches.extend(free.into_iter().map(|free| Stretch::bare(Filling::Free, free)));
     stretches.sort_by_key(|stretch| stretch.range);
-    stretches
+
+    let name = layout.sharers(id);
+    let shared = usage.shared.ranges.iter().map(|&range| Reservation { name: name.clone(), range });
+    cut(stretches, &shared.collect::<Vec<_>>())
+}
+
+fn cut(stretches: Vec<Stretch>, reserved: &[Reservation]) -> Vec<Stretch> {
+    reserved.iter().fold(stretches, |stretches, reserved| {
+        stretches.into_iter().flat_map(|stretch| stretch.cut_by(reserved)).collect()
+    })
 }
 
 fn of_stand_in(layout: &Layout, stand_in: StandIn) -> Vec<Stretch> {
@@ -152,7 +162,9 @@ fn of_stand_in(layout: &Layout, stand_in: StandIn) -> Vec<Stretch> {
         let (side, range) = match stand_in {
             StandIn::Flash if section.is_relocated() => (Side::Load, section.load?),
             StandIn::Flash => (Side::Run, section.load?),
-            StandIn::Ram => (Side::Run, stand_in.holds(section).then_some(section.run)?),
+            StandIn::Ram => {
+                (Side::Run, layout.counts_in(stand_in, section).then_some(section.run)?)
+            }
         };
         (!range.is_empty()).then(|| Stretch::of_section(placed, side, range))
     });
@@ -162,9 +174,7 @@ fn of_stand_in(layout: &Layout, stand_in: StandIn) -> Vec<Stretch> {
 impl MemoryMap {
     /// The stretches, in which what is `reserved` no longer passes for free room or for a gap.
     pub fn stretches_with(&self, reserved: &[Reservation]) -> Vec<Stretch> {
-        reserved.iter().fold(self.stretches.clone(), |stretches, reserved| {
-            stretches.into_iter().flat_map(|stretch| stretch.cut_by(reserved)).collect()
-        })
+        cut(self.stretches.clone(), reserved)
     }
 
     /// How far into the stretches an image that has `used` reaches when it uses exactly `budget`. It
@@ -173,7 +183,8 @@ impl MemoryMap {
         let mut offset = Size::ZERO;
         let mut open = Vec::new();
         for stretch in &self.stretches {
-            open.extend((!stretch.is_used).then_some((offset, stretch.range.size())));
+            let is_open = matches!(stretch.filling, Filling::Room | Filling::Free);
+            open.extend(is_open.then_some((offset, stretch.range.size())));
             offset = offset + stretch.range.size();
         }
         let (mut left, over) = (budget - used, used - budget);

@@ -1,7 +1,9 @@
 //! An image in its memory regions.
 
 mod area;
+mod binary;
 mod conventions;
+mod esp;
 mod kind;
 mod memory_map;
 mod placement;
@@ -19,7 +21,9 @@ use size_check_elf::{Elf, Section};
 use size_check_linker::Script;
 
 pub use area::{Area, StandIn};
+pub use binary::Binary;
 pub use conventions::{Bounds, Convention, Conventions, InterruptStack};
+use esp::Esp;
 pub use kind::{Because, Inferred, Kind};
 use kind::{infer_from_image, infer_from_sram};
 pub use memory_map::{Filling, MemoryMap, Reservation, Stretch};
@@ -28,7 +32,7 @@ pub use region::{Region, RegionId};
 pub use replay::Computed;
 pub use role::Role;
 pub use stack::{ResetStack, Spare, Stack};
-pub use usage::Usage;
+pub use usage::{Shared, Usage};
 pub use vectors::{VectorTable, Vectors};
 
 /// Loaded sections further apart than this are taken to be in different memories.
@@ -48,9 +52,10 @@ pub struct Layout<'a> {
     pub computed: Vec<Computed<'a>>,
     pub vectors: Vectors<'a>,
     pub stack: Option<Stack<'a>>,
+    pub binary: Binary,
     /// The loaded sections that lie together with the first thing that the processor reads.
     pub boot_block: AddressRange,
-    /// Whether a debugger or a boot ROM loads the image into RAM.
+    /// Whether a debugger, a boot ROM or a bootloader puts what runs in RAM there.
     pub boots_from_ram: bool,
     /// Whether an operating system loads it.
     pub is_hosted: bool,
@@ -61,6 +66,7 @@ pub struct Layout<'a> {
     /// Where the variables are, lowest first.
     main_data: Vec<AddressRange>,
     has_whole_script: bool,
+    esp: Option<Esp>,
 }
 
 impl<'a> Layout<'a> {
@@ -72,7 +78,8 @@ impl<'a> Layout<'a> {
         conventions: Conventions<'a>,
     ) -> Self {
         let mut replay = replay::replay(elf, script);
-        let placed = placement::place(elf, script, &regions, &mut replay);
+        let esp = Esp::of(elf, &regions);
+        let placed = placement::place(elf, script, &regions, &mut replay, esp.as_ref());
         let vectors = vectors::find(elf, script, &conventions);
         let (boot, stack_top) = match &vectors {
             Vectors::Found(table) if is_stranded(elf, &regions, table) => {
@@ -88,19 +95,25 @@ impl<'a> Layout<'a> {
         if let Some(sram) = elf.architecture.sram() {
             infer_from_sram(&mut regions, &placed, sram);
         }
+        esp.iter().for_each(|esp| esp.infer_kinds(&mut regions));
         infer_from_image(&mut regions, &placed, boot_range.start, stack_top);
         let memory =
             stack::Memory { elf, regions: &regions, placed: &placed, conventions: &conventions };
         let stack = stack_top.and_then(|top| memory.main_stack(top));
+        let mut usage = usage::measure(&regions, &placed, stack_top);
+        esp.iter().for_each(|esp| esp.share(&regions, &placed, &mut usage));
 
         let mut layout = Self {
             elf,
             script,
             conventions,
             areas: Area::all(regions.len()),
-            usage: usage::measure(&regions, &placed, stack_top),
+            usage,
             stack,
-            is_hosted: regions.is_empty() && elf.is_hosted(),
+            binary: esp
+                .as_ref()
+                .map_or(Binary::Flat(elf.flat_binary()), |esp| esp.binary(elf, script)),
+            is_hosted: regions.is_empty() && esp.is_none() && elf.is_hosted(),
             main_flash: None,
             members: members(&regions, &placed),
             main_data: main_data(elf, &placed),
@@ -114,8 +127,10 @@ impl<'a> Layout<'a> {
                 .find(|b| b.contains(boot_range.start))
                 .unwrap_or(boot_range),
             boots_from_ram: false,
+            esp,
         };
         layout.boots_from_ram = match boot.and_then(|boot| layout.placed_of(boot)) {
+            _ if layout.esp.is_some() => true,
             Some(boot) if layout.has_regions() => {
                 // The table may have a region of its own, whose name does not say that it is RAM.
                 let code = entry_section(elf).and_then(|code| layout.placed_of(code));
@@ -240,7 +255,10 @@ impl<'a> Layout<'a> {
     pub fn runs_in_ram(&self, placed: &Placed) -> bool {
         match self.kind(placed.run_region) {
             Some(kind) => kind == Kind::Ram,
-            None => placed.section.writable || self.looks_like_ram(placed.section.run),
+            None => match &self.esp {
+                Some(esp) => esp.runs_in_ram(placed.section),
+                None => placed.section.writable || self.looks_like_ram(placed.section.run),
+            },
         }
     }
 

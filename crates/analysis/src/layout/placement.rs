@@ -6,7 +6,7 @@ use size_check_linker::{OutputSection, Script};
 
 use super::region::{named, smallest};
 use super::replay::{Replay, Trace};
-use super::{Region, RegionId, Role};
+use super::{Esp, Region, RegionId, Role};
 
 /// An allocated section in its regions.
 pub struct Placed<'a> {
@@ -18,6 +18,8 @@ pub struct Placed<'a> {
     pub occupied: AddressRange,
     pub run_region: Option<RegionId>,
     pub load_region: Option<RegionId>,
+    /// Whether it only skips addresses whose memory counts in another region.
+    pub is_spacer: bool,
     pub(crate) trace: Option<Trace>,
 }
 
@@ -48,18 +50,20 @@ impl Placed<'_> {
     }
 }
 
-pub(crate) fn place<'a>(
+pub(super) fn place<'a>(
     elf: &'a Elf<'a>,
     script: &Script,
     regions: &[Region],
     replay: &mut Replay<'a>,
+    esp: Option<&Esp>,
 ) -> Vec<Placed<'a>> {
     let mut placed: Vec<Placed> = Vec::new();
     for section in elf.sections.iter().filter(|section| section.allocated) {
         let (rule, trace) = replay.sections.remove(&section.id).unzip();
         // GNU ld lets the next section share the addresses of `.tbss`; lld does not.
         let shares_room = section.thread_local && section.is_nobits() && elf.linker == Linker::Gnu;
-        let size = if shares_room { Size::ZERO } else { section.size() };
+        let is_left_out = esp.is_some_and(|esp| esp.is_left_out(section));
+        let size = if shares_room || is_left_out { Size::ZERO } else { section.size() };
         placed.push(Placed {
             section,
             rule,
@@ -67,6 +71,7 @@ pub(crate) fn place<'a>(
             occupied: AddressRange::new(section.run.start, size),
             run_region: None,
             load_region: None,
+            is_spacer: esp.is_some_and(|esp| esp.is_spacer(section)),
             trace,
         });
     }
@@ -86,6 +91,9 @@ pub(crate) fn place<'a>(
             Side::Load => rule.load_region.as_ref(),
         });
         let stated = name.and_then(|name| named(regions, script, &name.text));
+        let is_unplaced = side == Side::Run && placed.rule.is_none();
+        let stated =
+            stated.or_else(|| esp.filter(|_| is_unplaced)?.region_for(placed.section, regions));
         let is_appended = side == Side::Load
             && placed.rule.is_some_and(|rule| rule.load_address.is_some())
             && placed.trace.as_ref().is_some_and(|trace| !trace.load_is_pinned);

@@ -8,12 +8,37 @@ use super::{Kind, Placed, Region, RegionId, Role, Side};
 pub struct Usage {
     /// From the origin to the highest byte that a section takes.
     pub extent: Size,
-    /// The extent, less the room inside it that the image can still grow into.
+    /// The extent, less the room inside it that the image can still grow into, and less its spacers.
     pub used: Size,
     /// The ranges that make up `used`, lowest first.
     pub counted: Vec<AddressRange>,
     /// Whether some of that room is a stack below the statics, as flip-link lays RAM out.
     pub stack_below_statics: bool,
+    pub shared: Shared,
+}
+
+/// The parts of a region that are neither used nor free: they are a second view of memory that
+/// counts in other regions.
+#[derive(Clone, Debug, Default)]
+pub struct Shared {
+    /// Lowest first.
+    pub ranges: Vec<AddressRange>,
+    pub with: Vec<RegionId>,
+}
+
+impl Shared {
+    pub fn size(&self) -> Size {
+        self.ranges.iter().map(|range| range.size()).sum()
+    }
+}
+
+impl Usage {
+    /// The bytes inside the extent that the image can grow into.
+    pub fn room(&self, region: &Region) -> Size {
+        let extent = AddressRange::new(region.range.start, self.extent);
+        let closed = self.counted.iter().chain(&self.shared.ranges).copied();
+        extent.without(closed).into_iter().map(AddressRange::size).sum()
+    }
 }
 
 struct Occupant<'p, 'a> {
@@ -67,6 +92,7 @@ fn measure_region(
         if let (Side::Run, Some(trace)) = (occupant.side, &occupant.placed.trace) {
             room.extend(trace.skips.iter().filter(|skip| skip.start >= floor));
         }
+        room.extend(occupant.placed.is_spacer.then_some(occupant.range));
         reached = reached.max(occupant.range.end);
     }
     let extent = AddressRange { start: region.range.start, end: reached };
@@ -78,6 +104,7 @@ fn measure_region(
         used: counted.iter().map(|range| range.size()).sum(),
         counted,
         stack_below_statics,
+        shared: Shared::default(),
     }
 }
 

@@ -15,7 +15,8 @@ pub struct Breakdown {
     pub estimated: bool,
     /// Whether no entry has its [`Owner::charge`], as in a baseline of format 1.
     pub lacks_charges: bool,
-    pub bin_size: Size,
+    /// None where the ELF does not tell it.
+    pub bin_size: Option<Size>,
     pub regions: Vec<RegionBytes>,
     /// The bytes that lie in no region, and so in no entry.
     pub outside: Size,
@@ -54,7 +55,7 @@ impl Breakdown {
             evidence: attribution.evidence,
             estimated: !layout.has_regions(),
             lacks_charges: false,
-            bin_size: layout.elf.flat_binary().size(),
+            bin_size: layout.binary.size(),
             regions: regions.collect(),
             outside: outside.map(|(_, range, _)| range.size()).sum(),
         }
@@ -109,7 +110,7 @@ impl RegionBytes {
 }
 
 fn stand_in(layout: &Layout, attribution: &Attribution, stand_in: StandIn) -> RegionBytes {
-    let sections = layout.elf.sections.iter().filter(|section| stand_in.holds(section));
+    let sections = layout.elf.sections.iter().filter(|section| layout.counts_in(stand_in, section));
     let entries = sections.flat_map(|section| entries(attribution, section, section.run));
     RegionBytes { name: stand_in.name().to_owned(), origin: None, entries: entries.collect() }
 }

@@ -29,7 +29,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
 
 fn room_to_grow(subject: &Subject, region: RegionId) -> Option<String> {
     let usage = &subject.layout.usage[region.0];
-    let room = usage.extent - usage.used;
+    let room = usage.room(subject.layout.region(region));
     let what = if usage.stack_below_statics {
         "the stack's room below the statics"
     } else {

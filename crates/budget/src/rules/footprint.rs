@@ -81,7 +81,7 @@ impl Footprint {
         pieces.sort_by_key(|piece| (piece.touch, piece.range));
         Self {
             pieces,
-            flat_binary: (!layout.is_hosted).then(|| layout.elf.flat_binary()),
+            flat_binary: layout.binary.flat().filter(|_| !layout.is_hosted),
             stack_top: (layout.vector_table().map(|table| table.initial_sp))
                 .or(layout.stack.as_ref().map(|stack| stack.top)),
             regions: layout.regions.iter().map(|it| (it.name.clone(), it.range)).collect(),

@@ -10,7 +10,9 @@ pub(super) const CODE: Code = Code::new("headers-loaded", Level::Warning);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let (layout, elf) = (subject.layout, subject.layout.elf);
-    let image_start = elf.flat_binary().start;
+    let Some(AddressRange { start: image_start, .. }) = layout.binary.flat() else {
+        return Vec::new();
+    };
     let mut loaded_headers = elf.segments.iter().filter_map(|segment| elf.headers_in(segment));
     // GNU ld may put the headers in the segment of `.bss`, where they overwrite nothing.
     let harms =

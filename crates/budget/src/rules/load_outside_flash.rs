@@ -75,7 +75,7 @@ fn stray_section(
         .help(fix(subject, placed))
 }
 
-/// Whether something outside the image may load its RAM, as on an ESP32 or an application core.
+/// Whether something outside the image may load its RAM, as on an application core.
 fn may_have_a_loader(subject: &Subject, strays: &[(&Placed, AddressRange)]) -> bool {
     let (layout, elf) = (subject.layout, subject.layout.elf);
     let starts_bare = layout.vector_table().is_some()
@@ -85,7 +85,7 @@ fn may_have_a_loader(subject: &Subject, strays: &[(&Placed, AddressRange)]) -> b
     }
     let region = layout.region_at(layout.boot_block.start);
     let origin = region.map(|region| layout.region(region).range.start);
-    // A header proves a loader even beside a copy loop: esp-hal has both.
+    // A header proves a loader even beside a copy loop.
     if origin.into_iter().chain([layout.boot_block.start]).any(follows_a_loader_header) {
         return true;
     }
@@ -96,7 +96,7 @@ fn may_have_a_loader(subject: &Subject, strays: &[(&Placed, AddressRange)]) -> b
     !copies_for_itself && !runs_from_flash
 }
 
-/// Whether `start` lies just past the start of a page, where an ESP32 image has its header.
+/// Whether `start` lies just past the start of a page, which leaves room for a loader's header.
 fn follows_a_loader_header(start: Address) -> bool {
     const PAGE: u64 = 0x1000;
     const LARGEST_HEADER: u64 = 0x40;

@@ -100,8 +100,12 @@ const ABOUT_SIZE: &[Code] = &[
 ];
 
 /// These raise no finding. They report a problem where a pass would rest on too little evidence.
-const REFUSALS: &[fn(&Subject, &mut Results)] =
-    &[accounting::check_undecided_budgets, stripped_symbols::check, spanning_region::check];
+const REFUSALS: &[fn(&Subject, &mut Results)] = &[
+    accounting::check_undecided_budgets,
+    stripped_symbols::check,
+    spanning_region::check,
+    over_budget::check_unknown_binary,
+];
 
 enum Run {
     Always(fn(&Subject) -> Vec<Finding>),

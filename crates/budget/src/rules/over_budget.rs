@@ -1,7 +1,10 @@
 //! `over-budget`: a region, a group, an artifact or the flat binary passes `max`, `min-free` or `max-bin`.
 
-use super::Subject;
+use size_check_analysis::Binary;
+use size_check_base::Problem;
+
 use super::culprits::culprits;
+use super::{Results, Subject};
 use crate::{Code, Finding, Level, RegionFigures, Total};
 
 pub(crate) const CODE: Code = Code::new("over-budget", Level::Error);
@@ -22,15 +25,30 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         let finding = Finding { group: Some(group.name.clone()), ..finding };
         Some(finding.note(grown.map(|by| format!("its change is {by}"))))
     });
-    let span = format!("it spans {}, gaps included", subject.layout.elf.flat_binary());
+    let span = match subject.layout.binary.flat() {
+        Some(span) => format!("it spans {span}, gaps included"),
+        None => "that is what esptool writes, which pads the file to pages of flash".to_owned(),
+    };
     let flat_binary = over("the flat binary", &figures.bin, "max-bin").map(|it| it.note(span));
     let artifacts = figures.artifacts.iter().filter_map(|artifact| {
         let (size, bin) = (artifact.total.used, figures.bin.used);
         let surplus = format!("that is {} more than the flat binary", (size - bin).exact());
         let finding = over(&format!("`{}`", artifact.path), &artifact.total, "max")?;
-        Some(finding.note((size > bin).then_some(surplus)))
+        Some(finding.note((size > bin && !figures.is_bin_unknown).then_some(surplus)))
     });
     regions.chain(groups).chain(flat_binary).chain(artifacts).collect()
+}
+
+/// Refuses `max-bin` where the size is not known. A link that did not fit has failed already.
+pub(super) fn check_unknown_binary(subject: &Subject, results: &mut Results) {
+    let overflows = results.findings.iter().any(|it| it.code == super::REGION_OVERFLOW);
+    if let (Binary::Unknown(reason), Some(max)) = (subject.layout.binary, &subject.config.max_bin)
+        && !overflows
+    {
+        let problem = Problem::new(format!("`max-bin` cannot be checked: {reason}"));
+        let help = "limit the file that the build writes, with `artifacts`";
+        results.problems.push(problem.at(max.excerpt()).help(help));
+    }
 }
 
 fn over(what: &str, total: &Total, key: &str) -> Option<Finding> {
@@ -46,7 +64,7 @@ fn over(what: &str, total: &Total, key: &str) -> Option<Finding> {
 
 fn too_full(region: &RegionFigures) -> Option<Finding> {
     let (free, least) = (region.free()?, region.min_free.as_ref()?);
-    let excess = (region.total.used + least.value - region.length()?).exact();
+    let excess = (region.total.used + least.value - region.capacity()?).exact();
     (free < least.value).then(|| {
         let message = format!(
             "{} has {} free, and must keep {}",

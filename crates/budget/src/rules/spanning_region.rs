@@ -34,7 +34,9 @@ pub(super) fn check(subject: &Subject, results: &mut Results) {
         let has_group = groups.flatten().next().is_some();
         let counted = if has_group { &[][..] } else { &layout.usage[index].counted };
         let shared = AddressRange::joined(shared, Size::ZERO);
-        let missed = shared.iter().flat_map(|part| part.without(counted.iter().copied()));
+        let missed = shared.iter().flat_map(|part| {
+            part.without(counted.iter().chain(&layout.usage[index].shared.ranges).copied())
+        });
         let elsewhere: Size = missed.map(|part| part.size()).sum();
         // A region may well have a small one inside it, such as a page of settings.
         let used = row.total.used;

@@ -17,7 +17,7 @@ const MOST_NAMED: usize = 100;
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let layout = subject.layout;
-    if layout.elf.flat_binary().size() <= LARGEST_HARMLESS {
+    if layout.binary.flat().is_none_or(|span| span.size() <= LARGEST_HARMLESS) {
         return Vec::new();
     }
     if layout.boots_from_ram {

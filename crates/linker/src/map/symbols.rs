@@ -1,6 +1,8 @@
 //! The symbols and the script's values that a map lists. Only a map with no ELF is read for them.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use super::{MapFile, MapSection, lines, lld, take_hex};
 
@@ -13,6 +15,9 @@ pub struct MapSymbol<'a> {
     /// GNU ld lists no sizes, and only global symbols.
     pub size: Option<u64>,
 }
+
+/// The values of a map's symbols, and its regions.
+type Facts<'a> = (HashMap<Cow<'a, str>, u64>, crate::Script);
 
 impl<'a> MapFile<'a> {
     /// The symbols that the script assigns, with their values. lld shows only those of `name = .`.
@@ -39,8 +44,13 @@ impl<'a> MapFile<'a> {
     /// The first line of the message of each ASSERT that GNU ld lists as false.
     pub(crate) fn failed_assertions(&self) -> impl Iterator<Item = String> {
         let mut lines = lines(self.text);
+        let facts = OnceCell::new();
         std::iter::from_fn(move || {
-            let is_failed = |&(value, it): &(u64, &[u8])| value == 0 && it.starts_with(b"ASSERT (");
+            let is_failed = |&(value, it): &(u64, &[u8])| {
+                value == 0
+                    && it.starts_with(b"ASSERT (")
+                    && self.size_exceeds(it, &facts) != Some(false)
+            };
             let (_, statement) = lines.by_ref().filter_map(gnu_value).find(is_failed)?;
             let mut depth = 0i64;
             let comma = statement.iter().position(|&byte| {
@@ -53,6 +63,22 @@ impl<'a> MapFile<'a> {
             let closed = first.strip_suffix(b")").filter(|_| count(b')') > count(b'('));
             Some(String::from_utf8_lossy(closed.unwrap_or(first).trim_ascii()).into_owned())
         })
+    }
+
+    /// For `ASSERT ((size <= LENGTH (region)), …`, whether the map's figures show it to be false.
+    ///
+    /// After the link, GNU ld makes a symbol that was computed with ORIGIN an offset into some
+    /// section. It then evaluates the ASSERT again for the map, and lists one that held as false.
+    fn size_exceeds(&self, assertion: &[u8], facts: &OnceCell<Facts<'a>>) -> Option<bool> {
+        let condition = std::str::from_utf8(assertion).ok()?.strip_prefix("ASSERT ((")?;
+        let (symbol, region) = condition.split_once(")),")?.0.split_once(" <= LENGTH (")?;
+        let (symbols, regions) = facts.get_or_init(|| {
+            let regions = super::regions_from_map("".as_ref(), self.text).unwrap_or_default();
+            (self.assigned_symbols().into_iter().collect(), regions)
+        });
+        let size = *symbols.get(symbol)?;
+        // A map does not list the aliases of regions.
+        Some(regions.region_index(region).is_some_and(|index| size > regions.regions[index].length))
     }
 }
 

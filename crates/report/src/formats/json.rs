@@ -21,7 +21,7 @@ pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
 
 fn image<V: View>(image: &PerImage<V>) -> Image<'_, impl serde::Serialize> {
     let (about, figures) = (&image.about, image.about.figures.as_ref());
-    let bin = figures.map(|figures| &figures.bin);
+    let bin = figures.filter(|figures| !figures.is_bin_unknown).map(|figures| &figures.bin);
     let (bin_left, bin_over) = json::left_and_over(bin.and_then(|bin| bin.headroom()));
     let allowed = image.verdict().into_iter().flat_map(|verdict: &Verdict| &verdict.allowed);
     Image {

@@ -144,6 +144,11 @@ fn usage(figures: &Figures) -> Vec<String> {
             None => line,
         });
         shown.extend(over(region.headroom()));
+        if !region.shared.is_zero() {
+            let others = printable(region.shared_with.as_deref().unwrap_or("another region"));
+            let shared = format!("  └ shares its memory: {} go to {others}", region.shared.exact());
+            shown.push(paint(DIM, &shared));
+        }
         let room = region.spare.map(|spare| format!("  └ {}", text::spare(spare)));
         shown.extend(room.map(|room| paint(DIM, &room)));
     }

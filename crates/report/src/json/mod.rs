@@ -70,6 +70,11 @@ pub struct Region<'a> {
     pub used: Option<Size>,
     pub extent: Option<Size>,
     pub free: Option<Size>,
+    /// The part of `length` whose memory counts in other regions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared: Option<Size>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_with: Option<&'a str>,
     pub max: Option<Size>,
     pub warn: Option<Size>,
     pub min_free: Option<Size>,
@@ -211,6 +216,8 @@ impl<'a> Region<'a> {
             kind_because: None,
             origin: region.range.map(|range| range.start),
             length: region.length(),
+            shared: Some(region.shared).filter(|it| !it.is_zero()),
+            shared_with: region.shared_with.as_deref(),
             used: Some(total.used),
             extent: region.extent,
             free: region.free(),

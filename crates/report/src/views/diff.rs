@@ -57,7 +57,8 @@ fn totals(figures: &Figures) -> Grid {
         [name.to_owned(), old, new, cell(total.delta()), cell(change.map(Change::name))]
     };
     let regions = figures.present_regions().map(|(_, it)| row(&it.name, &it.total, it.change));
-    let flat_binary = (figures.is_hosted != Some(true)).then(|| row(".bin", &figures.bin, None));
+    let flat_binary = (figures.is_hosted != Some(true) && !figures.is_bin_unknown)
+        .then(|| row(".bin", &figures.bin, None));
     let [old, new, change] = ["Old", "New", "Change"].map(numbers);
     Grid::new([names("Region"), old, new, change, words("")], regions.chain(flat_binary).collect())
 }

@@ -44,6 +44,7 @@ fn exact_if_rounded(size: Size) -> String {
 fn in_words(because: Because) -> &'static str {
     match because {
         Because::Stated => "budgets.toml",
+        Because::Chip => "its address",
         Because::Name => "its name",
         Because::HoldsVariables => "the variables in it",
         Because::AdjoinsVariables => "the variables beside it",

@@ -1,5 +1,6 @@
 //! The gate's figures, against the linker's table and objcopy's file.
 
+mod esp;
 mod estimates;
 mod growth;
 mod kinds;

@@ -153,7 +153,8 @@ impl Ledger {
     }
 
     pub fn previous_bin_size(&self) -> Option<Size> {
-        self.is_compared.then(|| self.older.as_ref().map_or(Size::ZERO, |older| older.bin_size))
+        let size = self.older.as_ref().map_or(Some(Size::ZERO), |older| older.bin_size);
+        size.filter(|_| self.is_compared)
     }
 }
 

@@ -154,7 +154,7 @@ fn allow(report: &PerImage<Verdict>) -> Option<String> {
 
 fn budget(row: &RegionFigures, margin: Margin) -> String {
     let (name, used) = (row.name.to_toml_key(), row.total.used);
-    let max = margin.budget_within(used, row.length());
+    let max = margin.budget_within(used, row.capacity());
     let max = match max.0 {
         bytes @ 1.. if bytes % 1024 == 0 => format!(r#""{}K""#, bytes / 1024),
         bytes => bytes.to_string(),
@@ -167,8 +167,8 @@ fn budget(row: &RegionFigures, margin: Margin) -> String {
 
 /// Says how tight the budget is, if the region has no room for the margin.
 pub fn tightness(row: &RegionFigures, margin: Margin) -> Option<String> {
-    let (used, length) = (row.total.used, row.length().filter(|length| !length.is_zero())?);
-    let max = margin.budget_within(used, row.length());
+    let (used, length) = (row.total.used, row.capacity().filter(|length| !length.is_zero())?);
+    let max = margin.budget_within(used, row.capacity());
     if used >= length {
         return Some("full, so no budget can fail before the link does".into());
     }
