@@ -206,18 +206,18 @@ fn what_one_view_of_a_memory_uses_is_not_free_in_the_other() {
 fn recorded_sizes() -> Vec<(App, u64)> {
     let small_pages = App { page: 1 << 15, code: 60_000, ..App::on(C6) };
     vec![
-        (App::on(ESP32), 0),
-        (App { names_chip: false, ..App::on(ESP32) }, 0),
+        (App::on(ESP32), 135_616),
+        (App { names_chip: false, ..App::on(ESP32) }, 135_616),
         // RAM is split to fill the gap ahead of the code.
-        (App { constants: 50_001, ..App::on(ESP32) }, 0),
+        (App { constants: 50_001, ..App::on(ESP32) }, 164_400),
         // The code ends just past the start of a page.
-        (App { code: 65_508, ..App::on(ESP32) }, 0),
-        (App { code: 65_508, ..App::on(C3) }, 0),
-        // The gap has room for a header and a word.
-        (App { constants: 65_260, ..App::on(C3) }, 0),
-        (App { constants: 65_276, ..App::on(C3) }, 0),
-        (App::on(C6), 0),
-        (App { ram_code: 1000, ..small_pages }, 0),
+        (App { code: 65_508, ..App::on(ESP32) }, 131_152),
+        (App { code: 65_508, ..App::on(C3) }, 131_120),
+        // The constants end so near the end of a page that the filler takes the next one too.
+        (App { constants: 65_260, ..App::on(C3) }, 201_152),
+        (App { constants: 65_276, ..App::on(C3) }, 201_152),
+        (App::on(C6), 135_616),
+        (App { ram_code: 1000, ..small_pages }, 92_848),
     ]
 }
 

@@ -82,11 +82,11 @@ fn gnu_ld_s_map_shows_a_failed_assert() {
 #[test]
 fn an_assert_that_gnu_ld_s_map_wrongly_lists_as_failed_is_not_believed() {
     let gnu = |it: &size_check_testkit::Project| it.linker == Linker::Gnu;
-    let cases = [("RAM", 0, 0), ("ALIAS", 0, 0), ("RAM", 1 << 20, 1)];
+    let cases = [("RAM", 0, 0), ("OTHER", 0, 0), ("RAM", 1 << 20, 1)];
     for (region, more, status) in cases {
         for project in projects(Section::zeroed("big", 1000)).filter(gnu) {
             let assert = format!(
-                "REGION_ALIAS(ALIAS, RAM)\nSECTIONS {{ _size = ORIGIN(RAM) ? {more} + 8 : 0;\n\
+                "REGION_ALIAS(\"OTHER\", RAM)\nSECTIONS {{ _size = (ORIGIN(RAM) == 0) ? 0 : {more} + 8;\n\
                  ASSERT((_size <= LENGTH({region})), \"the data does not fit\") }}"
             );
             project.write("link.ld", project.read_text("link.ld") + &assert);
