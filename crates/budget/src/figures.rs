@@ -20,6 +20,8 @@ pub struct Figures {
     pub bin: Total,
     /// Whether the ELF does not tell the size of that. `bin` is then empty.
     pub is_bin_unknown: bool,
+    /// Whether it is a container that also stores what runs in RAM, which no flash region counts.
+    pub is_bin_a_container: bool,
     pub groups: Vec<GroupFigures>,
     pub artifacts: Vec<ArtifactFigures>,
     /// None if nothing needs the stack's depth, or if it cannot be analysed.
@@ -114,6 +116,7 @@ impl Figures {
         Self {
             regions: regions.zip(budgets).map(|(it, budget)| it.with(budget)).collect(),
             is_bin_unknown: bin.is_none(),
+            is_bin_a_container: bin.is_some() && layout.binary.flat().is_none(),
             bin: bin.unwrap_or_default(),
             reserved: reserved.collect(),
             is_hosted: Some(layout.is_hosted),

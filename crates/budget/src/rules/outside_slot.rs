@@ -27,6 +27,15 @@ fn findings(
     let (name, slot) = slot_of(boot, &stated.value).map_err(|it| it.at(region.excerpt()))?;
     let title = format!("{name} of `{}`", image.value);
 
+    if own.flat_binary.is_none() {
+        let message = format!(
+            "the image's addresses are not those of flash, so it cannot be held against {title}"
+        );
+        return Err(Problem::new(message)
+            .at(stated.excerpt())
+            .help("limit its size with `max-bin`"));
+    }
+
     let main = own.regions.iter().max_by_key(|(_, region)| {
         AddressRange::covered_by(own.stored().filter_map(|(_, load)| load.overlap(*region)))
     });

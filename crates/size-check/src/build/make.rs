@@ -57,7 +57,7 @@ impl BuildSystem for Make {
         };
         if !request.command.is_empty() {
             let link = link_of(request.command, Path::new(""))?.located_inputs();
-            return Some(Found { build: Build::of(request.command), link });
+            return Some(Found { name: None, build: Build::of(request.command), link });
         }
         let folders: Vec<_> = elf.ancestors().filter(|folder| has_makefile(folder)).collect();
         let by_default = folders.iter().rev().map(|&folder| (folder, words(&["make"])));
@@ -72,11 +72,33 @@ impl BuildSystem for Make {
             // Without its variables, such as CROSS=1, a makefile may build this file for the host.
             let is_for_host =
                 link.inputs.scripts.is_empty() && HOST_COMPILERS.contains(&link.program.as_str());
-            let build = Build { folder: folder.to_owned(), ..Build::of(&command) };
-            (!is_for_host || survey::is_hosted(elf))
-                .then(|| Found { build, link: link.located_inputs() })
+            let remarks =
+                link.inputs.search_dirs.iter().filter_map(|it| library_remark(it, folder));
+            let remarks = remarks.collect();
+            let build = Build { folder: folder.to_owned(), remarks, ..Build::of(&command) };
+            (!is_for_host || survey::is_hosted(elf)).then(|| Found {
+                name: None,
+                build,
+                link: link.located_inputs(),
+            })
         })
     }
+
+    fn is_linked_by_command(&self, elf: &Path, request: &Request) -> bool {
+        self.find(elf, request).is_some()
+    }
+}
+
+/// A remark if `search_dir` has libraries from a makefile beside the one in `folder`, as
+/// libopencm3's are beside its examples.
+fn library_remark(search_dir: &Path, folder: &Path) -> Option<String> {
+    let maker = search_dir.ancestors().find(|it| has_makefile(it))?;
+    let is_apart = !maker.has_root() && !maker.starts_with(folder) && !folder.starts_with(maker);
+    let has_library = survey::files_in(search_dir).any(|it| survey::has_extension(&it, &["a"]));
+    let maker = paths::spelled(maker);
+    (is_apart && has_library).then(|| {
+        format!("If this does not build the libraries of `{maker}`, add the command that does.")
+    })
 }
 
 pub fn has_makefile(folder: &Path) -> bool {

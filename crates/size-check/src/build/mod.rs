@@ -8,6 +8,7 @@ mod make;
 mod ninja;
 mod overflow;
 pub mod paths;
+mod platformio;
 mod process;
 mod progress;
 mod recipe;

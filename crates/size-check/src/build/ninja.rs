@@ -21,7 +21,7 @@ impl BuildSystem for Ninja {
             build
                 .remarks
                 .push("For a fresh checkout, add the command that writes build.ninja.".into());
-            Some(Found { build, link: statement.link(folder) })
+            Some(Found { name: None, build, link: statement.link(folder) })
         })
     }
 

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use size_check_elf::Elf;
+use size_check_linker::MapFile;
 
 use super::paths;
 use crate::system::files;
@@ -70,6 +71,12 @@ pub fn walk(roots: &[&Path]) -> impl Iterator<Item = PathBuf> + use<> {
     std::iter::from_fn(files_of_next_folder).flatten()
 }
 
+/// What lies directly in `folder`.
+pub fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(files::or_here(folder)).into_iter().flatten().flatten();
+    entries.map(|entry| folder.join(entry.file_name()))
+}
+
 pub fn may_be_elf(path: &Path) -> bool {
     has_extension(path, &["elf", "axf", "out", ""])
 }
@@ -85,6 +92,19 @@ pub fn ask_elf<T>(path: &Path, question: impl FnOnce(&Elf) -> T) -> Option<T> {
 
 pub fn is_hosted(path: &Path) -> bool {
     ask_elf(path, |elf| elf.is_hosted()) == Some(true)
+}
+
+/// Whether one link wrote both.
+pub fn is_map_of(map_path: &Path, elf: &Path) -> bool {
+    let Ok(bytes) = files::map(map_path) else { return false };
+    let Ok(map) = MapFile::parse(map_path, &bytes) else { return false };
+    let agrees = ask_elf(elf, |elf| {
+        elf.loaded_sections().all(|(section, _)| {
+            let in_elf = (section.run.start.value(), section.run.size().0);
+            map.sections.iter().any(|it| it.name == section.name && (it.address, it.size) == in_elf)
+        })
+    });
+    agrees == Some(true)
 }
 
 fn is_searched(folder: &Path) -> bool {

@@ -27,9 +27,14 @@ pub trait BuildSystem {
         None
     }
 
-    /// Whether `elf` is a helper that an SDK builds for itself.
-    fn is_sdk_helper(&self, _elf: &Path) -> bool {
+    /// Whether the request's command is known to link `elf`.
+    fn is_linked_by_command(&self, _elf: &Path, _: &Request) -> bool {
         false
+    }
+
+    /// Whether `elf` is a helper that an SDK builds for itself. False says that it is the firmware.
+    fn is_sdk_helper(&self, _elf: &Path) -> Option<bool> {
+        None
     }
 
     /// The rules that it generated in `folder`, which spell out every output. The gate asks this,
@@ -51,6 +56,8 @@ pub struct Request<'a> {
 
 #[derive(Default)]
 pub struct Found {
+    /// For the image, where the ELF's name says nothing.
+    pub name: Option<String>,
     pub build: Build,
     pub link: LinkInputs,
 }
@@ -65,6 +72,8 @@ pub struct Build {
     pub remarks: Vec<String>,
     /// A file of the user's settings that the commands may rewrite, such as CMakeCache.txt.
     pub settings: Option<PathBuf>,
+    /// Whether `init` must measure what is there, and not run the commands.
+    pub is_left_to_the_gate: bool,
 }
 
 impl Build {

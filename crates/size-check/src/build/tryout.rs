@@ -21,6 +21,18 @@ pub fn run(build: &Build) -> Result<Option<CargoBuild>, Problem> {
     keeping_settings([build], || super::build(&config, None, &Progress::new(1), &|| None)?.whole())?
 }
 
+/// Runs `build` with these variables, and returns all that it prints, whether or not it fails.
+pub fn transcript(build: &Build, variables: &[(&str, &str)]) -> String {
+    let config = ImageConfig { build_dir: Some(build.folder.clone()), ..ImageConfig::default() };
+    let mut printed = String::new();
+    for words in &build.commands {
+        let mut command = super::command(&config, None, words);
+        command.envs(variables.iter().copied());
+        super::process::run(command, &mut |line| printed.extend([line, "\n"])).ok();
+    }
+    printed
+}
+
 /// Does `work`, which runs `builds`, and then puts their settings back. CMake stores an option even
 /// if the project refuses it, and the user's own build would fail from then on.
 pub fn keeping_settings<'a, T>(

@@ -292,6 +292,40 @@ fn a_size_that_the_elf_does_not_tell_is_not_given() {
 }
 
 #[test]
+fn init_takes_the_application_of_an_esp_idf_build_and_budgets_its_binary() {
+    let project = App::on(C3).link();
+    let script = project.read_text("link.ld");
+    let (memory, sections) = script.split_at(script.find("ENTRY").unwrap());
+    project.write("build/ld/memory.ld", memory);
+    project.write("build/ld/sections.ld", sections);
+    project.write("build/bootloader/bootloader.elf", project.read("fw.elf"));
+    move_file(&project, "fw.elf", "build/blink.elf");
+    move_file(&project, "fw.map", "build/blink.map");
+    for (folder, elf) in [("build", "blink.elf"), ("build/bootloader", "bootloader.elf")] {
+        let description = serde_json::json!({ "app_elf": elf, "target": "esp32c3", "project_path": "/in/docker" });
+        project.write(&format!("{folder}/project_description.json"), description.to_string());
+    }
+    let cache = "CMAKE_HOME_DIRECTORY:INTERNAL=/in/docker\nPYTHON:UNINITIALIZED=/opt/python\n\
+                 SDKCONFIG_DEFAULTS:UNINITIALIZED=release.defaults\n";
+    project.write("build/CMakeCache.txt", cache);
+    let link = "build blink.elf: CXX_EXECUTABLE_LINKER a.obj\n  LINK_FLAGS = -Wl,--Map=blink.map\n  \
+                LINK_LIBRARIES = -L /sdk/rom -T esp32c3.rom.ld -L ld -T memory.ld -T sections.ld\n";
+    project.write("build/build.ninja", link);
+
+    run(&project, "init").expect_status(0);
+    let budgets = project.read_text("budgets.toml");
+    let keys = r#"[image.blink]
+build = ["idf.py", "-DIDF_TARGET=esp32c3", "-DSDKCONFIG_DEFAULTS=release.defaults", "build"]
+elf = "build/blink.elf"
+linker-script = ["build/ld/memory.ld", "build/ld/sections.ld"]
+map = "build/blink.map"
+max-bin = ""#;
+    assert_has(&budgets, &[keys, "dram0_0_seg = { max = 7424 }"]);
+    assert!(!budgets.contains("bootloader"), "{budgets}");
+    check(&project, "--no-build").assert_sound();
+}
+
+#[test]
 fn a_telltale_name_on_another_chip_changes_nothing() {
     let script = "MEMORY { FLASH : org = 0x8000000, len = 64K }\n\
                   SECTIONS { .iram0.text : { *(.text.*) } >FLASH }";

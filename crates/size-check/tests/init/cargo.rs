@@ -211,3 +211,20 @@ fn a_library_that_another_command_links_still_supplies_its_scripts() {
     project.write("budgets.toml", image);
     assert_eq!(rom_length(&project), 256 << 10);
 }
+
+#[test]
+fn a_crate_that_needs_features_says_so() {
+    let project = firmware_in(".");
+    let guard =
+        "#[cfg(not(feature = \"f103\"))]\ncompile_error!(\"enable the feature of a chip\");";
+    project.write("src/main.rs", format!("{MAIN}{guard}"));
+    project.write(
+        "Cargo.toml",
+        project.read_text("Cargo.toml") + "[features]\nf103 = []\nf405 = []\n",
+    );
+    let advice = ["`blink` needs features", "--release --features FEATURE`", "`f103`, `f405`"];
+    assert_has(&refused_init(&project, &[]), &advice);
+    project.write("README.md", "Run `cargo flash --features f103`.");
+    assert_has(&refused_init(&project, &[]), &["init -- cargo build --release --features f103`"]);
+    init(&project, &["--", "cargo", "build", "--release", "--features", "f103"]);
+}

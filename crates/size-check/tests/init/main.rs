@@ -4,5 +4,6 @@ mod cargo;
 mod cmake;
 mod files;
 mod make;
+mod sdks;
 mod support;
 mod xtask;

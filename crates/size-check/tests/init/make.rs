@@ -131,3 +131,29 @@ fn a_dry_run_still_evaluates_shell_calls() {
         make_project(&format!("NOW := $(shell echo lar)\nLATER = $(shell echo ge.ld)\n{makefile}"));
     assert_has(&init(&project, &[]), &[r#""ld/large.ld""#]);
 }
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn of_several_boards_the_one_that_the_command_links_is_taken() {
+    let project = make_project(&MAKEFILE.replace("build", "bin/$(OUT)"));
+    project.write("Makefile", format!("OUT = for-$(BOARD)\n{}", project.read_text("Makefile")));
+    for board in ["BOARD=a", "BOARD=b", "BOARD=c"] {
+        project.run("make", &[board]).expect_status(0);
+    }
+    let budgets = init(&project, &["--", "make", "BOARD=b"]);
+    assert_has(&budgets, &["elf = \"bin/for-b/app.elf\"\nlinker-script = \"ld/link.ld\""]);
+    assert_eq!(budgets.matches("elf =").count(), 1);
+}
+
+#[test]
+#[ignore = "needs make and arm-none-eabi-gcc"]
+fn a_library_with_a_makefile_beside_the_program_s_is_pointed_out() {
+    let project = c_sources();
+    let makefile =
+        MAKEFILE.replace("src/", "../src/").replace("-Llib -L ld", "-L../hal/lib -L../ld");
+    project.write("app/Makefile", makefile);
+    project.write("hal/Makefile", "");
+    project.write("hal/lib/libhal.a", "!<arch>\n");
+    project.run("make", &["-C", "app"]).expect_status(0);
+    assert_has(&init(&project, &[]), &["the libraries of `hal`"]);
+}

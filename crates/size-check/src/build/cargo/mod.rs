@@ -1,6 +1,7 @@
 //! What cargo's JSON messages say about a link: the ELF and the linker's search path.
 
 pub mod config;
+mod features;
 mod link_order;
 pub mod out_dir;
 pub mod programs;

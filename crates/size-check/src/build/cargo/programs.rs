@@ -4,6 +4,7 @@
 //! conditions. Only cargo can put those together, so each program is linked once with rustc
 //! printing its link command.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -11,7 +12,7 @@ use serde::Deserialize;
 use size_check_base::Problem;
 
 use super::out_dir::{self, Generated};
-use super::{Target, config, subcommand};
+use super::{Target, config, features, subcommand};
 use crate::build::link_command::LinkCommand;
 use crate::build::survey::{self, Survey};
 use crate::build::system::{Build, BuildSystem, Found, MOST_IMAGES, Request, cannot_choose, words};
@@ -30,6 +31,15 @@ struct Package {
     name: String,
     manifest_path: PathBuf,
     targets: Vec<Target>,
+    #[serde(default)]
+    features: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
 }
 
 struct Program {
@@ -64,7 +74,9 @@ impl BuildSystem for Cargo {
 fn builds(survey: &Survey) -> Result<Vec<Build>, Problem> {
     let [has_manifest, has_cmake] =
         ["Cargo.toml", "CMakeLists.txt"].map(|it| Path::new(it).exists());
-    let has_other_build = has_cmake || make::has_makefile(Path::new(""));
+    // The modules of a west workspace have crates that are not the user's.
+    let has_sdk = [".west", "platformio.ini"].iter().any(|it| Path::new(it).exists());
+    let has_other_build = has_cmake || has_sdk || make::has_makefile(Path::new(""));
     if has_other_build && !has_manifest && !survey.firmware.is_empty() {
         return Ok(Vec::new());
     }
@@ -111,6 +123,17 @@ fn programs(folders: &[&Path]) -> Result<Vec<Program>, Problem> {
 }
 
 impl Workspace {
+    /// None if `package` is no member.
+    pub fn features_of(&self, package: &str) -> Option<Vec<&str>> {
+        let package = self.packages.iter().find(|it| it.name == package)?;
+        Some(package.features.keys().map(String::as_str).filter(|&it| it != "default").collect())
+    }
+
+    /// Whether a member depends on `package` directly.
+    pub fn depends_on(&self, package: &str) -> bool {
+        self.packages.iter().flat_map(|it| &it.dependencies).any(|it| it.name == package)
+    }
+
     pub fn of(folder: &Path) -> Result<Self, Problem> {
         let cannot = |cause: &str| {
             let manifest = folder.join("Cargo.toml");
@@ -163,7 +186,7 @@ fn build(program: &Program) -> Result<Build, Problem> {
     Ok(build)
 }
 
-fn init_with(build: &Build) -> String {
+pub(super) fn init_with(build: &Build) -> String {
     let command = format!("`size-check init -- {}`", shell::line(&build.commands[0]));
     match &*paths::spelled(&build.folder) {
         "." => command,
@@ -187,7 +210,9 @@ fn probe_link(build: Build) -> Result<(String, Found), Problem> {
             let help = "cargo says why above; if it takes other options, give them, as in \
                     `size-check init -- cargo build --release --bin app --features board`";
             let command = build.commands.concat().join(" ");
-            Problem::new(format!("`{command}` does not build one program")).help(help)
+            features::missing(&build).unwrap_or_else(|| {
+                Problem::new(format!("`{command}` does not build one program")).help(help)
+            })
         })?;
     let probed = probed.unwrap_or_default();
     let program = probed.executable(&<_>::default()).map_err(|_| {
@@ -212,7 +237,7 @@ fn probe_link(build: Build) -> Result<(String, Found), Problem> {
     link.search_dirs = dirs.collect();
     link.map.take_if(|map| out_dir::has_hash(map));
     link.folder.clear();
-    Ok((program.name.clone(), Found { build, link }))
+    Ok((program.name.clone(), Found { name: None, build, link }))
 }
 
 /// A name for `script` that holds on another machine, and by which the gate finds no other file.

@@ -1,7 +1,9 @@
 //! What a folder that CMake configured says about how to build and link.
 
 mod defaults;
+mod esp_idf;
 mod presets;
+mod zephyr;
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +16,9 @@ use super::system::{Build, BuildSystem, Found, Request, cannot_choose, words};
 use super::{paths, shell};
 use crate::system::files;
 use defaults::{Defaults, is_same};
+pub use esp_idf::EspIdf;
 use presets::Preset;
+pub use zephyr::Zephyr;
 
 const CACHE: &str = "CMakeCache.txt";
 
@@ -79,15 +83,20 @@ impl BuildSystem for CMake {
     fn find(&self, elf: &Path, _: &Request) -> Option<Found> {
         let folder = BuildFolder::around(elf)?;
         let target = folder.target_of(elf);
-        Some(Found { build: folder.build(&target), link: target.link })
+        Some(Found { name: None, build: folder.build(&target), link: target.link })
     }
 
     /// CMake mirrors the project's folders in the build folder. Any other comes from outside.
-    fn is_sdk_helper(&self, elf: &Path) -> bool {
-        let Some(build) = BuildFolder::around(elf) else { return false };
+    /// The Pico SDK may lie inside the project, and its second boot stage is part of each program.
+    fn is_sdk_helper(&self, elf: &Path) -> Option<bool> {
+        let build = BuildFolder::around(elf)?;
         let folder = paths::folder(elf);
         let in_source = build.source.join(folder.strip_prefix(&build.folder).unwrap_or(folder));
-        folder.join("CMakeFiles").is_dir() && !files::or_here(&in_source).is_dir()
+        let is_from_outside =
+            folder.join("CMakeFiles").is_dir() && !files::or_here(&in_source).is_dir();
+        let is_boot_stage =
+            folder.ends_with("boot_stage2") || paths::name(elf).starts_with("bs2_default");
+        (is_from_outside || is_boot_stage).then_some(true)
     }
 
     fn generated_rules(&self, folder: &Path) -> Option<String> {
@@ -204,11 +213,10 @@ impl BuildFolder {
             } else {
                 (!is_local_path).then(|| value.clone())
             };
-            let is_secret = SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word));
             if is_toolchain && !entry.is_typed && defaults.may_choose_toolchain(value.as_ref()) {
                 let file = paths::name(value.as_ref());
                 remarks.push(format!("Left out, as the project sets it: -D{name} ({file})"));
-            } else if is_secret && kind != "BOOL" {
+            } else if is_secret(name) && kind != "BOOL" {
                 remarks.push(format!("Left out, as it may be a secret: -D{name}"));
             } else if let Some(value) = portable {
                 options.push(format!("-D{name}={value}"));
@@ -275,6 +283,10 @@ impl CacheEntry {
             _ => false,
         }
     }
+}
+
+fn is_secret(name: &str) -> bool {
+    SECRET_WORDS.iter().any(|word| name.to_uppercase().contains(word))
 }
 
 /// The `CMakeFiles/NAME.dir` folder of each target.

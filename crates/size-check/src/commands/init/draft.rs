@@ -31,7 +31,9 @@ pub enum RegionSource {
 
 impl Draft {
     /// What the command line says overrides what the build system said.
-    pub fn new(name: String, Found { mut build, mut link }: Found, options: &InitOptions) -> Self {
+    pub fn new(name: String, found: Found, options: &InitOptions) -> Self {
+        let Found { name: better_name, mut build, mut link } = found;
+        let name = better_name.unwrap_or(name);
         if !options.build.is_empty() {
             build = Build::of(&options.build);
         }

@@ -1,11 +1,12 @@
 //! Drafts the images of the project, by asking each build system in turn.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use size_check_base::Problem;
 
 use super::draft::Draft;
-use super::{InitOptions, scripts};
+use super::{InitOptions, command, scripts};
 use crate::build::survey::Survey;
 use crate::build::system::{Build, MOST_IMAGES, Request, cannot_choose};
 use crate::build::{known, paths, shell, tryout};
@@ -27,15 +28,22 @@ pub fn find(options: &InitOptions) -> Result<Vec<Draft>, Vec<Problem>> {
         }
     }
 
+    let dates: HashMap<_, _> =
+        survey.firmware.iter().map(|it| (it.clone(), files::date(it))).collect();
     for build in first_builds(&request, &survey)? {
         tryout::run(&build)?;
         survey = Survey::take();
     }
+    let mut written = survey.firmware.clone();
+    written.retain(|elf| dates.get(elf) != Some(&files::date(elf)));
     for elf in &options.elf {
         parse_elf(elf, &files::map(elf)?)?;
     }
-    let mut drafts =
-        if elfs.is_empty() { found(&survey, request, options)? } else { drafts(request, options) };
+    let mut drafts = if elfs.is_empty() {
+        found(&survey, &written, request, options)?
+    } else {
+        drafts(request, options)
+    };
     if drafts.len() > 1 && options.link.map.is_some() {
         let help = "give one ELF with it, and add the other images to budgets.toml afterwards";
         return Err(Problem::new("--map belongs to one image, not to several").help(help).into());
@@ -61,34 +69,69 @@ fn first_builds(request: &Request, survey: &Survey) -> Result<Vec<Build>, Proble
     }
 }
 
-/// The images, where the user named no ELF.
-fn found(survey: &Survey, request: Request, options: &InitOptions) -> Result<Vec<Draft>, Problem> {
+/// The images, where the user named no ELF. `written` are the ELFs that this run has built.
+fn found(
+    survey: &Survey,
+    written: &[PathBuf],
+    request: Request,
+    options: &InitOptions,
+) -> Result<Vec<Draft>, Problem> {
     let all = if survey.firmware.is_empty() { &survey.hosted } else { &survey.firmware };
-    let is_helper = |elf: &PathBuf| known::systems().iter().any(|it| it.is_sdk_helper(elf));
-    let (helpers, own): (Vec<_>, Vec<_>) = all.iter().cloned().partition(is_helper);
-    // Some SDKs, such as Zephyr, link the application in a folder of their own.
-    let elfs = if own.is_empty() { helpers } else { own };
+    let elfs = without_helpers(all);
+    let candidates = elfs.len();
+    let has_command = !request.command.is_empty();
+    let elfs = match &elfs[..] {
+        [_, _, ..] if has_command => command::linked(&Request { elfs: &elfs, ..request }),
+        _ => elfs,
+    };
     let first = shell::quoted(&paths::spelled(elfs.first().ok_or_else(no_elf)?));
     let help = format!("name one or more, as in `size-check init {first}`");
     let refusal = cannot_choose("among these ELFs", &elfs, help);
-    if elfs.len() > MOST_IMAGES {
+    if elfs.len() > MOST_IMAGES && !has_command {
         return Err(refusal);
     }
 
-    let drafts = drafts(Request { elfs: &elfs, ..request }, options);
+    let mut drafts = drafts(Request { elfs: &elfs, ..request }, options);
+    if has_command {
+        command::choose_among_namesakes(&mut drafts, request.command, written);
+    }
     let (built, stray): (Vec<_>, Vec<_>) =
         drafts.into_iter().partition(|draft| !draft.build.commands.is_empty());
     // An ELF that no build makes is a vendor's binary or a leftover.
     let (drafts, left_out) = if built.is_empty() { (stray, built) } else { (built, stray) };
     // Images of one name are configurations of one program, such as Debug and Release.
     let has_namesake = |draft: &Draft| drafts.iter().filter(|it| it.name == draft.name).count() > 1;
-    if drafts.iter().any(has_namesake) {
+    if drafts.len() > MOST_IMAGES || drafts.iter().any(has_namesake) {
         return Err(refusal);
     }
     for elf in left_out.iter().flat_map(|draft| &draft.elf).map(|elf| elf.display()) {
         tell(&format!("note: left out `{elf}`, since no build that was found makes it"));
     }
+    if has_command && candidates > drafts.len() {
+        let others = candidates - drafts.len();
+        tell(&format!(
+            "note: the command does not seem to link {others} of the ELFs here; name one to add it"
+        ));
+    }
     Ok(drafts)
+}
+
+/// `elfs` without those that an SDK builds for itself.
+fn without_helpers(elfs: &[PathBuf]) -> Vec<PathBuf> {
+    let systems = known::systems();
+    let is_helper = |elf: &PathBuf| systems.iter().find_map(|it| it.is_sdk_helper(elf));
+    let answers: Vec<_> = elfs.iter().map(is_helper).collect();
+    let with = |accepted: &[Option<bool>]| -> Vec<_> {
+        let elfs = elfs.iter().zip(&answers).filter(|(_, answer)| accepted.contains(answer));
+        elfs.map(|(elf, _)| elf.clone()).collect()
+    };
+    match (with(&[Some(false)]), with(&[Some(false), None])) {
+        // An SDK that no build system here knows may link the application in a folder of its own.
+        (_, own) if own.is_empty() => elfs.to_vec(),
+        // A workspace has the SDK's test files and its vendors' binaries too.
+        (certain, own) if own.len() > MOST_IMAGES && !certain.is_empty() => certain,
+        (_, own) => own,
+    }
 }
 
 fn drafts(request: Request, options: &InitOptions) -> Vec<Draft> {

@@ -4,6 +4,7 @@
 //! once that worked. How an image was linked comes from the build system wherever that can say, and
 //! otherwise from trying each script of the project against the ELF.
 
+mod command;
 mod draft;
 mod existing;
 mod images;
@@ -70,7 +71,8 @@ fn write_budgets(options: &InitOptions, file: &Existing) -> Result<Status, Vec<P
     file.pin_folders(&mut drafts)?;
 
     let unmeasured = file.with(&template::unmeasured(&drafts));
-    let measure = || trial::check(&unmeasured, &drafts, !options.no_build);
+    let runs_builds = !options.no_build && !drafts.iter().any(|it| it.build.is_left_to_the_gate);
+    let measure = || trial::check(&unmeasured, &drafts, runs_builds);
     let measured = tryout::keeping_settings(drafts.iter().map(|draft| &draft.build), measure)??;
     trial::require_measured(&measured)?;
     for (draft, image) in drafts.iter_mut().zip(&measured.images) {
@@ -107,6 +109,11 @@ fn sum_up(
         lines.push(format!(
             "note: no command is known to build `{name}`; set `build` for --against"
         ));
+    }
+    if drafts.iter().any(|draft| draft.build.is_left_to_the_gate) {
+        lines.push(
+            "note: the firmware was measured as it is; `size-check` will run its `build`".into(),
+        );
     }
     for image in report.images.iter().map(|image| &image.about) {
         for row in image.regions() {

@@ -4,14 +4,12 @@ use std::path::{Path, PathBuf};
 
 use size_check_base::Problem;
 use size_check_budget::{OUTSIDE_REGIONS, REGION_OVERFLOW, SCRIPT_MISMATCH};
-use size_check_linker::MapFile;
 
 use super::draft::{Draft, RegionSource};
 use super::trial;
 use crate::build::survey::{self, Survey};
 use crate::build::system::cannot_choose;
 use crate::build::{paths, shell};
-use crate::system::files;
 
 /// Fills in what neither the build system nor the command line said.
 pub fn complete(draft: &mut Draft, survey: &Survey) -> Result<(), Problem> {
@@ -93,16 +91,5 @@ fn likeliest(mut scripts: Vec<PathBuf>, elf: &Path) -> Vec<PathBuf> {
 fn map_beside(elf: &Path) -> Option<PathBuf> {
     let names =
         [elf.with_extension("map"), elf.with_file_name(format!("{}.map", paths::name(elf)))];
-    names.into_iter().find(|map| is_of_same_link(map, elf) == Some(true))
-}
-
-fn is_of_same_link(map_path: &Path, elf: &Path) -> Option<bool> {
-    let bytes = files::map(map_path).ok()?;
-    let map = MapFile::parse(map_path, &bytes).ok()?;
-    survey::ask_elf(elf, |elf| {
-        elf.loaded_sections().all(|(section, _)| {
-            let in_elf = (section.run.start.value(), section.run.size().0);
-            map.sections.iter().any(|it| it.name == section.name && (it.address, it.size) == in_elf)
-        })
-    })
+    names.into_iter().find(|map| survey::is_map_of(map, elf))
 }

@@ -62,7 +62,12 @@ fn tables(
     margin: Margin,
     has_own_build: bool,
 ) -> String {
-    let keys = [image(draft, has_own_build), Vec::from_iter(allow(report))].concat().join("\n");
+    let keys = [
+        image(draft, has_own_build),
+        max_bin(report, margin).into_iter().chain(allow(report)).collect(),
+    ]
+    .concat()
+    .join("\n");
     let regions = report.about.regions().iter().filter(|row| row.length() != Some(Size::ZERO));
     let budgets: Vec<_> = regions.map(|row| budget(row, margin)).collect();
     format!("{keys}\n\n[image.{}.regions]\n{}", draft.name.to_toml_key(), budgets.join("\n"))
@@ -152,12 +157,26 @@ fn allow(report: &PerImage<Verdict>) -> Option<String> {
     (!entries.is_empty()).then(|| format!("{advice}\n# allow = [\n{}\n# ]", entries.join("\n")))
 }
 
-fn budget(row: &RegionFigures, margin: Margin) -> String {
-    let (name, used) = (row.name.to_toml_key(), row.total.used);
-    let max = margin.budget_within(used, row.capacity());
-    let max = match max.0 {
+/// Only for a binary that holds more than the flash regions count.
+fn max_bin(report: &PerImage<Verdict>, margin: Margin) -> Option<String> {
+    let used = report.about.figures.as_ref().filter(|it| it.is_bin_a_container)?.bin.used;
+    let max = size(margin.budget_for(used));
+    Some(format!("max-bin = {max}  # {} when this file was made", used.exact()))
+}
+
+fn size(size: Size) -> String {
+    match size.0 {
         bytes @ 1.. if bytes % 1024 == 0 => format!(r#""{}K""#, bytes / 1024),
         bytes => bytes.to_string(),
+    }
+}
+
+fn budget(row: &RegionFigures, margin: Margin) -> String {
+    let (name, used) = (row.name.to_toml_key(), row.total.used);
+    // An empty region may be set aside, as for settings. Its first byte should be noticed.
+    let max = match margin.0 {
+        None if used.is_zero() => size(used),
+        _ => size(margin.budget_within(used, row.capacity())),
     };
     let of_length = row.length().map(|length| format!(" of {length}")).unwrap_or_default();
     let used = used.exact();
@@ -169,6 +188,9 @@ fn budget(row: &RegionFigures, margin: Margin) -> String {
 pub fn tightness(row: &RegionFigures, margin: Margin) -> Option<String> {
     let (used, length) = (row.total.used, row.capacity().filter(|length| !length.is_zero())?);
     let max = margin.budget_within(used, row.capacity());
+    if used.is_zero() {
+        return None;
+    }
     if used >= length {
         return Some("full, so no budget can fail before the link does".into());
     }
