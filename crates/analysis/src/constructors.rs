@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use size_check_base::{Address, AddressRange};
-use size_check_elf::{Elf, Section, Symbol, SymbolKind};
+use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::{Boot, Elf, Section, Symbol, SymbolKind};
 use size_check_linker::{InputSections, MapInput, OutputSection};
 
 use crate::image::{Image, MapUse};
@@ -17,8 +17,13 @@ const NEEDLESS: &[&str] = &["frame_dummy", "register_fini"];
 /// How GCC and Clang name the function that constructs a file's globals.
 const OF_GLOBALS: &[&str] = &["_GLOBAL__sub_I_", "_GLOBAL__I_"];
 
+/// An SDK has two or three. The limit keeps the work linear.
+const MOST_ARRAYS: usize = 16;
+
 pub struct Constructors<'a> {
     elf: &'a Elf<'a>,
+    /// The sections that have contents, by run address.
+    stored: Vec<&'a Section<'a>>,
     /// The ranges that startup code is given to walk.
     pub arrays: Vec<ConstructorArray<'a>>,
     /// By slot, whether or not an array holds them. The needless ones are left out.
@@ -58,8 +63,11 @@ impl ConstructorArray<'_> {
 impl<'a> Constructors<'a> {
     pub fn of(layout: &Layout<'a>) -> Self {
         let elf = layout.elf;
-        let arrays = pairs(elf, |name| name.contains("init_array"));
-        let mut found = Self { elf, arrays, entries: Vec::new() };
+        let mut arrays = pairs(elf, |name| name.contains("init_array"));
+        arrays.truncate(MOST_ARRAYS);
+        let mut stored: Vec<_> = elf.loaded_sections().map(|(section, _)| section).collect();
+        stored.sort_by_key(|section| section.run.start);
+        let mut found = Self { elf, stored, arrays, entries: Vec::new() };
         let sections = layout.placed.iter().filter(|placed| found.holds_nothing_else(placed));
         let ranges = sections.map(|placed| placed.section.run);
         let ranges = ranges.chain(found.arrays.iter().map(ConstructorArray::range));
@@ -110,8 +118,10 @@ impl<'a> Constructors<'a> {
                     || [0, self.elf.truncate(u64::MAX)].contains(&word.value())
             };
             let mut others = pairs(self.elf, |_| true);
-            others.retain(|it| is_near(it) && self.is_stored(it.range()));
-            others.retain(|it| self.words(it.range()).all(is_entry));
+            others.retain(is_near);
+            others.sort_by_key(|it| it.range().size());
+            others.truncate(MOST_ARRAYS);
+            others.retain(|it| self.words(it.range()).all(is_entry) && self.is_stored(it.range()));
             outside.retain(|entry| !holds(&others, entry));
         }
         outside
@@ -133,17 +143,13 @@ impl<'a> Constructors<'a> {
     }
 
     fn is_stored(&self, range: AddressRange) -> bool {
-        self.elf.loaded_section_at(range.start).is_some()
-            && self.words(range).count() as u64 == range.size().0 / self.elf.pointer_size().0
+        self.words(range).count() as u64 == range.size().0 / self.elf.pointer_size().0
     }
 
     /// Each stored pointer in `range`, with its own address.
     fn words(&self, range: AddressRange) -> impl Iterator<Item = (Address, Address)> {
         let (elf, size) = (self.elf, self.elf.pointer_size());
-        let mut sections: Vec<&Section> = elf.loaded_sections().map(|it| it.0).collect();
-        sections.retain(|section| section.run.overlap(range).is_some());
-        sections.sort_by_key(|section| section.run.start);
-        sections.into_iter().flat_map(move |section| {
+        self.sections_at(range).flat_map(move |section| {
             let slots =
                 std::iter::successors(Some(range.start.max(section.run.start)), move |&it| {
                     Some(it + size)
@@ -153,13 +159,19 @@ impl<'a> Constructors<'a> {
         })
     }
 
+    fn sections_at(&self, range: AddressRange) -> impl Iterator<Item = &'a Section<'a>> {
+        let first = self.stored.partition_point(|it| it.run.start <= range.start).saturating_sub(1);
+        let onward = self.stored[first..].iter().take_while(move |it| it.run.start < range.end);
+        onward.copied().filter(move |section| section.run.overlap(range).is_some())
+    }
+
     fn entry(&self, slot: Address, word: Address) -> Option<Constructor> {
         let architecture = &self.elf.architecture;
         let function = architecture.code_address(word);
-        let needs_mode_bit = architecture.sram().is_some();
+        let needs_mode_bit = architecture.boot == Boot::VectorTable;
         let is_code = word.value() != 0
             && (!needs_mode_bit || word != function)
-            && self.elf.loaded_section_at(function).is_some_and(|section| section.executable);
+            && self.sections_at(AddressRange::new(function, Size(1))).any(|it| it.executable);
         is_code.then_some(Constructor { slot, function })
     }
 

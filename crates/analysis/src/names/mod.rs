@@ -21,7 +21,7 @@ pub(crate) use files::{
 };
 pub use files::{is_crate, is_language_source, is_lto_output, is_temporary, is_toolchain_file};
 pub use sections::{CONSTRUCTORS, is_any_of, is_ordinary_input, names_memory};
-pub use symbols::is_veneer;
+pub use symbols::{is_toolchain_symbol, is_veneer};
 pub(crate) use tasks::with_plain_tasks;
 
 /// A whole name, in which `*` is any text and `?` any character.

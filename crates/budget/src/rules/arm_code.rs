@@ -3,7 +3,7 @@
 use size_check_analysis::reach::{Explainer, Referrer, StepKind};
 use size_check_analysis::{MapUse, Names, is_veneer};
 use size_check_base::{AddressRange, Size};
-use size_check_elf::{Symbol, SymbolKind, SymbolPlace};
+use size_check_elf::{Boot, Symbol, SymbolKind, SymbolPlace};
 
 use super::Subject;
 use super::fixes::some_of;
@@ -13,7 +13,7 @@ pub(super) const CODE: Code = Code::new("arm-code", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let (layout, elf) = (subject.layout, subject.layout.elf);
-    if elf.architecture.sram().is_none() && layout.vector_table().is_none() {
+    if elf.architecture.boot != Boot::VectorTable && layout.vector_table().is_none() {
         return Vec::new();
     }
     let stretches = elf.undecoded_code();
@@ -72,7 +72,7 @@ fn finding(subject: &Subject, function: &Symbol, all: &[Symbol], cause: String) 
         Some(archive) => format!("it comes from {} in {archive}", file.object()),
         None => format!("it comes from {}", file.object()),
     });
-    let flags = match subject.processor_option().filter(|cpu| cpu.starts_with("cortex-m")) {
+    let flags = match elf.core_name().filter(|cpu| cpu.starts_with("cortex-m")) {
         Some(cpu) => format!("`-mcpu={cpu} -mthumb`"),
         None => "`-mthumb` and your `-mcpu`".to_owned(),
     };

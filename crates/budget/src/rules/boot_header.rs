@@ -9,6 +9,9 @@ use crate::{Code, Finding, Level};
 
 pub(super) const CODE: Code = Code::new("boot-header", Level::Error);
 
+/// In one section. Code holds the magic number a few times at most.
+const MOST_TRIED: usize = 64;
+
 struct Version {
     name: &'static str,
     magic: u32,
@@ -71,20 +74,19 @@ impl Header<'_> {
 
 fn headers<'a>(subject: &'a Subject, version: &'static Version) -> Vec<Header<'a>> {
     let (layout, elf) = (subject.layout, subject.layout.elf);
-    let mut headers = Vec::new();
+    let (mut headers, binary) = (Vec::new(), elf.flat_binary());
     for (placed, load) in layout.loaded() {
         let section = placed.section;
-        for at in section.offsets_of(version.magic.to_le_bytes()) {
+        let mut magics = section.offsets_of(version.magic.to_le_bytes()).peekable();
+        // A loader may carry another kernel's file as data.
+        let carried = magics.peek().and_then(|_| section.offsets_of(*b"\x7fELF").next());
+        for at in magics.take_while(|&at| carried.is_none_or(|start| at < start)).take(MOST_TRIED) {
             let bytes = &section.contents[at..];
             let words: Vec<_> = elf.words(bytes).take(version.summed).collect();
             let sum = words.iter().fold(0u32, |sum, &word| sum.wrapping_add(word));
             let Some(segment) = section.segment.map(|index| &elf.segments[index]) else { continue };
             if words.len() < version.summed || sum != 0 {
                 continue;
-            }
-            // A loader may carry another kernel's file as data.
-            if section.offsets_of(*b"\x7fELF").next().is_some_and(|start| start < at) {
-                break;
             }
             let stored = load.start + Size(at as u64);
             let in_elf = Size(segment.file_offset) + (stored - segment.load.start);
@@ -95,7 +97,7 @@ fn headers<'a>(subject: &'a Subject, version: &'static Version) -> Vec<Header<'a
                 offset: in_elf,
                 size: Size(if version.summed == 3 { 12 } else { words[2].into() }),
             };
-            let in_binary = Header { offset: stored - elf.flat_binary().start, ..header };
+            let in_binary = Header { offset: stored - binary.start, ..header };
             let is_flat = states_addresses(elf, version, bytes) && in_binary.is_found();
             headers.push(if is_flat { in_binary } else { header });
         }

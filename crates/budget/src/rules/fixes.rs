@@ -39,15 +39,6 @@ impl Subject<'_, '_> {
         known.map_or("RAM", |region| self.region_name(region))
     }
 
-    /// The `-mcpu` that most files were compiled with, if the DWARF records it.
-    pub(super) fn processor_option(&self) -> Option<String> {
-        let compilations = self.layout.elf.compilations();
-        let options = compilations.iter().flat_map(|it| it.producer.split(' '));
-        let mut processors: Vec<_> = options.filter_map(|it| it.strip_prefix("-mcpu=")).collect();
-        processors.sort_unstable();
-        Some(processors.chunk_by(PartialEq::eq).max_by_key(|same| same.len())?[0].to_owned())
-    }
-
     /// The flash region that holds the most of the image.
     pub(super) fn flash_name(&self) -> &str {
         self.layout.main_flash.map_or("FLASH", |region| self.region_name(region))

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use size_check_analysis::reach::{Chain, Explainer, Referrer, StepKind};
-use size_check_analysis::{Depth, InlinedCopy, MapUse, Names, STRIPPED_HELP, is_language_source};
+use size_check_analysis::{
+    Depth, InlinedCopy, MapUse, Names, STRIPPED_HELP, is_language_source, is_toolchain_symbol,
+};
 use size_check_base::{AddressRange, Problem, Size};
 use size_check_elf::{SectionId, Symbol, SymbolPlace};
 
@@ -244,7 +246,8 @@ fn causes(subject: &Subject, sets: &[&Vec<Match>]) -> Option<Vec<Cause>> {
             let cause = |set: &&Vec<Match>| {
                 let symbols: Vec<_> = set.iter().filter_map(|it| it.symbol).collect();
                 let mut places = explainer.referrers(&symbols, &is_own);
-                let by_own_code = places.iter().any(|place| place.target != PURE_VIRTUAL);
+                let by_own_code = (places.iter())
+                    .any(|it| it.target != PURE_VIRTUAL && !is_toolchain_symbol(&it.name));
                 let by_pure_virtual =
                     !explainer.referrers(&symbols, &|it| it.is_named(PURE_VIRTUAL)).is_empty();
                 if places.is_empty() {

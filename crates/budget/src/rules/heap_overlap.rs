@@ -18,6 +18,9 @@ const LEAST_RAM: Size = Size::kib(4);
 /// A section at a fixed address this far above is the heap's end, as the end of RAM would be.
 const ENOUGH_ROOM: Size = Size(256);
 
+/// A script has a few names for it at most. The limit keeps the work linear.
+const MOST_STARTS: usize = 16;
+
 struct Overlap<'a> {
     start: Symbol<'a>,
     /// The lowest variable above the start, and its section.
@@ -32,6 +35,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let mut starts = layout.elf.labels(is_heap_start);
     // Assembly often has a local label `end`.
     starts.retain(|start| start.binding != Binding::Local || start.is_hidden);
+    starts.truncate(MOST_STARTS);
     starts.sort_by_key(|start| (start.address, !names_heap(start)));
     let findings =
         starts.chunk_by(|left, right| left.address == right.address).filter_map(|aliases| {
@@ -94,9 +98,14 @@ impl<'a> Overlap<'a> {
     /// An allocator that reads the start and has no limit below the victim, and the place where.
     fn unbounded_reader(&self, subject: &'a Subject) -> Option<(Symbol<'a>, Address)> {
         let elf = subject.layout.elf;
-        let holders = elf.sites_holding(self.start.address);
-        let holders: Vec<_> =
-            holders.filter_map(|site| Some((elf.symbol_at(site)?, site))).collect();
+        let mut sites: Vec<_> = elf.sites_holding(self.start.address).collect();
+        sites.sort_unstable();
+        let with_site = |symbol: Symbol<'a>| {
+            let site = *sites.get(sites.partition_point(|&site| site < symbol.address))?;
+            symbol.range().contains(site).then_some((symbol, site))
+        };
+        let holders: Vec<_> = elf.symbols().filter_map(with_site).collect();
+        let is_unambiguous = names_heap(&self.start) && self.has_address_to_itself(elf);
         let is_shared = self.victim.address <= self.start.address;
         // Where the address is also the victim's, `pool_alloc` may only mean its own pool.
         let words: &[_] =
@@ -106,7 +115,7 @@ impl<'a> Overlap<'a> {
                 || subject.image.inlines().map(|it| it.frames_at(site)).unwrap_or_default();
             names_any(&holder.name(), words)
                 || frames().iter().filter_map(|it| it.function).any(|it| names_any(it, words))
-                || (names_heap(&self.start) && self.has_address_to_itself(elf))
+                || is_unambiguous
         };
         let (readers, others): (Vec<_>, Vec<_>) = holders.iter().partition(is_allocator);
         let &(reader, site) = *readers.first()?;
@@ -116,8 +125,10 @@ impl<'a> Overlap<'a> {
             && others.iter().all(|(holder, _)| is_startup(holder))
             && elf.symbols_within(self.placed.section, self.placed.section.run).count() == 1
             && self.victim.size >= ENOUGH_ROOM;
-        let is_bounded =
-            readers.iter().any(|(reader, _)| self.is_bounded_in(subject.layout, reader));
+        let is_bounded = readers
+            .iter()
+            .take(MOST_STARTS)
+            .any(|(reader, _)| self.is_bounded_in(subject.layout, reader));
         (!is_own_pool && !is_bounded).then_some((reader, site))
     }
 

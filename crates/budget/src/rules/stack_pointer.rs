@@ -1,6 +1,6 @@
 //! `stack-pointer`: the vector table's initial stack pointer is in no RAM, or is misaligned.
 
-use size_check_analysis::{Kind, Role};
+use size_check_analysis::{Kind, Layout, Role};
 use size_check_base::Size;
 use size_check_linker::ExprKind;
 
@@ -23,6 +23,11 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         ..Finding::new(CODE, message).at(symbol.and_then(|symbol| subject.symbol_line(symbol)))
     };
     let top_of = |ram: &str| match symbol {
+        Some(symbol) if is_set_to_end_of(layout, symbol, ram) => {
+            format!(
+                "the script puts `{symbol}` at the end of {ram}: link again, and see that nothing else defines it"
+            )
+        }
         Some(symbol) => format!("write `{symbol} = ORIGIN({ram}) + LENGTH({ram});`"),
         None => format!("make the table's first word `ORIGIN({ram}) + LENGTH({ram})`"),
     };
@@ -75,4 +80,12 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let finding = finding(format!("the initial stack pointer, {sp}, is not a multiple of 8"))
         .note("compilers rely on that for `double` and 64-bit arguments, as in printf".to_owned());
     vec![finding.warning().help(help)]
+}
+
+fn is_set_to_end_of(layout: &Layout, symbol: &str, ram: &str) -> bool {
+    let last = layout.script.assignments_to(symbol).max_by_key(|assignment| !assignment.provided);
+    last.is_some_and(|assignment| {
+        let value = layout.script.text(assignment.value.span).replace(char::is_whitespace, "");
+        !assignment.provided && value == format!("ORIGIN({ram})+LENGTH({ram})")
+    })
 }

@@ -76,6 +76,8 @@ fn displaced(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<
     };
     let displaces = |other: &Placed| match other.section.id == table.section.id {
         true => has_contents_ahead(subject, table, placed),
+        // A note may serve as a header, but aligning the table behind one mends nothing.
+        false if other.section.kind == SectionType::NOTE => is_stray(other) || !is_aligned,
         false => is_stray(other) || cannot_be_a_header(other),
     };
     let start = ahead.iter().position(|(other, _)| displaces(other));
@@ -157,7 +159,7 @@ fn cannot_be_a_header(placed: &Placed) -> bool {
     matches!(placed.role, Role::Code | Role::Data)
         || (is_ordinary_input(name) && is_general(name))
         || first_input.is_some_and(takes_ordinary)
-        || ![SectionType::PROGBITS, SectionType::NOTE].contains(&placed.section.kind)
+        || placed.section.kind != SectionType::PROGBITS
 }
 
 fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<Finding> {
@@ -170,10 +172,11 @@ fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option
     // A Cortex-M0 has no VTOR. Its application copies the table to RAM, or is called through the
     // bootloader's, from any address.
     let mut doubt = None;
-    if elf.architecture.may_lack_vtor && !elf.refers_to(VTOR) {
-        match subject.processor_option() {
+    if elf.architecture.may_lack_vtor {
+        match elf.core_name() {
             Some(cpu) if cpu.starts_with("cortex-m0plus") => {}
             Some(_) => return None,
+            None if elf.refers_to(VTOR) => {}
             None => {
                 doubt = Some("a Cortex-M0 has no VTOR; for one, `allow` this finding".to_owned())
             }

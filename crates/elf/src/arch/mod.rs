@@ -88,6 +88,11 @@ pub trait Processor: fmt::Debug + Sync {
     /// Whether `bytes` look like the NOPs that align a function.
     fn is_nop_fill(&self, bytes: &[u8]) -> bool;
 
+    /// The core that the file's headers name, as the compiler's `-mcpu` spells it.
+    fn core_name(&self, _sections: &[Section], _endian: Endianness) -> Option<String> {
+        None
+    }
+
     /// What a symbol of this name marks, if it is a mapping symbol.
     fn mark_kind(&self, _name: &[u8]) -> Option<MarkKind> {
         None

@@ -25,6 +25,18 @@ pub struct Compilation {
 }
 
 impl Elf<'_> {
+    /// The `-mcpu` that most files were compiled with, or else the core that the headers name.
+    pub fn core_name(&self) -> Option<String> {
+        let compilations = self.compilations();
+        let options = compilations.iter().flat_map(|it| it.producer.split(' '));
+        let mut cores: Vec<_> = options.filter_map(|it| it.strip_prefix("-mcpu=")).collect();
+        cores.sort_unstable();
+        match cores.chunk_by(PartialEq::eq).max_by_key(|same| same.len()) {
+            Some(same) => Some(same[0].to_owned()),
+            None => self.architecture.processor?.core_name(&self.sections, self.endian),
+        }
+    }
+
     /// A unit whose DWARF is damaged is left out.
     pub fn compilations(&self) -> Vec<Compilation> {
         let code_at_zero = self.loaded_section_at(Address::new(0)).is_some_and(|s| s.executable);

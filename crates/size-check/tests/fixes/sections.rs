@@ -1,7 +1,7 @@
 //! `orphan-section`, `load-outside-flash`, `zeros-in-flash`, `sparse-image` and `misplaced`.
 
 use size_check_testkit::firmware::{Finding, Firmware};
-use size_check_testkit::{Board, Ending};
+use size_check_testkit::{Board, Ending, Linker};
 
 use crate::{VARIABLES, assert_mended, assert_silenced};
 
@@ -52,6 +52,21 @@ fn initial_values_get_a_place_in_flash() {
     for build in Firmware::running(VARIABLES).edit("} >RAM AT>FLASH", "}  >RAM").builds() {
         assert_mended(&build, OUTSIDE_FLASH, |it, finding| it.edit("}  >RAM", finding.fix("AT>")));
     }
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn a_section_of_ones_own_is_stored_in_flash_and_copied() {
+    let fast = ".fast : { fast_start = .; *(.fast) fast_end = .; }  >RAM AT>RAM";
+    let build = with_value_in(".fast").append(fast).build(Linker::Lld);
+    assert_mended(&build, OUTSIDE_FLASH, |it, finding| {
+        let copy = "extern char fast_start[], fast_end[], fast_load[];
+            __builtin_memcpy(fast_start, fast_load, fast_end - fast_start);
+            finish(main());";
+        it.edit("}  >RAM AT>RAM", finding.fix("AT>"))
+            .append(&format!("fast_load = {};", finding.fix("LOADADDR")))
+            .edit_source("startup.c", "finish(main());", copy)
+    });
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use size_check_testkit::firmware::Firmware;
+use size_check_testkit::firmware::{Build, Firmware};
 use size_check_testkit::{Board, Ending, Linker, Run};
 
 use crate::{VARIABLES, assert_mended};
@@ -17,6 +17,8 @@ const TICKS: &str = r#"extern volatile int ticks;
         __asm__ volatile("dsb; isb" ::: "memory");
         return ticks != 1;
     }"#;
+
+const TICK: &str = "volatile int ticks; void SysTick_Handler(void) { ticks++; }";
 
 /// Points VTOR to `application`, and starts the image there.
 fn bootloader(application: u64) -> Vec<u8> {
@@ -77,8 +79,7 @@ fn the_reset_vector_gets_its_thumb_bit() {
 #[test]
 #[ignore = "needs Arm's GCC and QEMU"]
 fn an_application_gets_an_origin_that_vtor_can_hold_and_spares_its_bootloader() {
-    let handler = "volatile int ticks; void SysTick_Handler(void) { ticks++; }";
-    let firmware = Firmware::running(TICKS).source("tick.c", handler);
+    let firmware = Firmware::running(TICKS).source("tick.c", TICK);
     let run = |origin, elf: &[u8]| Board::new().flash_elf(&bootloader(origin)).flash_elf(elf).run();
     for build in firmware.edit("0x08000000", "0x08000840").builds() {
         let report = build.check();
@@ -95,6 +96,38 @@ fn an_application_gets_an_origin_that_vtor_can_hold_and_spares_its_bootloader() 
 
 #[test]
 #[ignore = "needs Arm's GCC and QEMU"]
+fn a_table_behind_a_header_gets_aligned() {
+    let header = r#"__attribute__((section(".header"), used)) const char header[72] = "1.0";"#;
+    let build = (Firmware::running(TICKS).source("tick.c", TICK).source("header.c", header))
+        .before(".isr_vector", ".header : { KEEP(*(.header)) } >FLASH")
+        .edit("0x08000000", "0x08010000")
+        .build(Linker::Lld);
+    let run = |table, build: &Build| {
+        Board::new().flash_elf(&bootloader(table)).flash_elf(&build.project.read("fw.elf")).run()
+    };
+    assert_ne!(run(0x0801_0048, &build), Ending::Works);
+    let finding = build.check().only(ERROR);
+    let fixed = build.relink(|it| it.edit(KEEP, &format!("{} {KEEP}", finding.fix("ALIGN"))));
+    fixed.check().assert_sound();
+    assert_eq!(run(0x0801_0080, &fixed), Ending::Works);
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn a_table_in_assembly_gets_its_flag() {
+    let table = ".section .isr_vector\n.word _estack, Reset_Handler\n";
+    let firmware = (Firmware::running(VARIABLES).source("table.s", table)).edit_source(
+        "startup.c",
+        r#"section(".isr_vector"), used"#,
+        "unused",
+    );
+    assert_mended(&firmware.build(Linker::Lld), ERROR, |it, finding| {
+        it.edit_source("table.s", ".section .isr_vector", finding.fix(".section"))
+    });
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
 fn a_cortex_m0_has_no_vtor_and_an_m0_plus_needs_256_bytes() {
     let firmware = Firmware::running(VARIABLES).without_flag("-mcpu=cortex-m4").flag("--nmagic");
     let at = |cpu: &str, origin| {
@@ -103,6 +136,15 @@ fn a_cortex_m0_has_no_vtor_and_an_m0_plus_needs_256_bytes() {
     at("-mcpu=cortex-m0", "0x080030c0").assert_sound();
     at("-mcpu=cortex-m0plus", "0x08003080").only(ERROR).assert_says("a multiple of 0x100");
     at("-mcpu=cortex-m0plus", "0x08003100").assert_sound();
+
+    // With no DWARF, only an assembly file names the core.
+    let bare = firmware.without_flag("-g").compiler_flag("-mcpu=cortex-m0");
+    let bare = bare.edit("0x08000000", "0x080030c0");
+    bare.build(Linker::Lld).check().only("warning[vector-table]").assert_says("has no VTOR");
+    let table = ".cpu cortex-m0\n.section .isr_vector, \"a\"\n.word _estack, Reset_Handler\n\
+        .text\n.globl Reset_Handler\n.thumb_func\nReset_Handler: b .\n";
+    let assembled = bare.source("a.s", table).without_source("startup.c").without_source("main.c");
+    assembled.build(Linker::Lld).check().assert_sound();
 }
 
 #[test]

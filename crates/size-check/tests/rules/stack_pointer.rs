@@ -74,3 +74,11 @@ fn the_line_that_is_there_is_not_the_fix() {
         assert!(finding.source_line(&build).starts_with("RAM"));
     }
 }
+
+#[test]
+fn a_stale_top_is_not_mended_by_the_scripts_own_line() {
+    for build in Firmware::cortex_m().edit("LENGTH = 64K", "LENGTH = 128K").builds() {
+        let report = build.without_relinking(|it| it.edit("128K", "64K")).check();
+        report.first("error[stack-pointer]").assert_says("link again");
+    }
+}

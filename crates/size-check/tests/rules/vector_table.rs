@@ -217,3 +217,11 @@ fn a_compilers_table_is_no_header_under_any_name_or_in_the_same_section() {
         firmware.with(unwind()).builds().for_each(|it| it.check().only(ERROR).assert_says(words));
     }
 }
+
+#[test]
+fn a_build_id_that_the_script_puts_first_is_moved_and_not_aligned_to() {
+    let note = ".id : { *(.note.gnu.build-id) } >FLASH";
+    for build in Firmware::cortex_m().flag("--build-id").before(".isr_vector", note).builds() {
+        build.check().only(ERROR).assert_says("move `.isr_vector` ahead of `.id`");
+    }
+}

@@ -40,10 +40,14 @@ impl Firmware {
     }
 
     /// Adds or replaces a file of C, C++ or assembly.
-    pub fn source(mut self, name: &str, text: &str) -> Self {
-        let files = &mut self.sources().files;
-        files.retain(|(other, _)| other != name);
-        files.push((name.into(), text.into()));
+    pub fn source(self, name: &str, text: &str) -> Self {
+        let mut firmware = self.without_source(name);
+        firmware.sources().files.push((name.into(), text.into()));
+        firmware
+    }
+
+    pub fn without_source(mut self, name: &str) -> Self {
+        self.sources().files.retain(|(other, _)| other != name);
         self
     }
 

@@ -11,13 +11,14 @@ pub(super) enum Profile {
     Other,
 }
 
+const CPU_NAME: u64 = 5;
 const CPU_ARCH: u64 = 6;
 const CPU_ARCH_PROFILE: u64 = 7;
 const FP_ARCH: u64 = 10;
 
-fn number(endian: Endianness, bytes: &[u8], wanted: u64) -> Option<u64> {
+/// The number and the text of an attribute. Most have only one of them.
+fn value(endian: Endianness, bytes: &[u8], wanted: u64) -> Option<(Option<u64>, Option<&[u8]>)> {
     const CPU_RAW_NAME: u64 = 4;
-    const CPU_NAME: u64 = 5;
     const COMPATIBILITY: u64 = 32;
 
     let section = AttributesSection::<elf::FileHeader32<Endianness>>::new(endian, bytes).ok()?;
@@ -28,14 +29,22 @@ fn number(endian: Endianness, bytes: &[u8], wanted: u64) -> Option<u64> {
         let is_text =
             matches!(tag, CPU_RAW_NAME | CPU_NAME) || (tag > COMPATIBILITY && tag % 2 == 1);
         let number = if is_text { None } else { attributes.read_integer().ok() };
+        let text = (is_text || tag == COMPATIBILITY).then(|| attributes.read_string().ok());
         if tag == wanted {
-            return number;
-        }
-        if is_text || tag == COMPATIBILITY {
-            attributes.read_string().ok();
+            return Some((number, text.flatten()));
         }
     }
     None
+}
+
+fn number(endian: Endianness, bytes: &[u8], wanted: u64) -> Option<u64> {
+    value(endian, bytes, wanted)?.0
+}
+
+/// As `-mcpu` spells it. GCC names only the architecture here, as in `6S-M`.
+pub(super) fn core_name(endian: Endianness, bytes: &[u8]) -> Option<String> {
+    let name = str::from_utf8(value(endian, bytes, CPU_NAME)?.1?).ok()?.to_ascii_lowercase();
+    name.starts_with("cortex-").then(|| name.replace('+', "plus"))
 }
 
 pub(super) fn has_fpu(endian: Endianness, bytes: &[u8]) -> bool {

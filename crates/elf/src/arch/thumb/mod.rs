@@ -146,6 +146,11 @@ impl Processor for Thumb {
         matches!(bytes, [0x00, 0xbf] | [0xc0, 0x46])
     }
 
+    fn core_name(&self, sections: &[Section], endian: Endianness) -> Option<String> {
+        let attributes = sections.iter().find(|section| section.name == ".ARM.attributes")?;
+        attributes::core_name(endian, attributes.contents)
+    }
+
     fn mark_kind(&self, name: &[u8]) -> Option<MarkKind> {
         match name {
             [b'$', b'd'] | [b'$', b'd', b'.', ..] => Some(MarkKind::Data),
