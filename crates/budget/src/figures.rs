@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use size_check_analysis::{
-    Area, Breakdown, Change, Explanation, Image, Kind, Ledger, Reservation, Spare,
+    Area, Breakdown, Change, Explanation, Image, Kind, Ledger, Reservation, Row, Spare,
 };
 use size_check_base::{AddressRange, Size};
 
@@ -38,6 +38,8 @@ pub struct Figures {
     pub previous_name: Option<String>,
     /// Who owns each region's bytes, in the order of `regions`. None if nothing needs that.
     pub ledger: Option<Ledger>,
+    /// Whether they come from a JSON report, which has no ledger.
+    pub is_recorded: bool,
     /// For each region, what keeps the most. The first finding that needs it works it out.
     pub(crate) whole: OnceLock<Vec<Explanation>>,
 }
@@ -65,6 +67,8 @@ pub struct RegionFigures {
     pub previous_name: Option<String>,
     /// What its change comes from. None with no older build.
     pub explanation: Option<Explanation>,
+    /// What changed, where a JSON report stands in for the ledger.
+    pub recorded_rows: Option<Vec<Row>>,
 }
 
 #[derive(Clone, Debug)]
@@ -165,6 +169,18 @@ impl Figures {
         }
     }
 
+    /// A region's rows: what `pick` takes from the ledger, or else what a report recorded.
+    pub fn rows(
+        &self,
+        region: usize,
+        pick: impl FnOnce(&Ledger, usize) -> Option<Vec<Row>>,
+    ) -> Option<Vec<Row>> {
+        match &self.ledger {
+            Some(ledger) => pick(ledger, region),
+            None => self.regions[region].recorded_rows.clone(),
+        }
+    }
+
     pub fn change(&self) -> Option<Change> {
         self.is_new.then_some(Change::New)
     }
@@ -250,10 +266,13 @@ impl RegionFigures {
         }
     }
 
-    /// Orders regions by how close they are to failing. One for a vector table or for option bytes
-    /// is full by design, and so ranks low.
+    /// Whether it is full by design, as one for a vector table or for option bytes is.
+    pub fn is_cut_to_fit(&self) -> bool {
+        self.budget().is_none() && self.length() == Some(self.total.used)
+    }
+
+    /// Orders regions by how close they are to failing.
     pub fn tightness(&self) -> Option<impl Ord + use<>> {
-        let is_cut_to_fit = self.budget().is_none() && self.length() == Some(self.total.used);
-        Some((self.standing() == Standing::Over, !is_cut_to_fit, self.share_of_limit()?))
+        Some((self.standing() == Standing::Over, !self.is_cut_to_fit(), self.share_of_limit()?))
     }
 }

@@ -49,7 +49,7 @@ impl Total {
 }
 
 impl Headroom {
-    pub(crate) fn of(used: Size, limit: Size) -> Self {
+    pub fn of(used: Size, limit: Size) -> Self {
         if used > limit { Self::Over(used - limit) } else { Self::Left(limit - used) }
     }
 

@@ -73,6 +73,19 @@ impl Verdict {
         Self { findings, allowed, reserved, failing: Level::Error, footprint: None, matched }
     }
 
+    /// The final verdict of an earlier run, as its report has it.
+    pub fn recorded(findings: Vec<Finding>, allowed: Vec<Allowed>) -> Self {
+        let (reserved, matched) = Default::default();
+        Self { findings, allowed, reserved, failing: Level::Error, footprint: None, matched }
+    }
+
+    /// Lets its warnings fail it, if no error does.
+    pub fn deny_warnings(&mut self) {
+        if self.findings.iter().all(|finding| finding.level != Level::Error) {
+            self.failing = Level::Warning;
+        }
+    }
+
     /// Whether it is of a build that made no ELF.
     pub fn is_of_failed_link(&self) -> bool {
         self.findings.iter().any(|finding| finding.has_stopped_the_link)
@@ -115,8 +128,9 @@ impl Verdict {
             level.inspect(|&level| finding.level = level).is_some()
         });
         self.findings.sort_by_cached_key(|finding| (finding.level, rules::rank(finding.code)));
-        let has_errors = self.findings.iter().any(|finding| finding.level == Level::Error);
-        self.failing = if deny_warnings && !has_errors { Level::Warning } else { Level::Error };
+        if deny_warnings {
+            self.deny_warnings();
+        }
     }
 }
 

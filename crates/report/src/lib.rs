@@ -10,12 +10,14 @@ mod json;
 mod layout;
 mod lead;
 mod report;
+mod summary;
 pub mod views;
 
 use size_check_base::Problem;
 
 pub use drawing::Drawing;
 pub use formats::Format;
+pub use json::read::read_report;
 pub use layout::Page;
 pub use report::{About, Estimate, PerImage, Report, View};
 

@@ -7,7 +7,6 @@ use size_check_analysis::{By, Ledger, Row};
 use size_check_base::Problem;
 use size_check_budget::stack::StackFigures;
 use size_check_budget::{Figures, Finding, Level, RegionFigures, Status, Verdict};
-use size_check_elf::{Architecture, Linker};
 
 use crate::drawing::Drawing;
 use crate::json;
@@ -34,8 +33,9 @@ pub struct PerImage<V> {
 pub struct About {
     pub name: String,
     pub elf: Option<PathBuf>,
-    pub architecture: Option<Architecture>,
-    pub linker: Option<Linker>,
+    /// These two are only shown, and `merge` has them only as text.
+    pub architecture: Option<String>,
+    pub linker: Option<String>,
     /// Every script and map file that was read.
     pub files: Vec<PathBuf>,
     pub estimate: Option<Estimate>,
@@ -110,8 +110,13 @@ impl<V> Report<V> {
         Self { problems, ..Self::of_images(Vec::new()) }
     }
 
+    /// One that several images have comes once.
     pub fn all_problems(&self) -> impl Iterator<Item = &Problem> {
-        self.problems.iter().chain(self.images.iter().flat_map(|image| &image.about.problems))
+        let mut seen = std::collections::HashSet::new();
+        let of_images = self.images.iter().flat_map(|image| &image.about.problems);
+        self.problems.iter().chain(of_images).filter(move |it| {
+            seen.insert((&it.message, &it.help, it.excerpt.as_ref().map(|at| (&at.path, at.line))))
+        })
     }
 }
 
@@ -167,6 +172,20 @@ impl<V: View> PerImage<V> {
         self.verdict().map_or(warnings, |verdict| &verdict.findings)
     }
 
+    pub(crate) fn has(&self, level: Level) -> bool {
+        self.findings().iter().any(|finding| finding.level == level)
+    }
+
+    /// Whether there is more to show of it than its problems.
+    pub(crate) fn has_content(&self) -> bool {
+        self.about.figures.is_some() || self.answer.is_some()
+    }
+
+    /// A line for each finding that an `allow` entry accepts.
+    pub(crate) fn allowed(&self) -> Vec<String> {
+        self.verdict().iter().flat_map(|it| &it.allowed).map(crate::layout::text::allowed).collect()
+    }
+
     pub(crate) fn blocks(&self, page: &Page) -> Vec<Block<'_>> {
         self.answer.as_ref().map(|answer| answer.blocks(&self.about, page)).unwrap_or_default()
     }
@@ -199,8 +218,8 @@ impl About {
     /// The ELF's path unless that is the name, and `Cortex-M (Armv7E-M), lld`.
     pub(crate) fn details(&self) -> impl Iterator<Item = String> {
         let elf = self.elf.as_ref().map(|elf| elf.display().to_string());
-        let toolchain =
-            self.architecture.zip(self.linker).map(|(it, linker)| format!("{it}, {linker}"));
+        let toolchain = self.architecture.as_ref().zip(self.linker.as_ref());
+        let toolchain = toolchain.map(|(architecture, linker)| format!("{architecture}, {linker}"));
         elf.filter(|elf| *elf != self.name).into_iter().chain(toolchain)
     }
 
@@ -216,6 +235,8 @@ impl About {
 }
 
 impl Estimate {
+    pub(crate) const ALL: [Self; 3] = [Self::NoSectionHeaders, Self::NoRegions, Self::NotLinked];
+
     pub(crate) fn cause(self) -> &'static str {
         match self {
             Self::NoSectionHeaders => {

@@ -10,7 +10,7 @@ use size_check_base::did_you_mean;
 use size_check_budget::{Status, config_schema};
 
 use crate::commands::{
-    advise, diff, explain, gate, init, regions, sections, stack, top, unused, why,
+    advise, diff, explain, gate, init, merge, regions, sections, stack, top, unused, why,
 };
 use crate::options::Options;
 use crate::output;
@@ -53,6 +53,8 @@ enum Command {
     Unused(unused::UnusedOptions),
     /// Show the chain that keeps a symbol in the image
     Why(why::WhyOptions),
+    /// Make one report of the JSON reports of a CI matrix
+    Merge(merge::MergeOptions),
     /// Explain a finding's code, or list the codes
     Explain { code: Option<String> },
     /// Write a first budgets.toml, or add an image to it
@@ -83,6 +85,7 @@ pub fn run(words: &[OsString]) -> Status {
         Some(Command::Stack(options)) => stack::run(&options),
         Some(Command::Unused(options)) => unused::run(&options),
         Some(Command::Why(options)) => why::run(&options),
+        Some(Command::Merge(options)) => merge::run(&options),
         Some(Command::Explain { code }) => explain::run(code.as_deref()),
         Some(Command::Init(options)) => init::run(&options),
         Some(Command::Completions { shell }) => answer(Ok(completions(shell))),

@@ -125,8 +125,9 @@ pub fn pair(text: &str) -> Result<(String, String), String> {
 pub fn report_file(text: &str) -> Result<ReportFile, String> {
     let path = PathBuf::from(text);
     let known = || Format::ALL.iter().filter_map(|&format| Some((format.extension()?, format)));
-    let typed = path.extension().unwrap_or_default();
-    match known().find(|(extension, _)| typed.eq_ignore_ascii_case(extension)) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let fitting = known().filter(|(extension, _)| name.ends_with(&format!(".{extension}")));
+    match fitting.max_by_key(|(extension, _)| extension.len()) {
         Some((_, format)) => Ok(ReportFile { path, format }),
         None => {
             let extensions: Vec<_> = known().map(|(extension, _)| extension).collect();

@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use size_check_base::{Address, AddressRange, Size};
 use size_check_linker::{Attributes, Script, SectionType};
 
 use super::region::named;
 use super::{Placed, Region, RegionId, Role, esp};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// Any non-volatile memory.

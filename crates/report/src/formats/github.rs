@@ -8,24 +8,23 @@ use crate::layout::Page;
 use crate::layout::diagnostic::{self, Diagnostic};
 use crate::layout::escape::printable;
 use crate::report::{Report, View};
+use crate::summary;
 
 pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
     let mut output = anstream::adapter::strip_str(&table::render(report, page)).to_string();
-    let problems = report.problems.iter().map(|problem| (None, diagnostic::of_problem(problem)));
-    let of_images = report.images.iter().flat_map(|image| {
-        let findings = image.findings().iter().map(diagnostic::of_finding);
-        let all = image.about.problems.iter().map(diagnostic::of_problem).chain(findings);
-        all.map(|diagnostic| (Some(image.about.name.as_str()), diagnostic))
-    });
+    for problem in &report.problems {
+        output += &annotation(None, &diagnostic::of_problem(problem), &page.folder);
+    }
     // GitHub shows only the first ten annotations of each level, so notes stay in the log.
-    for (image, diagnostic) in problems.chain(of_images).filter(|(_, it)| it.level != Level::Note) {
-        output += &annotation(image, &diagnostic, &page.folder);
+    let findings = summary::diagnostics(&report.worst_first());
+    for shared in findings.iter().filter(|shared| shared.diagnostic.level != Level::Note) {
+        output += &annotation(Some(&shared.image_list()), &shared.diagnostic, &page.folder);
     }
     output
 }
 
-fn annotation(image: Option<&str>, diagnostic: &Diagnostic, folder: &str) -> String {
-    let title = ["size-check"].into_iter().chain(image).chain(diagnostic.code);
+fn annotation(images: Option<&str>, diagnostic: &Diagnostic, folder: &str) -> String {
+    let title = ["size-check"].into_iter().chain(images).chain(diagnostic.code);
     let mut properties = vec![("title", title.collect::<Vec<_>>().join(": "))];
     if let Some(Excerpt { path, line, column, text, marked }) = diagnostic.excerpt {
         let last = column + text[marked.clone()].chars().count().saturating_sub(1);

@@ -10,7 +10,9 @@ pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
     let document = json::Document {
         format: json::FORMAT,
         status: json::status(report.status()),
+        judged: V::JUDGES,
         baseline: report.baseline.as_deref(),
+        summary: report.summary().as_ref().map(json::summary::Summary::of),
         images: report.images.iter().map(image).collect(),
         gone: &report.gone,
         problems: report.problems.iter().map(json::Problem::from).collect(),
@@ -30,11 +32,12 @@ fn image<V: View>(image: &PerImage<V>) -> Image<'_, impl serde::Serialize> {
         change: about.change(),
         previous_name: figures.and_then(|figures| figures.previous_name.as_deref()),
         elf: about.elf.as_ref().map(|elf| elf.display().to_string()),
-        architecture: about.architecture.map(|architecture| architecture.to_string()),
-        linker: about.linker.map(|linker| linker.to_string()),
+        architecture: about.architecture.clone(),
+        linker: about.linker.clone(),
         hosted: figures.and_then(|figures| figures.is_hosted),
         scripts: about.file_names(),
         estimated: about.estimate.map(|estimate| estimate.cause()),
+        preliminary: figures.and_then(|figures| figures.is_preliminary.then_some(true)),
         bin_size: bin.map(|bin| bin.used),
         max_bin: bin.and_then(|bin| bin.max()),
         bin_left,
@@ -57,7 +60,7 @@ pub(super) fn regions<V: View>(PerImage { about, answer }: &PerImage<V>) -> Vec<
     let Some(figures) = &about.figures else {
         return answer.as_ref().map(V::json_regions).unwrap_or_default();
     };
-    let rows = |index| answer.as_ref()?.rows(about.ledger()?, index);
+    let rows = |index| figures.rows(index, |ledger, at| answer.as_ref()?.rows(ledger, at));
     let regions = figures.regions.iter().enumerate();
     regions.map(|(index, region)| json::Region::new(region, rows(index))).collect()
 }

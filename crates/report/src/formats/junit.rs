@@ -1,20 +1,24 @@
 //! JUnit XML for GitLab and Jenkins: a suite for each image, with a case for each region and one
 //! for the image as a whole. The cases are the same in every run, so that their history lines up.
+//!
+//! GitLab shows no text for a case that passes, so a last suite has a skipped case for each warning.
 
 use std::collections::{HashMap, HashSet};
 
-use size_check_budget::{Headroom, Verdict};
+use size_check_budget::{Headroom, Level, Verdict};
 
 use super::json::regions;
 use crate::json::Region;
 use crate::layout::diagnostic::{self, Colour, Diagnostic};
 use crate::layout::escape::markup;
+use crate::layout::grid::cell;
 use crate::layout::{Page, text};
-use crate::report::{About, Report, View};
+use crate::report::{About, PerImage, Report, View};
+use crate::summary;
 
 struct Case<'a> {
     name: &'a str,
-    /// `failure` or `error`, with the diagnostics behind it.
+    /// `failure`, `error` or `skipped`, with the diagnostics behind it.
     fault: Option<(&'static str, Vec<Diagnostic<'a>>)>,
     output: Vec<String>,
 }
@@ -27,14 +31,31 @@ pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
         output: Vec::new(),
     });
     let setup = setup.map(|case| suite("size-check", &[case]));
-    let suites = report
-        .images
+    let images = report.worst_first();
+    let suites = images
         .iter()
         .map(|it| suite(&it.about.name, &cases(&it.about, &regions(it), it.verdict())));
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"size-check\">\n{}</testsuites>\n",
-        setup.into_iter().chain(suites).collect::<String>()
+        setup.into_iter().chain(suites).chain(warnings(&images)).collect::<String>()
     )
+}
+
+fn warnings<V: View>(images: &[&PerImage<V>]) -> Option<String> {
+    let mut findings = summary::diagnostics(images);
+    findings.retain(|shared| shared.diagnostic.level == Level::Warning);
+    let titles = findings.iter().map(|shared| {
+        let (code, message) =
+            (shared.diagnostic.code.unwrap_or_default(), shared.diagnostic.message);
+        format!("warning[{code}] in {}: {message}", shared.image_list())
+    });
+    let titles: Vec<_> = titles.collect();
+    let cases = findings.iter().zip(&titles).map(|(shared, name)| Case {
+        name,
+        fault: Some(("skipped", vec![shared.diagnostic])),
+        output: Vec::new(),
+    });
+    (!findings.is_empty()).then(|| suite("size-check warnings", &cases.collect::<Vec<_>>()))
 }
 
 fn cases<'a>(
@@ -84,10 +105,11 @@ fn suite(name: &str, cases: &[Case]) -> String {
     let count =
         |kind| cases.iter().filter(|it| it.fault.as_ref().is_some_and(|f| f.0 == kind)).count();
     let mut xml = format!(
-        "  <testsuite name=\"{name}\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n",
+        "  <testsuite name=\"{name}\" tests=\"{}\" failures=\"{}\" errors=\"{}\"{}>\n",
         cases.len(),
         count("failure"),
         count("error"),
+        cell(Some(count("skipped")).filter(|&it| it > 0).map(|it| format!(" skipped=\"{it}\""))),
     );
     for case in cases {
         xml += &format!("    <testcase classname=\"{name}\" name=\"{}\">\n", markup(case.name));

@@ -1,5 +1,6 @@
 //! One module for each format. Its `render` takes a report of any view.
 
+mod codequality;
 mod github;
 mod html;
 mod json;
@@ -50,5 +51,6 @@ formats! {
     Json json Some("json"), None;
     Github github None, Some(Depth::Symbols);
     Junit junit Some("xml"), None;
+    CodeQuality codequality Some("codequality.json"), None;
     Html html Some("html"), Some(Depth::Files);
 }

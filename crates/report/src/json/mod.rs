@@ -3,12 +3,14 @@
 
 pub(crate) mod advice;
 pub(crate) mod reach;
+pub(crate) mod read;
 pub(crate) mod sections;
 pub(crate) mod stack;
+pub(crate) mod summary;
 
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use size_check_analysis::{self as analysis, CauseKind, Change, Kind, Spare};
 use size_check_base::{self as base, Address, Delta, Excerpt, Size};
 use size_check_budget::{self as budget, GroupFigures, Headroom, RegionFigures, Status};
@@ -19,7 +21,11 @@ pub const FORMAT: u32 = 1;
 pub struct Document<'a, A> {
     pub format: u32,
     pub status: &'static str,
+    /// Whether the command held the images against their budgets.
+    pub judged: bool,
     pub baseline: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<summary::Summary<'a>>,
     pub images: Vec<Image<'a, A>>,
     pub gone: &'a [String],
     pub problems: Vec<Problem<'a>>,
@@ -37,6 +43,9 @@ pub struct Image<'a, A> {
     pub hosted: Option<bool>,
     pub scripts: Vec<String>,
     pub estimated: Option<&'static str>,
+    /// Only for a link that failed and was not the build's last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preliminary: Option<bool>,
     pub bin_size: Option<Size>,
     pub max_bin: Option<Size>,
     pub bin_left: Option<Size>,
@@ -91,14 +100,25 @@ pub struct Region<'a> {
     pub delta: Option<Delta>,
     pub change: Option<&'static str>,
     pub causes: Option<Vec<Cause<'a>>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub origins: Vec<Origin<'a>>,
     pub rows: Option<Vec<Row>>,
 }
 
+/// A crate or a folder, with its part of a region's change.
 #[derive(Serialize)]
+pub struct Origin<'a> {
+    name: &'a str,
+    delta: Delta,
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Apart {
     pub stack: Size,
     pub reset_stack: Option<Size>,
     pub heap: Size,
+    pub is_for_interrupts: bool,
+    pub beneath: Size,
 }
 
 #[derive(Serialize)]
@@ -109,6 +129,9 @@ pub struct Cause<'a> {
     kind: CauseKind,
     other_symbols: usize,
     description: String,
+    origin: Option<&'a str>,
+    keeper: Option<&'a str>,
+    inlined: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -180,6 +203,10 @@ struct Location {
     file: String,
     line: usize,
     column: usize,
+    /// The line, and the bytes of it that are meant.
+    text: String,
+    marked_from: usize,
+    marked_to: usize,
 }
 
 pub fn status(status: Status) -> &'static str {
@@ -230,8 +257,8 @@ impl<'a> Region<'a> {
             over,
             stack_and_heap: region.spare.map(Spare::total),
             apart: match region.spare {
-                Some(Spare::Apart { stack, reset_stack, heap, .. }) => {
-                    Some(Apart { stack, reset_stack, heap })
+                Some(Spare::Apart { stack, reset_stack, heap, is_for_interrupts, beneath }) => {
+                    Some(Apart { stack, reset_stack, heap, is_for_interrupts, beneath })
                 }
                 _ => None,
             },
@@ -243,6 +270,9 @@ impl<'a> Region<'a> {
                 .explanation
                 .as_ref()
                 .map(|it| it.causes.iter().map(Cause::from).collect()),
+            origins: (region.explanation.iter().flat_map(|it| &it.by_origin))
+                .map(|(name, delta)| Origin { name, delta: *delta })
+                .collect(),
             rows: rows.map(|rows| rows.into_iter().map(row).collect()),
         }
     }
@@ -257,6 +287,9 @@ impl<'a> From<&'a analysis::Cause> for Cause<'a> {
             kind: cause.kind,
             other_symbols: cause.others,
             description: cause.describe(|name| format!("`{name}`"), str::to_owned),
+            origin: cause.origin.as_deref(),
+            keeper: cause.keeper.as_deref(),
+            inlined: cause.inlined.as_deref(),
         }
     }
 }
@@ -320,6 +353,9 @@ impl From<&Excerpt> for Location {
             file: excerpt.path.display().to_string(),
             line: excerpt.line,
             column: excerpt.column,
+            text: excerpt.text.clone(),
+            marked_from: excerpt.marked.start,
+            marked_to: excerpt.marked.end,
         }
     }
 }

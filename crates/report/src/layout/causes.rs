@@ -18,6 +18,11 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// None for the line that sums up the rest.
+    pub(crate) fn cause(&self) -> Option<&Cause> {
+        self.cause.ok()
+    }
+
     /// `name` quotes a symbol or a crate, and `place` a file or a line.
     pub fn describe(
         &self,

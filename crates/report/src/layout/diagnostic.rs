@@ -1,6 +1,6 @@
 //! Findings and problems in the form of a compiler's errors.
 
-use annotate_snippets::{AnnotationKind, Group, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
 use size_check_base::{Excerpt, Problem};
 use size_check_budget::{Finding, Level, Note};
 
@@ -9,6 +9,7 @@ use super::escape::printable;
 use super::shorten::{cut, shorten, shorten_quoted};
 use super::text::wrap;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Diagnostic<'a> {
     pub level: Level,
     pub code: Option<&'a str>,
@@ -71,7 +72,13 @@ impl Diagnostic<'_> {
         }
 
         let mut places = None;
-        let snippet = self.excerpt.map(|excerpt| {
+        // A JSON report of an earlier release has only the place.
+        let is_bare = |excerpt: &&Excerpt| excerpt.text.is_empty();
+        let origin = self.excerpt.filter(is_bare).map(|excerpt| {
+            let path = printable(&excerpt.path.display().to_string());
+            Origin::path(path).line(excerpt.line).char_column(excerpt.column)
+        });
+        let snippet = self.excerpt.filter(|it| !is_bare(it)).map(|excerpt| {
             let path = printable(&excerpt.path.display().to_string());
             let parts = excerpt_parts(excerpt);
             let columns = [parts[0].chars().count() + 1, excerpt.column];
@@ -91,7 +98,8 @@ impl Diagnostic<'_> {
             Heading::NOTE.message(fold(&note.text, indent) + &items.collect::<String>())
         });
         let help = self.help.map(|help| Heading::HELP.message(fold(help, indent)));
-        let group = Group::with_title(title).elements(snippet).elements(notes.chain(help));
+        let group =
+            Group::with_title(title).elements(origin).elements(snippet).elements(notes.chain(help));
         let renderer = match colour {
             Colour::Ansi => Renderer::styled(),
             Colour::Plain => Renderer::plain(),
@@ -130,7 +138,7 @@ fn list_item(row: &str, file: Option<&str>, width: usize) -> String {
     shorten(width - file.chars().count()) + &file
 }
 
-fn split_figure(row: &str) -> (&str, &str) {
+pub(crate) fn split_figure(row: &str) -> (&str, &str) {
     let digits = row.trim_start_matches(|it: char| it.is_ascii_digit() || " +-,".contains(it));
     row.split_at(digits.strip_prefix("B  ").map_or(0, |name| row.len() - name.len()))
 }

@@ -17,7 +17,7 @@ pub(crate) fn lists<'a>(
     rows: impl Fn(&Ledger, usize) -> Option<Vec<Row>>,
 ) -> Vec<Block<'a>> {
     let lists = figures.regions.iter().enumerate().filter_map(|(index, region)| {
-        let rows = rows(figures.ledger.as_ref()?, index).filter(|rows| !rows.is_empty())?;
+        let rows = figures.rows(index, &rows).filter(|rows| !rows.is_empty())?;
         let grid = grid(region, &rows, by, page);
         Some(Block::List { region: &region.name, total: total(region), grid })
     });

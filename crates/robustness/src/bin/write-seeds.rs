@@ -10,6 +10,7 @@ fn main() -> io::Result<()> {
     let folder = env::args_os().nth(1).ok_or(io::Error::other("usage: write-seeds FOLDER"))?;
     let targets = [
         ("baseline", seeds::baseline()),
+        ("report", seeds::report()),
         ("config", seeds::config()),
         ("elf", seeds::elf()),
         ("link_output", seeds::link_output()),

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use size_check_budget::{Baseline, BaselineImage};
+use size_check_report::{Format, Page, Report, read_report};
 use size_check_testkit::{Linker, Object, Project, SCRIPT, Section, Target};
 
 use crate::examples::{self, BASELINE, CORTEX_M4_ELF, CORTEX_M4_SCRIPT, X86_64_SCRIPT};
@@ -49,6 +50,22 @@ pub fn baseline() -> Seeds {
     let two_images = Baseline { images: vec![named("boot"), named("app")] };
     let inputs = [BASELINE.to_bytes(), two_images.to_bytes()].into_iter().flatten().collect();
     Seeds { inputs, words: words::with_common(words::BASELINE) }
+}
+
+pub fn report() -> Seeds {
+    let recorded = |name| read(&format!("crates/size-check/tests/boards/fixtures/{name}.json"));
+    let mut inputs: Vec<_> = ["first-release", "second-release"].map(recorded).into();
+    // Today's report, with both of their images and with the text of each line.
+    let reports = inputs.iter().flat_map(|input| read_report(Path::new("size.json"), input));
+    let mut both = Report::of_images(reports.flat_map(|report| report.images).collect());
+    let findings =
+        both.images.iter_mut().flat_map(|it| &mut it.answer).flat_map(|it| &mut it.findings);
+    for excerpt in findings.flat_map(|finding| &mut finding.excerpt) {
+        (excerpt.text, excerpt.marked) = ("max = 'é'".into(), 6..10);
+    }
+    let page = Page { rows: 3, width: 80, folder: String::new() };
+    inputs.push(Format::Json.render(&both, &page).into());
+    Seeds { inputs, words: words::with_common(words::REPORT) }
 }
 
 /// Each linker's map of the Cortex-M4 example. They are written here, since a map must agree with

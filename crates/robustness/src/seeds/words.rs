@@ -27,6 +27,9 @@ pub const BASELINE: &str = "null true false [] {} , \\u0000 \\u001b \\ud800 \\n 
     \"unnamed\" \"strings\" \"constants\" \"unwind\" \"reserved\" \"padding\" \"gap\" ../ :: \
     [null,\"gap\",null,null,null,0], {\"name\":\"ram\",\"used\":0,\"entries\":[]},";
 
+pub const REPORT: &str = "null true false [] {} , \\u0000 \\u001b \\n \\t \"\" \"passed\" \"failed\" \
+    \"unchecked\" \"error\" \"note\" \"new\" \"gone\" \"ram\" \"keeps\" ::";
+
 pub const ELF: &str = "LLD .tbss .tdata .ARM.exidx .eh_frame .interp .vector_table .zdebug_info \
     .debug_line_str .debug_str_offsets .debug_addr .debug_ranges _ZN _R 17h .llvm. .constprop.0 \
     $t $d $a _estack _stack_start __StackTop __sdata __edata __sidata C:\\ ../ \u{e9} \u{1b} \n";

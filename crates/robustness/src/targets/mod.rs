@@ -6,6 +6,7 @@ pub mod elf;
 pub mod link_output;
 pub mod map;
 pub mod object;
+pub mod report;
 pub mod script;
 
 use size_check_analysis::By;

@@ -39,6 +39,11 @@ fn damaged_baselines_are_compared_or_refused() {
 }
 
 #[test]
+fn damaged_reports_are_merged_or_refused() {
+    survives("report", targets::report::run, seeds::report(), 90, |by, it| by.edit_text(it));
+}
+
+#[test]
 fn damaged_elfs_are_checked_or_refused() {
     survives("elf", targets::elf::run, seeds::elf(), 27, |by, it| by.edit_binary(it));
 }

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod explain;
 pub mod gate;
 pub mod init;
+pub mod merge;
 pub mod regions;
 pub mod sections;
 pub mod stack;

@@ -79,7 +79,7 @@ fn in_image(image: &Image, about: &mut About) -> Result<Unused, Problem> {
 
 fn in_objects(link: &Link, about: &mut About) -> Result<Unused, Problem> {
     let (architecture, unused) = link.unused_in_objects()?;
-    about.architecture = Some(architecture);
+    about.architecture = Some(architecture.to_string());
     about.files = link.paths();
     about.estimate = Some(Estimate::NotLinked);
     Ok(Unused::new(unused))

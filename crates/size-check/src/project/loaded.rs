@@ -127,8 +127,8 @@ impl<'p> Loaded<'p> {
             }
             let elf = parse_elf(link.elf_path, bytes.unwrap_or_default())?;
             let answer = with_image(&elf, link, self.config, |image, figures| {
-                about.architecture = elf.has_contents.then_some(elf.architecture);
-                about.linker = Some(elf.linker);
+                about.architecture = elf.has_contents.then(|| elf.architecture.to_string());
+                about.linker = Some(elf.linker.to_string());
                 about.files = link.paths();
                 about.estimate = match elf.has_section_headers {
                     true => (!image.layout().has_regions()).then_some(Estimate::NoRegions),

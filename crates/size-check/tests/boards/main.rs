@@ -3,6 +3,8 @@
 mod artifacts;
 mod jobs;
 mod matrix;
+mod merge;
+mod summary;
 
 use serde_json::Value;
 use size_check_testkit::cli::*;
@@ -17,6 +19,19 @@ fn boards(keys: &str) -> Project {
     for board in [1, 2, 9] {
         let font = Section::constant("font", board * 1000);
         link(&project, &board.to_string(), &[object("a.c", [font])]);
+    }
+    project.write("budgets.toml", format!("{BOARDS}{keys}\n"));
+    project
+}
+
+/// The same, with `old.json` from before each board gained the 600 B of `crc_table`.
+fn grown_boards(keys: &str) -> Project {
+    let project = boards("");
+    run(&project, "--save-baseline old.json").expect_status(0);
+    for board in [1, 2, 9] {
+        let constants =
+            [Section::constant("font", board * 1000), Section::constant("crc_table", 600)];
+        link(&project, &board.to_string(), &[object("a.c", constants)]);
     }
     project.write("budgets.toml", format!("{BOARDS}{keys}\n"));
     project

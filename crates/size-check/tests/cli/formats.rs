@@ -101,17 +101,22 @@ fn fifty_failing_boards_fit_one_comment_that_says_what_it_left_out() {
     let constants =
         (0..30).map(|n| Section::constant(&format!("{}{n}", "long_name_".repeat(12)), 40));
     let project = configured(&[object("a.c", constants)], "");
-    let boards = (0..50)
-        .map(|board| format!("[image.board-{board}]\nregions.FLASH.max = {}\n", 1000 + board));
+    // Each board has a group of its own, so that no two findings are the same.
+    let boards = (0..50).map(|board| {
+        let group =
+            format!("groups.{}{board} = {{ symbols = '*', max.FLASH = 1 }}", "g".repeat(600));
+        format!("[image.board-{board}]\nregions.FLASH.max = {}\n{group}\n", 1000 + board)
+    });
     let defaults = "[defaults]\nelf = 'fw.elf'\nlinker-script = 'link.ld'\nforbid = ['long*1?']\n";
     project.write("budgets.toml", defaults.to_owned() + &boards.collect::<String>());
     let review = run(&project, "--format markdown").expect_status(1).stdout;
     assert!((50_000..65_536).contains(&review.len()), "{}", review.len());
-    assert_eq!(review.lines().filter(|line| line.starts_with("| `board-")).count(), 100);
+    assert_eq!(review.lines().filter(|line| line.starts_with("| ❌ | `board-")).count(), 50);
     assert!(review.contains("**forbidden-symbol** in `board-0`: "));
+    assert_eq!(review.matches("<details>").count(), review.matches("</details>").count());
     let last = review.lines().last().unwrap();
     assert!(
-        last.starts_with("Left out to fit one comment:") && last.contains("detail blocks"),
+        last.starts_with("Left out to fit one comment:") && last.contains("findings"),
         "{last}"
     );
 }

@@ -4,7 +4,7 @@ use size_check_testkit::cli::*;
 use size_check_testkit::{Run, Section};
 
 const NAME: &str = "::x\u{9b}2J\u{7f}\u{202e}\u{200f}##[a]##vso[b]##teamcity[c]";
-const FORMATS: [&str; 6] = ["table", "markdown", "github", "junit", "json", "html"];
+const FORMATS: [&str; 7] = ["table", "markdown", "github", "junit", "json", "codequality", "html"];
 
 #[track_caller]
 fn assert_inert(run: Run) {

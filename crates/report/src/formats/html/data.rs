@@ -2,8 +2,6 @@
 //!
 //! Figures go as the text that other formats show. Numbers are only for drawing and for sums.
 
-use std::cmp::Reverse;
-
 use serde_json::{Value, json};
 use size_check_analysis::By;
 use size_check_base::Excerpt;
@@ -14,13 +12,13 @@ use super::symbols::{Names, Symbols};
 use crate::json::status;
 use crate::layout::diagnostic::{self, Diagnostic};
 use crate::layout::escape::printable;
-use crate::layout::{causes, text};
+use crate::layout::{Phrase, causes, text};
 use crate::lead::Lead;
 use crate::report::{About, PerImage, Report, View};
+use crate::summary::{self, Summary};
 
 pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
-    let mut images: Vec<_> = report.images.iter().collect();
-    images.sort_by_key(|image| Reverse(image.status()));
+    let images = report.worst_first();
     let position = |about: &About| images.iter().position(|it| std::ptr::eq(&it.about, about));
     let lead = report.lead().map(|it| lead(it, position));
     let opening = report.opening_image().and_then(position).unwrap_or(0);
@@ -37,6 +35,7 @@ pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
         "tally": (!report.images.is_empty()).then(|| report.tally()),
         "lead": lead,
         "opening": opening,
+        "shared": report.summary().map(|summary| shared(report, &summary)).unwrap_or_default(),
         "baseline": report.baseline.as_deref().map(printable),
         "gone": report.gone.iter().map(|name| printable(name)).collect::<Value>(),
         "problems": problems.map(remark).collect::<Value>(),
@@ -46,6 +45,28 @@ pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
         images.join(","),
         names.to_json()
     )
+}
+
+/// The findings and the causes that several images have.
+fn shared<V: View>(report: &Report<V>, summary: &Summary<V>) -> Vec<Value> {
+    let row = |label: String, level: Option<String>, text: &str, images: &[&str]| {
+        let images = Phrase::join(&report.whereabouts(images), printable);
+        json!({ "label": label, "level": level, "text": printable(text), "images": images })
+    };
+    let findings = summary::diagnostics(&summary.images);
+    let findings = findings.iter().filter(|it| it.images.len() > 1).map(|shared| {
+        let Diagnostic { level, code, message, .. } = shared.diagnostic;
+        let label = code.map_or(level.to_string(), |code| format!("{level}[{code}]"));
+        let example = (!shared.has_one_message()).then(|| format!(" (as in {})", shared.images[0]));
+        let text = message.to_owned() + &example.unwrap_or_default();
+        row(label, Some(level.to_string()), &text, &shared.images)
+    });
+    let causes = summary.causes.iter().filter(|it| it.images.len() > 1).map(|shared| {
+        let changes: Vec<_> = shared.changes().map(|(kind, it)| format!("{it} {kind}")).collect();
+        let text = shared.cause.describe(|name| format!("`{name}`"), str::to_owned);
+        row(changes.join(", "), None, &text, &shared.images)
+    });
+    causes.chain(findings).collect()
 }
 
 fn lead(lead: Lead, position: impl Fn(&About) -> Option<usize>) -> Value {
@@ -93,6 +114,7 @@ fn image<V: View>(image: &PerImage<V>, names: &mut Names) -> Value {
         "verdict": text::status(image.status()),
         "change": about.change(),
         "isCompared": figures.is_some_and(|figures| figures.bin.previous.is_some()),
+        "isMerged": figures.is_some_and(|figures| figures.is_recorded),
         "facts": about.details().chain(files).map(|fact| printable(&fact)).collect::<Value>(),
         "caveats": about.qualifiers(),
         "causes": figures.map(causes).unwrap_or_default(),

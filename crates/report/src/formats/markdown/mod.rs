@@ -1,6 +1,8 @@
 //! Markdown, to paste into a review.
 
+mod comment;
 mod review;
+mod several;
 mod syntax;
 
 use crate::layout::diagnostic::{self, Colour};

@@ -2,98 +2,86 @@
 //!
 //! Each part takes what room is left, failing images first, and the end says what found none.
 
-use std::cmp::Reverse;
-
 use size_check_analysis::{By, Change};
 use size_check_base::Delta;
-use size_check_budget::{Headroom, Level, RegionFigures, Status, Verdict};
+use size_check_budget::{Headroom, Level, RegionFigures, Status};
 
+use super::comment::{Comment, ROOM};
+use super::several;
 use super::syntax::{self, block, code, gone, table, table_lines};
-use crate::layout::diagnostic::{self, Colour};
+use crate::layout::diagnostic::{self, Colour, Diagnostic};
 use crate::layout::escape::{markup, printable};
 use crate::layout::grid::{self, Grid, bytes, cell, names, numbers, words};
 use crate::layout::shorten::cut;
-use crate::layout::text::{self, count};
-use crate::layout::{Page, causes, rows, stack};
+use crate::layout::{Page, causes, rows, stack, text};
 use crate::lead::Lead;
-use crate::report::{About, Report, View};
+use crate::report::{About, PerImage, Report, View};
+use crate::summary::{self, SharedCause};
 
 /// Lets a workflow find its earlier comment.
 const MARKER: &str = "<!-- size-check -->";
-/// GitHub refuses a comment of more than 65,536 characters. This leaves some for the last words.
-const ROOM: usize = 64_000;
-const BAR_WIDTH: usize = 10;
+pub(super) const BAR_WIDTH: usize = 10;
 const MOST_CAUSES: usize = 5;
 const MOST_LISTED: usize = 10;
 
-struct Comment {
-    text: String,
-    left_out: Vec<String>,
-}
-
-impl Comment {
-    /// Adds those of `parts` that fit under `limit`, and counts the others as `noun`s.
-    fn add(&mut self, parts: impl IntoIterator<Item = String>, limit: usize, noun: &str) {
-        let mut missing = 0;
-        for part in parts {
-            if self.text.len() + part.len() <= limit {
-                self.text += &part;
-            } else {
-                missing += 1;
-            }
-        }
-        self.left_out.extend((missing > 0).then(|| count(missing, noun)));
-    }
-}
-
 pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
-    let mut images: Vec<_> = report.images.iter().collect();
-    images.sort_by_key(|image| Reverse(image.status()));
-    let mut comment = Comment { text: opening(report), left_out: Vec::new() };
+    let (images, summary) = (report.worst_first(), report.summary());
+    let mut comment = Comment::new(opening(report));
+    let regions = table_lines(&overview(images.iter().map(|image| &image.about)));
+    match &summary {
+        None => comment.add_table(regions.clone(), ROOM * 6 / 10, "table row"),
+        Some(summary) => {
+            comment.add_table(table_lines(&several::overview(summary)), ROOM * 6 / 10, "image");
+            comment.add(several::caveats(report, summary), ROOM * 7 / 10, "caveat");
+            comment.text += if summary.causes.is_empty() { "" } else { "\nWhy they changed:\n\n" };
+            comment.add(several::causes(report, summary), ROOM, "cause");
+        }
+    }
 
-    let lines = table_lines(&overview(images.iter().map(|image| &image.about)));
-    if lines.len() > 2 {
-        comment.text += "\n";
-        comment.add(lines.into_iter().map(|line| line + "\n"), ROOM * 6 / 10, "table row");
-    }
-    let problems = report.problems.iter().map(|problem| (None, diagnostic::of_problem(problem)));
-    let mut diagnostics: Vec<_> = problems.collect();
-    let mut unlisted = 0;
-    for image in &images {
-        let name = (images.len() > 1).then_some(&image.about.name);
-        diagnostics
-            .extend(image.about.problems.iter().map(|it| (name, diagnostic::of_problem(it))));
-        let shown = text::runs(image.findings()).flat_map(|(shown, _)| shown);
-        let shown: Vec<_> = shown.filter(|finding| finding.level != Level::Note).collect();
-        unlisted +=
-            image.findings().iter().filter(|it| it.level != Level::Note).count() - shown.len();
-        diagnostics.extend(shown.into_iter().map(|it| (name, diagnostic::of_finding(it))));
-    }
-    diagnostics.sort_by_key(|(_, diagnostic)| diagnostic.level);
-    let findings = diagnostics.iter().map(|(image, diagnostic)| {
-        let image = image.map(|name| format!("\n**{}**\n", code(name))).unwrap_or_default();
-        format!("{image}\n{}\n", block(&diagnostic.render(Colour::Plain)))
+    let plain =
+        |diagnostic: &Diagnostic| format!("\n{}\n", block(&diagnostic.render(Colour::Plain)));
+    let problems = report.problems.iter().map(|problem| plain(&diagnostic::of_problem(problem)));
+    let findings = summary::diagnostics(&images);
+    let graver = findings.iter().filter(|shared| shared.diagnostic.level != Level::Note);
+    let shown = graver.map(|shared| match &summary {
+        None => plain(&shared.diagnostic),
+        Some(summary) => several::finding(report, shared, summary.is_long()),
     });
-    comment.add(findings, ROOM, "finding");
-    comment.left_out.extend((unlisted > 0).then(|| count(unlisted, "repeated finding")));
-    images.sort_by_key(|image| Reverse((image.status(), image.about.largest_change())));
-    let details = images.iter().filter_map(|image| detail(&image.about, image.verdict()?, page));
-    comment.add(details, ROOM, "detail block");
+    comment.add(problems.chain(shown), ROOM, "finding");
+    let listed = images.iter().flat_map(|it| text::runs(it.findings())).flat_map(|(it, _)| it);
+    let listed = listed.filter(|finding| finding.level != Level::Note).count();
+    let all = report.count(Level::Error) + report.count(Level::Warning);
+    comment.leave_out(all - listed, "repeated finding");
 
-    if !comment.left_out.is_empty() {
-        let parts = comment.left_out.join(", ");
-        comment.text +=
-            &format!("\nLeft out to fit one comment: {parts}. `--format json` has everything.\n");
+    let Some(summary) = summary else {
+        let details = images.iter().filter_map(|it| detail(it, remarks(it), &[], page));
+        comment.add(details, ROOM, "detail block");
+        return comment.finish();
+    };
+    let details = (summary.in_full().into_iter())
+        .filter_map(|image| detail(image, Vec::new(), &summary.causes, page));
+    let (ahead, behind): (Vec<_>, Vec<_>) = details.partition(|_| !summary.is_long());
+    comment.add(ahead, ROOM, "detail block");
+    if images.iter().any(|image| image.has_content()) {
+        comment.text += "\n<details><summary>All regions, and notes</summary>\n";
+        comment.add_table(regions, ROOM, "table row");
+        comment.add(behind, ROOM, "detail block");
+        comment.add(several::remarks(report, &summary, &findings), ROOM, "note");
+        comment.text += "\n</details>\n";
     }
-    comment.text
+    comment.finish()
+}
+
+pub(super) fn icon(status: Status, has_warning: bool) -> &'static str {
+    match status {
+        Status::Passed if has_warning => "⚠️",
+        Status::Passed => "✅",
+        Status::Failed | Status::Unchecked => "❌",
+    }
 }
 
 fn opening<V: View>(report: &Report<V>) -> String {
-    let icon = match report.status() {
-        Status::Passed if report.count(Level::Warning) == 0 => "✅",
-        Status::Passed => "⚠️",
-        Status::Failed | Status::Unchecked => "❌",
-    };
+    let icon = icon(report.status(), report.count(Level::Warning) > 0);
     let tally = (!report.images.is_empty()).then(|| format!(": {}", report.tally()));
     let lead = report.lead().and_then(lead);
     let baseline = report.baseline.as_ref().map(|name| format!("Compared with {}.", code(name)));
@@ -123,10 +111,6 @@ fn lead(lead: Lead) -> Option<String> {
 }
 
 fn overview<'a>(images: impl Iterator<Item = &'a About>) -> Grid {
-    let left = |headroom: Option<Headroom>| match headroom {
-        Some(over @ Headroom::Over(_)) => format!("**{}**", text::headroom(over)),
-        _ => bytes(headroom.and_then(Headroom::left)),
-    };
     let mut rows = Vec::new();
     for (image, figures) in images.filter_map(|it| Some((&it.name, it.figures.as_ref()?))) {
         rows.extend(figures.present_regions().map(|(_, region)| {
@@ -166,7 +150,14 @@ fn overview<'a>(images: impl Iterator<Item = &'a About>) -> Grid {
     Grid::new([names("Image"), names("Region"), used, change, limit, left, words("Usage")], rows)
 }
 
-fn change(delta: Option<Delta>, change: Option<Change>) -> String {
+pub(super) fn left(headroom: Option<Headroom>) -> String {
+    match headroom {
+        Some(over @ Headroom::Over(_)) => format!("**{}**", text::headroom(over)),
+        _ => bytes(headroom.and_then(Headroom::left)),
+    }
+}
+
+pub(super) fn change(delta: Option<Delta>, change: Option<Change>) -> String {
     match (change, delta) {
         (Some(change), _) => change.name().into(),
         (None, Some(delta)) if delta.0 > 0 => format!("**{delta}**"),
@@ -174,15 +165,30 @@ fn change(delta: Option<Delta>, change: Option<Change>) -> String {
     }
 }
 
-/// The causes, in plain sight. Folded away is what changed, or with no baseline what is largest; then the notes and what is allowed.
-fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
-    let figures = about.figures.as_ref()?;
+/// The notes and what is allowed, then the caveats.
+fn remarks<V: View>(image: &PerImage<V>) -> Vec<String> {
+    let notes = image.findings().iter().filter(|finding| finding.level == Level::Note);
+    let notes = notes.map(|finding| format!("note[{}]: {}", finding.code, finding.message));
+    let lines: Vec<_> = notes.chain(image.allowed()).map(|remark| printable(&remark)).collect();
+    let lines = (!lines.is_empty()).then(|| block(&lines.join("\n")));
+    lines.into_iter().chain(image.about.qualifiers()).collect()
+}
+
+/// The causes that are not `told` yet, in plain sight. Folded away is what changed, or with no
+/// baseline what is largest; then the `remarks`.
+fn detail<V: View>(
+    image: &PerImage<V>,
+    remarks: Vec<String>,
+    told: &[SharedCause],
+    page: &Page,
+) -> Option<String> {
+    let about = &image.about;
+    let figures = image.verdict().and(about.figures.as_ref())?;
     let is_compared = figures.bin.previous.is_some();
     let page = &Page { rows: page.rows.min(MOST_LISTED), ..page.clone() };
     let list = |(index, region): (usize, &RegionFigures)| {
-        let ledger = figures.ledger.as_ref()?;
-        let changes = is_compared.then(|| ledger.changes(By::Symbol, index));
-        let listed = changes.as_deref().unwrap_or(ledger.symbols(index));
+        let changes = figures.rows(index, |it, at| is_compared.then(|| it.changes(By::Symbol, at)));
+        let listed = changes.as_deref().or_else(|| Some(about.ledger()?.symbols(index)))?;
         let room = region.spare.filter(|_| !is_compared);
         let room = room.map(|spare| format!(", and {}", text::spare(spare)));
         let heading = format!("{} {}{}", code(&region.name), rows::total(region), cell(room));
@@ -192,9 +198,11 @@ fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
     let origins = causes::by_origin(figures, page.rows, page.width).map(|grid| table(&grid));
     let lists = figures.regions.iter().enumerate().filter_map(list);
     let mut blocks: Vec<_> = origins.into_iter().chain(lists).collect();
-    let causes = causes::lines(&figures.regions, MOST_CAUSES);
+    let mut causes = causes::lines(&figures.regions, MOST_CAUSES);
+    causes.retain(|line| !told.iter().any(|shared| shared.covers(line)));
     let causes = causes
-        .first()
+        .iter()
+        .find_map(causes::Line::cause)
         .map(|_| format!("\nWhy {} changed:\n\n{}\n", code(&about.name), syntax::causes(&causes)));
     let short = &Page { rows: MOST_CAUSES, ..page.clone() };
     let stack = stack::summary(figures.stack.as_ref(), short);
@@ -206,12 +214,7 @@ fn detail(about: &About, verdict: &Verdict, page: &Page) -> Option<String> {
         (false, true) => "what changed",
         (false, false) => "largest symbols",
     };
-    let notes = verdict.findings.iter().filter(|finding| finding.level == Level::Note);
-    let notes = notes.map(|finding| format!("note[{}]: {}", finding.code, finding.message));
-    let remarks = notes.chain(verdict.allowed.iter().map(text::allowed));
-    let remarks: Vec<_> = remarks.map(|remark| printable(&remark)).collect();
-    blocks.extend((!remarks.is_empty()).then(|| block(&remarks.join("\n"))));
-    blocks.extend(about.qualifiers());
+    blocks.extend(remarks);
     let name = markup(&cut(&about.name, 100));
     let folded = (!blocks.is_empty()).then(|| {
         let body = blocks.join("\n\n");

@@ -7,6 +7,8 @@ use crate::layout::grid::{Grid, Holds};
 use crate::layout::shorten::{cut, shorten};
 
 const LONGEST_NAME: usize = 200;
+/// Of a symbol in a sentence.
+pub(super) const WIDEST_NAME: usize = 90;
 
 pub(super) fn code(text: &str) -> String {
     let text = cut(&printable(text), LONGEST_NAME);
@@ -57,7 +59,6 @@ fn name_cell(name: &str) -> String {
 
 /// A list item for each cause.
 pub(super) fn causes(lines: &[Line]) -> String {
-    const WIDEST_NAME: usize = 90;
     let items = lines.iter().map(|line| {
         let changes =
             line.changes.iter().map(|(region, delta)| format!("**{delta}** {}", code(region)));

@@ -47,7 +47,9 @@ export function imagePage(image, data) {
   if (isAboutStack) return { parts: [heading, findings.length > 0 && remarks, stack], explorer };
   const columns = [regions.length > 0 && memory, findings.length + allowed.length > 0 && remarks];
   const isUsed = regions.some(({ used }) => used?.bytes);
-  const unread = "No symbols could be read. `size-check top --by file` says why.";
+  const unread = image.isMerged
+    ? "A merged report has no symbols. The page of the run that built this image has them."
+    : "No symbols could be read. `size-check top --by file` says why.";
   const parts = [
     heading,
     image.causes.length > 0 && causeList(image.causes, (...what) => explorer?.find(...what)),

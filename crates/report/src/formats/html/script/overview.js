@@ -2,10 +2,11 @@
 
 import { goToImage } from "./address.js";
 import { element, labelled, radio, searchBox } from "./dom.js";
+import { prose } from "./findings.js";
 import { count, deltaBadge, percent } from "./format.js";
 import { wordsOf } from "./search.js";
 import { meter, statusBadge } from "./verdict.js";
-/** @import { Data, Firmware, Region } from "./types.js" */
+/** @import { Data, Firmware, Region, Shared } from "./types.js" */
 
 const MOST_WITHOUT_FILTER = 8;
 
@@ -38,7 +39,7 @@ export function overview({ images, summary }) {
   const title = element("h3", "", "Images");
   const heading = element("div", "toolbar", title, images.length > MOST_WITHOUT_FILTER && filter);
   return {
-    view: element("section", "overview", heading, list),
+    view: element("section", "overview", heading, list, sharedList(summary.shared)),
     /** @param {number} index */
     mark(index) {
       inputs[index].checked = true;
@@ -47,6 +48,20 @@ export function overview({ images, summary }) {
       list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), offsetTop);
     },
   };
+}
+
+/** @param {Shared[]} shared */
+function sharedList(shared) {
+  const lines = shared.map(({ label, level, text, images }) =>
+    element(
+      "li",
+      level ?? "",
+      element("b", "", label),
+      element("span", "dim", ` ${images}: `),
+      prose(text),
+    ),
+  );
+  return lines.length > 0 && labelled(element("ul", "card shared", lines), "Shared by images");
 }
 
 /** @param {Firmware} image */

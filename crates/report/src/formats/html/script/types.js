@@ -21,9 +21,18 @@
  * @property {string | null} tally
  * @property {Lead | null} lead
  * @property {number} opening The index of the image to show first.
+ * @property {Shared[]} shared
  * @property {string | null} baseline
  * @property {string[]} gone
  * @property {Finding[]} problems
+ */
+
+/**
+ * @typedef {object} Shared A cause or a finding that several images have.
+ * @property {string} label
+ * @property {Finding["level"] | null} level Null for a cause.
+ * @property {string} text
+ * @property {string} images
  */
 
 /**
@@ -48,6 +57,7 @@
  * @property {string} verdict
  * @property {"new" | "gone" | null} change
  * @property {boolean} isCompared
+ * @property {boolean} isMerged From a JSON report, which has no symbols and no maps.
  * @property {string[]} facts
  * @property {string[]} caveats
  * @property {Cause[]} causes

@@ -1,5 +1,7 @@
 //! The report for a terminal or a CI log.
 
+mod several;
+
 use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, Table, presets};
 use size_check_budget::{Figures, Headroom, Standing, Status};
@@ -10,7 +12,7 @@ use crate::layout::grid::{self, Grid, Holds};
 use crate::layout::shorten::{cut, shorten};
 use crate::layout::text::{self, wrap};
 use crate::layout::{Block, Page, Phrase, WIDTH, advice, causes};
-use crate::report::{About, Report, View};
+use crate::report::{About, PerImage, Report, View};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -19,12 +21,11 @@ const NEAR: Style = AnsiColor::Yellow.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
 
 pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
-    let mut blocks = Vec::new();
-    for image in report.images.iter().filter(|it| it.about.figures.is_some() || it.answer.is_some())
-    {
-        blocks.push(heading(&image.about));
-        blocks.extend(image.blocks(page).iter().map(laid_out));
-    }
+    let whole = |image: &PerImage<V>| section(&image.about, &image.blocks(page));
+    let mut blocks = match report.summary() {
+        Some(summary) => several::blocks(report, &summary, page),
+        None => report.images.iter().filter(|it| it.has_content()).flat_map(whole).collect(),
+    };
     if !report.gone.is_empty() {
         blocks.push(aside(&format!("Gone since the baseline: {}.", report.gone.join(", "))));
     }
@@ -34,6 +35,10 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
     }
     let blocks = blocks.into_iter().filter(|block| !block.is_empty()).map(|block| block + "\n");
     escape::disarm(&blocks.collect::<Vec<_>>().join("\n"))
+}
+
+fn section(about: &About, blocks: &[Block]) -> Vec<String> {
+    [heading(about)].into_iter().chain(blocks.iter().map(laid_out)).collect()
 }
 
 fn laid_out(block: &Block) -> String {
