@@ -1,5 +1,6 @@
 //! The functions and the memory of an image, ordered for quick look-ups.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use size_check_base::{Address, AddressRange, FastMap, Size};
@@ -30,6 +31,8 @@ pub(super) struct Code<'a> {
     labels: Vec<Symbol<'a>>,
     /// What mapping symbols mark as data, lowest first.
     data: Vec<Range<u64>>,
+    /// The start and the end of each constant that is called.
+    called_arrays: BTreeMap<u64, u64>,
     /// Whether data among the code is known as such.
     pub tells_data: bool,
     /// The allocated sections by address, each with whether its contents never change.
@@ -89,6 +92,7 @@ impl<'a> Code<'a> {
             objects: Vec::new(),
             labels: Vec::new(),
             data: data.into_iter().map(numbers).collect(),
+            called_arrays: BTreeMap::new(),
             tells_data: !marks.is_empty() || !elf.architecture.always_has_marks,
             sections,
             relocated: relocated.collect(),
@@ -104,6 +108,8 @@ impl<'a> Code<'a> {
                 continue;
             };
             match symbol.kind {
+                // GCC's LTO leaves these second names of methods.
+                SymbolKind::Function if symbol.name_starts_with(".LTHUNK") => {}
                 SymbolKind::Function if section.load.is_some() => {
                     self.symbols.extend(section.run.contains(symbol.address).then_some(symbol));
                 }
@@ -185,6 +191,16 @@ impl<'a> Code<'a> {
         })
     }
 
+    /// The same for the target of a call. Nordic's delay loop is a constant array that is called.
+    pub fn find_or_add_called(&mut self, address: u64) -> Option<FunctionId> {
+        self.find_or_add(address).or_else(|| {
+            let array = self.object_at(address).filter(|it| it.address.value() == address)?;
+            self.section_at(address).filter(|&(_, is_constant)| is_constant)?;
+            self.called_arrays.insert(address, numbers(array.range()).end);
+            self.find_or_add(address)
+        })
+    }
+
     /// The same for a word that may be a pointer or only a number.
     pub fn find_or_add_pointed_to(&mut self, pointer: u64) -> Option<FunctionId> {
         self.pointed_to(pointer).or_else(|| {
@@ -207,7 +223,11 @@ impl<'a> Code<'a> {
     /// The names of a function, the best first.
     pub fn aliases(&self, id: FunctionId) -> &[Symbol<'a>] {
         match &self.symbols[self.functions[id].symbols.clone()] {
-            [] => self.labels_at(self.functions[id].range.start),
+            [] => {
+                let start = self.functions[id].range.start;
+                let array = self.object_at(start).filter(|it| it.address.value() == start);
+                array.map_or(self.labels_at(start), std::slice::from_ref)
+            }
             symbols => symbols,
         }
     }
@@ -246,6 +266,11 @@ impl<'a> Code<'a> {
     /// The instructions from `address` to the next data.
     pub fn run_at(&self, address: u64) -> Option<(Address, &'a [u8])> {
         let (section, _) = self.section_at(address)?;
+        let mut arrays = self.called_arrays.range(..=address);
+        if let Some((_, &end)) = arrays.next_back().filter(|&(_, &end)| address < end) {
+            let range = AddressRange { start: Address::new(address), end: Address::new(end) };
+            return Some((range.start, section.contents_at(range))).filter(|it| !it.1.is_empty());
+        }
         let end = self.data_from(address).map_or(section.run.end, |data| Address::new(data.start));
         let start = Address::new(address);
         let bytes = section.contents_at(AddressRange { start, end });

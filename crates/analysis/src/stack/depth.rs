@@ -34,6 +34,8 @@ pub(super) struct Problem<'p> {
     pub follows: &'p dyn Fn(usize, &Edge) -> bool,
     pub limit: &'p dyn Fn(usize) -> Option<Limit>,
     pub roots: &'p [usize],
+    /// Whether to fill [`Depths::cycles`].
+    pub lists_cycles: bool,
 }
 
 /// A node of a path, with the edge to the next and how often it counts.
@@ -141,7 +143,8 @@ impl Depths {
                 self.round[node] = self.best(problem, node, true, &|it| whole.holds(it));
             }
             if part.edges(problem, &is_uncut).any(|(_, edge)| edge.held > 0) {
-                self.cycles.push((nodes.clone(), part.cycle(problem, &is_uncut)));
+                let cycle = problem.lists_cycles.then(|| part.cycle(problem, &is_uncut));
+                self.cycles.extend(cycle.map(|cycle| (nodes.clone(), cycle)));
             } else if nodes.len() > 1 {
                 part.level(problem, &mut self.out);
                 part.level(problem, &mut self.round);

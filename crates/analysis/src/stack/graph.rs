@@ -7,7 +7,7 @@ use size_check_base::{Address, FastMap, FastSet, Size};
 use super::annotations::{AnnotationKind, Annotations, Mismatch, Unmatched};
 use super::code::FunctionId;
 use super::depth::{Edge, Limit};
-use super::library::{FORMATTING_FACT, LIMITS, Name};
+use super::library::{EXCLUSIONS, LIMITS, Name};
 use super::pointers::{Basis, Node};
 use super::program::Program;
 use super::usage::{Assumption, Call, Frame, Obstacle};
@@ -19,6 +19,7 @@ pub(super) struct Graph<'g, 'a> {
     pub edges: Vec<Vec<Edge>>,
     /// Of each function.
     pub frames: Vec<u64>,
+    pub names: Vec<Name>,
     /// The node that leads to the functions in places that no call reads.
     pub unread: usize,
     pub assumptions: FastMap<usize, Vec<Assumption>>,
@@ -89,6 +90,7 @@ impl<'g, 'a> Graph<'g, 'a> {
             program,
             edges: vec![Vec::new(); count],
             frames: program.bodies.iter().map(|body| body.frame).collect(),
+            names: (0..count).map(|id| Name::of(&program.code, id)).collect(),
             unread: 0,
             assumptions: FastMap::default(),
             obstacles: FastMap::default(),
@@ -229,6 +231,11 @@ impl<'g, 'a> Graph<'g, 'a> {
         } else if dynamic.is_some() || unreadable.is_some() {
             self.obstacles.entry(id).or_default().extend(dynamic.into_iter().chain(unreadable));
         }
+        for exclusion in EXCLUSIONS {
+            if self.names[id].excludes(exclusion) {
+                self.assume(id, Assumption::Library(exclusion.fact));
+            }
+        }
         switch.into_iter().for_each(|assumption| self.assume(id, assumption));
     }
 
@@ -251,18 +258,19 @@ impl<'g, 'a> Graph<'g, 'a> {
                 }
             } else if let Some(site) = program.pointers.sites.get(&(id, call.site)) {
                 edges.push(edge(self.node(Node::Hub(site.followed)), Call::Followed));
-                edges.extend(
-                    site.guessed.iter().map(|&hub| edge(self.node(Node::Hub(hub)), Call::Guessed)),
-                );
+                let is_sure = site.basis == Basis::StrictTypes;
+                let guess = if is_sure { Call::Followed } else { Call::Guessed };
+                edges
+                    .extend(site.guessed.iter().map(|&hub| edge(self.node(Node::Hub(hub)), guess)));
                 unknown_at = unknown_at.or(site.is_unknown.then_some(call.site));
                 let assumption = match site.basis {
                     Basis::Constants => continue,
-                    Basis::Types => Assumption::PointersKeepTheirTypes,
-                    Basis::Formatting => Assumption::Library(FORMATTING_FACT),
+                    Basis::Types | Basis::StrictTypes => Assumption::PointersKeepTheirTypes,
+                    Basis::Library(fact) => Assumption::Library(fact),
                     Basis::Nothing => Assumption::CallsStayInImage,
                 };
                 self.assume(id, assumption);
-                if site.basis != Basis::Formatting {
+                if !matches!(site.basis, Basis::Library(_)) {
                     edges.extend([lost, self.unread].map(|hub| edge(hub, Call::Guessed)));
                 }
             }
@@ -283,16 +291,12 @@ impl<'g, 'a> Graph<'g, 'a> {
         Frame { function: self.program.code.function(id), size: Size(self.frames[id]), is_dynamic }
     }
 
-    pub fn name(&self, id: FunctionId) -> Name {
-        Name::new(&self.program.code.aliases(id).first().map(|it| it.name()).unwrap_or_default())
-    }
-
     /// A function with a `recursion` is a group of its own, after those of the libraries.
     pub fn limit(&self, node: usize) -> Option<Limit> {
         match self.recursion.get(&node) {
             Some(&(most, _)) => Some(Limit { group: LIMITS.len() + node, most }),
             None if self.is_function(node) => {
-                self.name(node).limit().map(|group| Limit { group, most: LIMITS[group].most })
+                self.names[node].limit().map(|group| Limit { group, most: LIMITS[group].most })
             }
             None => None,
         }

@@ -1,8 +1,7 @@
 //! What is known of common libraries, and cannot be read from their code.
 
-use std::sync::LazyLock;
-
-use crate::names::{Names, Pattern};
+use super::code::{Code, FunctionId};
+use crate::names::Names;
 
 /// Functions that are in a cycle of calls, and yet are only active a few times, all taken together.
 pub(super) struct Limit {
@@ -28,11 +27,9 @@ pub(super) const LIMITS: &[Limit] = &[
         most: 1,
         fact: "no assertion fails while `__assert_func` reports one",
     },
-    Limit {
-        names: &["rust_begin_unwind", "*::rust_begin_unwind", "core::panicking::panic_fmt"],
-        most: 2,
-        fact: "the panic handler does not panic",
-    },
+    Limit { names: &["rust_begin_unwind", "*::rust_begin_unwind"], most: 1, fact: NO_SECOND_PANIC },
+    // LTO may inline the handler here.
+    Limit { names: &["core::panicking::panic_fmt"], most: 1, fact: NO_SECOND_PANIC },
     Limit {
         names: &["*::fmt"],
         most: 8,
@@ -43,17 +40,77 @@ pub(super) const LIMITS: &[Limit] = &[
         most: 8,
         fact: "the writers of `core::fmt`, such as those that indent, nest at most 8 deep",
     },
-    Limit {
-        names: &["_ZSt9terminatev", "_ZN10__cxxabiv111__terminateEPFvvE"],
-        most: 4,
-        fact: "`std::terminate` is active at most twice",
-    },
+    Limit { names: &["_ZSt9terminatev"], most: 2, fact: SECOND_TERMINATE },
+    Limit { names: &["_ZN10__cxxabiv111__terminateEPFvvE"], most: 2, fact: SECOND_TERMINATE },
     Limit {
         names: &["__cxa_throw", "__cxa_rethrow", "__cxa_end_cleanup", "_Unwind_Resume"],
         most: 2,
         fact: "at most two C++ exceptions are being thrown at a time",
     },
+    Limit {
+        names: &["_ZSt20__throw_length_errorPKc", "_ZSt19__throw_logic_errorPKc"],
+        most: 1,
+        fact: "the message of a standard exception is not itself too long",
+    },
+    Limit {
+        names: &[TYPE_INFO],
+        most: 8,
+        fact: "`dynamic_cast` and `catch` go through at most 8 levels of classes",
+    },
 ];
+
+const NO_SECOND_PANIC: &str = "the panic handler does not panic";
+const SECOND_TERMINATE: &str = "`std::terminate` is active at most twice";
+/// The methods of `std::type_info`'s subclasses.
+const TYPE_INFO: &str = "_ZNK10__cxxabiv1*";
+
+/// While one of `names` is active, none of `never` is called.
+pub(super) struct Exclusion {
+    names: &'static [&'static str],
+    never: &'static [&'static str],
+    pub fact: &'static str,
+}
+
+pub(super) const EXCLUSIONS: &[Exclusion] = &[Exclusion {
+    names: &["__sbprintf"],
+    never: &["__smakebuf_r"],
+    fact: "newlib allocates no buffer for a stream that `__sbprintf` has given one",
+}];
+
+/// Functions whose pointers have no type, and all that those can lead to.
+pub(super) struct Caller {
+    names: &'static [&'static str],
+    targets: &'static [&'static str],
+    pub fact: &'static str,
+}
+
+pub(super) const CALLERS: &[Caller] = &[
+    // The unwind tables hold these as offsets, so that their addresses are not seen.
+    Caller {
+        names: &["unwind_phase2*", "__gnu_Unwind_*", "_Unwind_*"],
+        targets: &[
+            "__aeabi_unwind_cpp_pr*",
+            "*_personality_v0",
+            "*rust_eh_personality",
+            "__cxa_call_unexpected",
+        ],
+        fact: "the unwinder calls only personality routines through its tables",
+    },
+    Caller {
+        names: &["_ZN10__cxxabiv111__terminateEPFvvE", "_ZN10__cxxabiv112__unexpectedEPFvvE"],
+        targets: &[],
+        fact: "`std::terminate` calls only the handler that is set",
+    },
+    Caller {
+        names: &["__dynamic_cast", "__cxa_type_match", TYPE_INFO],
+        targets: &[TYPE_INFO, "_ZNKSt9type_info*"],
+        fact: "`dynamic_cast` and `catch` call only the methods of `std::type_info`",
+    },
+];
+
+/// Each keeps the argument with this index for `exit` to call.
+pub(super) const EXIT_HOOKS: &[(&str, usize)] =
+    &[("atexit", 0), ("__cxa_atexit", 0), ("__aeabi_atexit", 1)];
 
 /// The methods of `core::fmt::Write`.
 const WRITERS: &[&str] = &["*::write_str", "*::write_char", "*::write_fmt"];
@@ -74,7 +131,6 @@ const FAILURES: &[&str] = &[
     "__cxa_end_cleanup",
     "_Unwind_Resume",
     "_ZSt9terminatev",
-    "_ZSt*__throw_*",
     "panic",
     "core_panic",
     "chSysHalt",
@@ -88,8 +144,13 @@ const FAILURES: &[&str] = &[
 ];
 
 /// The code of `core::fmt` itself. A value's own `fmt` may call anything.
-const FORMATTING: &[&str] =
-    &["core::fmt::*", "<core::fmt::*", "<&T as core::fmt::*", "<&mut ? as core::fmt::*"];
+const FORMATTING: &[&str] = &[
+    "core::fmt::*",
+    "<core::fmt::*",
+    "<&T as core::fmt::*",
+    "<&mut T as core::fmt::*",
+    "<&mut W as core::fmt::*",
+];
 
 pub(super) const FORMATTING_FACT: &str =
     "`core::fmt` calls only `fmt` and the methods of `Write` through pointers";
@@ -109,28 +170,14 @@ pub(super) const FUNCTION_ARRAYS: &[[&str; 2]] = &[
     ["__CTOR_LIST__", "__CTOR_END__"],
 ];
 
+pub(super) const WAKER_FACT: &str =
+    "a waker calls only the functions of a constant `RawWakerVTable`";
+
 /// A function's name as the tables have it: demangled for Rust, and else as it is linked.
 pub(super) struct Name {
     text: String,
     pub is_rust: bool,
 }
-
-struct Patterns {
-    limits: Vec<Vec<Pattern>>,
-    writers: Vec<Pattern>,
-    failures: Vec<Pattern>,
-    formatting: Vec<Pattern>,
-}
-
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let all = |names: &[&str]| names.iter().map(|name| Pattern::new(name)).collect();
-    Patterns {
-        limits: LIMITS.iter().map(|limit| all(limit.names)).collect(),
-        writers: all(WRITERS),
-        failures: all(FAILURES),
-        formatting: all(FORMATTING),
-    }
-});
 
 impl Name {
     pub fn new(linked: &str) -> Self {
@@ -141,28 +188,64 @@ impl Name {
             true => Names::new(linked.into()).shown().to_owned(),
             false => linked.split('.').next().unwrap_or_default().to_owned(),
         };
+        // libgcc's assembly has a second name for each entry of the unwinder.
+        let text = text
+            .strip_prefix("__")
+            .filter(|it| it.starts_with("_Unwind"))
+            .map(str::to_owned)
+            .unwrap_or(text);
         Self { is_rust: text.contains("::"), text }
+    }
+
+    pub fn of(code: &Code, id: FunctionId) -> Self {
+        Self::new(&code.aliases(id).first().map(|it| it.name()).unwrap_or_default())
     }
 
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    fn is_in(&self, patterns: &[Pattern]) -> bool {
-        patterns.iter().any(|pattern| pattern.matches(&self.text))
+    /// A pattern has at most one `*`.
+    fn is_in(&self, patterns: &[&str]) -> bool {
+        patterns.iter().any(|pattern| match pattern.split_once('*') {
+            Some((start, end)) => self.text.strip_prefix(start).is_some_and(|it| it.ends_with(end)),
+            None => self.text == *pattern,
+        })
     }
 
     /// An index in [`LIMITS`].
     pub fn limit(&self) -> Option<usize> {
-        PATTERNS.limits.iter().position(|patterns| self.is_in(patterns))
+        LIMITS.iter().position(|limit| self.is_in(limit.names))
+    }
+
+    pub fn excludes(&self, exclusion: &Exclusion) -> bool {
+        self.is_in(exclusion.names)
+    }
+
+    pub fn is_excluded_by(&self, exclusion: &Exclusion) -> bool {
+        self.is_in(exclusion.never)
+    }
+
+    /// An index in [`CALLERS`].
+    pub fn as_known_caller(&self) -> Option<usize> {
+        CALLERS.iter().position(|caller| self.is_in(caller.names))
+    }
+
+    /// The indices of the [`CALLERS`] that can reach it.
+    pub fn known_callers(&self) -> impl Iterator<Item = usize> {
+        (0..CALLERS.len()).filter(|&row| self.is_in(CALLERS[row].targets))
     }
 
     pub fn is_failure(&self) -> bool {
-        self.is_in(&PATTERNS.failures)
+        self.is_in(FAILURES) || (self.text.starts_with("_ZSt") && self.text.contains("__throw_"))
     }
 
     pub fn is_formatting_code(&self) -> bool {
-        self.is_in(&PATTERNS.formatting)
+        self.is_in(FORMATTING)
+    }
+
+    pub fn is_waker_code(&self) -> bool {
+        self.is_in(&["core::task::wake::*", "<core::task::wake::*"])
     }
 
     pub fn is_formatter(&self) -> bool {
@@ -170,6 +253,6 @@ impl Name {
     }
 
     pub fn is_writer(&self) -> bool {
-        self.is_in(&PATTERNS.writers)
+        self.is_in(WRITERS)
     }
 }

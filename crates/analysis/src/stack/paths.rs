@@ -5,15 +5,26 @@ use std::collections::BTreeSet;
 use size_check_base::{Address, Size};
 
 use super::code::FunctionId;
-use super::depth::{Depths, Edge, Hop, Problem};
+use super::depth::{Depths, Edge, Hop, Limit, Problem};
 use super::graph::Graph;
+use super::library::{EXCLUSIONS, Name};
 use super::usage::{Assumption, Call, Obstacle, Step};
 
-/// The depths over some of the edges. Every indirect call may reach one unread function, so those
-/// are measured first, and then count as one leaf.
+/// The depths over some of the edges. Some nodes are measured ahead of the rest, with fewer edges, and
+/// then count as leaves: the unread functions, and those that exclude others. The roots come last.
 pub(super) struct Measure {
-    of_unread: Depths,
-    depths: Depths,
+    goal: Goal,
+    layers: Vec<Depths>,
+    /// The layer in which each of those nodes is measured.
+    layer_of: Vec<Option<usize>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    Bound,
+    BoundWithoutFailures,
+    /// No limit is used, and no cycle is gone round.
+    Known,
 }
 
 pub(super) struct Paths<'p, 'g, 'a> {
@@ -34,39 +45,58 @@ pub(super) struct Reach {
 }
 
 impl Measure {
-    fn new(
-        graph: &Graph,
-        roots: &[usize],
-        has_limits: bool,
-        follows: &dyn Fn(&Edge) -> bool,
-    ) -> Self {
-        let own = |node: usize| graph.frames.get(node).copied().unwrap_or(0);
-        let limit = |node| has_limits.then(|| graph.limit(node))?;
-        let first = Problem {
+    fn new(graph: &Graph, roots: &[usize], goal: Goal, follows: &dyn Fn(&Edge) -> bool) -> Self {
+        let bounds = goal != Goal::Known;
+        let mut measure =
+            Self { goal, layers: Vec::new(), layer_of: vec![None; graph.edges.len()] };
+        if bounds {
+            measure.add_layer(graph, &[graph.unread], &|edge| {
+                edge.to != graph.unread && follows(edge)
+            });
+        }
+        for exclusion in EXCLUSIONS.iter().filter(|_| bounds) {
+            let excluding =
+                (0..graph.names.len()).filter(|&id| graph.names[id].excludes(exclusion));
+            let is_excluded = |node: usize| {
+                graph.names.get(node).is_some_and(|it: &Name| it.is_excluded_by(exclusion))
+            };
+            measure.add_layer(graph, &excluding.collect::<Vec<_>>(), &|edge| {
+                !is_excluded(edge.to) && follows(edge)
+            });
+        }
+        measure.add_layer(graph, roots, follows);
+        measure
+    }
+
+    fn add_layer(&mut self, graph: &Graph, roots: &[usize], follows: &dyn Fn(&Edge) -> bool) {
+        let own = |node: usize| match self.layer_of[node] {
+            Some(layer) => self.layers[layer].depth(node),
+            None => graph.frames.get(node).copied().unwrap_or(0),
+        };
+        let depths = Depths::new(&Problem {
             edges: &graph.edges,
             own: &own,
-            follows: &|_, edge| edge.to != graph.unread && follows(edge),
-            limit: &limit,
-            roots: &[graph.unread][..usize::from(has_limits)],
-        };
-        let of_unread = Depths::new(&first);
-        let depths = Depths::new(&Problem {
-            own: &|node| if node == graph.unread { of_unread.depth(node) } else { own(node) },
-            follows: &|from, edge| from != graph.unread && follows(edge),
+            follows: &|from, edge| self.layer_of[from].is_none() && follows(edge),
+            limit: &|node| (self.goal != Goal::Known).then(|| graph.limit(node))?,
             roots,
-            ..first
+            lists_cycles: self.goal == Goal::Bound,
         });
-        Self { of_unread, depths }
+        roots.iter().for_each(|&root| _ = self.layer_of[root].get_or_insert(self.layers.len()));
+        self.layers.push(depths);
     }
 
     pub fn depth(&self, root: FunctionId) -> Size {
-        Size(self.depths.depth(root))
+        Size(self.layer_of[root].map_or(0, |layer| self.layers[layer].depth(root)))
     }
 
     pub fn path(&self, graph: &Graph, root: FunctionId) -> Vec<Step> {
-        let mut hops = self.depths.path(root);
-        if hops.pop_if(|(node, ..)| *node == graph.unread).is_some() {
-            hops.extend(self.of_unread.path(graph.unread));
+        let (mut hops, mut layer) = (vec![(root, None, 1)], self.layers.len());
+        while let Some(&(leaf, ..)) = hops.last()
+            && let Some(earlier) = self.layer_of[leaf].filter(|&it| it < layer)
+        {
+            hops.pop();
+            hops.extend(self.layers[earlier].path(leaf));
+            layer = earlier;
         }
         let step = |(id, edge, times): Hop| {
             let frame = graph.frame(id);
@@ -81,28 +111,33 @@ impl Measure {
         hops.into_iter().filter(|&(node, ..)| graph.is_function(node)).map(step).collect()
     }
 
+    /// The limit of a function that is in a cycle.
+    fn limit(&self, id: FunctionId) -> Option<Limit> {
+        self.layers.iter().find_map(|layer| layer.limited.get(&id)).copied()
+    }
+
     pub fn is_limited(&self, id: FunctionId) -> bool {
-        self.depths.limited.contains_key(&id) || self.of_unread.limited.contains_key(&id)
+        self.limit(id).is_some()
     }
 }
 
 impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
     pub fn new(graph: &'p Graph<'g, 'a>, roots: &[FunctionId]) -> Self {
-        let is_failure: Vec<_> =
-            (0..graph.frames.len()).map(|id| graph.name(id).is_failure()).collect();
-        let all = Measure::new(graph, roots, true, &|_| true);
+        let is_failure: Vec<_> = graph.names.iter().map(Name::is_failure).collect();
+        let succeeds = |edge: &Edge| is_failure.get(edge.to) != Some(&true);
+        let all = Measure::new(graph, roots, Goal::Bound, &|_| true);
         let (mut cycle_of, mut cycles) = (vec![None; graph.edges.len()], Vec::new());
-        for (nodes, cycle) in all.of_unread.cycles.iter().chain(&all.depths.cycles) {
+        for (nodes, cycle) in all.layers.iter().flat_map(|layer| &layer.cycles) {
             nodes.iter().for_each(|&node| cycle_of[node] = Some(cycles.len()));
             cycles.push(recursion(graph, cycle));
         }
         Self {
             graph,
             all,
-            without_failures: Measure::new(graph, roots, true, &|edge| {
-                is_failure.get(edge.to) != Some(&true)
+            without_failures: Measure::new(graph, roots, Goal::BoundWithoutFailures, &succeeds),
+            known: Measure::new(graph, roots, Goal::Known, &|edge| {
+                edge.call != Call::Guessed && succeeds(edge)
             }),
-            known: Measure::new(graph, roots, false, &|edge| edge.call != Call::Guessed),
             cycle_of,
             cycles,
         }
@@ -125,10 +160,7 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
             assumptions.extend(graph.assumptions.get(&node).into_iter().flatten().cloned());
             obstacles.extend(graph.obstacles.get(&node).into_iter().flatten().cloned());
             cycles.extend(self.cycle_of[node]);
-            let limit = [&self.all.depths, &self.all.of_unread]
-                .into_iter()
-                .find_map(|it| it.limited.get(&node));
-            assumptions.extend(limit.map(|&limit| graph.assumption_of(node, limit)));
+            assumptions.extend(self.all.limit(node).map(|limit| graph.assumption_of(node, limit)));
         }
         obstacles.extend(cycles.into_iter().map(|index| self.cycles[index].clone()));
         Reach {

@@ -162,7 +162,7 @@ impl Walks<'_, '_, '_> {
                 let body = self.walker.walk(&context, id, &locals, &mut self.budget);
                 for call in &body.calls {
                     if let Callee::Direct(address) = call.callee {
-                        code.find_or_add(address);
+                        code.find_or_add_called(address);
                     }
                 }
                 for &pointer in &body.addresses {

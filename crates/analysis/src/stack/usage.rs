@@ -85,7 +85,7 @@ pub struct Root {
     pub depth: Size,
     /// The path that gives the bound or, with no bound, the same as `known_path`.
     pub path: Vec<Step>,
-    /// The deepest path that takes no [`Call::Guessed`] and goes round no cycle.
+    /// The deepest path that takes no [`Call::Guessed`], goes round no cycle, and reports no failure.
     pub known_path: Vec<Step>,
     /// The part of `depth` that is only needed once a panic, an assertion or a throw has begun.
     pub added_by_failures: Size,

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use size_check_elf::Register;
 
+/// The most terms that an array's index is made of, one inside the other.
+const DEEPEST_INDEX: u32 = 4;
+
 /// An index in [`Terms`].
 pub(super) type TermId = u32;
 
@@ -163,17 +166,35 @@ impl Terms {
         }
     }
 
-    /// What the value is a multiple of, if it is no pointer.
-    pub fn step_of(&self, value: Value) -> Option<u64> {
-        match *self.get(value.term) {
-            Term::Scaled { factor, .. } => Some(gcd(factor, value.offset.unsigned_abs())),
-            Term::Masked { mask, .. } if !self.keeps_pointer(mask) => {
-                Some(1 << mask.trailing_zeros().min(31))
+    /// Whether the value is a number that cannot be a pointer.
+    pub fn is_index(&self, value: Value) -> bool {
+        self.index(value, DEEPEST_INDEX).is_some()
+    }
+
+    /// An index as a stride and a constant, to which a multiple of the stride is added.
+    fn index(&self, value: Value, depth: u32) -> Option<(u64, i64)> {
+        let inner = |value: Value| self.index(value, depth.checked_sub(1)?);
+        let (stride, constant) = match *self.get(value.term) {
+            // A compiler folds an array's offset into the index, but `table[i - 1]` stays in its table.
+            Term::Scaled { of, factor } => {
+                let (stride, constant) = inner(of).unwrap_or((1, of.offset));
+                (stride.saturating_mul(factor), constant.max(0).wrapping_mul(factor as i64))
             }
-            Term::Load { bytes, .. } if 8 * u32::from(bytes) + self.unused_bits < 64 => Some(1),
-            Term::Computed => Some(1),
-            _ => None,
-        }
+            Term::Sum(left, right) if left.term == Value::NUMBER => {
+                inner(self.plus(right, left.offset))?
+            }
+            Term::Sum(left, right) => {
+                let (left, right) = (inner(left)?, inner(right)?);
+                (gcd(left.0, right.0), left.1.wrapping_add(right.1))
+            }
+            Term::Masked { mask, .. } if !self.keeps_pointer(mask) => {
+                (1 << mask.trailing_zeros().min(31), 0)
+            }
+            Term::Load { bytes, .. } if 8 * u32::from(bytes) + self.unused_bits < 64 => (1, 0),
+            Term::Computed => (1, 0),
+            _ => return None,
+        };
+        Some((stride, constant.wrapping_add(value.offset)))
     }
 
     /// Whether the mask only aligns.
@@ -209,9 +230,11 @@ impl Terms {
                     origins.push(origin);
                 }
                 &Term::Masked { of, mask } if self.keeps_pointer(mask) => follow(of, 0, 0),
-                &Term::Sum(left, right) => match (self.step_of(left), self.step_of(right)) {
-                    (None, Some(step)) => follow(left, 0, step),
-                    (Some(step), None) => follow(right, 0, step),
+                &Term::Sum(left, right) => match [left, right]
+                    .map(|it| self.index(it, DEEPEST_INDEX))
+                {
+                    [None, Some((stride, by))] => follow(left, by.max(0), stride),
+                    [Some((stride, by)), None] => follow(right, by.max(0), stride),
                     _ if left.term == Value::NUMBER => follow(right, left.offset, 0),
                     _ if matches!(left.term, Value::ADDRESS | Value::FRAME) => follow(left, 0, 1),
                     _ => origins.push(origin),
@@ -232,7 +255,7 @@ impl Terms {
     }
 }
 
-pub(super) fn gcd(mut a: u64, mut b: u64) -> u64 {
+fn gcd(mut a: u64, mut b: u64) -> u64 {
     while b != 0 {
         (a, b) = (b, a % b);
     }

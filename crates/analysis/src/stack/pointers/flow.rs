@@ -15,6 +15,9 @@ use super::super::walk::{Body, Call, Callee, may_point_to_code};
 use super::places::{Doubt, HubId, Hubs, Node, Place, Tables};
 use super::typing::{Cell, Typist};
 
+/// The most words of arguments that are followed.
+const MOST_ARGUMENTS: usize = 16;
+
 pub(super) struct Flow<'t, 'd, 'a> {
     pub code: &'t Code<'t>,
     pub bodies: &'t [Body],
@@ -22,15 +25,17 @@ pub(super) struct Flow<'t, 'd, 'a> {
     pub hubs: Hubs,
     /// Whether each function's address is taken.
     pub is_taken: Vec<bool>,
+    pub is_virtual: Vec<bool>,
     callers: FastMap<FunctionId, Vec<(FunctionId, &'t Call)>>,
     stored: FastMap<Place, Vec<(FunctionId, Value)>>,
-    arrays: Vec<Range<u64>>,
+    /// The arrays of constructors and the like.
+    pub arrays: Vec<Range<u64>>,
     /// Whether each constant table holds nothing but functions.
     tables: FastMap<(u64, u64), bool>,
 }
 
 impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
-    pub fn new(typist: Typist<'t, 'd, 'a>, is_taken: Vec<bool>) -> Self {
+    pub fn new(typist: Typist<'t, 'd, 'a>) -> Self {
         let (code, bodies) = (typist.code, typist.bodies);
         let mut callers: FastMap<_, Vec<_>> = FastMap::default();
         for (id, body) in bodies.iter().enumerate() {
@@ -47,8 +52,20 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             FUNCTION_ARRAYS.iter().filter_map(|&[start, end]| Some(label(start)?..label(end)?));
         let sections = code.sections.iter().filter(|(section, _)| section.kind.is_function_array());
         let arrays = labelled.chain(sections.map(|(section, _)| numbers(section.run))).collect();
+        let is_taken = vec![false; bodies.len()];
         let (hubs, stored, tables) = Default::default();
-        Self { code, bodies, typist, hubs, is_taken, callers, stored, arrays, tables }
+        Self {
+            code,
+            bodies,
+            typist,
+            hubs,
+            is_virtual: is_taken.clone(),
+            is_taken,
+            callers,
+            stored,
+            arrays,
+            tables,
+        }
     }
 
     fn function_in(&self, value: Value) -> Option<FunctionId> {
@@ -64,7 +81,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         let own = place.unwrap_or(Place::Unnamed(signature.map(|it| it.exact)));
         let is_new = self.hubs.find(own).is_none();
         let hub = self.hubs.of(own);
-        self.hubs.all[hub].signature = signature;
+        self.hubs.declare(hub, signature);
         if is_new && place.is_none() {
             self.hubs.put(Place::Loose, Node::Hub(hub));
         }
@@ -95,18 +112,30 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             }
         }
 
-        let loose = self.stored.entry(Place::Loose).or_default();
+        let mut loose = Vec::new();
         for call in &body.calls {
-            if let Callee::Through(target) = call.callee {
-                let words = self.typist.signature(id, target).and_then(|it| it.words);
-                let arguments = call.arguments.iter().take(words.unwrap_or(usize::MAX));
-                loose.extend(arguments.filter(|&&it| it != target).map(|&it| (id, it)));
+            let Callee::Through(target) = call.callee else { continue };
+            let signatures = self.typist.signatures(id, target);
+            let words = signatures.iter().map(|it| it.words.unwrap_or(usize::MAX)).max();
+            // GCC compares the callee with a method that it has inlined, and leaves that in a register.
+            let is_compared =
+                |it: Value| self.function_in(it).is_some_and(|id| self.is_virtual[id]);
+            let arguments = call.arguments.iter().take(words.unwrap_or(usize::MAX));
+            loose.extend(arguments.filter(|&&it| it != target && !is_compared(it)));
+            // A tail call leaves the arguments on the stack where they are.
+            let on_stack =
+                self.code.convention.arguments.len()..words.unwrap_or(0).min(MOST_ARGUMENTS);
+            for index in on_stack.filter(|_| call.is_tail) {
+                let hub = self.hubs.of(Place::Loose);
+                self.include(hub, Place::Parameter(id, index));
             }
         }
         // What a function returns to a caller that is not known.
-        if self.is_taken[id] {
-            loose.extend(body.results.iter().map(|&it| (id, it)));
+        if self.is_taken[id] && self.typist.may_return_function(id) {
+            loose.extend(&body.results);
         }
+        loose.retain(|&value| self.may_be_function(body, value));
+        self.stored.entry(Place::Loose).or_default().extend(loose.into_iter().map(|it| (id, it)));
     }
 
     /// The functions whose address a function stores, passes or returns.
@@ -143,7 +172,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
     fn may_be_function(&self, body: &Body, value: Value) -> bool {
         match value.as_constant() {
             Some(_) => self.function_in(value).is_some() || self.is_foreign(value),
-            None => value.in_frame().is_none() && body.terms.step_of(value).is_none(),
+            None => value.in_frame().is_none() && !body.terms.is_index(value),
         }
     }
 
@@ -234,14 +263,15 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                 let (callee, is_foreign) = (self.function_in(value), self.is_foreign(value));
                 let hub = &mut self.hubs.all[hub];
                 hub.holds.extend(callee.map(Node::Function));
-                hub.is_foreign |= is_foreign && (place.is_none() || hub.signature.is_some());
+                hub.is_foreign |= is_foreign && (place.is_none() || !hub.signatures.is_empty());
                 continue;
             }
+            let is_load = matches!(body.terms.get(value.term), Term::Load { .. });
             let is_plain = stride == 0 && value.offset.abs() <= 1;
             if place.is_some()
                 && (!is_plain
                     || !self.may_be_function(body, value)
-                    || self.typist.is_data(function, value))
+                    || (!is_load && self.typist.is_data(function, value)))
             {
                 continue;
             }
@@ -250,15 +280,14 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                 Term::Parameter(index) => {
                     // A register beyond the arguments is pushed only to align the stack.
                     let start = self.code.functions[function].range.start;
-                    let words = || self.typist.types.signature_at(start)?.words;
-                    if place == Some(Place::Loose) && { words }()
-                        .is_some_and(|words| index >= words)
+                    if place == Some(Place::Loose)
+                        && let Some(signature) = self.typist.types.signature_at(start)
+                        && signature.words.is_some_and(|words| index >= words)
                     {
                         continue;
                     }
                     let inner = self.include(hub, Place::Parameter(function, index));
-                    let signature = self.typist.signature(function, value);
-                    self.hubs.all[inner].signature = self.hubs.all[inner].signature.or(signature);
+                    self.hubs.declare(inner, self.typist.signatures(function, value));
                 }
                 Term::Result(callee) => self.add_result(hub, callee),
                 Term::Load { address, .. } => untyped.extend(self.add_load(hub, function, address)),
@@ -302,7 +331,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         };
         if !origins.is_empty() && origins.iter().all(is_outside) {
             let hub = &mut self.hubs.all[hub];
-            hub.is_foreign |= hub.place.is_none() || hub.signature.is_some();
+            hub.is_foreign |= hub.place.is_none() || !hub.signatures.is_empty();
             return None;
         }
 

@@ -8,30 +8,33 @@
 //!
 //! Each place is one node between its readers and its contents, which keeps the graph linear in size.
 
-mod data;
 mod flow;
+mod guesses;
 mod places;
 mod typing;
+mod virtuals;
+mod words;
 
 use size_check_base::{FastMap, FastSet};
 use size_check_elf::PointerTypes;
 
 use super::code::{Code, FunctionId};
-use super::library::Name;
+use super::library::{EXIT_HOOKS, Name};
 use super::walk::{Body, Callee};
-use data::Slot;
-pub(super) use data::{Words, find_words};
 use flow::Flow;
-use places::{Doubt, Likeness, Place, Tables, Typing};
+pub(super) use guesses::Basis;
+use guesses::Reading;
+use places::Place;
 pub(super) use places::{Hub, HubId, Node};
 use typing::Typist;
+pub(super) use words::{Words, find_words};
 
 pub(super) struct Pointers {
     pub hubs: Vec<Hub>,
     /// By the function and the address of the call.
     pub sites: FastMap<(FunctionId, u64), Site>,
     pub is_taken: Vec<bool>,
-    /// The functions that no call claims, and whose address has not been followed to any place.
+    /// The functions that no call claims, and whose address has not been followed to its end.
     pub lost: Vec<FunctionId>,
     /// Those that no call claims, because none is seen to read their places.
     pub unread: Vec<FunctionId>,
@@ -48,17 +51,6 @@ pub(super) struct Site {
     pub inlined: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Basis {
-    /// Constants and constant tables, which leave no doubt.
-    Constants,
-    Types,
-    /// It is a call that `core::fmt` makes.
-    Formatting,
-    /// Nothing is known of its pointer.
-    Nothing,
-}
-
 pub(super) fn resolve(
     code: &Code,
     bodies: &mut [Body],
@@ -67,241 +59,129 @@ pub(super) fn resolve(
 ) -> Pointers {
     bodies.iter_mut().for_each(typing::add_hints_of_stores);
     let (bodies, count) = (&*bodies, code.functions.len());
-    let typist = Typist { types, code, bodies, known: FastMap::default() };
-    let mut flow = Flow::new(typist, vec![false; count]);
-    let name_of = |id: FunctionId| Name::new(&code.function(id).linked);
-
-    // Whether its address is taken other than for a virtual table.
-    let mut is_plain = vec![false; count];
-    let slots = add_virtual_tables(&mut flow, words);
-    for (&address, &id) in words.iter().filter(|(address, _)| !slots.contains(address)) {
-        is_plain[id] = true;
-        let mut cells = Vec::new();
-        flow.typist.add_static(address, true, &mut cells);
-        let places: Vec<_> = cells.into_iter().filter_map(|cell| flow.place_of(cell)).collect();
-        let is_in_array =
-            code.section_at(address).is_some_and(|(it, _)| it.kind.is_function_array());
-        for &place in
-            places.iter().chain((places.is_empty() && !is_in_array).then_some(&Place::Loose))
-        {
-            flow.hubs.put(place, Node::Function(id));
-        }
-    }
-    let is_virtual = std::mem::take(&mut flow.is_taken);
-    for body in bodies {
-        // GCC compares a virtual function's address with the one that it has inlined.
-        let unused = flow.unused_addresses(body);
-        for &id in unused.iter().filter(|&&id| !is_virtual[id]) {
-            is_plain[id] = true;
-            flow.hubs.put(Place::Loose, Node::Function(id));
-        }
-        flow.passed_on(body).for_each(|id| is_plain[id] = true);
-    }
-    flow.is_taken = is_plain.iter().zip(&is_virtual).map(|(plain, other)| plain | other).collect();
+    let mut flow = Flow::new(Typist { types, code, bodies, known: FastMap::default() });
+    let (is_plain, mut explained) = add_addresses(&mut flow, words);
     (0..count).for_each(|id| flow.add_function(id));
-
-    let mut calls = Vec::new();
-    for (id, body) in bodies.iter().enumerate() {
-        let indirect = body.calls.iter().filter_map(|call| match call.callee {
-            Callee::Through(value) => Some((call.site, value)),
-            Callee::Direct(_) => None,
-        });
-        let (addresses, values): (Vec<_>, Vec<_>) = indirect.unzip();
-        if addresses.is_empty() {
-            continue;
-        }
-        let inlined = flow.typist.types.inlined_at(code.functions[id].range.start, &addresses);
-        for ((address, value), inlined) in addresses.into_iter().zip(values).zip(inlined) {
-            let hub = flow.hubs.add();
-            flow.hubs.all[hub].signature = flow.typist.signature(id, value);
-            calls.push((id, address, hub, flow.add_callee(hub, id, value), inlined));
-        }
-    }
+    let readings: Vec<_> = (0..count).flat_map(|id| read_calls(&mut flow, id)).collect();
     let loose = flow.hubs.of(Place::Loose);
     flow.fill();
-    let typings = flow.hubs.spread();
+
+    let signatures = flow.hubs.spread();
     let [is_hub_loose, has_escaped] = flow.hubs.held_by([loose], count);
-    let kept = (0..flow.hubs.all.len()).filter(|&hub| {
+    let is_lasting = |&hub: &HubId| {
         matches!(
             flow.hubs.all[hub].place,
             Some(Place::Field(_) | Place::Variable(_) | Place::Slot(..) | Place::Table(..))
         )
-    });
-    let [_, is_kept] = flow.hubs.held_by(kept.collect::<Vec<_>>(), count);
+    };
+    let [_, is_kept] = flow.hubs.held_by((0..flow.hubs.all.len()).filter(is_lasting), count);
+    guesses::add_classes(&mut flow, &is_plain, &is_hub_loose, &has_escaped);
 
-    // A function that is cast to another signature counts as having that one too.
-    let mut hubs = flow.hubs;
-    for (id, is_loose) in is_hub_loose.into_iter().enumerate() {
-        if let Hub { place: Some(_), signature: Some(signature), .. } = hubs.all[id] {
-            hubs.put(Place::Taken(Likeness::Exact(signature.exact)), Node::Hub(id));
-            if is_loose {
-                hubs.put(Place::Escaped(Likeness::Exact(signature.exact)), Node::Hub(id));
-            }
-        }
-    }
-    for id in (0..count).filter(|&id| is_plain[id]) {
-        if name_of(id).is_formatter() {
-            hubs.put(Place::Formatters, Node::Function(id));
-            continue;
-        }
-        let likenesses = match flow.typist.types.signature_at(code.functions[id].range.start) {
-            Some(it) => vec![Likeness::Exact(it.exact), Likeness::Shape(it.shape), Likeness::Any],
-            None => vec![Likeness::Unknown, Likeness::Any],
-        };
-        for likeness in likenesses {
-            hubs.put(Place::Taken(likeness), Node::Function(id));
-            if has_escaped[id] {
-                hubs.put(Place::Escaped(likeness), Node::Function(id));
-            }
-        }
+    let (mut sites, mut has_member_call) = (FastMap::default(), false);
+    for reading in readings {
+        let guess = guesses::guess(&flow.hubs, &reading, &signatures[reading.hub], code.word);
+        has_member_call |= guess.places.contains(&Place::Virtual);
+        explained
+            .extend(guess.claims().filter_map(|place| flow.hubs.find(place)).chain([reading.hub]));
+        let guessed: Vec<_> =
+            guess.places.iter().filter_map(|&place| flow.hubs.find(place)).collect();
+        let hub = &flow.hubs.all[reading.hub];
+        let has_no_candidate =
+            guess.basis == Basis::Nothing && guessed.is_empty() && hub.holds.is_empty();
+        let Reading { function, site, hub: followed, inlined, .. } = reading;
+        let is_unknown = hub.is_foreign || has_no_candidate;
+        sites.insert(
+            (function, site),
+            Site { followed, guessed, basis: guess.basis, is_unknown, inlined },
+        );
     }
 
-    let (mut sites, mut claiming) = (FastMap::default(), Vec::new());
-    for (id, address, hub, untyped, inlined) in calls {
-        let owner = inlined.last().map_or_else(|| name_of(id), |name| Name::new(name));
-        let Hub { doubt, is_foreign, ref holds, .. } = hubs.all[hub];
-        let is_exact = |node: &Node| match *node {
-            Node::Function(_) => true,
-            Node::Hub(inner) => matches!(hubs.all[inner].place, Some(Place::Table(..))),
-        };
-        let doubt = doubt.max(match untyped.iter().min() {
-            None => Doubt::None,
-            Some(None) => Doubt::Anything,
-            Some(Some(_)) => Doubt::Taken,
-        });
-        let offsets = untyped.iter().flatten().copied();
-        let (basis, guesses) = match typings[hub] {
-            _ if doubt == Doubt::None && holds.iter().all(is_exact) => {
-                (Basis::Constants, Vec::new())
-            }
-            _ if doubt == Doubt::None => (Basis::Types, Vec::new()),
-            _ if owner.is_formatting_code() => {
-                (Basis::Formatting, formatting_guesses(&untyped, code.word))
-            }
-            Typing::Known(signature) => {
-                let class = if doubt == Doubt::Escaped { Place::Escaped } else { Place::Taken };
-                let mut guesses =
-                    vec![class(Likeness::Exact(signature.exact)), class(Likeness::Unknown)];
-                guesses.extend(
-                    signature
-                        .is_generic
-                        .then_some(Place::Escaped(Likeness::Shape(signature.shape))),
-                );
-                (Basis::Types, guesses)
-            }
-            _ if doubt == Doubt::Escaped => (Basis::Types, vec![Place::Escaped(Likeness::Any)]),
-            _ => {
-                let slots = offsets.map(|offset| Place::Slot(Tables::All, offset));
-                let any = (doubt == Doubt::Anything).then_some(Place::Virtual);
-                (Basis::Nothing, slots.chain(any).chain([Place::Taken(Likeness::Any)]).collect())
-            }
-        };
-        // A call that may reach any function says nothing of where one of them belongs.
-        let is_narrow = |place: &&Place| {
-            !matches!(
-                place,
-                Place::Virtual | Place::Taken(Likeness::Any) | Place::Escaped(Likeness::Any)
-            )
-        };
-        claiming
-            .extend(guesses.iter().filter(is_narrow).filter_map(|&it| hubs.find(it)).chain([hub]));
-        let guessed: Vec<_> = guesses.into_iter().filter_map(|place| hubs.find(place)).collect();
-        let is_unknown = is_foreign
-            || (basis == Basis::Nothing && guessed.is_empty() && hubs.all[hub].holds.is_empty());
-        sites.insert((id, address), Site { followed: hub, guessed, basis, is_unknown, inlined });
+    let [_, mut is_claimed] = flow.hubs.held_by(explained, count);
+    for id in 0..count {
+        if let Some(method) =
+            is_claimed[id].then(|| virtuals::thunk_target(code, bodies, id)).flatten()
+        {
+            is_claimed[method] = true;
+        }
     }
-
-    let [_, is_claimed] = hubs.held_by(claiming, count);
+    // Only a pointer to a member can hold a method, and a call of that may reach any function.
+    let mut is_method =
+        |id: FunctionId| flow.typist.types.class_at(code.functions[id].range.start).is_some();
     let unclaimed = (0..count).filter(|&id| flow.is_taken[id] && !is_claimed[id]);
+    let unclaimed = unclaimed.filter(|&id| !(has_member_call && is_plain[id] && is_method(id)));
     let (unread, lost) = unclaimed.partition(|&id| is_kept[id] && !has_escaped[id]);
-    Pointers { hubs: hubs.all, sites, is_taken: flow.is_taken, lost, unread }
+    Pointers { hubs: flow.hubs.all, sites, is_taken: flow.is_taken, lost, unread }
 }
 
-/// `untyped` has the offsets of the loads. A formatter is the second word of an argument.
-fn formatting_guesses(untyped: &[Option<u64>], word: u8) -> Vec<Place> {
-    let is_formatter = |offset: &Option<u64>| offset.is_none_or(|it| it < 3 * u64::from(word));
-    let formatters = untyped.is_empty() || untyped.iter().any(is_formatter);
-    let methods = (3..6).map(|index| index * u64::from(word));
-    let methods = methods.filter(|&offset| {
-        untyped.is_empty() || untyped.iter().any(|it| it.is_none_or(|it| it == offset))
+/// Finds the functions whose address is taken. It returns for each whether that is so other than for
+/// a virtual table, and the hubs of those that only startup code and `exit` call.
+fn add_addresses(flow: &mut Flow, words: &Words) -> (Vec<bool>, Vec<HubId>) {
+    let code = flow.code;
+    let slots: FastSet<_> =
+        virtuals::add_slots(flow, words).iter().map(|slot| slot.address).collect();
+    slots.iter().for_each(|address| flow.is_taken[words[address]] = true);
+    flow.is_virtual = flow.is_taken.clone();
+    let plain = words.iter().filter(|(address, _)| !slots.contains(address));
+    let plain: Vec<_> = plain.map(|(&address, &id)| (address, id)).collect();
+    virtuals::add_wakers(flow, &plain);
+
+    let (mut is_plain, in_arrays) = (vec![false; code.functions.len()], flow.hubs.add());
+    for (address, id) in plain {
+        is_plain[id] = true;
+        let mut cells = Vec::new();
+        flow.typist.add_static(address, 0, true, &mut cells);
+        let mut places: Vec<_> = cells.into_iter().filter_map(|cell| flow.place_of(cell)).collect();
+        if flow.arrays.iter().any(|array| array.contains(&address)) {
+            flow.hubs.all[in_arrays].holds.push(Node::Function(id));
+        } else if places.is_empty() {
+            places.push(Place::Loose);
+        }
+        places.extend(
+            code.object_at(address).map(|it| Place::AtOffset(address - it.address.value())),
+        );
+        places.into_iter().for_each(|place| flow.hubs.put(place, Node::Function(id)));
+    }
+
+    let mut explained = vec![in_arrays];
+    for (id, body) in flow.bodies.iter().enumerate() {
+        // GCC compares a virtual function's address with the one that it has inlined.
+        for unused in flow.unused_addresses(body).into_iter().filter(|&id| !flow.is_virtual[id]) {
+            is_plain[unused] = true;
+            flow.hubs.put(Place::Loose, Node::Function(unused));
+        }
+        flow.passed_on(body).for_each(|id| is_plain[id] = true);
+        let hooks = EXIT_HOOKS
+            .iter()
+            .filter(|(name, _)| code.aliases(id).iter().any(|it| it.is_named(name)));
+        explained.extend(hooks.map(|&(_, index)| flow.hubs.of(Place::Parameter(id, index))));
+    }
+    flow.is_taken.iter_mut().zip(&is_plain).for_each(|(is_taken, is_plain)| *is_taken |= is_plain);
+    (is_plain, explained)
+}
+
+fn read_calls(flow: &mut Flow, function: FunctionId) -> Vec<Reading> {
+    let indirect = flow.bodies[function].calls.iter().filter_map(|call| match call.callee {
+        Callee::Through(value) => Some((call.site, value)),
+        Callee::Direct(_) => None,
     });
-    let slots = methods.map(|offset| Place::Slot(Tables::Formatting, offset));
-    slots.chain(formatters.then_some(Place::Formatters)).collect()
-}
-
-/// Returns the addresses of the slots, and marks their functions as taken.
-fn add_virtual_tables(flow: &mut Flow, words: &Words) -> FastSet<u64> {
-    let (code, types) = (flow.code, &mut *flow.typist.types);
-    let mut traits: FastMap<u64, Vec<u64>> = FastMap::default();
-    types
-        .trait_tables()
-        .into_iter()
-        .for_each(|(start, name)| traits.entry(start).or_default().push(name));
-    let mut slots = data::class_slots(code, words);
-    slots.extend(data::trait_slots(code, types, words, &traits.keys().copied().collect()));
-    for &Slot { address, offset, rust_table } in &slots {
-        let id = words[&address];
-        let mut tables = vec![Tables::All];
-        if let Some(start) = rust_table {
-            let name = Name::new(&code.function(id).linked);
-            match traits.get(&start) {
-                // A table also serves as that of a supertrait, whose methods come first.
-                Some(names) => {
-                    let own = PointerTypes::trait_of_method(name.text());
-                    tables.extend(names.iter().copied().chain(own).map(Tables::Below));
-                }
-                None => tables.push(Tables::Unknown),
-            }
-            tables.extend((name.is_formatter() || name.is_writer()).then_some(Tables::Formatting));
-        } else {
-            match class_of(code, flow.bodies, types, id).map(|class| types.lineage(class)) {
-                Some(lineage) if !lineage.names.is_empty() => {
-                    tables.push(Tables::Of(lineage.names[0]));
-                    tables.extend(lineage.names.iter().map(|&name| Tables::Below(name)));
-                    tables.extend((!lineage.is_whole).then_some(Tables::Unknown));
-                }
-                _ => tables.push(Tables::Unknown),
-            }
-        }
-        flow.is_taken[id] = true;
-        flow.hubs.put(Place::Virtual, Node::Function(id));
-        tables
-            .into_iter()
-            .for_each(|it| flow.hubs.put(Place::Slot(it, offset), Node::Function(id)));
+    let (sites, values): (Vec<_>, Vec<_>) = indirect.unzip();
+    if sites.is_empty() {
+        return Vec::new();
     }
-    slots.iter().map(|slot| slot.address).collect()
-}
-
-/// None where equal methods of several classes may have been merged into one.
-fn class_of(
-    code: &Code,
-    bodies: &[Body],
-    types: &mut PointerTypes,
-    id: FunctionId,
-) -> Option<size_check_elf::TypeRef> {
-    let aliases = code.aliases(id);
-    // The two destructors of a class often have one address.
-    let stem = |name: &[u8]| {
-        name.strip_suffix(b"Ev")
-            .filter(|it| it.len() > 2 && it[it.len() - 2] == b'D')
-            .map(|it| it[..it.len() - 1].to_vec())
-    };
-    let first = stem(aliases.first()?.name_bytes());
-    if aliases.len() > 1
-        && (first.is_none() || aliases.iter().any(|it| stem(it.name_bytes()) != first))
-    {
-        return None;
-    }
-    let start = match &bodies[id].calls[..] {
-        // A thunk adjusts `this`, and goes on to the method.
-        [call] if aliases[0].name_starts_with("_ZTh") => match call.callee {
-            Callee::Direct(method) => method,
-            Callee::Through(_) => return None,
-        },
-        _ if aliases[0].name_starts_with("_ZTv") || aliases[0].name_starts_with("_ZTc") => {
-            return None;
+    let inlined = flow.typist.types.inlined_at(flow.code.functions[function].range.start, &sites);
+    let read = |((site, value), inlined): ((_, _), Vec<String>)| {
+        let hub = flow.hubs.add();
+        flow.hubs.declare(hub, flow.typist.signatures(function, value));
+        let owner =
+            inlined.last().map_or_else(|| Name::of(flow.code, function), |it| Name::new(it));
+        Reading {
+            function,
+            site,
+            hub,
+            untyped: flow.add_callee(hub, function, value),
+            owner,
+            inlined,
         }
-        _ => code.functions[id].range.start,
     };
-    types.class_at(start)
+    sites.into_iter().zip(values).zip(inlined).map(read).collect()
 }

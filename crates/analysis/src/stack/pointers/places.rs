@@ -33,6 +33,10 @@ pub(super) enum Place {
     Virtual,
     /// The `fmt` functions that are passed to `core::fmt`.
     Formatters,
+    /// The functions at this offset of a variable or a constant.
+    AtOffset(u64),
+    /// The targets of this row of the library's callers.
+    Known(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +50,8 @@ pub(super) enum Tables {
     Unknown,
     /// Those of the traits of `core::fmt`.
     Formatting,
+    /// Those of Rust's wakers.
+    Waker,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,13 +82,8 @@ pub(super) enum Doubt {
     Anything,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Typing {
-    #[default]
-    Unknown,
-    Known(Signature),
-    Mixed,
-}
+/// With more signatures than this, a pointer counts as having none.
+pub(super) const MOST_SIGNATURES: usize = 8;
 
 #[derive(Default)]
 pub(in crate::stack) struct Hub {
@@ -90,8 +91,8 @@ pub(in crate::stack) struct Hub {
     pub holds: Vec<Node>,
     pub(super) place: Option<Place>,
     pub(super) doubt: Doubt,
-    /// The signature that it is declared with.
-    pub(super) signature: Option<Signature>,
+    /// Those that it is declared with.
+    pub(super) signatures: Vec<Signature>,
     /// It is an integer or a `void *`, so most of what it holds is no function.
     pub(super) is_opaque: bool,
     /// Whether it may hold an address outside the image.
@@ -133,6 +134,10 @@ impl Hubs {
         self.all[hub].doubt = self.all[hub].doubt.max(doubt);
     }
 
+    pub fn declare(&mut self, hub: HubId, signatures: impl IntoIterator<Item = Signature>) {
+        add_distinct(&mut self.all[hub].signatures, signatures);
+    }
+
     /// For each hub and each of so many functions, whether one of `starts` holds it.
     pub fn held_by(
         &self,
@@ -151,9 +156,9 @@ impl Hubs {
         [is_hub_held, is_held]
     }
 
-    /// Passes each hub's doubt on to those that hold its contents. So too its signature, which is
-    /// returned for each hub.
-    pub fn spread(&mut self) -> Vec<Typing> {
+    /// Passes each hub's doubt on to those that hold its contents. It returns the signatures of each
+    /// hub: its own, or else those of its contents.
+    pub fn spread(&mut self) -> Vec<Vec<Signature>> {
         let mut holders = vec![Vec::new(); self.all.len()];
         for (id, hub) in self.all.iter().enumerate().filter(|(_, hub)| !hub.is_opaque) {
             for &node in &hub.holds {
@@ -162,26 +167,31 @@ impl Hubs {
                 }
             }
         }
-        let typing = |hub: &Hub| hub.signature.map_or(Typing::Unknown, Typing::Known);
-        let mut typings: Vec<_> = self.all.iter().map(typing).collect();
+        let mut signatures: Vec<_> = self.all.iter().map(|hub| hub.signatures.clone()).collect();
         let mut waiting: Vec<_> = (0..self.all.len()).collect();
         while let Some(inner) = waiting.pop() {
             let (doubt, is_foreign) = (self.all[inner].doubt, self.all[inner].is_foreign);
+            let inherited = signatures[inner].clone();
             for &id in &holders[inner] {
-                let typing = match (typings[id], typings[inner]) {
-                    (own, _) if self.all[id].signature.is_some() => own,
-                    (only, Typing::Unknown) | (Typing::Unknown, only) => only,
-                    (own, other) if own == other => own,
-                    _ => Typing::Mixed,
-                };
                 let hub = &mut self.all[id];
-                let merged = (hub.doubt.max(doubt), hub.is_foreign || is_foreign, typing);
-                if merged != (hub.doubt, hub.is_foreign, typings[id]) {
-                    (hub.doubt, hub.is_foreign, typings[id]) = merged;
-                    waiting.push(id);
+                let before = (hub.doubt, hub.is_foreign, signatures[id].len());
+                (hub.doubt, hub.is_foreign) = (hub.doubt.max(doubt), hub.is_foreign || is_foreign);
+                if hub.signatures.is_empty() {
+                    add_distinct(&mut signatures[id], inherited.iter().copied());
                 }
+                waiting.extend(
+                    (before != (hub.doubt, hub.is_foreign, signatures[id].len())).then_some(id),
+                );
             }
         }
-        typings
+        signatures
+    }
+}
+
+fn add_distinct(known: &mut Vec<Signature>, more: impl IntoIterator<Item = Signature>) {
+    for signature in more {
+        if known.len() <= MOST_SIGNATURES && !known.contains(&signature) {
+            known.push(signature);
+        }
     }
 }

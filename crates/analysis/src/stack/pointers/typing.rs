@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use size_check_base::FastMap;
-use size_check_elf::{Local, Pointee, PointerTypes, Signature, TypeRef, Word};
+use size_check_elf::{Local, Pointee, PointerTypes, Signature, TypeRef};
 
 use super::super::code::{Code, FunctionId};
 use super::super::values::{Origin, Term, TermId, Value};
@@ -39,7 +39,10 @@ impl Typist<'_, '_, '_> {
     /// Empty if the address has no type. There are several for a union, or if the address has several.
     pub fn cells(&mut self, function: FunctionId, address: Value) -> Vec<Cell> {
         let mut cells = self.cells_within(function, address, LONGEST_CHAIN);
-        let holds_function = |cell: &Cell| !matches!(cell, Cell::Typed(_, it) if !matches!(it, Pointee::Function(_)));
+        let holds_function = |cell: &Cell| match cell {
+            Cell::Typed(_, pointee) => matches!(pointee, Pointee::Function(_)),
+            Cell::ClassSlot(..) | Cell::TraitSlot(..) => true,
+        };
         if cells.iter().any(holds_function) {
             cells.retain(holds_function);
         }
@@ -55,26 +58,46 @@ impl Typist<'_, '_, '_> {
         let is_fixed = |it: &Origin| it.value.term <= Value::FRAME;
         let fixed = body.terms.origins(address, |_| false).filter(|all| all.iter().all(is_fixed));
         let hinted = || body.terms.origins(address, |term| !body.hints_of(term).is_empty());
-        let is_whole = fixed.is_some();
-        let mut cells = Vec::new();
-        for Origin { value, .. } in fixed.or_else(hinted).unwrap_or_default() {
+        match fixed.map(|origins| self.cells_of(function, origins, true, depth)) {
+            Some(cells) if !cells.is_empty() || address.term <= Value::FRAME => cells,
+            _ => self.cells_of(function, hinted().unwrap_or_default(), false, depth),
+        }
+    }
+
+    /// `is_whole` if all `origins` are fixed addresses.
+    fn cells_of(
+        &mut self,
+        function: FunctionId,
+        origins: Vec<Origin>,
+        is_whole: bool,
+        depth: u32,
+    ) -> Vec<Cell> {
+        let (body, mut cells) = (&self.bodies[function], Vec::new());
+        for Origin { value, stride } in origins {
             let known = cells.len();
-            if let Some(at) = value.as_constant() {
-                self.add_static(at, is_whole, &mut cells);
-            } else if let Some(offset) = value.in_frame() {
-                self.add_framed(function, offset, &mut cells);
-            }
-            for &(pointee, start) in self.pointees(function, value.term, depth).iter() {
-                let Ok(offset) = u64::try_from(start.saturating_add(value.offset)) else {
-                    continue;
-                };
-                match pointee {
-                    Pointee::Data(kind) => {
-                        cells.extend(self.types.words_at(kind, offset).iter().map(field))
+            // An index may start from 1, which puts the address one element ahead of its array.
+            for by in [0, stride as i64].into_iter().take(1 + usize::from(stride != 0)) {
+                let value = body.terms.plus(value, by);
+                if let Some(at) = value.as_constant() {
+                    self.add_static(at, stride, is_whole, &mut cells);
+                } else if let Some(offset) = value.in_frame() {
+                    for (start, local) in self.variables_around(function, offset) {
+                        self.add_words(
+                            local.variable,
+                            offset.abs_diff(start),
+                            stride != 0,
+                            None,
+                            &mut cells,
+                        );
                     }
-                    Pointee::VirtualTable(class) => cells.push(Cell::ClassSlot(class, offset)),
-                    Pointee::TraitTable(name) => cells.push(Cell::TraitSlot(name, offset)),
-                    Pointee::Function(_) | Pointee::Anything => {}
+                }
+                for &(pointee, start) in self.pointees(function, value.term, depth).iter() {
+                    self.add_pointed_to(
+                        pointee,
+                        start.saturating_add(value.offset),
+                        stride,
+                        &mut cells,
+                    );
                 }
             }
             // All origins of a pointer have one type, but each variable is a place of its own.
@@ -92,24 +115,64 @@ impl Typist<'_, '_, '_> {
     }
 
     /// `is_sure` unless the address may also be one that is not known.
-    pub fn add_static(&mut self, address: u64, is_sure: bool, cells: &mut Vec<Cell>) {
+    pub fn add_static(&mut self, address: u64, stride: u64, is_sure: bool, cells: &mut Vec<Cell>) {
         if let Some((variable, start)) = self.types.variable_at(address) {
-            let words = self.types.words_at(variable, address - start);
-            let own = is_sure.then_some(Place::Variable(start));
-            cells.extend(
-                words
-                    .iter()
-                    .map(|it| Cell::Typed(it.field.map(Place::Field).or(own), it.points_to)),
-            );
+            // A linker script may gather variables of one type into a table.
+            let is_row =
+                self.types.size_of(variable).is_some_and(|size| stride.is_multiple_of(size));
+            let own = (is_sure && (stride == 0 || !is_row)).then_some(Place::Variable(start));
+            self.add_words(variable, address - start, !is_row, own, cells);
         }
     }
 
-    fn add_framed(&mut self, function: FunctionId, offset: i64, cells: &mut Vec<Cell>) {
-        for (start, local) in self.variables_around(function, offset) {
-            cells.extend(
-                self.types.words_at(local.variable, offset.abs_diff(start)).iter().map(field),
-            );
+    fn add_pointed_to(
+        &mut self,
+        pointee: Pointee,
+        offset: i64,
+        stride: u64,
+        cells: &mut Vec<Cell>,
+    ) {
+        match (pointee, u64::try_from(offset)) {
+            (Pointee::Data(kind), inside) => {
+                // A pointer may move along an array of its own type.
+                let size = (stride != 0).then(|| self.types.size_of(kind)).flatten();
+                match size
+                    .filter(|&size| (1..=stride).contains(&size) && stride.is_multiple_of(size))
+                {
+                    Some(size) => self.add_words(
+                        kind,
+                        offset.rem_euclid(size as i64) as u64,
+                        false,
+                        None,
+                        cells,
+                    ),
+                    None => inside
+                        .into_iter()
+                        .for_each(|at| self.add_words(kind, at, stride != 0, None, cells)),
+                }
+            }
+            (Pointee::VirtualTable(class), Ok(offset)) => {
+                cells.push(Cell::ClassSlot(class, offset))
+            }
+            (Pointee::TraitTable(name), Ok(offset)) => cells.push(Cell::TraitSlot(name, offset)),
+            _ => {}
         }
+    }
+
+    /// `own` is the place of a word that is in no struct.
+    fn add_words(
+        &mut self,
+        kind: TypeRef,
+        offset: u64,
+        is_indexed: bool,
+        own: Option<Place>,
+        cells: &mut Vec<Cell>,
+    ) {
+        let words = self.types.words_at(kind, offset);
+        let words = words.iter().filter(|word| word.is_in_array || !is_indexed);
+        cells.extend(
+            words.map(|word| Cell::Typed(word.field.map(Place::Field).or(own), word.points_to)),
+        );
     }
 
     /// The variables that hold this offset of the frame, with their starts.
@@ -169,10 +232,18 @@ impl Typist<'_, '_, '_> {
                 self.cells_within(function, address, depth - 1)
             }
             Term::Stale { at, .. } => self.cells_within(function, Value::frame(at), depth - 1),
-            Term::Result(Some(callee)) => match self.types.result_of(callee) {
-                Some(result) => self.types.words_at(result, 0).iter().map(field).collect(),
-                None => Vec::new(),
-            },
+            Term::Parameter(index) if index >= self.code.convention.arguments.len() => {
+                let offset =
+                    (index - self.code.convention.arguments.len()) * usize::from(self.code.word);
+                self.cells_within(function, Value::frame(offset as i64), depth - 1)
+            }
+            Term::Result(Some(callee)) => {
+                let mut cells = Vec::new();
+                if let Some(result) = self.types.result_of(callee) {
+                    self.add_words(result, 0, false, None, &mut cells);
+                }
+                cells
+            }
             _ => Vec::new(),
         };
         for cell in cells {
@@ -185,15 +256,24 @@ impl Typist<'_, '_, '_> {
         pointees
     }
 
-    /// The signature that the value is declared with, if it has just one.
-    pub fn signature(&mut self, function: FunctionId, value: Value) -> Option<Signature> {
+    /// Those that the value is declared with. A cast or a union gives it several.
+    pub fn signatures(&mut self, function: FunctionId, value: Value) -> Vec<Signature> {
         let pointees = self.pointees(function, value.term, LONGEST_CHAIN);
-        let mut signatures = pointees.iter().filter_map(|(pointee, _)| match pointee {
-            Pointee::Function(signature) => Some(*signature),
+        let signatures = pointees.iter().filter_map(|&(pointee, _)| match pointee {
+            Pointee::Function(signature) => signature,
             _ => None,
         });
-        let first = signatures.next()??;
-        signatures.all(|other| other == Some(first)).then_some(first)
+        signatures.collect()
+    }
+
+    /// False if its result is declared as something else.
+    pub fn may_return_function(&mut self, function: FunctionId) -> bool {
+        let start = self.code.functions[function].range.start;
+        let declared = self.types.signature_at(start).and(self.types.result_of(start));
+        declared.is_none_or(|result| {
+            let words = self.types.words_at(result, 0);
+            words.iter().any(|word| matches!(word.points_to, Pointee::Function(_)))
+        })
     }
 
     /// Whether the value is declared to point to a struct, and nowhere to a function.
@@ -215,9 +295,9 @@ pub(super) fn add_hints_of_stores(body: &mut Body) {
             whole.map(|&(_, local)| (store.value, Local { is_address: false, offset: 0, ..local })),
         );
     }
-    body.hints.sort_by_key(|(value, _)| value.term);
-}
-
-fn field(word: &Word) -> Cell {
-    Cell::Typed(word.field.map(Place::Field), word.points_to)
+    let key = |&(value, local): &(Value, Local)| {
+        (value.term, value.offset, local.variable, local.is_address, local.offset)
+    };
+    body.hints.sort_unstable_by_key(key);
+    body.hints.dedup_by_key(|hint| key(hint));
 }

@@ -25,7 +25,7 @@ pub(in crate::stack) struct Body {
     pub literals: Vec<u64>,
     /// The offsets of the frame to which a pointer is passed on, lowest first.
     pub exposed: Vec<i64>,
-    /// What DWARF says of the registers that hold each value, by term.
+    /// What DWARF says of the registers that hold each value. They are sorted before use.
     pub hints: Vec<(Value, Local)>,
     /// Each variable in the frame with the offset that it starts at, lowest first.
     pub frame_variables: Vec<(i64, Local)>,

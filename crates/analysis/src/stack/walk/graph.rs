@@ -79,6 +79,10 @@ impl Graph {
         self.range.contains(&target) && code.starting_at(target).is_none()
     }
 
+    pub fn has_indirect_jump(&self) -> bool {
+        self.code.steps.iter().any(|step| matches!(step.control, Control::JumpThrough(_)))
+    }
+
     /// Decodes all that the waiting jumps lead to.
     pub fn explore(&mut self, context: &Context, budget: &mut Budget) -> Option<()> {
         let code = context.code;

@@ -13,7 +13,7 @@ use size_check_base::{FastMap, FastSet};
 use size_check_elf::{CaseTable, Control, Locals, Register};
 
 use super::code::{Code, FunctionId};
-use super::values::{Term, Terms, Value};
+use super::values::{Terms, Value};
 pub(super) use body::{Body, Call, Callee, Summary};
 use graph::{Block, ELSEWHERE, ENTRY, Graph};
 use run::{Event, Machine, Run};
@@ -110,9 +110,13 @@ impl Walker {
     ) -> Option<Body> {
         let code = context.code;
         self.graph.start(code.functions[id].range.clone());
-        let (mut followed, mut elsewhere) = (FastSet::default(), None::<State>);
+        let mut followed = FastSet::default();
         loop {
             self.graph.explore(context, budget)?;
+            // With no `switch` to resolve, the landing pads are known at once.
+            if context.has_landing_pads && code.tells_data && !self.graph.has_indirect_jump() {
+                self.graph.explore_the_rest(context, budget)?;
+            }
             let mut machine = Machine {
                 context,
                 terms: Terms::new(code.word, code.convention.arguments),
@@ -125,7 +129,7 @@ impl Walker {
                 uses_fpu: false,
                 is_dynamic: false,
             };
-            let visits = self.settle(&mut machine, elsewhere.as_ref(), budget)?;
+            let visits = self.settle(&mut machine, budget)?;
             let jumps = self.destinations(&machine, &visits, budget)?;
 
             let (known, mut is_lost) = (followed.len(), false);
@@ -135,9 +139,9 @@ impl Walker {
                         let new = places.iter().filter(|&&place| followed.insert((step, place)));
                         new.for_each(|&place| self.graph.add_jump(step, place));
                     }
-                    // With the frame still there, it is more likely a `switch` than a tail call.
-                    Destination::Unknown => is_lost |= *held > 0,
-                    Destination::Return | Destination::Unreadable => {}
+                    // With the frame still there, it may well lead to a place in the function.
+                    Destination::Unknown | Destination::Return => is_lost |= *held > 0,
+                    Destination::Unreadable => {}
                 }
             }
             if followed.len() > known {
@@ -145,13 +149,8 @@ impl Walker {
             }
             if (is_lost || context.has_landing_pads)
                 && code.tells_data
-                && machine.at_deepest_call.is_some()
                 && self.graph.explore_the_rest(context, budget)?
             {
-                elsewhere = machine.at_deepest_call.map(|mut state| {
-                    state.slots.retain(|it| it.value == Value::RETURN_ADDRESS);
-                    state
-                });
                 continue;
             }
             return Some(self.finish(machine, visits, &jumps, locals));
@@ -159,27 +158,11 @@ impl Walker {
     }
 
     /// Runs the blocks until their states no longer change.
-    fn settle(
-        &self,
-        machine: &mut Machine,
-        elsewhere: Option<&State>,
-        budget: &mut Budget,
-    ) -> Option<Vec<Visit>> {
+    fn settle(&self, machine: &mut Machine, budget: &mut Budget) -> Option<Vec<Visit>> {
         let code = machine.context.code;
         let (blocks, order) = self.graph.blocks();
         let mut visits: Vec<Visit> = blocks.iter().map(|_| Visit::default()).collect();
         visits[ENTRY].end = Some(State::at_entry(code.convention, code.word));
-        visits[ELSEWHERE].end = elsewhere.cloned().map(|mut state| {
-            let is_kept = |index: usize, value: Value| {
-                value.in_frame().is_some() && code.convention.scratch >> index & 1 == 0
-            };
-            for (index, value) in state.registers.iter_mut().enumerate() {
-                if !is_kept(index, *value) {
-                    *value = Value::of(machine.terms.add(Term::Lost));
-                }
-            }
-            state
-        });
 
         let mut is_due = vec![false; blocks.len()];
         order.iter().for_each(|&id| is_due[id] = true);
@@ -204,6 +187,10 @@ impl Walker {
                     block.successors.iter().for_each(|&next| is_due[next] = true);
                 }
                 (visits[id].end, visits[id].lowest, visits[id].events) = (end, lowest, events);
+            }
+            if visits[ELSEWHERE].end.is_none() && !blocks[ELSEWHERE].successors.is_empty() {
+                visits[ELSEWHERE].end = Some(machine.state_elsewhere());
+                blocks[ELSEWHERE].successors.iter().for_each(|&next| is_due[next] = true);
             }
         }
         Some(visits)
@@ -279,6 +266,7 @@ impl Walker {
             let is_known = value != Value::LOST;
             limits.get(&(value.term, value.offset)).filter(|_| is_known).map(|&it| it.into())
         };
+        let switches_stack = events().any(|event| matches!(event, Event::Switch));
         let (code, mut jumps) = (machine.context.code, Jumps::new());
         for event in events() {
             let Event::Jump {
@@ -292,7 +280,8 @@ impl Walker {
             let is_own = self.graph.range.contains(&site);
             let function = code.holding(site).filter(|it| !is_own && !it.is_fragment);
             let function = function.map_or(&self.graph.range, |it| &it.range);
-            let jump = Jump { code, terms: &machine.terms, function, limit_of: &limit_of };
+            let jump =
+                Jump { code, terms: &machine.terms, function, switches_stack, limit_of: &limit_of };
             let is_return = matches!(self.graph.code.steps[step].control, Control::Return(_));
             jumps.insert(step, (jump.destination(target, is_return, budget)?, held));
         }
@@ -370,7 +359,6 @@ impl Walker {
             .dedup_by_key(|&mut (start, local)| (start, local.variable, local.piece));
         body.calls.sort_by_key(|call| call.site);
         body.stores.sort_by_key(|store| store.site);
-        body.hints.sort_by_key(|(value, _)| value.term);
         body.exposed.sort_unstable();
         body.exposed.dedup();
         Body { terms: machine.terms, ..body }

@@ -2,7 +2,7 @@
 
 use size_check_elf::{Control, Effect, Local, Register, Registers};
 
-use super::super::values::{Term, TermId, Terms, Value, gcd};
+use super::super::values::{Term, TermId, Terms, Value};
 use super::Context;
 use super::body::{Call, Callee, Store};
 use super::graph::{Graph, StepId};
@@ -60,6 +60,22 @@ pub(super) struct Run<'r, 'm, 'a> {
     /// The lowest offset that is in use.
     pub lowest: i64,
     pub site: u64,
+}
+
+impl Machine<'_, '_> {
+    /// For code that no branch leads to. It is entered from a call, but only the frame is known.
+    pub fn state_elsewhere(&mut self) -> State {
+        let (convention, word) = (self.context.code.convention, self.context.code.word);
+        let mut state =
+            self.at_deepest_call.take().unwrap_or_else(|| State::at_entry(convention, word));
+        state.slots.retain(|slot| slot.value == Value::RETURN_ADDRESS);
+        for (index, value) in state.registers.iter_mut().enumerate() {
+            if value.in_frame().is_none() || convention.scratch >> index & 1 == 1 {
+                *value = Value::of(self.terms.add(Term::Lost));
+            }
+        }
+        state
+    }
 }
 
 impl Run<'_, '_, '_> {
@@ -248,9 +264,6 @@ impl Run<'_, '_, '_> {
             }
             ((of, first), (other, second)) if of == other && left.term > Value::LOST.term => {
                 Term::Scaled { of, factor: first.saturating_add(second) }
-            }
-            ((_, first @ 2..), (_, second @ 2..)) => {
-                Term::Scaled { of: Value::LOST, factor: gcd(first, second) }
             }
             _ => Term::Sum(left, right),
         };

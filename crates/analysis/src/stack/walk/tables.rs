@@ -33,6 +33,7 @@ pub(super) struct Jump<'j, 'a> {
     pub code: &'j Code<'a>,
     pub terms: &'j Terms,
     pub function: &'j Range<u64>,
+    pub switches_stack: bool,
     /// The highest that each value is compared with.
     pub limit_of: &'j dyn Fn(Value) -> Option<u64>,
 }
@@ -110,15 +111,28 @@ impl Jump<'_, '_> {
         if let Some(pointer) = target.as_constant() {
             // A handler returns to a special address, and veneers pop their target.
             let address = code.code_address(pointer);
-            let is_return = looks_like_return && code.starting_at(address).is_none();
+            let is_special = code.elf.truncate(!pointer) <= 0xff;
+            let is_return =
+                (looks_like_return || is_special) && code.starting_at(address).is_none();
             return Some(if is_return {
                 Destination::Return
             } else {
                 Destination::Places(vec![address])
             });
         }
+        if target == Value::RETURN_ADDRESS {
+            return Some(Destination::Return);
+        }
         let origins = self.terms.origins(target, |_| false).unwrap_or_default();
-        if looks_like_return || origins.iter().any(|it| it.value.term == Value::RETURN_ADDRESS.term)
+        // After a switch of stacks, what is popped is the other thread's return address.
+        let is_popped = match *self.terms.get(target.term) {
+            Term::Parameter(index) => index >= code.convention.arguments.len(),
+            Term::Load { address, .. } => address.in_frame().is_some(),
+            _ => false,
+        };
+        if looks_like_return
+            || (is_popped && self.switches_stack)
+            || origins.iter().any(|it| it.value.term == Value::RETURN_ADDRESS.term)
         {
             return Some(Destination::Return);
         }

@@ -252,8 +252,20 @@ impl<'u, 'a> Found<'u, 'a> {
 
 impl PointerTypes<'_, '_> {
     pub(super) fn kind(&mut self, kind: TypeRef) -> Kind {
-        let read = || read_kind(&self.entries, kind).unwrap_or(Kind::Unknown);
-        *self.kinds.entry(kind).or_insert_with(read)
+        let (mut at, mut aliases) = (kind, Vec::new());
+        let kind = loop {
+            if let Some(&known) = self.kinds.get(&at) {
+                break known;
+            }
+            aliases.push(at);
+            match read_kind(&self.entries, at).filter(|_| aliases.len() < LONGEST_CHAIN) {
+                Some(Read::Alias(next)) => at = next,
+                Some(Read::Kind(kind)) => break kind,
+                None => break Kind::Unknown,
+            }
+        };
+        self.kinds.extend(aliases.into_iter().map(|alias| (alias, kind)));
+        kind
     }
 
     pub(super) fn size(&mut self, mut kind: TypeRef) -> Option<u64> {
@@ -298,50 +310,49 @@ impl PointerTypes<'_, '_> {
 pub(super) const RECORDS: [DwTag; 3] =
     [gimli::DW_TAG_structure_type, gimli::DW_TAG_class_type, gimli::DW_TAG_union_type];
 
-fn read_kind(entries: &Entries, mut at: TypeRef) -> Option<Kind> {
-    for _ in 0..LONGEST_CHAIN {
-        let found = entries.read(at)?;
-        let (inner, size) =
-            (found.reference(gimli::DW_AT_type), found.number(gimli::DW_AT_byte_size));
-        return Some(match found.tag() {
-            gimli::DW_TAG_base_type | gimli::DW_TAG_enumeration_type => match size? {
-                0 => Kind::Void,
-                size => {
-                    let encoding = found.entry.attr_value(gimli::DW_AT_encoding);
-                    let is_float = encoding == Some(AttributeValue::Encoding(gimli::DW_ATE_float));
-                    Kind::Number { size, is_float }
-                }
-            },
-            gimli::DW_TAG_pointer_type
-            | gimli::DW_TAG_reference_type
-            | gimli::DW_TAG_rvalue_reference_type => Kind::Pointer(inner),
-            gimli::DW_TAG_subroutine_type => Kind::Function(at),
-            gimli::DW_TAG_array_type => {
-                let mut length = 1u64;
-                found.descend(&[gimli::DW_TAG_subrange_type], |range, _| {
-                    let by_bound = || range.number(gimli::DW_AT_upper_bound)?.checked_add(1);
-                    let own = range.number(gimli::DW_AT_count).or_else(by_bound);
-                    length = length.saturating_mul(own.unwrap_or(0));
-                    false
-                });
-                Kind::Array { element: inner?, length }
+enum Read {
+    Kind(Kind),
+    /// The entry has the type of this other one.
+    Alias(TypeRef),
+}
+
+fn read_kind(entries: &Entries, at: TypeRef) -> Option<Read> {
+    let found = entries.read(at)?;
+    let (inner, size) = (found.reference(gimli::DW_AT_type), found.number(gimli::DW_AT_byte_size));
+    Some(Read::Kind(match found.tag() {
+        gimli::DW_TAG_base_type | gimli::DW_TAG_enumeration_type => match size? {
+            0 => Kind::Void,
+            size => {
+                let encoding = found.entry.attr_value(gimli::DW_AT_encoding);
+                let is_float = encoding == Some(AttributeValue::Encoding(gimli::DW_ATE_float));
+                Kind::Number { size, is_float }
             }
-            tag if RECORDS.contains(&tag) => Kind::Record(Record {
-                entry: at,
-                name: found.name().map_or(0, hash_of),
-                size: size.filter(|_| !found.entry.has_attr(gimli::DW_AT_declaration)),
-                is_cpp: found.owner.is_cpp(),
-            }),
-            gimli::DW_TAG_ptr_to_member_type | gimli::DW_TAG_unspecified_type => Kind::Unknown,
-            // A typedef, a qualifier, a variable or a function.
-            _ => match inner.or_else(|| found.origin()) {
-                Some(next) => {
-                    at = next;
-                    continue;
-                }
-                None => Kind::Void,
-            },
-        });
-    }
-    None
+        },
+        gimli::DW_TAG_pointer_type
+        | gimli::DW_TAG_reference_type
+        | gimli::DW_TAG_rvalue_reference_type => Kind::Pointer(inner),
+        gimli::DW_TAG_subroutine_type => Kind::Function(at),
+        gimli::DW_TAG_array_type => {
+            let mut length = 1u64;
+            found.descend(&[gimli::DW_TAG_subrange_type], |range, _| {
+                let by_bound = || range.number(gimli::DW_AT_upper_bound)?.checked_add(1);
+                let own = range.number(gimli::DW_AT_count).or_else(by_bound);
+                length = length.saturating_mul(own.unwrap_or(0));
+                false
+            });
+            Kind::Array { element: inner?, length }
+        }
+        tag if RECORDS.contains(&tag) => Kind::Record(Record {
+            entry: at,
+            name: found.name().map_or(0, hash_of),
+            size: size.filter(|_| !found.entry.has_attr(gimli::DW_AT_declaration)),
+            is_cpp: found.owner.is_cpp(),
+        }),
+        gimli::DW_TAG_ptr_to_member_type | gimli::DW_TAG_unspecified_type => Kind::Unknown,
+        // A typedef, a qualifier, a variable or a function.
+        _ => match inner.or_else(|| found.origin()) {
+            Some(next) => return Some(Read::Alias(next)),
+            None => Kind::Void,
+        },
+    }))
 }

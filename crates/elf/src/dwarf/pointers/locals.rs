@@ -38,7 +38,9 @@ impl PointerTypes<'_, '_> {
             return locals;
         };
         let base = function.entry.attr_value(gimli::DW_AT_frame_base).and_then(|it| {
-            match it.exprloc_value()?.operations(function.unit.encoding()).next().ok()?? {
+            // DWARF 2 cannot name the caller's stack pointer, so GCC lists where it is.
+            let Some(expression) = it.exprloc_value() else { return Some(None) };
+            match expression.operations(function.unit.encoding()).next().ok()?? {
                 Operation::CallFrameCFA => Some(None),
                 Operation::Register { register } => Some(Some(known(register)?)),
                 _ => None,
@@ -120,7 +122,8 @@ impl Locals {
         base: FrameBase,
     ) -> Option<()> {
         let mut operations = expression.operations(found.unit.encoding());
-        let (variable, mut start) = (found.id(), 0i64);
+        // Many variables share a type, and all copies of an inlined one their origin.
+        let (variable, mut start) = (found.reference(gimli::DW_AT_type).or(found.origin())?, 0i64);
         loop {
             let (mut first, mut count) = (None, 0);
             let bits = loop {

@@ -23,7 +23,7 @@ pub use signatures::Signature;
 pub use words::{Pointee, Word};
 
 /// A type, or the type of a variable or of a function's result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TypeRef(DebugInfoOffset);
 
 pub struct PointerTypes<'d, 'a> {

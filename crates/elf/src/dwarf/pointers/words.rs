@@ -16,6 +16,8 @@ pub struct Word {
     /// since C code reads a struct as another that starts alike.
     pub field: Option<u64>,
     pub points_to: Pointee,
+    /// Whether it is, or lies in, an element of an array.
+    pub is_in_array: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +41,7 @@ struct Part {
     member: Option<(u64, u64)>,
     /// The most derived class that starts where it does.
     class: Option<TypeRef>,
+    is_in_array: bool,
 }
 
 impl PointerTypes<'_, '_> {
@@ -48,7 +51,7 @@ impl PointerTypes<'_, '_> {
             return known.clone();
         }
         let (mut waiting, mut words) =
-            (vec![Part { kind, offset, member: None, class: None }], vec![]);
+            (vec![Part { kind, offset, member: None, class: None, is_in_array: false }], vec![]);
         for _ in 0..MOST_OPENED {
             let Some(part) = waiting.pop() else { break };
             let Some(points_to) = self.open(part, &mut waiting) else { continue };
@@ -56,7 +59,11 @@ impl PointerTypes<'_, '_> {
                 Pointee::Function(signature) => signature.map(|it| it.exact),
                 _ => None,
             };
-            let word = Word { field: part.member.map(|it| hash_of((it, signature))), points_to };
+            let word = Word {
+                field: part.member.map(|it| hash_of((it, signature))),
+                points_to,
+                is_in_array: part.is_in_array,
+            };
             if !words.contains(&word) {
                 words.push(word);
             }
@@ -76,7 +83,13 @@ impl PointerTypes<'_, '_> {
             Kind::Record(record) => self.whole(record),
             Kind::Array { element, .. } => {
                 let offset = part.offset.checked_rem(self.size(element)?)?;
-                waiting.push(Part { kind: element, offset, class: None, ..part });
+                waiting.push(Part {
+                    kind: element,
+                    offset,
+                    class: None,
+                    is_in_array: true,
+                    ..part
+                });
                 return None;
             }
             _ if part.offset != 0 => return None,
@@ -102,11 +115,13 @@ impl PointerTypes<'_, '_> {
                 Role::TraitTable(name) if offset == 0 => return Some(Pointee::TraitTable(name)),
                 Role::Base => {
                     let class = (member.offset == 0).then_some(class);
-                    waiting.push(Part { kind, offset, member: None, class });
+                    waiting.push(Part { kind, offset, member: None, class, ..part });
                 }
-                Role::Variant => waiting.push(Part { kind, offset, member: name, class: None }),
+                Role::Variant => {
+                    waiting.push(Part { kind, offset, member: name, class: None, ..part })
+                }
                 Role::Field if Some(member.offset) == nearest => {
-                    waiting.push(Part { kind, offset, member: name, class: None });
+                    waiting.push(Part { kind, offset, member: name, class: None, ..part });
                 }
                 _ => {}
             }

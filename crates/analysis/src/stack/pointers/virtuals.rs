@@ -1,0 +1,197 @@
+//! The virtual tables of C++ and Rust, and the tables of Rust's wakers.
+
+use size_check_base::{FastMap, FastSet};
+use size_check_elf::{PointerTypes, TypeRef};
+
+use super::super::code::{Code, FunctionId, numbers};
+use super::super::library::Name;
+use super::super::walk::{Body, Callee};
+use super::flow::Flow;
+use super::places::{Node, Place, Tables};
+use super::words::Words;
+
+/// A function in a virtual table.
+pub(super) struct Slot {
+    pub address: u64,
+    /// Where the objects' pointers lead to.
+    start: u64,
+}
+
+/// Puts the function of each slot into the places that calls read it from.
+pub(super) fn add_slots(flow: &mut Flow, words: &Words) -> Vec<Slot> {
+    let (code, types, hubs) = (flow.code, &mut *flow.typist.types, &mut flow.hubs);
+    let mut put = |slot: &Slot, tables: &[Tables]| {
+        let function = Node::Function(words[&slot.address]);
+        hubs.put(Place::Virtual, function);
+        for &tables in tables.iter().chain([&Tables::All]) {
+            hubs.put(Place::Slot(tables, slot.address - slot.start), function);
+        }
+    };
+
+    let mut slots = class_slots(code, words);
+    let classes: Vec<_> =
+        slots.iter().map(|it| class_of(code, flow.bodies, types, words[&it.address])).collect();
+    // The classes of one table's methods all lie on the line from the object's class to its base.
+    let known = slots.iter().zip(&classes).filter_map(|(slot, &class)| Some((slot.start, class?)));
+    let of_table: FastMap<_, _> = known.collect();
+    for (slot, class) in slots.iter().zip(classes) {
+        let class = class.or_else(|| of_table.get(&slot.start).copied());
+        let lineage = class.map(|class| types.lineage(class)).unwrap_or_default();
+        let mut tables: Vec<_> = lineage.names.iter().map(|&name| Tables::Below(name)).collect();
+        tables.extend(lineage.names.first().map(|&name| Tables::Of(name)));
+        tables.extend((!lineage.is_whole).then_some(Tables::Unknown));
+        put(slot, &tables);
+    }
+
+    let mut traits: FastMap<u64, Vec<u64>> = FastMap::default();
+    for (start, name) in types.trait_tables() {
+        traits.entry(start).or_default().push(name);
+    }
+    for slot in trait_slots(code, types, words, &traits.keys().copied().collect()) {
+        let name = Name::of(code, words[&slot.address]);
+        // A table also serves as that of a supertrait, whose methods come first.
+        let own = PointerTypes::trait_of_method(name.text());
+        let mut tables = match traits.get(&slot.start) {
+            Some(names) => names.iter().copied().chain(own).map(Tables::Below).collect(),
+            None => vec![Tables::Unknown],
+        };
+        tables.extend((name.is_formatter() || name.is_writer()).then_some(Tables::Formatting));
+        put(&slot, &tables);
+        slots.push(slot);
+    }
+    slots
+}
+
+/// A waker's table is four functions in a row, and mostly has no name. `plain` has no slots.
+pub(super) fn add_wakers(flow: &mut Flow, plain: &[(u64, FunctionId)]) {
+    const METHODS: usize = 4;
+    let word = u64::from(flow.code.word);
+    let rows = plain.chunk_by(|a, b| b.0 - a.0 == word).filter(|row| row.len() >= METHODS);
+    for row in rows.filter(|row| Name::of(flow.code, row[0].1).is_rust) {
+        for (index, &(_, function)) in row.iter().enumerate() {
+            // Beside other pointers, it is not known where the table starts.
+            let is_whole = row.len().is_multiple_of(METHODS);
+            for method in (0..METHODS).filter(|&method| !is_whole || method == index % METHODS) {
+                flow.hubs.put(
+                    Place::Slot(Tables::Waker, method as u64 * word),
+                    Node::Function(function),
+                );
+            }
+        }
+    }
+}
+
+/// The method that a thunk goes on to, once it has adjusted `this`.
+pub(super) fn thunk_target(code: &Code, bodies: &[Body], id: FunctionId) -> Option<FunctionId> {
+    match bodies[id].calls.first()?.callee {
+        Callee::Direct(method) if code.aliases(id).first()?.name_starts_with("_ZT") => {
+            code.starting_at(method)
+        }
+        _ => None,
+    }
+}
+
+/// None where equal methods of several classes may have been merged into one.
+fn class_of(
+    code: &Code,
+    bodies: &[Body],
+    types: &mut PointerTypes,
+    id: FunctionId,
+) -> Option<TypeRef> {
+    // The destructors of one class often have one address, and LTO adds suffixes.
+    let stem = |name: &'_ [u8]| {
+        let name = name.split(|&byte| byte == b'.').next().unwrap_or_default();
+        match name {
+            [class @ .., b'D', _, b'E', b'v'] => class.to_vec(),
+            _ => name.to_vec(),
+        }
+    };
+    let (first, others) = code.aliases(id).split_first()?;
+    // A virtual base's method may be overridden in a class that does not derive from the caller's.
+    let is_far = first.name_starts_with("_ZTv") || first.name_starts_with("_ZTc");
+    if is_far || others.iter().any(|it| stem(it.name_bytes()) != stem(first.name_bytes())) {
+        return None;
+    }
+    let method = thunk_target(code, bodies, id).filter(|_| bodies[id].calls.len() == 1);
+    types.class_at(code.functions[method.unwrap_or(id)].range.start)
+}
+
+/// In the Itanium ABI, an object points just past an offset and the address of its type's information.
+fn class_slots(code: &Code, words: &Words) -> Vec<Slot> {
+    let (mut slots, word) = (Vec::new(), u64::from(code.word));
+    let is_table = |name: &[u8]| name.starts_with(b"_ZTV") || name.starts_with(b"_ZTC");
+    let mut done = 0;
+    for table in
+        code.objects.iter().filter(|it| it.name_starts_with("_ZT") && is_table(it.name_bytes()))
+    {
+        let range = numbers(table.range());
+        if range.start < done {
+            continue;
+        }
+        done = range.end;
+        // With no type information its word is 0, as are some offsets and entries. Several starts
+        // may then be possible.
+        let (mut starts, mut is_in_doubt) = (vec![range.start.saturating_add(2 * word)], false);
+        for address in range.step_by(word as usize) {
+            let Some(value) = code.initial_word(address).or(code.is_imported(address).then_some(0))
+            else {
+                break;
+            };
+            let next = address.saturating_add(word);
+            if words.contains_key(&address) {
+                let ahead = starts.iter().filter(|&&start| start <= address);
+                slots.extend(ahead.map(|&start| Slot { address, start }));
+                is_in_doubt = false;
+            } else if code.object_at(value).is_some_and(|it| it.name_starts_with("_ZTI")) {
+                (starts, is_in_doubt) = (vec![next], false);
+            } else if value != 0 {
+                (starts, is_in_doubt) = (vec![next.saturating_add(word)], true);
+            } else if is_in_doubt && starts.len() < 8 && !starts.contains(&next) {
+                starts.push(next);
+            }
+        }
+    }
+    slots
+}
+
+/// rustc's table has the destructor or 0, a size, an alignment, and then the methods.
+fn trait_slots(
+    code: &Code,
+    types: &mut PointerTypes,
+    words: &Words,
+    described: &FastSet<u64>,
+) -> Vec<Slot> {
+    let word = u64::from(code.word);
+    let at = |start: u64, index: u64| code.read(start.wrapping_add(index * word), code.word, false);
+    let mut is_table = |start: u64| {
+        let is_shaped = || match [0, 1, 2].map(|index| at(start, index)) {
+            [Some((drop, true)), Some((size, _)), Some((alignment @ 1..=0x1000, _))] => {
+                (drop == 0 || words.contains_key(&start))
+                    && alignment.is_power_of_two()
+                    && size.is_multiple_of(alignment)
+            }
+            _ => false,
+        };
+        described.contains(&start) || (is_shaped() && types.variable_at(start).is_none())
+    };
+    let is_rust = |id: FunctionId| Name::of(code, id).is_rust;
+    let (mut slots, mut open) = (Vec::new(), None);
+    for (&address, &function) in words {
+        // A method that cannot be called is 0, and the table of a supertrait may lie between.
+        let continues = open.filter(|&(start, last): &(u64, u64)| {
+            let end = (last + word).max(start + 3 * word);
+            (end..address).step_by(word as usize).take(8).count() < 8
+                && (end..address)
+                    .step_by(word as usize)
+                    .all(|gap| at(gap, 0).is_some_and(|(it, _)| it == 0 || described.contains(&it)))
+        });
+        let starts = [Some(address), address.checked_sub(3 * word)];
+        let start = starts.into_iter().flatten().find(|&start| is_table(start));
+        open = start
+            .or(continues.map(|(start, _)| start))
+            .filter(|_| is_rust(function))
+            .map(|start| (start, address));
+        slots.extend(open.map(|(start, _)| Slot { address, start }));
+    }
+    slots
+}
