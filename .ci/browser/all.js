@@ -6,5 +6,6 @@ import "./memory.test.js";
 import "./names.test.js";
 import "./report.test.js";
 import "./scale.test.js";
+import "./stack.test.js";
 import "./sums.test.js";
 import "./verdict.test.js";

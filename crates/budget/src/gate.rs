@@ -7,7 +7,7 @@ use crate::config::ImageConfig;
 use crate::rules::{self, Footprint, Subject};
 use crate::stack::{Measured, StackFigures};
 use crate::stated_names::missing_symbols;
-use crate::{Figures, Finding, Older, Remarks, Standing, Verdict, groups, savings};
+use crate::{Figures, Older, Remarks, Standing, Verdict, groups, savings};
 
 /// In how much detail the owners of the bytes must be known.
 #[derive(Clone, Copy, Default)]
@@ -65,19 +65,8 @@ pub fn check(
     remarks.problems.extend(results.problems);
     remarks.problems.extend(missing_symbols(image.layout().elf, &config.symbols));
     matched.extend(results.matched_placements);
-    matched.extend(stack.matched(config));
+    matched.extend(config.stack.matched(stack.usage()));
     Verdict::provisional(results.findings, Footprint::of(image.layout(), config), matched)
-}
-
-/// The stack with no verdict, and a finding for each annotation that matches nothing.
-pub fn measure_stack(
-    image: &Image,
-    config: &ImageConfig,
-) -> Result<(StackFigures, Vec<Finding>), Problem> {
-    let usage = image.stack(&config.stack.annotations())?;
-    let unmatched = config.stack.names().filter(|name| name.is_among(&usage.unmatched));
-    let findings = unmatched.map(|name| rules::unmatched_entry::of_annotation(&name)).collect();
-    Ok((StackFigures::new(image, config, &usage), findings))
 }
 
 impl OwnerNeeds {

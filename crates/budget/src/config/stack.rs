@@ -1,7 +1,7 @@
 //! `[image.NAME.stack]`: the budgets of the main stack, and what the code does not show of it.
 
 use size_check_analysis::Pattern;
-use size_check_analysis::stack::{AnnotationKind, Annotations, Mismatch, Unmatched};
+use size_check_analysis::stack::{AnnotationKind, Annotations, Mismatch, StackUse, Unmatched};
 use size_check_base::Size;
 
 use super::{Amount, Place, Stated};
@@ -58,6 +58,13 @@ impl StackConfig {
         }
     }
 
+    /// The places of the patterns that match. With no analysis, none is known not to.
+    pub fn matched(&self, usage: Option<&StackUse>) -> Vec<Place> {
+        let unmatched = usage.map_or(&[][..], |usage| &usage.unmatched);
+        let matched = self.names().filter(|name| !name.is_among(unmatched));
+        matched.map(|name| name.pattern.place.clone()).collect()
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = StatedName<'_>> {
         fn keys<T>(
             kind: AnnotationKind,
@@ -89,7 +96,7 @@ impl StackConfig {
 }
 
 impl StatedName<'_> {
-    pub fn is_among(&self, unmatched: &[Unmatched]) -> bool {
+    fn is_among(&self, unmatched: &[Unmatched]) -> bool {
         let target = |it: &Unmatched| match it.mismatch {
             Mismatch::NoTarget(index) => Some(index),
             Mismatch::NoFunction | Mismatch::NoEffect => None,

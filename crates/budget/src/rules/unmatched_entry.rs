@@ -14,7 +14,7 @@ pub(crate) fn entries(config: &ImageConfig) -> impl Iterator<Item = &Place> {
     patterns(config).map(|(place, _)| place).chain(allowances).chain(annotations)
 }
 
-pub(crate) fn of_annotation(name: &StatedName) -> Finding {
+fn of_annotation(name: &StatedName) -> Finding {
     let what = match name.kind {
         AnnotationKind::Calls if name.target.is_none() => "function that makes an indirect call",
         AnnotationKind::Recursion => "function in a cycle of calls",
@@ -57,13 +57,19 @@ pub(crate) fn check(config: &ImageConfig, matched: &mut Vec<Place>) -> Vec<Findi
     let entries = placements.chain(allowances).map(|(place, message, help)| {
         (place, Finding::new(CODE, message).at(place.excerpt()).help(help))
     });
-    let annotations = config.stack.names().map(|it| (&it.pattern.place, of_annotation(&it)));
-    let mut findings = Vec::new();
-    for (place, finding) in entries.chain(annotations) {
-        if !matched.iter().any(|other| other.offset() == place.offset()) {
-            matched.push(place.clone());
-            findings.push(finding);
-        }
-    }
-    findings
+    let entries = entries.filter(|(place, _)| is_first_miss(place, matched));
+    let findings: Vec<_> = entries.map(|(_, finding)| finding).collect();
+    [findings, unmatched_annotations(config, matched)].concat()
+}
+
+/// A warning for each stack annotation that is not in `matched`, to which it is then added.
+pub fn unmatched_annotations(config: &ImageConfig, matched: &mut Vec<Place>) -> Vec<Finding> {
+    let missed = config.stack.names().filter(|name| is_first_miss(&name.pattern.place, matched));
+    missed.map(|name| of_annotation(&name)).collect()
+}
+
+fn is_first_miss(place: &Place, matched: &mut Vec<Place>) -> bool {
+    let is_missed = !matched.iter().any(|other| other.offset() == place.offset());
+    matched.extend(is_missed.then(|| place.clone()));
+    is_missed
 }

@@ -143,7 +143,7 @@ impl Places {
 }
 
 impl StackFigures {
-    pub(crate) fn new(image: &Image, config: &ImageConfig, usage: &StackUse) -> Self {
+    pub fn new(image: &Image, config: &ImageConfig, usage: &StackUse) -> Self {
         let steps = || usage.roots.iter().flat_map(|root| &root.path);
         let obstacles = || usage.roots.iter().flat_map(|root| &root.obstacles);
         let sites = steps().filter_map(|step| Some(step.call?.0));

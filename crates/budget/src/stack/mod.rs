@@ -11,7 +11,7 @@ use size_check_analysis::Image;
 use size_check_analysis::stack::StackUse;
 use size_check_base::Problem;
 
-use crate::config::{ImageConfig, Place};
+use crate::config::ImageConfig;
 pub use figures::*;
 pub(crate) use obstacles::Advice;
 pub use saved::{SavedFrame, SavedRoot, SavedStack};
@@ -38,12 +38,5 @@ impl Measured {
 
     pub fn usage(&self) -> Option<&StackUse> {
         if let Self::Use(usage) = self { Some(usage) } else { None }
-    }
-
-    /// The annotations that match. Where nothing was analysed, none is known not to.
-    pub fn matched(&self, config: &ImageConfig) -> Vec<Place> {
-        let unmatched = self.usage().map_or(&[][..], |usage| &usage.unmatched);
-        let matched = config.stack.names().filter(|name| !name.is_among(unmatched));
-        matched.map(|name| name.pattern.place.clone()).collect()
     }
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use size_check_analysis::{Breakdown, By, Depth, Image, Ledger, MapUse};
 use size_check_base::Problem;
 use size_check_budget::stack::StackFigures;
-use size_check_budget::{Baseline, BaselineImage, Figures, Older, Status, measure_stack};
+use size_check_budget::{Baseline, BaselineImage, Figures, Older, Status};
 use size_check_report::views::Diff;
 use size_check_report::{About, Drawing, PerImage, Report};
 
@@ -62,8 +62,9 @@ fn of_image(loaded: &Loaded, older: &Pending, by: By, options: &Options) -> PerI
         if options.draws() {
             about.drawing = Drawing::of(image);
         }
-        let stack = measure_stack(image, loaded.config).ok();
-        about.figures.get_or_insert_default().stack = stack.map(|(stack, _)| stack);
+        let usage = image.stack(&loaded.config.stack.annotations()).ok();
+        let stack = usage.map(|usage| StackFigures::new(image, loaded.config, &usage));
+        about.figures.get_or_insert_default().stack = stack;
         // A diff is between like and like.
         let lacks_map = image.link().map_file.is_some()
             && older.get().contents().is_some_and(|older| !older.evidence.map);

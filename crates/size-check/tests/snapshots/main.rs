@@ -45,6 +45,7 @@ cases! {
     diff_baselines: "diff old.json new.json",
     unused_image: "unused --config growth.toml",
     unused_objects: "unused dead-code/cortex-m4/undefined.o",
+    stack: "stack --config passing.toml",
     why: "why main --config growth.toml",
 }
 

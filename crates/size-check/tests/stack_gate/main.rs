@@ -1,0 +1,8 @@
+//! The stack as users meet it: the command, the rule, the budgets, the annotations and the changes.
+
+mod annotations;
+mod budgets;
+mod changes;
+mod command;
+mod overflow;
+mod support;
