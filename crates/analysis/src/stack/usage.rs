@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use size_check_base::{Address, Size};
 
 use super::annotations::Unmatched;
-use crate::names::{Names, StableName};
+use crate::names::{Names, Pattern, StableName};
 
 #[derive(Clone, Debug)]
 pub struct StackUse {
@@ -35,6 +35,15 @@ impl Function {
     /// As reports show it, which is shorter for an async task.
     pub fn shown(&self) -> String {
         self.stable_name().to_string()
+    }
+
+    /// The shortest pattern that matches it by name: without parameters or generic arguments.
+    pub fn family(&self) -> String {
+        let (names, generic) = (Names::new((*self.linked).into()), self.stable_name().of_generic());
+        let spellings = names.spellings().filter(|it| !self.linked.starts_with(it));
+        let spellings = spellings.chain(generic.as_deref()).chain([names.shown()]);
+        let matching = spellings.filter(|it| names.answer_to(&Pattern::new(it)));
+        matching.min_by_key(|it| it.len()).unwrap_or(names.shown()).to_owned()
     }
 
     pub fn stable_name(&self) -> StableName {

@@ -4,7 +4,7 @@ use size_check_analysis::stack::{RootKind, StackUse};
 use size_check_base::{Problem, Size};
 
 use super::{Results, Subject, over_budget, over_growth};
-use crate::stack::{Advice, Measured, StackFigures};
+use crate::stack::{Advice, Measured, StackFigures, in_its_file};
 use crate::{Finding, Item, Note, Older};
 
 const MOST_LISTED: usize = 5;
@@ -118,7 +118,7 @@ fn grown_frames(figures: &StackFigures) -> Option<Note> {
     let items = frames.take(MOST_LISTED).map(|frame| Item {
         figure: Some(frame.delta.to_string()),
         name: frame.name.clone(),
-        file: frame.defined_at.clone(),
+        file: frame.defined_at.as_deref().map(in_its_file),
     });
     Note::list("frames that grew", items)
 }
@@ -130,7 +130,7 @@ fn largest_steps(figures: &StackFigures) -> Option<Note> {
     let items = steps.into_iter().take(MOST_LISTED).map(|step| Item {
         figure: Some(step.bytes.exact()),
         name: step.name.clone(),
-        file: step.at.clone(),
+        file: step.at.as_deref().map(in_its_file),
     });
     Note::list("largest frames of the worst case", items)
 }

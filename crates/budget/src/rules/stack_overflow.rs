@@ -4,12 +4,16 @@
 //! So this rule holds against each stack only what the code shows.
 
 use std::collections::HashSet;
+use std::path::{Component, Path};
 
-use size_check_analysis::stack::{Assumption, Call, Frame, Root, RootKind, StackUse, Step};
-use size_check_base::Size;
+use size_check_analysis::stack::{
+    Assumption, Call, Frame, Function, Root, RootKind, StackUse, Step,
+};
+use size_check_base::{Excerpt, Size, SourceFile};
+use size_check_elf::SourceLine;
 
 use super::Subject;
-use crate::stack::Places;
+use crate::stack::{Places, in_its_file};
 use crate::{Code, Finding, Item, Level, Note};
 
 pub(super) const CODE: Code = Code::new("stack-overflow", Level::Error);
@@ -52,10 +56,9 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
 
 fn fault<'a>(root: &'a Root, usage: &StackUse) -> Option<Fault<'a>> {
     let room = root.stack_size?;
-    let fits = |frame: &Frame| root.overhead + frame.size <= room;
     let path = known_path(root);
-    let excess = if !fits(&root.largest_known_frame) {
-        Excess::Frame(&root.largest_known_frame, Level::Error)
+    let excess = if !may_hold(root, &root.largest_known_frame) {
+        Excess::Frame(&root.largest_known_frame, level_of_known(root, usage))
     } else if let Some(level) = level_of_guess(&root.largest_frame, usage) {
         Excess::Frame(&root.largest_frame, level)
     } else if root.overhead + bytes_of(path) > room {
@@ -73,11 +76,28 @@ fn known_path(root: &Root) -> &[Step] {
     if is_stated && !is_guessed { &root.path } else { &root.known_path }
 }
 
+/// A pointer is followed by its field, and not by its object. So of two work queues with stacks of
+/// different sizes, each seems to run the other's work.
+fn level_of_known(root: &Root, usage: &StackUse) -> Level {
+    let frame = &root.largest_known_frame;
+    let mut callers = root.known_path.iter().take_while(|step| step.frame != *frame);
+    let is_by_pointer = callers.any(|step| matches!(step.call, Some((_, Call::Followed))));
+    let mut others = usage.roots.iter().filter(|other| other.largest_known_frame == *frame);
+    match is_by_pointer && others.any(|other| may_hold(other, frame)) {
+        true => Level::Warning,
+        false => Level::Error,
+    }
+}
+
+fn may_hold(root: &Root, frame: &Frame) -> bool {
+    root.stack_size.is_none_or(|room| root.overhead + frame.size <= room)
+}
+
 /// For a function that only a guessed call reaches. It is a fault if it fits no stack that it can
 /// run on, and that is only certain where the firmware has no stacks of its own making.
 fn level_of_guess(frame: &Frame, usage: &StackUse) -> Option<Level> {
     let mut reaching = usage.roots.iter().filter(|root| root.largest_frame.size >= frame.size);
-    if reaching.any(|root| root.stack_size.is_none_or(|room| root.overhead + frame.size <= room)) {
+    if reaching.any(|root| may_hold(root, frame)) {
         return None;
     }
     let mut assumptions = usage.roots.iter().flat_map(|root| &root.assumptions);
@@ -159,7 +179,7 @@ fn finding(subject: &Subject, faults: &[&Fault]) -> Finding {
     let (message, place, help) = match fault.excess {
         Excess::Frame(frame, _) => (
             format!("`{name}` has a frame of {}, and {stack} has {room}", frame.size.exact()),
-            places.of_function(function).map(|at| format!("it is defined at {at}")),
+            places.definition(function),
             format!(
                 "move its large variables off the stack, or give the stack at least {more} more"
             ),
@@ -173,6 +193,7 @@ fn finding(subject: &Subject, faults: &[&Fault]) -> Finding {
             ),
         ),
     };
+    let excerpt = place.and_then(|line| source_of(subject, line, function));
     let overhead = (!root.overhead.is_zero())
         .then(|| format!("the stack also holds {} of saved context", root.overhead.exact()));
     let is_guessed =
@@ -181,7 +202,8 @@ fn finding(subject: &Subject, faults: &[&Fault]) -> Finding {
         is_guessed.then(|| "its address is taken, and it fits no stack that is known".into());
     let finding = Finding { level: fault.level(), ..Finding::new(CODE, message) }
         .symbol(&name)
-        .note(place)
+        .note(place.filter(|_| excerpt.is_none()).map(|at| format!("it is defined at {at}")))
+        .at(excerpt)
         .note(guess)
         .list(path_note(steps, &places).filter(|_| steps.len() > 1))
         .note(overhead)
@@ -195,6 +217,24 @@ fn finding(subject: &Subject, faults: &[&Fault]) -> Finding {
     }
 }
 
+/// The function's name in its source file, if that is the project's own and still has it there.
+fn source_of(subject: &Subject, at: &SourceLine, function: &Function) -> Option<Excerpt> {
+    let path = Path::new(&at.file);
+    if !path.components().all(|part| matches!(part, Component::Normal(_))) {
+        return None;
+    }
+    let bytes = (subject.image.link().find_file)(&at.file)?;
+    let text = String::from_utf8_lossy((*bytes).as_ref()).into_owned();
+    let before = usize::try_from(at.line).ok()?.checked_sub(1)?;
+    let start: usize = text.split_inclusive('\n').take(before).map(str::len).sum();
+    let family = function.family();
+    let word = family.rsplit("::").next()?;
+    let start = start + text[start..].lines().next()?.find(word)?;
+    Some(
+        SourceFile::new(&subject.config.folder.join(path), text).excerpt(start..start + word.len()),
+    )
+}
+
 fn path_note(steps: &[Step], places: &Places) -> Option<Note> {
     let mut listed: Vec<_> = steps.iter().enumerate().collect();
     listed.sort_by_key(|(_, step)| std::cmp::Reverse(step.total()));
@@ -203,7 +243,7 @@ fn path_note(steps: &[Step], places: &Places) -> Option<Note> {
     let items = listed.into_iter().map(|(_, step)| Item {
         figure: Some(step.total().exact()),
         name: step.frame.function.shown(),
-        file: places.of_step(step),
+        file: places.of_step(step).as_deref().map(in_its_file),
     });
     let title =
         if steps.len() > MOST_STEPS { "the largest frames of the path" } else { "the path" };

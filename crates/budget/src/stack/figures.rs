@@ -133,13 +133,22 @@ impl Places {
     }
 
     pub fn of_function(&self, function: &Function) -> Option<String> {
-        self.definitions.get(&function.address).map(SourceLine::to_string)
+        self.definition(function).map(SourceLine::to_string)
+    }
+
+    pub fn definition(&self, function: &Function) -> Option<&SourceLine> {
+        self.definitions.get(&function.address)
     }
 
     pub fn of_step(&self, step: &analysis::Step) -> Option<String> {
         let call = step.call.and_then(|(site, _)| self.of_site(site));
         call.or_else(|| self.of_function(&step.frame.function))
     }
+}
+
+/// `uart.c:20` of `drivers/uart.c:20`, for a list that names the function beside it.
+pub(crate) fn in_its_file(line: &str) -> String {
+    line.rsplit('/').next().unwrap_or(line).to_owned()
 }
 
 impl StackFigures {

@@ -124,7 +124,8 @@ impl Advice {
             let mut entries = stated_entries(config, key);
             let stated = entries.len();
             for (_, function) in wanted.iter().filter(|(of, _)| *of == key) {
-                let name = function.name();
+                // A count suits every overload and instance, which a frame and a list of callees do not.
+                let name = if key == Key::Recursion { function.family() } else { function.name() };
                 if entries.iter().all(|(known, _)| *known != name) {
                     entries.push((name, first_value(key, function, usage)));
                 }

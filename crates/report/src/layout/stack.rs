@@ -5,7 +5,7 @@ use size_check_base::{Delta, Size};
 use size_check_budget::Headroom;
 use size_check_budget::stack::{PathStep, RootFigures, StackFigures};
 
-use super::grid::{Grid, bytes, cell, fit, more, names, numbers, words};
+use super::grid::{Grid, bytes, cell, more, names, numbers, shorten_last_two, words};
 use super::shorten::shorten;
 use super::{Page, text};
 
@@ -45,14 +45,14 @@ pub(crate) fn change(delta: Option<Delta>, was_bounded: Option<bool>) -> Option<
 /// What sets a step apart from a plain call of a function with a fixed frame.
 pub(crate) fn remarks(step: &PathStep) -> String {
     let call = match step.call {
-        Some(Call::Stated) => Some("stated call"),
+        Some(Call::Stated) => Some("stated"),
         Some(Call::Followed) => Some("pointer"),
         Some(Call::Guessed) => Some("guess"),
         Some(Call::Direct) | None => None,
     };
-    let times = (step.times > 1).then(|| format!("{} times", step.times));
+    let times = (step.times > 1).then(|| format!("{}×", step.times));
     let words = step.dynamic.then_some("dynamic").into_iter().chain(call).map(str::to_owned);
-    times.into_iter().chain(words).collect::<Vec<_>>().join(", ")
+    times.into_iter().chain(words).collect::<Vec<_>>().join(" ")
 }
 
 /// How much of a root's depth is only needed by failures, or only by guesses.
@@ -63,7 +63,7 @@ pub(crate) fn asides(root: &RootFigures) -> Vec<String> {
         format!("Panics, assertions and throws add {added}; without them it is {rest}.")
     });
     let known = (known < root.depth)
-        .then(|| format!("With no guessed call and no cycle it is {}.", known.exact()));
+        .then(|| format!("With no guessed call, cycle or failure it is {}.", known.exact()));
     failures.into_iter().chain(known).collect()
 }
 
@@ -96,7 +96,7 @@ pub(crate) fn folded(roots: &[RootFigures]) -> Vec<Vec<&RootFigures>> {
     groups.sort_by_key(|group| {
         let root = group[0];
         let rank = [RootKind::Reset, RootKind::Task].iter().position(|&kind| kind == root.kind);
-        (rank.unwrap_or(2), root.bounded, std::cmp::Reverse(root.depth))
+        (rank.unwrap_or(2), std::cmp::Reverse(root.depth))
     });
     groups
 }
@@ -113,6 +113,24 @@ pub(crate) fn kind(group: &[&RootFigures]) -> String {
 pub(crate) fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
     texts.filter(|text| seen.insert(*text)).cloned().collect()
+}
+
+/// Shortens the last two columns, a function and a source line, until the rows fit. A line loses its
+/// folders first, since the function says the most.
+pub(crate) fn fit<const N: usize>(rows: &mut [[String; N]], width: usize) {
+    let length = |text: &str| text.chars().count();
+    let widest = |column: usize| rows.iter().map(|row| length(&row[column])).max().unwrap_or(0);
+    let figures = (0..N - 2).map(widest).filter(|&it| it > 0).map(|it| it.max("Change".len()) + 2);
+    let room = width.saturating_sub(figures.sum::<usize>() + 2);
+    let files = rows.iter().filter_map(|row| row[N - 1].rsplit('/').next()).map(length);
+    let least = files.max().unwrap_or(0).min(room * 2 / 5);
+    let line_width = widest(N - 1).min(least.max(room.saturating_sub(widest(N - 2))));
+    for line in rows.iter_mut().map(|row| &mut row[N - 1]) {
+        while let Some((_, rest)) = line.split_once('/').filter(|_| length(line) > line_width) {
+            *line = rest.to_owned();
+        }
+    }
+    shorten_last_two(rows, room - line_width, line_width);
 }
 
 /// Whether the gate or a diff has anything to say of it.

@@ -5,9 +5,9 @@ use size_check_base::Size;
 use size_check_budget::Finding;
 use size_check_budget::stack::{PathStep, RootFigures, StackFigures};
 
-use crate::layout::grid::{Grid, bytes, cell, fit, more, names, numbers, words};
+use crate::layout::grid::{Grid, bytes, cell, more, names, numbers, words};
 use crate::layout::shorten::{shorten, shorten_all};
-use crate::layout::stack::{self, MAIN_STACK, depth, distinct};
+use crate::layout::stack::{self, MAIN_STACK, depth, distinct, fit};
 use crate::layout::{Block, Page, text};
 use crate::report::{About, View};
 
@@ -60,9 +60,7 @@ fn overview<'a>(stack: &'a StackFigures, page: &Page) -> Vec<Block<'a>> {
         let share = |root: &RootFigures| root.depth.share_of(root.stack_size?);
         let tightest = roots.max_by_key(|root| (share(root), root.depth));
         let tightest = tightest.filter(|root| !root.depth.is_zero());
-        blocks.extend(
-            tightest.into_iter().flat_map(|it| path(it, page.rows.saturating_mul(2), page)),
-        );
+        blocks.extend(tightest.into_iter().flat_map(|it| path(it, page.rows, page)));
     }
     blocks.extend(largest_frames(stack, page).map(Block::Grid));
 
@@ -75,8 +73,9 @@ fn overview<'a>(stack: &'a StackFigures, page: &Page) -> Vec<Block<'a>> {
 }
 
 fn capped(mut items: Vec<String>, page: &Page) -> Vec<String> {
-    let rest = items.len().saturating_sub(page.rows);
-    items.truncate(page.rows);
+    let most = page.rows.saturating_mul(3);
+    let rest = items.len().saturating_sub(most);
+    items.truncate(most);
     items.extend((rest > 0).then(|| format!("and {rest} more; `-n 0` lists them all")));
     items
 }
@@ -114,9 +113,12 @@ fn roots(groups: &[Vec<&RootFigures>], page: &Page) -> Grid {
     });
     let rest = rest.iter().map(|group| group[0].depth).max().map(|deepest| {
         let mut row = more(rest.iter().map(Vec::len).sum(), 0);
-        let is_bounded = rest.iter().all(|group| group[0].bounded);
-        (row[1], row[2]) =
-            ("handlers".into(), cell(is_bounded.then(|| format!("≤ {}", deepest.exact()))));
+        let unbounded = rest.iter().flatten().filter(|root| !root.bounded).count();
+        row[1] = "handlers".into();
+        match unbounded {
+            0 => row[2] = format!("≤ {}", deepest.exact()),
+            _ => row[5] = format!("{unbounded} unbounded"),
+        }
         row
     });
     let mut rows: Vec<[String; 6]> = rows.chain(rest).collect();
@@ -161,7 +163,7 @@ fn of_size(size: Option<Size>) -> String {
     cell(size.map(|size| format!(" of {}", size.exact())))
 }
 
-/// Of a path with more than `most` steps, the middle is one row.
+/// Of a path with over twice `most` steps, the `most` largest are kept, and its start and its end.
 fn path<'a>(root: &'a RootFigures, most: usize, page: &Page) -> Vec<Block<'a>> {
     let mut reached = Size::ZERO;
     let mut row = |bytes: Size, remarks: String, name: String, at: String| {
@@ -172,21 +174,17 @@ fn path<'a>(root: &'a RootFigures, most: usize, page: &Page) -> Vec<Block<'a>> {
     if !root.overhead.is_zero() {
         rows.push(row(root.overhead, String::new(), stack::CONTEXT.into(), String::new()));
     }
-    let skipped = most / 2..root.path.len().saturating_sub(most / 2);
-    let skipped = if skipped.len() > 1 { skipped } else { 0..0 };
-    for (index, step) in root.path.iter().enumerate() {
-        if !skipped.contains(&index) {
-            let PathStep { bytes, name, at, .. } = step;
-            rows.push(row(*bytes, stack::remarks(step), name.clone(), cell(at.as_ref())));
-        } else if index == skipped.start {
-            let bytes = root.path[skipped.clone()].iter().map(|step| step.bytes).sum();
-            rows.push(row(
-                bytes,
-                String::new(),
-                format!("[{} more]", skipped.len()),
-                String::new(),
-            ));
-        }
+    let steps: Vec<_> = root.path.iter().zip(kept_steps(&root.path, most)).collect();
+    for run in steps.chunk_by(|(_, first), (_, second)| !first && !second) {
+        rows.push(match run {
+            [(step, _)] => {
+                row(step.bytes, stack::remarks(step), step.name.clone(), cell(step.at.as_ref()))
+            }
+            _ => {
+                let bytes = run.iter().map(|(step, _)| step.bytes).sum();
+                row(bytes, String::new(), format!("[{} more]", run.len()), String::new())
+            }
+        });
     }
     fit(&mut rows, page.width);
     let columns = [numbers("Frame"), numbers("Depth"), words(""), names("Function"), names("At")];
@@ -195,6 +193,17 @@ fn path<'a>(root: &'a RootFigures, most: usize, page: &Page) -> Vec<Block<'a>> {
         Block::List { region: &root.name, total, grid: Grid::new(columns, rows) },
         Block::Asides(stack::asides(root)),
     ]
+}
+
+fn kept_steps(path: &[PathStep], most: usize) -> Vec<bool> {
+    const START: usize = 3;
+    let is_short = path.len() <= most.saturating_mul(2);
+    let mut kept: Vec<_> =
+        (0..path.len()).map(|at| is_short || at < START || at + 1 == path.len()).collect();
+    let mut largest: Vec<_> = (0..path.len()).collect();
+    largest.sort_by_key(|&at| std::cmp::Reverse(path[at].bytes));
+    largest.into_iter().take(most).for_each(|at| kept[at] = true);
+    kept
 }
 
 fn largest_frames(stack: &StackFigures, page: &Page) -> Option<Grid> {

@@ -29,13 +29,21 @@ fn printed_lines(project: &Project) -> String {
 #[test]
 fn the_lines_that_stack_prints_give_a_bound_in_c_cpp_and_rust() {
     for name in NAMES {
-        for cause in [function(name, 104, &[name]), allocator(name), dispatcher(name)] {
+        for cause in [function(name, 104, &[name]), allocator(name), rom_caller(name)] {
             let project =
                 firmware(vec![function("main", 16, &[name]), cause], &[], "stack.max = '2K'");
             run(&project, "").expect_status(2);
             append(&project, &printed_lines(&project));
             assert!(image(&project, "--deny-warnings", 0)["stack"]["worst"].is_u64(), "{name}");
         }
+    }
+}
+
+#[test]
+fn a_recursion_is_stated_without_parameters_and_generic_arguments() {
+    for (name, short) in [("_ZN4Tree4walkEPKc", "Tree::walk"), (NAMES[6], "fw::tree::walk")] {
+        let lines = printed_lines(&firmware(recursive(name), &[], ""));
+        assert_has(&lines, &[&format!(r#"{{ "{short}" = 8 }}"#)]);
     }
 }
 

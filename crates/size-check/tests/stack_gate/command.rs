@@ -58,13 +58,15 @@ fn a_root_is_opened_by_its_name_or_by_a_pattern() {
 }
 
 #[test]
-fn the_middle_of_a_long_path_is_summed_up_until_its_root_is_opened() {
-    let link = |it: usize| function(&format!("f{it}"), 8, &[&format!("f{}", it + 1)]);
+fn the_small_frames_of_a_long_path_are_summed_up_until_its_root_is_opened() {
+    let link = |it: usize| {
+        function(&format!("f{it}"), if it == 30 { 808 } else { 8 }, &[&format!("f{}", it + 1)])
+    };
     let mut functions: Vec<Section> = (0..40).map(link).collect();
     functions.extend([function("main", 8, &["f0"]), function("f40", 16, &[])]);
     let project = firmware(functions, &[], "");
     let short = squeezed(&run(&project, "stack").stdout);
-    assert_has(&short, &["216 B 280 B [27 more]", "16 B 352 B f40"]);
+    assert_has(&short, &["208 B 256 B [26 more] 808 B 1,064 B f30", "16 B 1,152 B f40"]);
     assert_has(&squeezed(&run(&project, "stack --root Reset_Handler").stdout), &["8 B 184 B f20"]);
 }
 

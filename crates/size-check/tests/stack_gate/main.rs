@@ -4,5 +4,6 @@ mod annotations;
 mod budgets;
 mod changes;
 mod command;
+mod compiled;
 mod overflow;
 mod support;

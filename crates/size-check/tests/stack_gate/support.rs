@@ -38,19 +38,23 @@ pub fn function(name: &str, frame: u64, callees: &[&str]) -> Section {
     with_frame(name, frame, |code| callees.iter().fold(code, call))
 }
 
-/// It calls a pointer that it reads from a peripheral, so that nothing tells the target.
+/// It calls what its second argument points to, so that the target can only be guessed.
 pub fn dispatcher(name: &str) -> Section {
-    // movs r0, #1; lsls r0, #30; ldr r0, [r0]; blx r0
-    with_frame(name, 8, |code| code.instructions(&thumb(&[0x2001, 0x0780, 0x6800, 0x4780])))
+    // ldr r0, [r1]; blx r0
+    with_frame(name, 8, |code| code.instructions(&thumb(&[0x6808, 0x4780])))
 }
 
-/// It writes the addresses of `targets` to a peripheral.
+/// It writes the addresses of `targets` to where its second argument points.
 pub fn registrar(name: &str, targets: &[&str]) -> Section {
-    // movs r1, #1; lsls r1, #30; str r0, [r1]
-    let store = |code: Section, it: &&str| {
-        code.load_address(it).instructions(&thumb(&[0x2101, 0x0789, 0x6008]))
-    };
+    // str r0, [r1]
+    let store = |code: Section, it: &&str| code.load_address(it).instructions(&thumb(&[0x6008]));
     with_frame(name, 8, |code| targets.iter().fold(code, store))
+}
+
+/// It calls an address outside the image, as one does for a ROM.
+pub fn rom_caller(name: &str) -> Section {
+    // movs r0, #101; blx r0
+    with_frame(name, 8, |code| code.instructions(&thumb(&[0x2065, 0x4780])))
 }
 
 /// It allocates as many bytes as its argument says.
