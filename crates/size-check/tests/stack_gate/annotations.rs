@@ -11,7 +11,7 @@ const NAMES: [&str; 7] = [
     "_ZN4TreeIPKcLi4EE4walkEPFviE",
     "_ZN6MatrixmlERKS_",
     "_ZN2fw4tree4walk28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE",
-    "_ZN45_$LT$fw..Tree$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE",
+    "_ZN38_$LT$fw..Tree$u20$as$u20$fw..Visit$GT$5visit17h0123456789abcdefE",
     "_RINvNtCs1234_2fw4tree4walkRShEB4_",
 ];
 
