@@ -268,7 +268,8 @@ impl RegionFigures {
 
     /// Whether it is full by design, as one for a vector table or for option bytes is.
     pub fn is_cut_to_fit(&self) -> bool {
-        self.budget().is_none() && self.length() == Some(self.total.used)
+        let used = self.total.used;
+        self.length() == Some(used) && self.budget().is_none_or(|budget| budget == used)
     }
 
     /// Orders regions by how close they are to failing.

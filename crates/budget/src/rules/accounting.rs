@@ -112,7 +112,8 @@ pub(super) fn check_undecided_budgets(subject: &Subject, results: &mut Results) 
         let size = last.occupied.size();
         let decides = row.headroom().and_then(Headroom::over).is_some_and(|over| over <= size)
             || (row.max_growth.is_some() && row.total.previous.is_some());
-        let is_full_behind_others = fills(region.range.size(), usage.used) && size < usage.used;
+        let is_full_behind_others =
+            fills(region.range.size(), usage.used + usage.shared.size()) && size < usage.used;
         if decides && is_full_behind_others && !layout.has_whole_script() {
             let message = format!(
                 "the budget of {} cannot be checked: `{}` may take whatever is left of it",

@@ -203,6 +203,37 @@ fn what_one_view_of_a_memory_uses_is_not_free_in_the_other() {
     assert_has(&table, &["shares its memory: 40,000 B go to iram0_0_seg"]);
 }
 
+#[test]
+fn an_overflow_of_a_shared_memory_is_one_error() {
+    let project = App::on(C3).link();
+    let smaller = project.read_text("link.ld").replace(&format!("len = {RAM}"), "len = 45000");
+    project.write("link.ld", smaller);
+    let report = check(&project, "fw.elf -T link.ld");
+    report.only("error[region-overflow]").assert_says("dram0_0_seg overflows by 2,000 B");
+    assert_eq!(report.region("dram0_0_seg")["over"], 2000);
+    assert_eq!(report.region("iram0_0_seg")["free"], 0);
+}
+
+#[test]
+fn a_stack_that_may_take_the_rest_behind_a_spacer_leaves_a_budget_undecided() {
+    let app = App::on(C3);
+    let stack = ".stack (NOLOAD) : { . = ORIGIN(dram0_0_seg) + LENGTH(dram0_0_seg); } >dram0_0_seg";
+    let script = app.script().replace("  .flash.text :", &format!("{stack}\n.flash.text :"));
+    let project = app.link_with(&script, []);
+    let budget = "regions.dram0_0_seg.max = 7000";
+    check_stating(&project, budget).assert_sound();
+    project.write("link.ld", script.split("ENTRY").next().unwrap());
+    check_stating(&project, budget).assert_unchecked("may take whatever is left");
+}
+
+#[test]
+fn a_region_that_is_full_by_design_is_not_the_tightest() {
+    let project = App::on(C3).link();
+    project.write("link.ld", project.read_text("link.ld").replace("len = 4K", "len = 32"));
+    check_stating(&project, "regions.rtc_slow_seg.max = 32").assert_sound();
+    assert_has(&run(&project, "--format markdown").stdout, &["Tightest: `iram0_0_seg`"]);
+}
+
 fn recorded_sizes() -> Vec<(App, u64)> {
     let small_pages = App { page: 1 << 15, code: 60_000, ..App::on(C6) };
     vec![
