@@ -180,6 +180,10 @@ impl<'file> Elf<'file> {
         if self.is_64_bit { value } else { value & u64::from(u32::MAX) }
     }
 
+    pub fn is_little_endian(&self) -> bool {
+        self.endian.is_little_endian()
+    }
+
     pub fn pointer_size(&self) -> Size {
         Size(if self.is_64_bit { 8 } else { 4 })
     }

@@ -8,6 +8,7 @@ mod debug_info;
 mod dwarf;
 mod error;
 mod file;
+pub mod machine;
 mod marks;
 mod object_file;
 mod outline;

@@ -17,6 +17,7 @@ use object::{Endianness, elf};
 use size_check_base::{Address, AddressRange, Size};
 
 use crate::Section;
+use crate::machine::{Core, Reset};
 pub use flow::{Flow, Instruction, StackChange};
 pub use references::{Code, Reference, Usage};
 pub use steps::{
@@ -85,6 +86,11 @@ pub trait Processor: fmt::Debug + Sync {
     /// How far from its symbol a relocation in `section` points, if its type `kind` tells.
     fn relocation_distance(&self, kind: u32, addend: i64, section: &Section) -> Option<i64>;
 
+    /// A core that runs its code. None if there is no interpreter for it.
+    fn core(&self, _reset: Reset) -> Option<Box<dyn Core>> {
+        None
+    }
+
     /// Whether `bytes` look like the NOPs that align a function.
     fn is_nop_fill(&self, bytes: &[u8]) -> bool;
 
@@ -118,6 +124,14 @@ pub struct Architecture {
     pub exceptions: Exceptions,
     /// Where on-chip RAM lies, if the core is one that boots by a vector table.
     pub presumed_sram: Option<&'static AddressRange>,
+    /// Where every chip of the family has its peripherals, lowest first.
+    pub devices: &'static [AddressRange],
+    /// The register that says where the vector table is.
+    pub vector_register: Option<Address>,
+    /// The register and the bit by which an RTOS asks for a switch of tasks.
+    pub task_switch: Option<(Address, u32)>,
+    /// Whether every unaligned load and store is known to fault.
+    pub faults_on_unaligned: bool,
     /// Whether chips show one memory at several addresses that differ in their top byte.
     pub mirrors_memory: bool,
     /// Whether assemblers mark all code with mapping symbols.
@@ -199,6 +213,12 @@ impl Architecture {
     /// What a pointer to the function at `code` holds.
     pub fn function_pointer(&self, code: Address) -> Address {
         code + Size(self.mode_bit)
+    }
+
+    /// A core that starts at `code` with `stack`, and reports when it comes to `goal`.
+    pub fn core(&self, stack: u32, code: u32, goal: Option<u32>) -> Option<Box<dyn Core>> {
+        let faults_on_unaligned = self.faults_on_unaligned;
+        self.processor?.core(Reset { stack, code, goal, faults_on_unaligned })
     }
 
     /// What a refusal calls the code that cannot be decoded.

@@ -7,6 +7,7 @@ mod instruction;
 mod operands;
 mod pairs;
 mod references;
+mod run;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -15,12 +16,25 @@ use object::{Endianness, elf};
 use size_check_base::{Address, AddressRange, Size};
 
 use super::{Architecture, Boot, Offsets, Processor, Run, Undecoded, WordAt};
+use crate::machine::{Core, Reset};
 use crate::{CallingConvention, CaseTable, Exceptions, Flow, StackChange, Steps};
 use crate::{Code, Instruction, MarkKind, Reference, Section};
 use attributes::Profile;
 
-const CORTEX_M_SRAM: AddressRange =
-    AddressRange { start: Address::new(0x2000_0000), end: Address::new(0x4000_0000) };
+const CORTEX_M_SRAM: AddressRange = range(0x2000_0000, 0x4000_0000);
+/// The bit-band view of SRAM, the chip's peripherals, external devices and the core's own registers.
+const CORTEX_M_DEVICES: &[AddressRange] = &[
+    range(0x2200_0000, 0x2400_0000),
+    range(0x4000_0000, 0x6000_0000),
+    range(0xa000_0000, 0x1_0000_0000),
+];
+/// PENDSVSET in ICSR.
+const PEND_SV: (Address, u32) = (Address::new(0xe000_ed04), 1 << 28);
+const VTOR: Address = Address::new(0xe000_ed08);
+
+const fn range(start: u64, end: u64) -> AddressRange {
+    AddressRange { start: Address::new(start), end: Address::new(end) }
+}
 
 /// Eight words, or 26 with the floating-point state, and one to align them.
 const EXCEPTIONS: Exceptions = Exceptions {
@@ -38,6 +52,9 @@ pub(super) fn describe(sections: &[Section], endian: Endianness) -> Architecture
         mode_bit: 1,
         exceptions: EXCEPTIONS,
         presumed_sram: Some(&CORTEX_M_SRAM),
+        devices: CORTEX_M_DEVICES,
+        vector_register: Some(VTOR),
+        task_switch: Some(PEND_SV),
         mirrors_memory: true,
         always_has_marks: true,
         has_unwind_index: true,
@@ -57,6 +74,7 @@ pub(super) fn describe(sections: &[Section], endian: Endianness) -> Architecture
                 false => EXCEPTIONS,
             },
             has_fpu: attributes.is_some_and(|it| attributes::has_fpu(endian, it.contents)),
+            faults_on_unaligned: name.contains("Armv6-M") || name.contains("Baseline"),
             unaligned_load_fault: Some(
                 "an unaligned load faults on Cortex-M0, and with `ldm` on every Cortex-M",
             ),
@@ -140,6 +158,10 @@ impl Processor for Thumb {
             elf::R_ARM_PREL31 => Some(((addend as i32) << 1 >> 1).into()),
             _ => None,
         }
+    }
+
+    fn core(&self, reset: Reset) -> Option<Box<dyn Core>> {
+        Some(Box::new(run::CortexM::new(reset)))
     }
 
     fn is_nop_fill(&self, bytes: &[u8]) -> bool {

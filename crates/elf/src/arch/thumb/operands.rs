@@ -97,6 +97,17 @@ pub(super) enum Flags {
     SetOutsideIt,
 }
 
+impl Flags {
+    #[inline(always)]
+    pub fn are_set(self, is_in_it_block: bool) -> bool {
+        match self {
+            Self::Keep => false,
+            Self::Set => true,
+            Self::SetOutsideIt => !is_in_it_block,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operation {
     Add,
