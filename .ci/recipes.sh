@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
-# Lints the GitHub recipe. The toolchain tests run its script, and the CMake recipe.
+# Lints the CI recipes, and plays their jobs on a small firmware. The toolchain tests run the comment
+# script and the CMake recipe.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/conda-tools.sh
 
-programs=$(from_conda workflow-linters actionlint shellcheck)
-export PATH=$programs:$PATH
-actionlint examples/ci/github/*.yml
-shellcheck examples/ci/github/*.sh
+programs=$(from_conda recipe-tools actionlint shellcheck check-jsonschema pyyaml)
+PATH=$programs:$PATH actionlint examples/ci/github/*.yml
+"$programs/shellcheck" examples/ci/github/*.sh
+"$programs/check-jsonschema" --builtin-schema vendor.gitlab-ci examples/ci/gitlab-*.yml
+
+cargo build --locked --workspace --bin size-check
+"$programs/python" -B .ci/play_recipes.py target/debug/size-check

@@ -2,14 +2,19 @@
 # size-comment.yml posts the report.
 name: size
 
-on: pull_request
+on:
+  pull_request:
+  merge_group:
+  # A pull request can read only the caches that a run on its base branch saved.
+  push:
+    branches: [main]
 
 permissions:
   contents: read
 
 concurrency:
   group: size-${{ github.ref }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   size:
@@ -17,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # The merge base is somewhere in the history.
+          # The base is somewhere in the history.
           fetch-depth: 0
           submodules: recursive
           persist-credentials: false
@@ -37,10 +42,25 @@ jobs:
             xtask/target
           key: xtask-${{ runner.os }}-${{ hashFiles('xtask/Cargo.lock') }}
 
+      # The commits that main has measured, so that the base need not be built.
+      - uses: actions/cache/restore@v4
+        id: store
+        with:
+          path: .git/size-check
+          key: size-store-${{ github.sha }}
+          restore-keys: size-store-
+
       - name: Check the budgets
-        run: >-
-          cargo xtask size-check --against "origin/$GITHUB_BASE_REF"
-          --format github --report size.md
+        env:
+          # A pull request is checked out as a merge, whose first parent is its target.
+          SIZE_CHECK_BASE: ${{ github.event.merge_group.base_sha || 'HEAD^' }}
+        run: cargo xtask size-check --against "$SIZE_CHECK_BASE" --format github --report size.md
+
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() && github.event_name == 'push' }}
+        with:
+          path: .git/size-check
+          key: ${{ steps.store.outputs.cache-primary-key }}
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

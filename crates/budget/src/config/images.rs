@@ -165,17 +165,20 @@ fn image<'t>(planned: &'t Planned<'t>, defaults: Option<Node<'t>>) -> ImageConfi
 
 /// Such a table would be an image of its own, and its budgets would miss the one that is meant.
 fn refuse_mistyped_overrides(planned: &[Planned], images: &[ImageConfig]) {
-    let generated = || planned.iter().filter(|it| it.combination.is_some()).map(|it| &*it.name);
+    let generated = || planned.iter().filter(|it| it.combination.is_some());
     for (Planned { name, table, combination, .. }, image) in planned.iter().zip(images) {
-        let has_own_elf = match &image.elf {
-            Some(elf) => placeholders(&elf.value.to_string_lossy()).next().is_none(),
-            None => !image.build.is_empty(),
-        };
-        if combination.is_none()
-            && !has_own_elf
-            && !table.is_full()
-            && let Some(meant) = nearest(name, generated())
-        {
+        let elf = image.elf.iter().map(|elf| elf.value.to_string_lossy().into_owned());
+        let words = image.build.iter().flat_map(|command| command.value.iter().cloned());
+        let source: Vec<_> = elf.chain(words).collect();
+        let has_braces = source.iter().any(|text| placeholders(text).next().is_some());
+        if combination.is_some() || table.is_full() || !(source.is_empty() || has_braces) {
+            continue;
+        }
+        let Some(meant) = nearest(name, generated().map(|it| &*it.name)) else { continue };
+        // `[defaults]` may give it an ELF or a command that only a matrix completes.
+        let values = generated().find(|it| it.name == meant).and_then(|it| it.combination.as_ref());
+        let is_unfilled = |text: &String| values.is_some_and(|values| values.fill(text) != *text);
+        if source.is_empty() || source.iter().any(is_unfilled) {
             let message =
                 format!("no matrix makes an image `{name}`, and it has no ELF of its own");
             table.refuse_key::<()>(message, format!("did you mean `{meant}`?"));

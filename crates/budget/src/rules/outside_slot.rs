@@ -1,12 +1,14 @@
 //! `outside-slot`: an application is not where its bootloader starts it, or is too large for that.
 
-use size_check_base::{AddressRange, Problem, did_you_mean};
+use size_check_base::{AddressRange, Problem, Size, did_you_mean};
 
 use super::{Footprint, Neighbour, Results};
 use crate::config::{ImageConfig, Slot, Stated};
 use crate::{Code, Finding, Level};
 
 pub(super) const CODE: Code = Code::new("outside-slot", Level::Error);
+/// MCUboot's header is padded to the alignment of a vector table.
+const LARGEST_HEADER: Size = Size::kib(2);
 
 pub(crate) fn check(own: &Footprint, config: &ImageConfig, images: &[Neighbour]) -> Results {
     match config.inside.as_ref().map(|stated| findings(own, stated, images)) {
@@ -67,7 +69,7 @@ fn findings(
         };
         let region = main.map_or("its flash", |(name, _)| name);
         let mut help = format!("give {region} the origin {start}, or move {name} to match");
-        if offset.is_zero() && slot.contains(span.start) {
+        if offset.is_zero() && span.start > start && span.start - start <= LARGEST_HEADER {
             let gap = (span.start - start).0;
             help += &format!("; if a header fills the gap later, add `offset = {gap:#x}`");
         }

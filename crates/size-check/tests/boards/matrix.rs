@@ -66,6 +66,11 @@ fn a_mistake_is_reported_once_with_its_line() {
         (format!("{BOARDS}map = '{{Board}}.map'"), "no key `Board`", 5),
         (format!("{BOARDS}max-bin = 'lots'"), "not a size", 5),
         (format!("{BOARDS}[image.app-8]\nmax-bin = 1"), "no matrix makes an image `app-8`", 5),
+        (
+            format!("[defaults]\nelf = 'a'\nbuild = ['{{board}}']\n{BOARDS}[image.app-8]"),
+            "no matrix makes an image `app-8`",
+            8,
+        ),
         ("[image.'a{b}']\nmatrix.b = []".into(), "has no values", 2),
         ("[image.'a{b}']\nmatrix.b = [[1]]".into(), "a string or an integer", 2),
         ("[image.'a{b}']\nmatrix = ['x']".into(), "names its keys", 2),

@@ -20,7 +20,7 @@ use crate::summary::{self, SharedCause};
 
 /// Lets a workflow find its earlier comment.
 const MARKER: &str = "<!-- size-check -->";
-pub(super) const BAR_WIDTH: usize = 10;
+const BAR_WIDTH: usize = 10;
 const MOST_CAUSES: usize = 5;
 const MOST_LISTED: usize = 10;
 

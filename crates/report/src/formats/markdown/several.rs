@@ -2,22 +2,22 @@
 
 use size_check_budget::{Level, Status};
 
-use super::review::{BAR_WIDTH, change, icon, left};
+use super::review::{change, icon, left};
 use super::syntax::{WIDEST_NAME, block, code};
 use crate::layout::Phrase;
 use crate::layout::diagnostic::Colour;
 use crate::layout::escape::{markup, printable};
-use crate::layout::grid::{self, Grid, cell, names, numbers, words};
+use crate::layout::grid::{Grid, cell, names, numbers, words};
 use crate::layout::shorten::{cut, shorten};
 use crate::report::{Report, View};
 use crate::summary::{self, Line, Memory, Shared, Summary};
 
+/// It has no bars, since GitHub would wrap the rows of a wider table.
 pub(super) fn overview<V: View>(summary: &Summary<V>) -> Grid {
     let row = |line: Line| {
         let used = |memory: Option<Memory>| cell(memory.map(|it| it.used.exact()));
         let change = |memory: Option<Memory>| change(memory.and_then(|it| it.delta), None);
         let tightest = line.tightest.as_ref();
-        let bar = tightest.map(|limit| grid::bar(limit.share, BAR_WIDTH));
         [
             icon(line.status, line.has_warning).to_owned(),
             line.name.to_owned(),
@@ -26,13 +26,13 @@ pub(super) fn overview<V: View>(summary: &Summary<V>) -> Grid {
             used(line.ram),
             change(line.ram),
             cell(tightest.map(|limit| limit.name)),
-            cell(bar.map(|(bar, percent)| format!("`{bar}` {percent}"))),
+            cell(tightest.map(|limit| format!("{}%", limit.share / 100))),
             left(tightest.map(|limit| limit.headroom)),
         ]
     };
-    let [flash, flash_change, ram, ram_change, left] =
-        ["Flash", "Change", "RAM", "Change", "Left"].map(numbers);
-    let [status, usage] = ["", "Usage"].map(words);
+    let [flash, flash_change, ram, ram_change, usage, left] =
+        ["Flash", "Change", "RAM", "Change", "At", "Left"].map(numbers);
+    let status = words("");
     let [image, tightest] = ["Image", "Tightest"].map(names);
     let columns = [status, image, flash, flash_change, ram, ram_change, tightest, usage, left];
     Grid::new(columns, summary.lines().map(row).collect())
