@@ -49,3 +49,14 @@ test("a run that passes opens on the image and the region that changed", () => {
     assert.deepEqual(await texts(page, "h2, .entry:has(:checked) > .name"), ["app", "app"]);
   });
 });
+
+test("what several images share is listed once, also on a merged page", () => {
+  const boards = `[image."app-{n}"]\nmatrix.n = [1, 2, 3]\nelf = "fw.elf"\nlinker-script = "link.ld"`;
+  project.write("budgets.toml", `${boards}\nregions.RAM.warn = 16\n`);
+  project.check(0, "--report", "all.json");
+  return visit(project.report(0, "merge", "all.json"), async (page) => {
+    assert.deepEqual(await texts(page, ".shared .warning b"), ["warning[near-budget]"]);
+    assert.match(await shownText(page, ".shared .warning"), /in all 3 images: RAM uses/);
+    assert.match(await shownText(page, ".image"), /A merged report has no symbols/);
+  });
+});

@@ -9,6 +9,7 @@ mod formats;
 mod json;
 mod layout;
 mod lead;
+mod recorded;
 mod report;
 mod summary;
 pub mod views;
@@ -17,8 +18,8 @@ use size_check_base::Problem;
 
 pub use drawing::Drawing;
 pub use formats::Format;
-pub use json::read::read_report;
 pub use layout::Page;
+pub use recorded::read_report;
 pub use report::{About, Estimate, PerImage, Report, View};
 
 use layout::{diagnostic, escape};

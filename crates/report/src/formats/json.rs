@@ -5,6 +5,7 @@ use size_check_budget::Verdict;
 use crate::json::{self, Image};
 use crate::layout::{Page, escape};
 use crate::report::{PerImage, Report, View};
+use crate::summary::json::Summary;
 
 pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
     let document = json::Document {
@@ -12,7 +13,7 @@ pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
         status: json::status(report.status()),
         judged: V::JUDGES,
         baseline: report.baseline.as_deref(),
-        summary: report.summary().as_ref().map(json::summary::Summary::of),
+        summary: report.summary().as_ref().map(Summary::of),
         images: report.images.iter().map(image).collect(),
         gone: &report.gone,
         problems: report.problems.iter().map(json::Problem::from).collect(),

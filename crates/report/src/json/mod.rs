@@ -3,10 +3,8 @@
 
 pub(crate) mod advice;
 pub(crate) mod reach;
-pub(crate) mod read;
 pub(crate) mod sections;
 pub(crate) mod stack;
-pub(crate) mod summary;
 
 use std::sync::Arc;
 
@@ -18,14 +16,14 @@ use size_check_budget::{self as budget, GroupFigures, Headroom, RegionFigures, S
 pub const FORMAT: u32 = 1;
 
 #[derive(Serialize)]
-pub struct Document<'a, A> {
+pub struct Document<'a, A, S> {
     pub format: u32,
     pub status: &'static str,
     /// Whether the command held the images against their budgets.
     pub judged: bool,
     pub baseline: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub summary: Option<summary::Summary<'a>>,
+    pub summary: Option<S>,
     pub images: Vec<Image<'a, A>>,
     pub gone: &'a [String],
     pub problems: Vec<Problem<'a>>,

@@ -2,6 +2,7 @@
 //! first, and then once what several of them share.
 
 mod causes;
+pub(crate) mod json;
 mod line;
 mod shared;
 

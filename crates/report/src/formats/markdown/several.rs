@@ -12,7 +12,7 @@ use crate::layout::shorten::{cut, shorten};
 use crate::report::{Report, View};
 use crate::summary::{self, Line, Memory, Shared, Summary};
 
-/// It has no bars, since GitHub would wrap the rows of a wider table.
+/// It has no bars and no bytes left, since GitHub would wrap the rows of a wider table.
 pub(super) fn overview<V: View>(summary: &Summary<V>) -> Grid {
     let row = |line: Line| {
         let used = |memory: Option<Memory>| cell(memory.map(|it| it.used.exact()));
@@ -26,15 +26,17 @@ pub(super) fn overview<V: View>(summary: &Summary<V>) -> Grid {
             used(line.ram),
             change(line.ram),
             cell(tightest.map(|limit| limit.name)),
-            cell(tightest.map(|limit| format!("{}%", limit.share / 100))),
-            left(tightest.map(|limit| limit.headroom)),
+            cell(tightest.map(|limit| match limit.headroom.over() {
+                Some(_) => left(Some(limit.headroom)),
+                None => format!("{}%", limit.share / 100),
+            })),
         ]
     };
-    let [flash, flash_change, ram, ram_change, usage, left] =
-        ["Flash", "Change", "RAM", "Change", "At", "Left"].map(numbers);
+    let [flash, flash_change, ram, ram_change, usage] =
+        ["Flash", "Change", "RAM", "Change", "Usage"].map(numbers);
     let status = words("");
     let [image, tightest] = ["Image", "Tightest"].map(names);
-    let columns = [status, image, flash, flash_change, ram, ram_change, tightest, usage, left];
+    let columns = [status, image, flash, flash_change, ram, ram_change, tightest, usage];
     Grid::new(columns, summary.lines().map(row).collect())
 }
 

@@ -15,7 +15,7 @@ use serde::de::IgnoredAny;
 use size_check_base::{Problem, Size};
 use size_check_budget::{Status, Verdict};
 
-use super::{FORMAT, status};
+use crate::json::{FORMAT, status};
 use crate::report::{About, Estimate, PerImage, Report};
 
 const MAX_FILE_SIZE: Size = Size::mib(256);

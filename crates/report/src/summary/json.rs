@@ -1,9 +1,9 @@
-//! The `summary` of a report on several images.
+//! The `summary` of the JSON report.
 
 use serde::Serialize;
 use size_check_base::{Delta, Size};
 
-use super::{left_and_over, status};
+use crate::json::{left_and_over, status};
 use crate::report::View;
 use crate::summary;
 
