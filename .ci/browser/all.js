@@ -1,6 +1,7 @@
 // Every test in one process, so that each browser starts once. A test file also runs by itself.
 
 import "./address.test.js";
+import "./history.test.js";
 import "./labels.test.js";
 import "./memory.test.js";
 import "./names.test.js";

@@ -201,7 +201,7 @@ impl Figures {
 }
 
 impl RegionFigures {
-    fn with(self, budget: &RegionConfig) -> Self {
+    pub(crate) fn with(self, budget: &RegionConfig) -> Self {
         let in_bytes = |amount: &Option<Stated<Amount>>| {
             let Stated { value, place } = amount.as_ref()?;
             Some(Stated { value: value.of(self.length())?, place: place.clone() })

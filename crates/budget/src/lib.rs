@@ -19,6 +19,7 @@ mod rules;
 mod savings;
 pub mod stack;
 mod stated_names;
+pub mod stored;
 mod total;
 mod verdict;
 

@@ -60,6 +60,15 @@ impl Script {
         self.region_names.get(name_or_alias).copied()
     }
 
+    /// The other names of a region, sorted.
+    pub fn aliases_of(&self, region: &str) -> Vec<&str> {
+        let index = self.region_index(region);
+        let names = self.region_names.iter().filter(|&(_, &own)| Some(own) == index);
+        let mut names: Vec<&str> = names.map(|(it, _)| &**it).filter(|it| *it != region).collect();
+        names.sort_unstable();
+        names
+    }
+
     /// # Panics
     ///
     /// If the span is from another script.

@@ -12,6 +12,7 @@ mod lead;
 mod recorded;
 mod report;
 mod summary;
+pub mod timeline;
 pub mod views;
 
 use size_check_base::Problem;

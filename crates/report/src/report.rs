@@ -11,6 +11,7 @@ use size_check_budget::{Figures, Finding, Level, RegionFigures, Status, Verdict}
 use crate::drawing::Drawing;
 use crate::json;
 use crate::layout::{Block, Page};
+use crate::timeline::Timeline;
 
 pub struct Report<V> {
     /// What the images are held against.
@@ -99,6 +100,11 @@ pub trait View {
     fn warnings(&self) -> &[Finding] {
         &[]
     }
+
+    /// Its commits, which JSON and the HTML page show for all images together.
+    fn timeline(&self) -> Option<&Timeline> {
+        None
+    }
 }
 
 impl<V> Report<V> {
@@ -128,6 +134,12 @@ impl<V: View> Report<V> {
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.images.iter().flat_map(PerImage::findings)
+    }
+
+    /// Each image's name and its commits. Empty for any command but `history`.
+    pub(crate) fn timelines(&self) -> Vec<(&str, &Timeline)> {
+        let images = self.images.iter();
+        images.filter_map(|it| Some((&*it.about.name, it.answer.as_ref()?.timeline()?))).collect()
     }
 
     pub(crate) fn count(&self, level: Level) -> usize {

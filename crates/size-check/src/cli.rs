@@ -10,7 +10,8 @@ use size_check_base::did_you_mean;
 use size_check_budget::{Status, config_schema};
 
 use crate::commands::{
-    advise, diff, explain, gate, init, merge, regions, sections, stack, top, unused, why,
+    advise, diff, explain, gate, history, init, merge, regions, sections, stack, store, top,
+    unused, why,
 };
 use crate::options::Options;
 use crate::output;
@@ -45,6 +46,8 @@ enum Command {
     Top(top::TopOptions),
     /// Show what changed between two builds
     Diff(diff::DiffOptions),
+    /// Show each commit's size, and what the largest steps came from
+    History(history::HistoryOptions),
     /// List ways to save bytes, largest first
     Advise(advise::AdviseOptions),
     /// Show how deep the stack gets, from reset and in each handler and task
@@ -59,6 +62,8 @@ enum Command {
     Explain { code: Option<String> },
     /// Write a first budgets.toml, or add an image to it
     Init(init::InitOptions),
+    /// Show the store of measured commits, or move it through a git ref
+    Store(store::StoreOptions),
     /// Print a shell's completion script
     Completions { shell: Shell },
     /// Print the JSON schema of budgets.toml
@@ -81,6 +86,7 @@ pub fn run(words: &[OsString]) -> Status {
         Some(Command::Sections(options)) => sections::run(&options),
         Some(Command::Top(options)) => top::run(&options),
         Some(Command::Diff(options)) => diff::run(&options),
+        Some(Command::History(options)) => history::run(&options),
         Some(Command::Advise(options)) => advise::run(&options),
         Some(Command::Stack(options)) => stack::run(&options),
         Some(Command::Unused(options)) => unused::run(&options),
@@ -88,6 +94,7 @@ pub fn run(words: &[OsString]) -> Status {
         Some(Command::Merge(options)) => merge::run(&options),
         Some(Command::Explain { code }) => explain::run(code.as_deref()),
         Some(Command::Init(options)) => init::run(&options),
+        Some(Command::Store(options)) => store::run(&options),
         Some(Command::Completions { shell }) => answer(Ok(completions(shell))),
         Some(Command::Schema) => answer(Ok(config_schema())),
     }

@@ -17,6 +17,9 @@ mod against;
 mod output;
 
 mod project;
+mod store;
+
+mod git;
 
 mod build;
 

@@ -95,6 +95,12 @@ impl Options {
         self.config.is_some() || !self.image.is_empty()
     }
 
+    /// Whether it gives an image other files or symbols than budgets.toml does.
+    pub fn changes_images(&self) -> bool {
+        let LinkOptions { script, library_path, defsym, map } = &self.link;
+        self.elf.is_some() || map.is_some() || script.len() + library_path.len() + defsym.len() > 0
+    }
+
     /// How much the formats that are asked for show of the owners of the bytes.
     pub fn owners_shown(&self) -> Option<Depth> {
         let formats = self.output.report.iter().map(|file| file.format).chain([self.output.format]);

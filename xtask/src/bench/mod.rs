@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the source of the speed figures in docs/figures.md.
 
+mod history;
 mod peers;
 mod scale;
 mod timing;
@@ -20,6 +21,7 @@ pub fn run() -> Result<()> {
     })?;
     let size_check = target.join("release").join(executable("size-check"));
     peers::run(&repository, &target.join("bench/peers"), &size_check)?;
+    history::run(&target.join("bench/history"), &size_check)?;
     scale::run(&repository, &target.join("bench/scale"), &size_check)
 }
 

@@ -24,7 +24,7 @@ impl Case {
         Self { command, times: Vec::new() }
     }
 
-    fn take_turn(&mut self) -> Result<()> {
+    pub fn take_turn(&mut self) -> Result<()> {
         if self.times.len() < 3 || self.times.iter().sum::<Duration>() < TIME_EACH {
             let start = Instant::now();
             let status = self.command.status()?;

@@ -172,7 +172,7 @@ fn add_family(causes: &mut Vec<Cause>, family: Family, shares: &mut Shares, orig
 }
 
 impl Cause {
-    fn new(kind: CauseKind, name: String, delta: Delta) -> Self {
+    pub fn new(kind: CauseKind, name: String, delta: Delta) -> Self {
         Self {
             kind,
             name,

@@ -15,6 +15,7 @@ pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
         baseline: report.baseline.as_deref(),
         summary: report.summary().as_ref().map(Summary::of),
         images: report.images.iter().map(image).collect(),
+        commits: json::history::commits(&report.timelines()),
         gone: &report.gone,
         problems: report.problems.iter().map(json::Problem::from).collect(),
     };

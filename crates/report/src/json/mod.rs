@@ -2,6 +2,7 @@
 //! docs/commands.md describes them.
 
 pub(crate) mod advice;
+pub(crate) mod history;
 pub(crate) mod reach;
 pub(crate) mod sections;
 pub(crate) mod stack;
@@ -25,6 +26,9 @@ pub struct Document<'a, A, S> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<S>,
     pub images: Vec<Image<'a, A>>,
+    /// Only `history` has this.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<history::Commit<'a>>,
     pub gone: &'a [String],
     pub problems: Vec<Problem<'a>>,
 }

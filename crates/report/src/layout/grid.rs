@@ -1,5 +1,7 @@
 //! The cells of a table, before a format lays them out.
 
+use std::borrow::Cow;
+
 use size_check_base::Size;
 use size_check_budget::{Figures, Headroom};
 
@@ -7,7 +9,8 @@ use super::escape::printable;
 use super::shorten::{cut, shorten_all};
 
 pub struct Column {
-    pub title: &'static str,
+    /// One that is owned is text from the user's files.
+    pub title: Cow<'static, str>,
     pub holds: Holds,
 }
 
@@ -26,15 +29,15 @@ pub struct Grid {
 }
 
 pub(crate) const fn words(title: &'static str) -> Column {
-    Column { title, holds: Holds::Words }
+    Column { title: Cow::Borrowed(title), holds: Holds::Words }
 }
 
 pub(crate) const fn names(title: &'static str) -> Column {
-    Column { title, holds: Holds::Names }
+    Column { title: Cow::Borrowed(title), holds: Holds::Names }
 }
 
 pub(crate) const fn numbers(title: &'static str) -> Column {
-    Column { title, holds: Holds::Numbers }
+    Column { title: Cow::Borrowed(title), holds: Holds::Numbers }
 }
 
 pub(crate) fn cell(value: Option<impl ToString>) -> String {

@@ -12,6 +12,7 @@ pub(crate) mod stack;
 pub(crate) mod text;
 
 use size_check_analysis::advice::Advice;
+use size_check_base::Delta;
 use size_check_budget::{Figures, Finding};
 
 use grid::Grid;
@@ -37,6 +38,14 @@ pub enum Block<'a> {
         region: &'a str,
         total: String,
         grid: Grid,
+    },
+    /// A row for each commit, the latest last. A format with little room leaves out the first ones.
+    Log(Grid),
+    /// One commit's change in each region, and its causes.
+    Step {
+        title: String,
+        changes: Vec<(&'a str, Delta)>,
+        causes: Vec<causes::Line<'a>>,
     },
     Causes(Vec<causes::Line<'a>>),
     /// Each region with a bar, and the flat binary.

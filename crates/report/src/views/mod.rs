@@ -3,6 +3,7 @@
 mod advise;
 mod diff;
 mod gate;
+mod history;
 mod regions;
 mod sections;
 mod stack;

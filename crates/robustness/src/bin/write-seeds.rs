@@ -17,6 +17,7 @@ fn main() -> io::Result<()> {
         ("map", seeds::map()),
         ("object", seeds::object()),
         ("script", seeds::script()),
+        ("stored", seeds::stored()),
     ];
     for (target, Seeds { inputs, words }) in targets {
         let corpus = PathBuf::from(&folder).join(target);

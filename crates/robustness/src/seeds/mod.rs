@@ -68,6 +68,11 @@ pub fn report() -> Seeds {
     Seeds { inputs, words: words::with_common(words::REPORT) }
 }
 
+pub fn stored() -> Seeds {
+    let inputs = vec![include_bytes!("stored.jsonl").into()];
+    Seeds { inputs, words: words::with_common(words::STORED) }
+}
+
 /// Each linker's map of the Cortex-M4 example. They are written here, since a map must agree with
 /// its ELF, and linking that one takes a C compiler.
 pub fn map() -> Seeds {

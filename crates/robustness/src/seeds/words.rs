@@ -30,6 +30,9 @@ pub const BASELINE: &str = "null true false [] {} , \\u0000 \\u001b \\ud800 \\n 
 pub const REPORT: &str = "null true false [] {} , \\u0000 \\u001b \\n \\t \"\" \"passed\" \"failed\" \
     \"unchecked\" \"error\" \"note\" \"new\" \"gone\" \"ram\" \"keeps\" ::";
 
+pub const STORED: &str = "null true false [] {} , \\u0000 \\u001b \\n \"\" \"keeps\" \"gone\" \"Err\" \
+    9223372036854775807 -9223372036854775808 4294967295";
+
 pub const ELF: &str = "LLD .tbss .tdata .ARM.exidx .eh_frame .interp .vector_table .zdebug_info \
     .debug_line_str .debug_str_offsets .debug_addr .debug_ranges _ZN _R 17h .llvm. .constprop.0 \
     $t $d $a _estack _stack_start __StackTop __sdata __edata __sidata C:\\ ../ \u{e9} \u{1b} \n";

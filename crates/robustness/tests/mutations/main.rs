@@ -44,6 +44,11 @@ fn damaged_reports_are_merged_or_refused() {
 }
 
 #[test]
+fn damaged_entries_of_the_store_are_shown_or_passed_over() {
+    survives("stored", targets::stored::run, seeds::stored(), 200, |by, it| by.edit_text(it));
+}
+
+#[test]
 fn damaged_elfs_are_checked_or_refused() {
     survives("elf", targets::elf::run, seeds::elf(), 27, |by, it| by.edit_binary(it));
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
 
-use super::git::git;
 use super::trees::Trees;
+use crate::git::git;
+use crate::project::Project;
 use crate::system::files;
 
 type SameImage<'a> = &'a dyn Fn(&ImageConfig, &ImageConfig) -> bool;
@@ -35,6 +36,24 @@ impl BaseConfig {
         let parse = |source: &Path| size_check_budget::parse_config(&path, &files::map(source)?);
         let images = if path.exists() { parse(&path)? } else { Vec::new() };
         Ok(Self { borrowed: parse(&trees.checkout.join(own))?, images, has_folder, path })
+    }
+
+    /// With no tree: `text` is the base's file in the place of today's, if it has one there.
+    pub fn in_place_of(project: &Project, text: Option<&[u8]>) -> Result<Self, Vec<Problem>> {
+        let path = project.config_path.clone().unwrap_or_default();
+        let images = text.map(|text| size_check_budget::parse_config(&path, text)).transpose()?;
+        let (images, borrowed) = (images.unwrap_or_default(), project.images.clone());
+        Ok(Self { path, images, borrowed, has_folder: true })
+    }
+
+    /// The older form of `today`: its namesake or its renamed self, or with no file today's own.
+    pub fn form_of(&self, today: &ImageConfig, known: &[ImageConfig]) -> Option<&ImageConfig> {
+        let all = if self.images.is_empty() { &self.borrowed } else { &self.images };
+        all.iter().find(|old| old.name == today.name).or_else(|| self.with_output_of(today, known))
+    }
+
+    pub fn is_borrowed(&self, image: &ImageConfig) -> bool {
+        self.images.iter().all(|own| own.name != image.name)
     }
 
     /// The base's image that writes the same file as `today`, or is built by the same command.

@@ -15,26 +15,35 @@ struct Variable {
     is_forced: bool,
 }
 
+type Variables = BTreeMap<String, Variable>;
+
+/// The variables that we have only from the checkout's cargo config, and that no base inherits.
+pub fn set_by_config(checkout: &Path) -> Vec<String> {
+    let users = stated_in(checkout, checkout);
+    users.keys().filter(|name| is_from_cargo(&users, name)).cloned().collect()
+}
+
+/// What the config in the tree at `top` sets for an xtask that starts where ours did.
+fn stated_in(top: &Path, checkout: &Path) -> Variables {
+    let here = std::env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
+    let inside = here.strip_prefix(checkout).ok().filter(|_| std::env::var_os("CARGO").is_some());
+    let mut variables = BTreeMap::new();
+    for folder in inside.iter().flat_map(|inside| inside.ancestors()) {
+        let names = ["config", "config.toml"].map(|it| top.join(folder).join(".cargo").join(it));
+        names.iter().find(|path| path.exists()).map(|path| read(path, &mut variables, 0));
+    }
+    variables
+}
+
+fn is_from_cargo(users: &Variables, name: &str) -> bool {
+    let value = std::env::var(name).ok();
+    users.get(name).is_some_and(|stated| Some(&stated.value) == value.as_ref())
+}
+
 /// The changes to our environment that give the one which the base's own xtask would have.
 pub fn of_base(trees: &Trees) -> Vec<(String, Option<String>)> {
-    let here = std::env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
-    let Some(inside) = trees.in_checkout(&here).filter(|_| std::env::var_os("CARGO").is_some())
-    else {
-        return Vec::new();
-    };
-    let [users, bases] = [trees.checkout, trees.worktree].map(|top| {
-        let mut variables = BTreeMap::new();
-        for folder in inside.ancestors() {
-            let names =
-                ["config", "config.toml"].map(|it| top.join(folder).join(".cargo").join(it));
-            names.iter().find(|path| path.exists()).map(|path| read(path, &mut variables, 0));
-        }
-        variables
-    });
-    let is_from_cargo = |name: &String| {
-        let value = std::env::var(name).ok();
-        users.get(name).is_some_and(|stated| Some(&stated.value) == value.as_ref())
-    };
+    let [users, bases] = [trees.checkout, trees.worktree].map(|top| stated_in(top, trees.checkout));
+    let is_from_cargo = |name: &String| is_from_cargo(&users, name);
     let unset = users.keys().filter(|name| is_from_cargo(name) && !bases.contains_key(*name));
     let set = bases.iter().filter(|(name, variable)| {
         variable.is_forced || is_from_cargo(name) || std::env::var_os(name).is_none()
@@ -44,7 +53,7 @@ pub fn of_base(trees: &Trees) -> Vec<(String, Option<String>)> {
 }
 
 /// Adds the variables of one file, and of those that it includes. The first value for a name holds.
-fn read(path: &Path, variables: &mut BTreeMap<String, Variable>, depth: usize) -> Option<()> {
+fn read(path: &Path, variables: &mut Variables, depth: usize) -> Option<()> {
     const DEEPEST_INCLUDE: usize = 8;
     let text = fs::read_to_string(path).ok().filter(|_| depth <= DEEPEST_INCLUDE)?;
     let root = DeTable::parse(text.trim_start_matches('\u{feff}')).ok()?.into_inner();

@@ -8,17 +8,17 @@ use std::time::SystemTime;
 use size_check_base::Problem;
 
 use super::provenance::Traces;
-use super::trees::{Trees, has_extension, is_source, modified, objects_in, outdate, stem};
+use super::trees::{Trees, has_extension, is_source, objects_in, outdate, stem};
+use crate::system::files::date;
 
 /// The user's ELF files and all that is named after them, such as maps and flat binaries.
 pub struct Outputs {
     files: Vec<(PathBuf, Option<SystemTime>)>,
-    /// By the file system's clock, which may lag behind ours.
-    start: Option<SystemTime>,
+    start: SystemTime,
 }
 
 impl Outputs {
-    pub fn before_the_base(elf_paths: &[PathBuf], trees: &Trees) -> Self {
+    pub fn before_the_base(elf_paths: &[PathBuf], start: SystemTime) -> Self {
         let named_after = |elf: &PathBuf| {
             let beside = elf.parent().and_then(|folder| fs::read_dir(folder).ok());
             let beside = beside.into_iter().flatten().flatten().map(|entry| entry.path());
@@ -26,8 +26,8 @@ impl Outputs {
                 |path: &PathBuf| path == elf || has_extension(path, &["map", "bin", "hex", "uf2"]);
             beside.filter(|path| stem(path) == stem(elf) && is_product(path)).collect::<Vec<_>>()
         };
-        let files = elf_paths.iter().flat_map(named_after).map(|it| (it.clone(), modified(&it)));
-        Self { files: files.collect(), start: modified(&trees.worktree.join(".git")) }
+        let files = elf_paths.iter().flat_map(named_after).map(|it| (it.clone(), date(&it)));
+        Self { files: files.collect(), start }
     }
 
     /// Removes the outputs that now hold the base's code, and backdates such objects, so that the
@@ -38,13 +38,13 @@ impl Outputs {
         trees: &Trees,
         traces: &Traces,
     ) -> Option<Problem> {
-        let outputs = self.files.iter().filter(|(path, before)| modified(path) != *before);
+        let outputs = self.files.iter().filter(|(path, before)| date(path) != *before);
         let outputs: Vec<_> = outputs.map(|(path, _)| path).collect();
         let compiled = trees.files.iter().filter(|it| is_source(it));
         let compiled = compiled.filter(|source| traces.was_read(source) != Some(false));
         let compiled: BTreeSet<_> = compiled.map(|source| stem(source)).collect();
         let is_rewritten =
-            |it: &&PathBuf| compiled.contains(&stem(it)) && modified(it) > self.start;
+            |it: &&PathBuf| compiled.contains(&stem(it)) && date(it) >= Some(self.start);
         let objects: Vec<_> = objects.iter().filter(is_rewritten).collect();
 
         let (first, others) =

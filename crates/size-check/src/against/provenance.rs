@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 use size_check_base::Problem;
 use size_check_elf::Elf;
 
-use super::git::git;
-use super::paths_in_text::{absolute_paths, with_variables};
 use super::trees::{Trees, has_extension, is_input, is_source, objects_in, stem};
+use crate::git::git;
 use crate::system::files::{self, resolved};
+use crate::system::paths_in_text::{absolute_paths, with_variables};
 
 /// What the base's builds did. It is taken down before anything else reads their files.
 pub struct Traces<'a> {
@@ -211,7 +211,7 @@ fn is_binary(file: &Path) -> bool {
     has_extension(file, &["a", "lib", "o", "obj", "elf"])
 }
 
-fn is_build_file(file: &Path) -> bool {
+pub fn is_build_file(file: &Path) -> bool {
     let names = ["makefile", "gnumakefile", "cmakelists", "sconstruct", "meson"];
     names.contains(&&*stem(file).to_lowercase())
         || has_extension(file, &["mk", "cmake", "ninja", "sh", "py", "toml", "ini"])

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use size_check_budget::config::ImageConfig;
 
 use super::cargo_env;
-use super::paths_in_text::absolute_paths;
 use super::trees::{Trees, objects_in, stem};
 use crate::system::files::resolved;
+use crate::system::paths_in_text::absolute_paths;
 
 pub struct Redirect<'a> {
     pub trees: &'a Trees<'a>,

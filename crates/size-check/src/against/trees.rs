@@ -7,6 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use crate::system::files::date;
+
 /// Both folders are canonical.
 pub struct Trees<'a> {
     pub checkout: &'a Path,
@@ -44,8 +46,16 @@ impl<'a> Trees<'a> {
     /// Makes every file of the base as old as the oldest of the user's. Should the two builds share
     /// objects, make then leaves them alone. A later access time shows that a file was read.
     pub fn backdate(&mut self) -> io::Result<()> {
-        let dates = self.files.iter().filter_map(|file| modified(&self.checkout.join(file)));
-        let date = dates.min().unwrap_or(long_ago());
+        let dates = self.files.iter().filter_map(|file| date(&self.checkout.join(file)));
+        self.set_all_dates(dates.min().unwrap_or(long_ago()))
+    }
+
+    /// For a tree that has kept a target folder: cargo then builds all of the tree's own code again.
+    pub fn touch(&mut self) -> io::Result<()> {
+        self.set_all_dates(SystemTime::now())
+    }
+
+    fn set_all_dates(&mut self, date: SystemTime) -> io::Result<()> {
         let backdate = |file: &PathBuf| set_dates(&self.worktree.join(file), date);
         if let Some(probe) = self.files.iter().find(|file| self.has_contents(file)) {
             backdate(probe)?;
@@ -81,10 +91,6 @@ impl<'a> Trees<'a> {
     }
 }
 
-pub fn modified(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
-}
-
 /// Makes a file older than anything that it is built from.
 pub fn outdate(path: &Path) -> io::Result<()> {
     set_dates(path, long_ago())
@@ -96,7 +102,7 @@ fn set_dates(path: &Path, modified: SystemTime) -> io::Result<()> {
 }
 
 /// The files and links below `top`, but for those in caches, such as cargo's, and in `skipped`.
-fn walk(top: &Path, skipped: &[&str]) -> Vec<(PathBuf, fs::FileType)> {
+pub fn walk(top: &Path, skipped: &[&str]) -> Vec<(PathBuf, fs::FileType)> {
     let (mut found, mut folders) = (Vec::new(), vec![top.to_owned()]);
     while let Some(folder) = folders.pop() {
         let entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use super::git::{self, git};
+use super::Repository;
+use crate::git::{self, git};
 
 /// In git's record of a worktree of ours. It names the temporary folder, and is locked for as long
 /// as the run lives.
@@ -23,10 +24,9 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    /// `checkout` is canonical.
-    pub fn add(checkout: &Path, commit: &str) -> Result<Self> {
-        let git_folder = checkout.join(git(checkout, &[&"rev-parse", &"--git-common-dir"])?);
-        clear_abandoned(&git_folder);
+    pub fn add(repository: &Repository, commit: &str) -> Result<Self> {
+        let checkout = &*repository.checkout;
+        clear_abandoned(&repository.git_folder);
         let folder = temporary_parent(checkout).context("cannot make a temporary folder")?;
         let path = folder.path().join(checkout.file_name().unwrap_or("base".as_ref()));
         git(
@@ -38,9 +38,26 @@ impl Worktree {
 
         let marker = worktree.marker.insert(lock(&worktree.record.join(MARKER))?);
         marker.write_all(worktree.folder.path().as_os_str().as_encoded_bytes())?;
-        check_out(&worktree.record, &worktree.record.join("index"), &worktree.path, commit)?;
-        fill_submodules(checkout, &git_folder, &worktree.path)?;
+        worktree.fill(repository, commit)?;
         Ok(worktree)
+    }
+
+    /// Leaves nothing of the last commit or of its build, since make does not notice every change.
+    /// Only cargo's target folders stay, for the downloaded crates in them. Returns whether one did.
+    pub fn switch(&self, repository: &Repository, commit: &str) -> Result<bool> {
+        // What an older build script has left in its output folder could be linked in.
+        let scripts: git::Arguments = &[&"diff-tree", &"-r", &"HEAD", &commit, &"--", &"*build.rs"];
+        let keeps_targets = git(&self.path, scripts)?.is_empty();
+        let has_kept = empty(&self.path, &self.path.join(".git"), keeps_targets)?;
+        fs::remove_file(self.record.join("index")).ok();
+        git(&self.path, &[&"update-ref", &"--no-deref", &"HEAD", &commit])?;
+        self.fill(repository, commit)?;
+        Ok(has_kept)
+    }
+
+    fn fill(&self, repository: &Repository, commit: &str) -> Result<()> {
+        check_out(&self.record, &self.record.join("index"), &self.path, commit)?;
+        fill_submodules(&repository.checkout, &repository.git_folder, &self.path)
     }
 }
 
@@ -50,6 +67,29 @@ impl Drop for Worktree {
         self.marker = None;
         remove_record(&self.record);
     }
+}
+
+/// Removes all that is in `folder` but `spared`. Returns whether a target folder was kept too.
+fn empty(folder: &Path, spared: &Path, keeps_targets: bool) -> io::Result<bool> {
+    let mut has_kept = false;
+    for entry in fs::read_dir(folder)? {
+        let (kind, path) = entry.and_then(|entry| Ok((entry.file_type()?, entry.path())))?;
+        if path == spared {
+            continue;
+        } else if !kind.is_dir() {
+            fs::remove_file(path)?;
+        } else if (keeps_targets && is_cargo_target(&path)) || empty(&path, spared, keeps_targets)?
+        {
+            has_kept = true;
+        } else {
+            fs::remove_dir(path)?;
+        }
+    }
+    Ok(has_kept)
+}
+
+fn is_cargo_target(folder: &Path) -> bool {
+    fs::read_to_string(folder.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("by cargo"))
 }
 
 fn remove_record(record: &Path) {
@@ -71,7 +111,7 @@ fn temporary_parent(checkout: &Path) -> io::Result<TempDir> {
 }
 
 /// Removes the worktrees of runs that were killed.
-fn clear_abandoned(git_folder: &Path) {
+pub fn clear_abandoned(git_folder: &Path) {
     for record in fs::read_dir(git_folder.join("worktrees")).into_iter().flatten().flatten() {
         let (record, marker) = (record.path(), record.path().join(MARKER));
         let Ok(folder) = fs::read_to_string(&marker).map(PathBuf::from) else { continue };

@@ -30,7 +30,7 @@ use cargo::CargoBuild;
 pub use overflow::FailedLink;
 use overflow::{Step, Witness};
 use process::run;
-pub use progress::Progress;
+pub use progress::{Listener, Progress};
 
 /// A git hook sets these for its own repository, and they would aim other commands at its index.
 pub const REPOSITORY_VARIABLES: &[&str] =
@@ -38,7 +38,7 @@ pub const REPOSITORY_VARIABLES: &[&str] =
 
 /// What rustup and `cargo run` set for the xtask. Left in place, they would override the
 /// firmware's own rust-toolchain file.
-const TOOLCHAIN_VARIABLES: &[&str] =
+pub const TOOLCHAIN_VARIABLES: &[&str] =
     &["RUSTUP_TOOLCHAIN", "RUSTUP_TOOLCHAIN_SOURCE", "CARGO", "RUSTC", "RUSTDOC"];
 
 const TARGET_VARIABLES: &[&str] =
@@ -49,6 +49,7 @@ pub struct BaseBuild {
     pub worktree: PathBuf,
     /// A variable with no value is removed.
     pub variables: Vec<(String, Option<String>)>,
+    pub listener: Option<Listener>,
 }
 
 pub enum Built {

@@ -1,12 +1,15 @@
 //! A spinner on stderr while images build. Where stderr is no terminal there is none.
 
 use std::io::{IsTerminal, Write};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use size_check_report::render_line;
+
+/// Takes the lines that a build prints, in place of stderr.
+pub type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub struct Progress {
     /// How many images are to be built.
@@ -15,6 +18,7 @@ pub struct Progress {
     is_side_by_side: bool,
     /// Made when the first build starts, so that a check with no build shows none.
     spinner: OnceLock<ProgressBar>,
+    listener: Option<Listener>,
 }
 
 impl Progress {
@@ -24,6 +28,7 @@ impl Progress {
             started: AtomicUsize::new(0),
             is_side_by_side: false,
             spinner: OnceLock::new(),
+            listener: None,
         }
     }
 
@@ -31,12 +36,17 @@ impl Progress {
         Self { is_side_by_side: is_side_by_side && self.images > 1, ..self }
     }
 
+    /// With a listener, nothing is shown.
+    pub fn heard_by(self, listener: Option<Listener>) -> Self {
+        Self { listener, ..self }
+    }
+
     pub fn next_image(&self) {
         self.started.fetch_add(1, Ordering::Relaxed);
     }
 
     pub fn building(&self, image: &str, command: &[String]) {
-        if !std::io::stderr().is_terminal() {
+        if !std::io::stderr().is_terminal() || self.listener.is_some() {
             return;
         }
         let spinner = self.spinner.get_or_init(|| {
@@ -67,6 +77,9 @@ impl Progress {
 
     /// Writes a line of a build's output to stderr, above the spinner.
     pub fn print(&self, line: &str) {
+        if let Some(listener) = &self.listener {
+            return listener(line);
+        }
         let write = || writeln!(std::io::stderr(), "{line}").ok();
         match self.spinner.get() {
             Some(spinner) => spinner.suspend(write),

@@ -215,7 +215,7 @@ impl<'p> Loaded<'p> {
     }
 }
 
-fn saved(image: &Image, config: &ImageConfig) -> Result<BaselineImage, Problem> {
+pub fn saved(image: &Image, config: &ImageConfig) -> Result<BaselineImage, Problem> {
     let name = config.stated_name().map(str::to_owned);
     Ok(BaselineImage { name, contents: contents(image)?, stack: SavedStack::of(image, config) })
 }

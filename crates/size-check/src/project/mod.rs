@@ -19,7 +19,7 @@ use size_check_report::{About, Report};
 use crate::build::BaseBuild;
 use crate::options::Options;
 use crate::system::files::{self, cannot_read, resolved};
-pub use loaded::{ElfNeed, Loaded, Needs, parse_elf};
+pub use loaded::{ElfNeed, Loaded, Needs, parse_elf, saved};
 pub use reference::{Builds, Measured, Pending, Reference, is_elf, is_map};
 pub use schedule::beside;
 

@@ -28,6 +28,10 @@ impl Project {
             |it: &&ImageConfig| !matches!(self.building, Building::Skipped) && !it.build.is_empty();
         let progress = Progress::new(images.iter().filter(|it| builds(it)).count())
             .side_by_side(self.jobs > 1);
+        let progress = match &self.building {
+            Building::OfBase(base) => progress.heard_by(base.listener.clone()),
+            _ => progress,
+        };
         let load = |config: &&'p ImageConfig| visit(Loaded::new(self, config, needs, &progress));
         // An image with no build of its own may come from any build ahead of it.
         let batches = images.chunk_by(|first, second| builds(first) == builds(second));

@@ -26,6 +26,12 @@ pub fn date(path: &Path) -> Option<std::time::SystemTime> {
     fs::metadata(path).ok()?.modified().ok()
 }
 
+/// The time by the file system's clock, which may lag behind ours.
+pub fn now() -> std::time::SystemTime {
+    let of_new_file = tempfile::tempfile().and_then(|file| file.metadata()?.modified());
+    of_new_file.unwrap_or_else(|_| std::time::SystemTime::now())
+}
+
 /// Enough of a script for its reader to accept it, or to refuse it as too long.
 pub fn read_script(path: &Path) -> io::Result<Vec<u8>> {
     let bytes = try_map(path)?;

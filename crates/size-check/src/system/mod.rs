@@ -2,4 +2,5 @@
 
 pub mod files;
 pub mod interrupt;
+pub mod paths_in_text;
 pub mod terminal;

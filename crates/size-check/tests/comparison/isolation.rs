@@ -111,7 +111,9 @@ fn a_build_file_that_names_the_user_s_headers_stops_the_check() {
     );
     assert_growth_is_seen(&project, with(&project, "O", ""));
     project.write("repo/board/inc/size.h", "2");
-    assert_refused(with(&project, "O", ""), "`board/build.sh` names");
+    // The stored base was built while the header was still the base's, and so is right.
+    assert_growth_is_seen(&project, with(&project, "O", ""));
+    assert_refused(with(&project, "SIZE_CHECK_STORE", "off"), "`board/build.sh` names");
 }
 
 #[test]

@@ -53,10 +53,10 @@ pub fn repository(base_build: &str) -> Project {
     project
 }
 
-/// All that the user would notice.
+/// All that the user would notice, but for the store.
 pub fn state(project: &Project) -> String {
     shell(
         project,
-        "ls -A tmp; cd repo; cksum .git/index notes; git worktree list; git for-each-ref; ls .git",
+        "ls -A tmp; cd repo; cksum .git/index notes; git worktree list; git for-each-ref; ls .git | grep -vx size-check",
     )
 }

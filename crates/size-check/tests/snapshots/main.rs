@@ -55,8 +55,8 @@ fn help_and_explain() {
     let project = project::with_examples();
     assert_output(&project, "help", "--help");
     for command in [
-        "regions", "sections", "top", "diff", "advise", "stack", "unused", "why", "merge",
-        "explain", "init",
+        "regions", "sections", "top", "diff", "history", "store", "advise", "stack", "unused",
+        "why", "merge", "explain", "init",
     ] {
         assert_output(&project, &format!("help_{command}"), &format!("{command} --help"));
     }

@@ -35,12 +35,31 @@ const MODULES: &[&str] = &[
     include_str!("script/stack.js"),
     include_str!("script/image.js"),
     include_str!("script/overview.js"),
+    include_str!("script/theme.js"),
     include_str!("script/verdict.js"),
     include_str!("script/main.js"),
 ];
 
-pub(super) fn style() -> String {
-    join(STYLES, |_| true)
+const HISTORY_STYLE: &str = include_str!("style/history.css");
+
+const HISTORY_MODULES: &[&str] = &[
+    include_str!("script/dom.js"),
+    include_str!("script/format.js"),
+    include_str!("script/address.js"),
+    include_str!("script/theme.js"),
+    include_str!("script/causes.js"),
+    include_str!("script/history/chart.js"),
+    include_str!("script/history/commit.js"),
+    include_str!("script/history/lists.js"),
+    include_str!("script/history/main.js"),
+];
+
+pub(super) fn style(is_history: bool) -> String {
+    join(STYLES, |_| true) + &join(is_history.then_some(HISTORY_STYLE).as_slice(), |_| true)
+}
+
+pub(super) fn history_script() -> String {
+    join(HISTORY_MODULES, |line| !line.starts_with("import "))
 }
 
 pub(super) fn script() -> String {

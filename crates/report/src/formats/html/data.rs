@@ -17,6 +17,8 @@ use crate::lead::Lead;
 use crate::report::{About, PerImage, Report, View};
 use crate::summary::{self, Summary};
 
+const MOST_CAUSES: usize = 5;
+
 pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
     let images = report.worst_first();
     let position = |about: &About| images.iter().position(|it| std::ptr::eq(&it.about, about));
@@ -117,7 +119,7 @@ fn image<V: View>(image: &PerImage<V>, names: &mut Names) -> Value {
         "isMerged": figures.is_some_and(|figures| figures.is_recorded),
         "facts": about.details().chain(files).map(|fact| printable(&fact)).collect::<Value>(),
         "caveats": about.qualifiers(),
-        "causes": figures.map(causes).unwrap_or_default(),
+        "causes": figures.map(|it| causes(it, MOST_CAUSES)).unwrap_or_default(),
         "regions": regions,
         "stack": about.stack().map(super::stack::stack),
         "totals": totals.unwrap_or_default(),
@@ -129,9 +131,8 @@ fn image<V: View>(image: &PerImage<V>, names: &mut Names) -> Value {
     })
 }
 
-fn causes(figures: &Figures) -> Vec<Value> {
-    const MOST_CAUSES: usize = 5;
-    let lines = causes::lines(&figures.regions, MOST_CAUSES).into_iter().map(|line| {
+pub(super) fn causes(figures: &Figures, most: usize) -> Vec<Value> {
+    let lines = causes::lines(&figures.regions, most).into_iter().map(|line| {
         let changes = line.changes.iter().map(|&(region, delta)| {
             json!({ "region": printable(region), "delta": regions::change(delta) })
         });

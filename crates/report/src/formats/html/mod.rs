@@ -1,11 +1,13 @@
 //! One page that needs no other file and no network.
 //!
 //! The page holds the table's text, which is all that a reader gets where scripts are forbidden.
-//! For the gate, `top`, `diff` and `stack`, a script replaces that with what it draws from [`data`]. Names
-//! reach it only as JSON and the DOM only as text, and the page's policy lets nothing else run.
+//! For the gate, `top`, `diff` and `stack`, a script replaces that with what it draws from [`data`],
+//! and for `history` another does from [`history`]. Names reach it only as JSON and the DOM only as
+//! text, and the page's policy lets nothing else run.
 
 mod assets;
 mod data;
+mod history;
 mod regions;
 mod stack;
 mod symbols;
@@ -23,7 +25,9 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
     let status = report.status();
     let title =
         if V::JUDGES || status == Status::Unchecked { text::status(status) } else { V::TITLE };
-    let style = assets::style();
+    let timelines = report.timelines();
+    let is_history = timelines.iter().any(|(_, timeline)| timeline.is_measured());
+    let style = assets::style(is_history);
     let mut policy = format!(
         "default-src 'none'; base-uri 'none'; form-action 'none'; \
          require-trusted-types-for 'script'; style-src {}",
@@ -31,11 +35,14 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
     );
     let mut scripts = String::new();
     let is_partial = report.images.iter().any(|it| it.answer.as_ref().is_some_and(V::is_partial));
-    if V::DRAWN_AS.is_some() && !is_partial {
-        let script = assets::script();
+    if is_history || (V::DRAWN_AS.is_some() && !is_partial) {
+        let (script, data) = match is_history {
+            true => (assets::history_script(), history::to_json(&timelines)),
+            false => (assets::script(), data::to_json(report, title)),
+        };
         policy += &format!("; script-src {}", policy_source(&script));
         // With no `<`, no name can end the element or open a comment in it.
-        let data = escape::json(&data::to_json(report, title)).replace('<', r"\u003c");
+        let data = escape::json(&data).replace('<', r"\u003c");
         scripts = format!(
             "<script type=\"application/json\" id=\"data\">{data}</script>\n\
              <script type=\"module\">{script}</script>\n"

@@ -39,6 +39,12 @@ fn laid_out(part: &Block) -> String {
         Block::List { region, total, grid } => {
             format!("{} **{total}**\n\n{}", code(region), table(grid))
         }
+        Block::Log(grid) => syntax::log(grid),
+        Block::Step { title, changes, causes: lines } => {
+            let changes = changes.iter().map(|(region, it)| format!("**{it}** {}", code(region)));
+            let changes = changes.collect::<Vec<_>>().join(", ");
+            format!("{}: {changes}\n\n{}", code(title), causes(lines)).trim_end().to_owned()
+        }
         Block::Causes(lines) => causes(lines),
         Block::Usage(figures) => table(&Grid::usage(figures)),
         Block::Sentences(sentences) => {

@@ -1,6 +1,8 @@
 //! GitHub's Markdown. Users' text goes into code spans and blocks, where nothing is a tag, a link,
 //! an emoji or a mention; a backslash would not stop the last three.
 
+use std::borrow::Cow;
+
 use crate::layout::causes::Line;
 use crate::layout::escape::printable;
 use crate::layout::grid::{Grid, Holds};
@@ -31,7 +33,10 @@ fn backticks(text: &str, least: usize) -> String {
 /// The two lines of the heading, then a line for each row.
 pub(super) fn table_lines(grid: &Grid) -> Vec<String> {
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-    let titles = grid.columns.iter().map(|column| column.title.to_owned());
+    let titles = grid.columns.iter().map(|column| match &column.title {
+        Cow::Borrowed(words) => (*words).to_owned(),
+        Cow::Owned(name) => name_cell(name),
+    });
     let rules = grid.columns.iter().map(|column| match column.holds {
         Holds::Numbers => "--:".to_owned(),
         Holds::Words | Holds::Names => ":--".to_owned(),
@@ -48,6 +53,21 @@ pub(super) fn table_lines(grid: &Grid) -> Vec<String> {
 
 pub(super) fn table(grid: &Grid) -> String {
     table_lines(grid).join("\n")
+}
+
+/// The latest rows, so that the whole still fits a comment.
+pub(super) fn log(grid: &Grid) -> String {
+    const MOST_ROWS: usize = 100;
+    let (mut lines, left_out) = (table_lines(grid), grid.rows.len().saturating_sub(MOST_ROWS));
+    lines.drain(2..2 + left_out);
+    match left_out {
+        0 => lines.join("\n"),
+        _ => format!(
+            "The latest {MOST_ROWS} of {} commits:\n\n{}",
+            grid.rows.len(),
+            lines.join("\n")
+        ),
+    }
 }
 
 fn name_cell(name: &str) -> String {

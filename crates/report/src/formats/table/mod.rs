@@ -47,7 +47,15 @@ fn laid_out(block: &Block) -> String {
         wrap(&text, WIDTH - 2).join("\n  ")
     };
     let lines = match block {
-        Block::Grid(grid) => lines(grid),
+        Block::Grid(grid) | Block::Log(grid) => lines(grid),
+        Block::Step { title, changes, causes: lines } => {
+            let changes = changes.iter().map(|(region, it)| format!("{it} {}", printable(region)));
+            let changes = changes.collect::<Vec<_>>().join(", ");
+            let mut heading =
+                wrap(&format!("{}: {changes}", printable(title)), WIDTH - 2).join("\n  ");
+            heading = paint(BOLD, &heading);
+            [heading].into_iter().chain(causes(lines).into_iter().skip(1)).collect()
+        }
         Block::List { region, total, grid } => {
             [vec![format!("{}  {total}", paint(BOLD, &printable(region)))], lines(grid)].concat()
         }
@@ -96,7 +104,9 @@ fn heading(about: &About) -> String {
 
 fn lines(grid: &Grid) -> Vec<String> {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(grid.columns.iter().map(|column| column.title));
+    table
+        .load_style(presets::NOTHING)
+        .set_header(grid.columns.iter().map(|it| printable(&it.title)));
     table.add_rows(grid.rows.iter().map(|row| row.iter().map(|cell| printable(cell))));
     for (column, stated) in table.column_iter_mut().zip(&grid.columns) {
         column.set_padding((0, 2));

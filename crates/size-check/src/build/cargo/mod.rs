@@ -92,6 +92,12 @@ impl Target {
     }
 }
 
+/// Whether it lies in a package that cargo has fetched, whose files never change.
+pub fn is_download(path: &Path) -> bool {
+    let path = path.to_string_lossy().replace('\\', "/");
+    path.contains("/registry/src/") || path.contains("/git/checkouts/")
+}
+
 /// The position of the subcommand, if `words` is a cargo command that links.
 pub fn subcommand(words: &[String]) -> Option<usize> {
     let is_cargo = Path::new(words.first()?).file_stem().is_some_and(|stem| stem == "cargo");
@@ -200,6 +206,14 @@ impl CargoBuild {
 
     pub fn programs(&self) -> impl Iterator<Item = PathBuf> {
         self.executables.iter().map(|executable| executable.path.clone())
+    }
+
+    /// Where the build scripts of the packages that are not downloaded have left their output.
+    pub fn local_script_outputs(&self) -> impl Iterator<Item = PathBuf> {
+        let is_local = |script: &&BuildScript| {
+            self.built.get(&script.package_id).is_some_and(|(manifest, _)| !is_download(manifest))
+        };
+        self.build_scripts.iter().filter(is_local).map(|it| it.out_dir.with_file_name("output"))
     }
 
     /// The program that `elf` is, or else the likeliest.

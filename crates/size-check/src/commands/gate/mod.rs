@@ -12,7 +12,7 @@ use size_check_budget::config::{Amount, ImageConfig, RegionConfig, Stated};
 use size_check_budget::{Margin, Older, Outcome, OwnerNeeds, Remarks, Status, Verdict};
 use size_check_report::{Drawing, PerImage, Report};
 
-use crate::against::MergeBase;
+use crate::against::{FreshBuild, MergeBase};
 use crate::options::{Options, pair};
 use crate::output::Output;
 use crate::project::{Builds, Loaded, Needs, Project, Reference, nearest_config, read_config};
@@ -66,7 +66,11 @@ pub fn run(options: &Options, gate: &GateOptions) -> Status {
             project.images[0].passed_over = budgets_passed_over(elf);
         }
 
-        let mut report = check(&project, options, gate)?;
+        let reports = options.output.report.iter().map(|file| &file.path);
+        let own_files = reports.chain(&gate.baseline).chain(&gate.save_baseline);
+        let fresh = FreshBuild::expect(&project, options, &needed(&project), own_files)?;
+        let mut report = check(&project, options, gate, fresh.as_ref())?;
+        fresh.map(FreshBuild::store).transpose()?;
         if gate.ratchet {
             let lowered = ratchet::lower_budgets(&project, &mut report, Margin(gate.margin));
             report.problems.extend(lowered.err());
@@ -85,15 +89,15 @@ pub fn check(
     project: &Project,
     options: &Options,
     gate: &GateOptions,
+    fresh: Option<&FreshBuild>,
 ) -> Result<Report<Verdict>, Vec<Problem>> {
     let required = gate.save_baseline.as_ref().map(|_| Depth::Files);
     let needs = OwnerNeeds { required, wanted: options.owners_shown() };
-    let judge = |loaded: &Loaded, older: &Older| judge(loaded, older, needs, options.draws());
-    // An image that a selected one must keep clear of, or lie inside, is read too.
-    let neighbours: Vec<_> =
-        project.selected().into_iter().flat_map(ImageConfig::neighbours).collect();
-    let is_needed = |it: &&ImageConfig| project.selects(it) || neighbours.contains(&&*it.name);
-    let images: Vec<_> = project.images.iter().filter(is_needed).collect();
+    let judge = |loaded: &Loaded, older: &Older| {
+        fresh.inspect(|fresh| fresh.note(loaded));
+        judge(loaded, older, needs, options.draws())
+    };
+    let images = needed(project);
 
     let mut report = match (&gate.baseline, &gate.against) {
         (Some(path), _) => against_file(path, project, &images, judge)?,
@@ -121,6 +125,14 @@ pub fn check(
     let mut is_reported = images.iter().map(|config| project.selects(config));
     report.images.retain(|_| is_reported.next() == Some(true));
     Ok(report)
+}
+
+/// An image that a selected one must keep clear of, or lie inside, is read too.
+fn needed(project: &Project) -> Vec<&ImageConfig> {
+    let neighbours: Vec<_> =
+        project.selected().into_iter().flat_map(ImageConfig::neighbours).collect();
+    let is_needed = |it: &&ImageConfig| project.selects(it) || neighbours.contains(&&*it.name);
+    project.images.iter().filter(is_needed).collect()
 }
 
 fn judge(loaded: &Loaded, older: &Older, needs: OwnerNeeds, draws: bool) -> PerImage<Verdict> {

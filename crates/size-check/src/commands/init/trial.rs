@@ -24,7 +24,7 @@ pub fn check(
     let building = if runs_builds { Building::InPlace } else { Building::Skipped };
     let mut project = Project::new(images, Some(path), building);
     project.select(&Vec::from_iter(drafts.iter().map(|draft| draft.name.clone())))?;
-    gate::check(&project, &<_>::default(), &<_>::default())
+    gate::check(&project, &<_>::default(), &<_>::default(), None)
 }
 
 /// Builds nothing. None if the image cannot be checked.

@@ -3,7 +3,7 @@
 /**
  * A key that is absent has its default, and so has one whose value means nothing in this report.
  * @typedef {"image" | "region" | "by" | "show" | "search" | "zoom" | "list" | "only" | "sort"
- *   | "page"} ViewKey
+ *   | "page" | "commit" | "scale"} ViewKey
  * @typedef {Partial<Record<ViewKey, string | string[] | null>>} ViewChanges
  */
 

@@ -6,7 +6,7 @@ import { deltaBadge } from "./format.js";
 
 /**
  * @param {Cause[]} causes
- * @param {(region: string, name: string) => void} find
+ * @param {(region: string, name: string) => void} [find] Without it, names are no links.
  */
 export function causeList(causes, find) {
   const regions = [...new Set(causes.flatMap(({ changes }) => changes.map((it) => it.region)))];
@@ -14,6 +14,7 @@ export function causeList(causes, find) {
     const figures = regions.map((region) => changes.find((it) => it.region === region)?.delta);
     const sentence = words.map((text, index) => {
       if (index % 2 === 0) return text;
+      if (!find) return element("code", "", text);
       const link = button("link", () => find(changes[0].region, text), text);
       link.title = text;
       return link;

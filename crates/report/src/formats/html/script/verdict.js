@@ -4,6 +4,7 @@ import { goToImage } from "./address.js";
 import { button, element } from "./dom.js";
 import { prose } from "./findings.js";
 import { percent } from "./format.js";
+import { themeSwitch } from "./theme.js";
 /** @import { Data, Firmware, Lead, Standing, Summary } from "./types.js" */
 
 const STATUS_MARKS = { passed: "✓", failed: "✕", unchecked: "?" };
@@ -73,16 +74,4 @@ function leadPanel({ image, fault, gauge }, images) {
       : [];
   const message = fault ? [": ", ...prose(fault.message)] : [];
   return element("div", "lead", element("p", "", subject, owner, message), figures);
-}
-
-function themeSwitch() {
-  const root = document.documentElement;
-  const flip = () => {
-    const isSystemDark = matchMedia("(prefers-color-scheme: dark)").matches;
-    const isDark = root.style.colorScheme ? root.style.colorScheme === "dark" : isSystemDark;
-    root.style.colorScheme = isDark ? "light" : "dark";
-  };
-  const control = button("theme", flip);
-  control.title = control.ariaLabel = "Switch between light and dark";
-  return control;
 }
