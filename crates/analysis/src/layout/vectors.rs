@@ -11,6 +11,7 @@ use size_check_linker::{InputSections, OutputSection, Script, SectionType};
 use super::Conventions;
 
 const WORD: Size = Size(4);
+const SYSTEM_VECTORS: usize = 16;
 const MOST_VECTORS: usize = 512;
 
 pub enum Vectors<'a> {
@@ -48,7 +49,7 @@ impl<'a> VectorTable<'a> {
         let inside = words.take_while(|&(index, word)| match self.size {
             Some(size) => (index as u64) < size.0 / WORD.0,
             // Some vendors keep a checksum or a magic number in a reserved word.
-            None => index < 16 || word == 0 || finder.is_handler(word),
+            None => index < SYSTEM_VECTORS || word == 0 || finder.is_handler(word),
         });
         inside.map(|(_, word)| Address::new(word.into())).collect()
     }
@@ -212,7 +213,8 @@ impl<'a> Finder<'a> {
     fn search(&self, section: &'a Section<'a>) -> Option<VectorTable<'a>> {
         let offsets =
             || (0..section.size().0).step_by(4).map(|offset| section.run.start + Size(offset));
-        let system_words = |table: &VectorTable| self.words(section, table.address).take(16);
+        let system_words =
+            |table: &VectorTable| self.words(section, table.address).take(SYSTEM_VECTORS);
         let has_reserved_words = |table: &VectorTable| {
             system_words(table).skip(8).take(3).filter(|&word| word == 0).count() == 3
         };
@@ -252,7 +254,10 @@ impl<'a> Finder<'a> {
     fn size_within_section(&self, table: &VectorTable<'a>, most: Size) -> Size {
         let count = MOST_VECTORS.min((most.0 / WORD.0) as usize);
         let words = self.words(table.section, table.address).take(count).enumerate();
-        let last = words.filter(|&(_, word)| self.is_handler(word)).last();
+        // Among the system's words, one that lacks the Thumb bit is still meant as a handler.
+        let is_entry =
+            |index, word| self.is_handler(word) || (index < SYSTEM_VECTORS && self.is_code(word));
+        let last = words.filter(|&(index, word)| is_entry(index, word)).last();
         Size(last.map_or(2, |(index, _)| index as u64 + 1) * WORD.0)
     }
 }

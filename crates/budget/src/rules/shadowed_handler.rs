@@ -40,10 +40,14 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         return Vec::new();
     }
 
-    let longest = defaults.keys().map(Vec::len).max().unwrap_or_default();
+    let mut outlines: Vec<_> = defaults.keys().map(|name| outline(name)).collect();
+    outlines.sort_unstable();
     let vector_of = |name: &[u8]| {
-        let plain = plain_name(name).filter(|plain| plain.len() <= longest)?;
-        defaults.get(&plain.to_ascii_lowercase()).filter(|it| it.name_bytes() != name).copied()
+        let plain = plain_name(name).filter(|it| outlines.binary_search(&outline(it)).is_ok())?;
+        let vector = defaults.get(&plain.to_ascii_lowercase())?;
+        // Libraries have a `systick_handler`, for the real handler to call if there is one.
+        let is_meant = plain == vector.name_bytes() || plain.iter().any(u8::is_ascii_uppercase);
+        (is_meant && vector.name_bytes() != name).then_some(*vector)
     };
     let mut twins = BTreeMap::new();
     let mut add = |name: &[u8], symbol, object: Option<&str>| {
@@ -61,7 +65,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
         add(name.as_bytes(), None, input.file.as_ref().map(|file| file.object()));
     }
     // lld's map lists nothing that was discarded, and LTO drops a function ahead of the link.
-    elf.debug_strings("_Z").into_iter().for_each(|name| add(name, None, None));
+    elf.debug_strings("_Z", u8::is_ascii_digit).into_iter().for_each(|name| add(name, None, None));
 
     let mut twins: Vec<_> = twins.into_values().collect();
     if !twins.is_empty() {
@@ -85,10 +89,17 @@ fn defaults<'a>(mut handlers: Vec<Symbol<'a>>, targets: &[Address]) -> Defaults<
     let aliases = handlers.chunk_by(|left, right| left.address == right.address);
     let defaults = aliases.flat_map(|aliases| {
         let vectors = targets.iter().filter(|&&target| target == aliases[0].address).count();
-        let is_shared = aliases.len() > 1 || vectors > 1;
+        // Where weak names stand for it, `Default_Handler` itself names no vector.
+        let is_shared = (aliases.len() > 1 || vectors > 1)
+            && aliases.iter().all(|it| it.binding != Binding::Weak);
         aliases.iter().filter(move |it| is_shared || it.binding == Binding::Weak)
     });
     defaults.map(|&it| (it.name_bytes().to_ascii_lowercase(), it)).collect()
+}
+
+/// Enough of a name to rule out nearly all others, in any letter case.
+fn outline(name: &[u8]) -> (usize, Option<u8>) {
+    (name.len(), name.first().map(u8::to_ascii_lowercase))
 }
 
 /// The name of a C function, or of a C++ function that has no parameters and is no member.

@@ -12,7 +12,7 @@ use size_check_analysis::stack::{
 use size_check_base::{Excerpt, Size, SourceFile};
 use size_check_elf::SourceLine;
 
-use super::Subject;
+use super::{Subject, stack_room};
 use crate::stack::{Places, in_its_file};
 use crate::{Code, Finding, Item, Level, Note};
 
@@ -35,7 +35,8 @@ enum Excess<'a> {
 }
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let Some(usage) = subject.stack.usage() else { return Vec::new() };
+    let usage = subject.stack.usage().filter(|_| !stack_room::finds_no_room(subject));
+    let Some(usage) = usage else { return Vec::new() };
     let mut faults: Vec<_> = usage.roots.iter().filter_map(|root| fault(root, usage)).collect();
     faults.sort_by_key(|fault| (fault.level(), std::cmp::Reverse(fault.need())));
 

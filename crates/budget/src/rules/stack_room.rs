@@ -19,6 +19,11 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     below_minimum(subject, stack).or_else(|| amid_variables(subject, stack)).into_iter().collect()
 }
 
+/// Whether this rule reports that the main stack has no room at all.
+pub(super) fn finds_no_room(subject: &Subject) -> bool {
+    subject.layout.stack.as_ref().is_some_and(|stack| amid_variables(subject, stack).is_some())
+}
+
 fn below_minimum(subject: &Subject, stack: &Stack) -> Option<Finding> {
     let layout = subject.layout;
     let minimums = layout.conventions.names(|row| row.min_stack);
@@ -58,7 +63,8 @@ fn below_minimum(subject: &Subject, stack: &Stack) -> Option<Finding> {
 fn amid_variables(subject: &Subject, stack: &Stack) -> Option<Finding> {
     let (layout, elf, top) = (subject.layout, subject.layout.elf, stack.top);
     let first_frame = AddressRange { start: top.back(EXCEPTION_FRAME), end: top };
-    let placed = layout.placed_of(stack.meets?).filter(|it| it.role != Role::Stack)?;
+    let placed = layout.placed_of(stack.meets.filter(|_| stack.room < EXCEPTION_FRAME)?);
+    let placed = placed.filter(|it| it.role != Role::Stack)?;
     // `region-overflow` reports variables that pass the end of RAM.
     if placed.section.run.end > layout.region(stack.region).range.end {
         return None;

@@ -1,5 +1,7 @@
 //! `vector-table`: a Cortex-M core would not find its table, or could not start from it.
 
+mod slots;
+
 use size_check_analysis::{Placed, Role, VectorTable, Vectors, is_ordinary_input};
 use size_check_base::Address;
 use size_check_elf::SectionType;
@@ -19,7 +21,9 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             let Some(placed) = subject.layout.placed_of(table.section) else { return Vec::new() };
             let position =
                 displaced(subject, table, placed).or_else(|| misaligned(subject, table, placed));
-            position.into_iter().chain(bad_reset(subject, table, placed)).collect()
+            let entries =
+                bad_reset(subject, table, placed).or_else(|| slots::check(subject, table, placed));
+            position.into_iter().chain(entries).collect()
         }
     }
 }

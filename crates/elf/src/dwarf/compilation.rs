@@ -25,11 +25,13 @@ pub struct Compilation {
 }
 
 impl Elf<'_> {
-    /// The `-mcpu` that most files were compiled with, or else the core that the headers name.
+    /// The Cortex core that most files were compiled for, or else the one that the headers name.
     pub fn core_name(&self) -> Option<String> {
         let compilations = self.compilations();
         let options = compilations.iter().flat_map(|it| it.producer.split(' '));
         let mut cores: Vec<_> = options.filter_map(|it| it.strip_prefix("-mcpu=")).collect();
+        // The wrong multilib brings units for an older core.
+        cores.retain(|core| core.starts_with("cortex-"));
         cores.sort_unstable();
         match cores.chunk_by(PartialEq::eq).max_by_key(|same| same.len()) {
             Some(same) => Some(same[0].to_owned()),

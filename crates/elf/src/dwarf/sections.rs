@@ -63,13 +63,14 @@ fn unpack_only<'file>(
 }
 
 impl<'file> Elf<'file> {
-    /// The strings of the DWARF that start with `prefix`. They name discarded functions too. This
-    /// is quick, and so finds none where the DWARF is compressed.
-    pub fn debug_strings(&self, prefix: &str) -> Vec<&'file [u8]> {
+    /// The strings of the DWARF that start with `prefix` and a byte that `is_next`. They name
+    /// discarded functions too. This is quick, and so finds none where the DWARF is compressed.
+    pub fn debug_strings(&self, prefix: &str, is_next: fn(&u8) -> bool) -> Vec<&'file [u8]> {
         let section = find(self, SectionId::DebugStr.name()).filter(|it| !is_packed(it));
         let bytes = section.map(|section| section.contents).unwrap_or_default();
         let found = memchr::memmem::find_iter(bytes, prefix);
         let starts = found.filter(|&at| at == 0 || bytes[at - 1] == 0);
+        let starts = starts.filter(|&at| bytes.get(at + prefix.len()).is_some_and(is_next));
         starts.map(|at| crate::tables::until_nul(&bytes[at..])).collect()
     }
 }

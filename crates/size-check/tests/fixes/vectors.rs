@@ -149,6 +149,28 @@ fn a_cortex_m0_has_no_vtor_and_an_m0_plus_needs_256_bytes() {
 
 #[test]
 #[ignore = "needs Arm's GCC and QEMU"]
+fn a_handler_gets_its_own_word_and_its_thumb_bit() {
+    let short = (Firmware::running(TICKS).source("tick.c", TICK)).edit_source(
+        "startup.c",
+        "0, 0, 0, 0,",
+        "0, 0, 0,  ",
+    );
+    assert_mended(&short.build(Linker::Lld), ERROR, |it, finding| {
+        finding.assert_says("add the 1 word");
+        it.edit_source("startup.c", "0, 0, 0,  ", "0, 0, 0, 0,")
+    });
+
+    let label = ".thumb\n.globl SysTick_Handler\nSysTick_Handler: b tick\n";
+    let unmarked = (Firmware::running(TICKS).source("label.s", label))
+        .source("tick.c", &TICK.replace("SysTick_Handler", "tick"));
+    assert_mended(&unmarked.build(Linker::Lld), ERROR, |it, finding| {
+        let marked = format!("{}\nSysTick_Handler:", finding.fix("thumb"));
+        it.edit_source("label.s", "SysTick_Handler:", &marked)
+    });
+}
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
 fn a_handler_gets_c_linkage() {
     const HEAD: &str = "void SysTick_Handler()";
     let handler = format!("volatile int ticks; {HEAD} {{ ticks = 1; }}");

@@ -36,7 +36,8 @@ fn a_name_in_another_letter_case_is_found() {
 }
 
 #[test]
-fn methods_and_overloads_are_sound() {
+fn methods_overloads_and_helpers_are_sound() {
+    with_function("uart_irqhandler").assert_sound();
     with_function("_ZN6Serial15UART_IRQHandlerEv").assert_sound();
     with_function("_Z15UART_IRQHandleri").assert_sound();
 }

@@ -225,3 +225,14 @@ fn a_build_id_that_the_script_puts_first_is_moved_and_not_aligned_to() {
         build.check().only(ERROR).assert_says("move `.isr_vector` ahead of `.id`");
     }
 }
+
+#[test]
+fn a_system_handler_may_serve_other_exceptions_too() {
+    let system = Section::vector_table(".isr_vector", "_estack", "Reset_Handler");
+    let with_handler = |table| with_table(table).with(Section::function("SysTick_Handler").nops(4));
+    for build in with_handler(system.clone().address("SysTick_Handler")).builds() {
+        build.check().only(ERROR).assert_says("is word 16 of the vector table");
+    }
+    with_handler(system.clone().zeros(40).address("SysTick_Handler")).assert_sound();
+    with_handler(system.address("SysTick_Handler").address("SysTick_Handler")).assert_sound();
+}
