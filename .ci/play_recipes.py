@@ -23,8 +23,8 @@ RECIPES = EXAMPLES / "ci"
 INSTALLS = re.compile(r"apt-get|rustup|pip install")
 IDENTITY = {f"GIT_{who}_{what}": "ci@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 MAKEFILE = """build/%.elf: main.c startup.c
-\tmkdir -p build && echo $@ >>../links
-\tarm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -Os -g -nostdlib -T link.ld $^ -o $@
+\tmkdir -p build && echo $@ >>{folder}/links
+\tarm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -Os -g -ffreestanding -nostdlib -T link.ld $^ -o $@
 """
 BUDGETS = """[image."app-{board}"]
 matrix.board = ["f103", "f405"]
@@ -86,7 +86,8 @@ def make_origin(folder: Path) -> None:
     """Two commits on main, and a request that is merged into it and takes one board over its budget."""
     origin = folder / "origin"
     shutil.copytree(EXAMPLES / "cortex-m4", origin, ignore=shutil.ignore_patterns("*.elf"))
-    for name, text in {"Makefile": MAKEFILE, "budgets.toml": BUDGETS, ".gitignore": "build\n"}.items():
+    files = {"Makefile": MAKEFILE.format(folder=folder), "budgets.toml": BUDGETS, ".gitignore": "build\n"}
+    for name, text in files.items():
         (origin / name).write_text(text)
     shell(origin, """set -e
         git init -q -b main && git add . && git commit -qm start
