@@ -7,11 +7,12 @@ use std::sync::{Arc, LazyLock};
 use size_check_analysis::{self as analysis, Breakdown, By, Depth, Ledger, MapUse, SourceRoot};
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
+use size_check_budget::stack::StackFigures;
 use size_check_budget::{Older, Outcome, OwnerNeeds, Remarks, Verdict};
 use size_check_budget::{check, conclude, regions_of_script, with_image};
 use size_check_elf::{Elf, Linker};
 use size_check_linker::{Dialect, Link, LinkFailure, Script};
-use size_check_report::views::{Diff, Regions, Sections, Top, Unused, Why};
+use size_check_report::views::{Diff, Regions, Sections, Stack, Top, Unused, Why};
 use size_check_report::{About, Drawing, PerImage, Report};
 
 pub const MAP_PATH: &str = "fw.map";
@@ -73,6 +74,15 @@ impl<'a> Image<'a> {
 
     pub fn unused(self) -> Report<Unused> {
         self.ask(|image, _| Ok(Unused::new(image.unused()?)))
+    }
+
+    pub fn stack(self) -> Report<Stack> {
+        self.ask(|image, about| {
+            let usage = image.stack(&self.config.stack.annotations())?;
+            let figures = StackFigures::new(image, self.config, &usage);
+            about.figures.get_or_insert_default().stack = Some(figures);
+            Ok(Stack { is_opened: false, unmatched: Vec::new() })
+        })
     }
 
     pub fn why(self) -> Report<Why> {

@@ -237,6 +237,11 @@ impl StackFigures {
         roots
     }
 
+    /// Of the root that changed the most. None if no depth differs from the older build's.
+    pub fn largest_change(&self) -> Option<Size> {
+        self.changed_roots().first().map(|root| root.delta.map_or(root.depth, Delta::magnitude))
+    }
+
     /// Whether a depth differs from the older build's, or a frame that both have grew.
     pub fn has_changed(&self) -> bool {
         self.was_bounded.is_some() && self.delta() != Some(Delta(0))

@@ -1,5 +1,7 @@
 //! The wording of the stack's figures that `stack`, `diff`, the gate and the page share.
 
+use std::collections::{HashMap, HashSet};
+
 use size_check_analysis::stack::{Call, RootKind};
 use size_check_base::{Delta, Size};
 use size_check_budget::Headroom;
@@ -79,19 +81,16 @@ pub(crate) fn nesting(stack: &StackFigures) -> Option<String> {
 /// Reset, the tasks and then the handlers, deepest first. Handlers that differ only in their names
 /// are one group.
 pub(crate) fn folded(roots: &[RootFigures]) -> Vec<Vec<&RootFigures>> {
-    let is_alike = |a: &RootFigures, b: &RootFigures| {
-        let (first, second) = (a.path.iter().skip(1), b.path.iter().skip(1));
-        (a.kind, b.kind) == (RootKind::Handler, RootKind::Handler)
-            && (a.depth, status(a), a.delta, a.was_bounded)
-                == (b.depth, status(b), b.delta, b.was_bounded)
-            && first.map(|step| &step.name).eq(second.map(|step| &step.name))
-    };
-    let mut groups: Vec<Vec<&RootFigures>> = Vec::new();
+    let (mut groups, mut known) = (Vec::<Vec<&RootFigures>>::new(), HashMap::new());
     for root in roots {
-        match groups.iter_mut().find(|group| is_alike(group[0], root)) {
-            Some(group) => group.push(root),
-            None => groups.push(vec![root]),
-        }
+        let callees: Vec<_> = root.path.iter().skip(1).map(|step| &step.name).collect();
+        let likeness = (root.depth, status(root), root.previous, root.was_bounded, callees);
+        let index = match root.kind {
+            RootKind::Handler => *known.entry(likeness).or_insert(groups.len()),
+            RootKind::Reset | RootKind::Task => groups.len(),
+        };
+        groups.resize_with(groups.len().max(index + 1), Vec::new);
+        groups[index].push(root);
     }
     groups.sort_by_key(|group| {
         let root = group[0];
@@ -111,7 +110,7 @@ pub(crate) fn kind(group: &[&RootFigures]) -> String {
 
 /// Each text once, in the order of its first use.
 pub(crate) fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     texts.filter(|text| seen.insert(*text)).cloned().collect()
 }
 
@@ -126,9 +125,10 @@ pub(crate) fn fit<const N: usize>(rows: &mut [[String; N]], width: usize) {
     let least = files.max().unwrap_or(0).min(room * 2 / 5);
     let line_width = widest(N - 1).min(least.max(room.saturating_sub(widest(N - 2))));
     for line in rows.iter_mut().map(|row| &mut row[N - 1]) {
-        while let Some((_, rest)) = line.split_once('/').filter(|_| length(line) > line_width) {
-            *line = rest.to_owned();
-        }
+        let tails = line.match_indices('/').map(|(at, _)| format!("…{}", &line[at..]));
+        let mut forms = [line.clone()].into_iter().chain(tails);
+        let fitting = forms.find(|form| length(form) <= line_width);
+        *line = fitting.unwrap_or_else(|| line.rsplit('/').next().unwrap_or_default().to_owned());
     }
     shorten_last_two(rows, room - line_width, line_width);
 }

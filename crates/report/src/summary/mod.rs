@@ -86,11 +86,21 @@ impl<'a, V: View> Summary<'a, V> {
         self.images.iter().map(|image| Line::of(image))
     }
 
-    /// The images that get their own tables: of many, those that fail or have a cause to themselves.
+    /// The images that get their own tables: of many, those that fail or have a cause to themselves,
+    /// and the one whose stack changed the most.
     pub fn in_full(&self) -> Vec<&'a PerImage<V>> {
+        let stacks = self
+            .images
+            .iter()
+            .rev()
+            .filter_map(|it| Some((&it.about.name, it.about.stack()?.largest_change()?)));
+        let deepened = stacks.max_by_key(|&(_, change)| change).map(|(name, _)| name);
         let stands_out = |image: &&PerImage<V>| {
             let has_own_cause = self.causes.iter().any(|it| it.images == [&*image.about.name]);
-            !self.is_long() || image.status() != Status::Passed || has_own_cause
+            !self.is_long()
+                || image.status() != Status::Passed
+                || has_own_cause
+                || deepened == Some(&image.about.name)
         };
         let images = self.images.iter().copied().filter(|image| image.has_content());
         images.filter(stands_out).take(MOST_IN_FULL).collect()

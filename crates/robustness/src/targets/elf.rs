@@ -61,6 +61,7 @@ fn run_with_script(image: Image) {
     verify(&image.sections());
     verify(&image.unused());
     verify(&image.why());
+    verify(&image.stack());
     for by in EVERY_KIND {
         verify(&image.top(by));
         verify(&image.diff(older, by));

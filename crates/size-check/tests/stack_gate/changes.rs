@@ -66,6 +66,21 @@ fn the_review_comment_shows_a_change_with_no_budget_and_is_silent_on_none() {
 }
 
 #[test]
+fn of_many_passing_boards_the_one_whose_stack_changed_most_is_shown() {
+    let project = firmware(parser(200), &[], "");
+    let boards =
+        "[image.'{board}']\nmatrix.board = ['a', 'b', 'c', 'd', 'e']\nlinker-script = 'link.ld'";
+    project.write("budgets.toml", format!("{boards}\nelf = 'fw.elf'"));
+    run(&project, "--save-baseline old.json").expect_status(0);
+    link(&project, "fw", parser(208), &[]);
+    link(&project, "deep", parser(1000), &[]);
+    project.write("budgets.toml", format!("{boards}\nelf = 'fw.elf'\n[image.d]\nelf = 'deep.elf'"));
+    let text = run(&project, "--baseline old.json --format markdown").expect_status(0).stdout;
+    assert_has(&text, &["The stack of `d`", "+800 B"]);
+    assert_eq!(text.matches("The stack of").count(), 1);
+}
+
+#[test]
 fn a_lost_bound_is_shown_and_has_no_delta() {
     let project = changed(parser(200), recursive("parse"));
     let stack = &image(&project, "diff old.json", 0)["stack"];

@@ -41,6 +41,16 @@ fn frames_that_are_never_on_the_stack_together_are_sound() {
 }
 
 #[test]
+fn a_path_that_only_a_failure_takes_is_shown_and_is_no_warning() {
+    let functions =
+        vec![function("main", 3000, &["__assert_func"]), function("__assert_func", 2000, &[])];
+    let project = firmware(functions, &[], "");
+    assert_eq!(codes(&image(&project, "--deny-warnings", 0)), NONE);
+    assert_eq!(root(&image(&project, "stack", 0), "Reset_Handler")["added_by_failures"], 2000);
+    assert_has(&run(&project, "stack").stdout, &["add 2,000 B; without them it is 3,008 B"]);
+}
+
+#[test]
 fn a_stack_with_no_bound_is_no_fault() {
     assert_eq!(codes(&image(&firmware(recursive("walk"), &[], ""), "--deny-warnings", 0)), NONE);
 }

@@ -53,6 +53,7 @@ export function stackSection({ main, roots, isNews, largest, grown, toState }, i
 /** @param {StackRoot} root */
 function rootLine(root) {
   const { names, kind, depth, limit, share, standing, status, change } = root;
+  const isUnsure = status === "unbounded" && standing !== "over";
   const summary = element(
     "summary",
     "",
@@ -65,7 +66,7 @@ function rootLine(root) {
       element("b", `depth ${standing}`, depth),
       limit && element("span", "dim", `of ${limit}`),
     ),
-    share === null ? element("span") : meter(share, standing),
+    share === null ? element("span") : meter(share, isUnsure ? "near" : standing),
     element("span", status === "unbounded" ? "badge warning" : "tag", status),
   );
   const alike = names.length > 1 && element("p", "dim", `Alike: ${names.slice(1).join(", ")}`);
