@@ -19,6 +19,7 @@ use crate::names::{file_name, is_lto_output};
 use crate::owners::{Attribution, Breakdown, Depth, Inlines, Lines, SourceRoot, Stripped};
 use crate::reach::{Graph, LostTable, Matches, OpenTables, Unused};
 use crate::stack::{self, Annotations, Program, StackUse};
+use crate::startup::StartupRun;
 
 pub const STRIPPED_HELP: &str = "check the ELF before it is stripped; symbols take no flash";
 
@@ -67,6 +68,7 @@ pub struct Image<'a> {
     reach: [Cached<Graph<'a>>; 2],
     calls: Cached<Program<'a>>,
     stripped: OnceCell<Vec<Stripped>>,
+    startup: OnceCell<Option<StartupRun>>,
 }
 
 /// Whether a query reads the map file, if there is one.
@@ -101,6 +103,7 @@ impl<'a> Image<'a> {
             reach: Default::default(),
             calls: OnceCell::new(),
             stripped: OnceCell::new(),
+            startup: OnceCell::new(),
         }
     }
 
@@ -273,6 +276,11 @@ impl<'a> Image<'a> {
     /// The functions and variables whose local symbols were stripped.
     pub fn stripped(&self) -> &[Stripped] {
         self.stripped.get_or_init(|| Stripped::find(&self.layout))
+    }
+
+    /// What running it from reset shows. None for an image that cannot be run.
+    pub fn startup(&self) -> Option<&StartupRun> {
+        self.startup.get_or_init(|| StartupRun::of(&self.layout)).as_ref()
     }
 
     /// With no map file, both uses share one answer.

@@ -3,7 +3,7 @@
 //! [`Image`] answers every question about one linked ELF. It measures and never judges: what counts
 //! as a fault is for the rules of `size-check-budget`.
 //!
-//! Each folder uses only those before it: `names`, `layout`, `inputs`, `owners`, `reach`,
+//! Each folder uses only those before it: `names`, `layout`, `startup`, `inputs`, `owners`, `reach`,
 //! `advice`. `image` stands above them all, and `causes` and `constructors` above that.
 
 pub mod advice;
@@ -17,6 +17,7 @@ mod names;
 mod owners;
 pub mod reach;
 pub mod stack;
+mod startup;
 
 pub use causes::{Cause, CauseKind, Explanation};
 pub use constructors::{Constructor, ConstructorArray, Constructors, LostConstructors};
@@ -25,3 +26,4 @@ pub use image::*;
 pub use layout::*;
 pub use names::*;
 pub use owners::*;
+pub use startup::{Blind, Defect, Ending, Miss, STEP_LIMIT, StartupRun, Sweep, TableMove};

@@ -7,7 +7,7 @@ use crate::config::ImageConfig;
 use crate::rules::{self, Footprint, Subject};
 use crate::stack::{Measured, StackFigures};
 use crate::stated_names::missing_symbols;
-use crate::{Figures, Older, Remarks, Standing, Verdict, groups, savings};
+use crate::{Figures, Older, Remarks, Standing, Startup, Verdict, groups, savings};
 
 /// In how much detail the owners of the bytes must be known.
 #[derive(Clone, Copy, Default)]
@@ -66,7 +66,9 @@ pub fn check(
     remarks.problems.extend(missing_symbols(image.layout().elf, &config.symbols));
     matched.extend(results.matched_placements);
     matched.extend(config.stack.matched(stack.usage()));
-    Verdict::provisional(results.findings, Footprint::of(image.layout(), config), matched)
+    let run = (!rules::has_only_sizes(image)).then(|| image.startup()).flatten();
+    let startup = run.map(|run| Startup::of(run, &results.findings));
+    Verdict::provisional(results.findings, startup, Footprint::of(image.layout(), config), matched)
 }
 
 impl OwnerNeeds {

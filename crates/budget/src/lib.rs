@@ -18,6 +18,7 @@ mod remarks;
 mod rules;
 mod savings;
 pub mod stack;
+mod startup;
 mod stated_names;
 pub mod stored;
 mod total;
@@ -35,6 +36,7 @@ pub use regions::{regions_of_script, with_image};
 pub use remarks::Remarks;
 pub use rules::unmatched_entry::unmatched_annotations;
 pub use rules::{OUTSIDE_REGIONS, REGION_OVERFLOW, SCRIPT_MISMATCH, codes};
+pub use startup::{Startup, StartupOutcome};
 pub use total::{Headroom, Standing, Total};
 pub use verdict::{Allowed, Outcome, Status, Verdict, conclude};
 

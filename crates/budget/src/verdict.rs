@@ -8,12 +8,14 @@ use crate::config::{Allow, ImageConfig, Place, Stated};
 use crate::rules::{
     self, Footprint, Neighbour, outside_slot, region_overflow, reserved_range, unmatched_entry,
 };
-use crate::{Finding, Level};
+use crate::{Finding, Level, Startup};
 
 pub struct Verdict {
     /// The gravest first.
     pub findings: Vec<Finding>,
     pub allowed: Vec<Allowed>,
+    /// None where startup code cannot be run.
+    pub startup: Option<Startup>,
     /// The flash of the other images that this one must keep clear of.
     pub reserved: Vec<Reservation>,
     /// The mildest level that fails the image.
@@ -51,12 +53,14 @@ pub struct Outcome<'a> {
 impl Verdict {
     pub(crate) fn provisional(
         findings: Vec<Finding>,
+        startup: Option<Startup>,
         footprint: Footprint,
         matched: Vec<Place>,
     ) -> Self {
         Self {
             findings,
             allowed: Vec::new(),
+            startup,
             reserved: Vec::new(),
             failing: Level::Error,
             footprint: Some(footprint),
@@ -69,14 +73,34 @@ impl Verdict {
         let mut findings = Vec::new();
         region_overflow::failed_link::add(&mut findings, failure, script, None);
         findings.iter_mut().for_each(|finding| finding.has_stopped_the_link = true);
-        let (allowed, reserved, matched) = Default::default();
-        Self { findings, allowed, reserved, failing: Level::Error, footprint: None, matched }
+        let (allowed, startup, reserved, matched) = Default::default();
+        Self {
+            findings,
+            allowed,
+            startup,
+            reserved,
+            failing: Level::Error,
+            footprint: None,
+            matched,
+        }
     }
 
     /// The final verdict of an earlier run, as its report has it.
-    pub fn recorded(findings: Vec<Finding>, allowed: Vec<Allowed>) -> Self {
+    pub fn recorded(
+        findings: Vec<Finding>,
+        allowed: Vec<Allowed>,
+        startup: Option<Startup>,
+    ) -> Self {
         let (reserved, matched) = Default::default();
-        Self { findings, allowed, reserved, failing: Level::Error, footprint: None, matched }
+        Self {
+            findings,
+            allowed,
+            startup,
+            reserved,
+            failing: Level::Error,
+            footprint: None,
+            matched,
+        }
     }
 
     /// Lets its warnings fail it, if no error does.

@@ -49,6 +49,12 @@ impl<'a> Image<'a> {
         report.images.remove(0)
     }
 
+    /// The steps of all runs of its startup code.
+    pub fn startup_steps(self) -> Option<u32> {
+        let mut report = self.ask(|image, _| Ok(image.startup().map(|run| run.total_steps)));
+        report.images.remove(0).answer.flatten()
+    }
+
     pub fn regions(self) -> Report<Regions> {
         answer(About::default(), regions_of_script(&self.link(), self.config).map(Regions))
     }

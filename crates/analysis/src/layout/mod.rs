@@ -30,7 +30,7 @@ pub use memory_map::{Filling, MemoryMap, Reservation, Stretch};
 pub use placement::{Placed, Side};
 pub use region::{Region, RegionId};
 pub use replay::Computed;
-pub use role::Role;
+pub use role::{Role, is_meant_to_stay};
 pub use stack::{ResetStack, Spare, Stack};
 pub use usage::{Shared, Usage};
 pub use vectors::{VectorTable, Vectors};

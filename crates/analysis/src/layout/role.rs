@@ -49,3 +49,10 @@ impl Role {
         })
     }
 }
+
+/// Whether the name of a section or a variable says that startup is to leave it alone.
+pub fn is_meant_to_stay(name: &str) -> bool {
+    let words = ["noinit", "no_init", "uninit", "persist", "preserve", "retain"];
+    Role::of_name(name) != Role::Other
+        || words.iter().any(|word| name.to_ascii_lowercase().contains(word))
+}

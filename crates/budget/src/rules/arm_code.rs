@@ -1,5 +1,7 @@
 //! `arm-code`: the program can reach code in Arm state, which no Cortex-M executes.
 
+mod jump;
+
 use size_check_analysis::reach::{Explainer, Referrer, StepKind};
 use size_check_analysis::{MapUse, Names, is_veneer};
 use size_check_base::{AddressRange, Size};
@@ -12,6 +14,11 @@ use crate::{Code, Finding, Level};
 pub(super) const CODE: Code = Code::new("arm-code", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
+    let findings = reachable(subject);
+    if findings.is_empty() { jump::check(subject).into_iter().collect() } else { findings }
+}
+
+fn reachable(subject: &Subject) -> Vec<Finding> {
     let (layout, elf) = (subject.layout, subject.layout.elf);
     if elf.architecture.boot != Boot::VectorTable && layout.vector_table().is_none() {
         return Vec::new();

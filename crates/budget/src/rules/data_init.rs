@@ -1,31 +1,30 @@
 //! `data-init`: startup code does not give every variable its initial value.
 //!
-//! The names of the symbols come from the table of SDK conventions. Scripts define more symbols
-//! than their startup code reads, so the checks also look for each address in the image's contents.
+//! `shown` words what a run of the startup code has seen. Where there is no run, or it could not be
+//! followed, `by_symbols` goes by the names of the SDKs' symbols instead.
 
-mod copy_source;
-mod left_out;
-mod never_copied;
-mod not_stored;
-mod startup;
+mod by_symbols;
+mod in_flash;
+mod shown;
 
 use super::Subject;
 use crate::{Code, Finding, Level};
-use startup::Startup;
 
 pub(super) const CODE: Code = Code::new("data-init", Level::Error);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let startup = Startup::of(subject);
-    // If the source is wrong, `never_copied` would report the same fault again.
-    let mut findings: Vec<_> = match copy_source::wrong(&startup) {
-        Some(error) => vec![error],
-        None => {
-            let unaligned = copy_source::unaligned(&startup);
-            unaligned.into_iter().chain(never_copied::check(&startup)).collect()
-        }
+    let mut findings = in_flash::check(subject);
+    findings.extend(by_symbols::not_stored(subject));
+    let Some(run) = subject.image.startup() else {
+        return [findings, by_symbols::check(subject)].concat();
     };
-    findings.extend(not_stored::check(&startup));
-    findings.extend(left_out::check(&startup));
+    let shown = shown::check(subject, run);
+    if shown.is_empty() && !(run.is_whole && run.undecided.is_empty()) {
+        let sections = &subject.layout.elf.sections;
+        let is_set_up = |name: &String| run.set_up.iter().any(|id| sections[id.0].name == **name);
+        let guessed = by_symbols::check(subject).into_iter();
+        findings.extend(guessed.filter(|it| !it.section.as_ref().is_some_and(is_set_up)));
+    }
+    findings.extend(shown);
     findings
 }

@@ -1,5 +1,7 @@
 //! `init-array`: the constructors that are to run ahead of `main` do not, or something else does.
 
+mod uncalled;
+
 use size_check_analysis::reach::Explainer;
 use size_check_analysis::{
     Constructor, ConstructorArray, Constructors, LostConstructors, MapUse, Names, Placed,
@@ -23,11 +25,16 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let constructors = Constructors::of(subject.layout);
     let lost = LostConstructors::of(subject.image, &constructors);
     let arrays = constructors.arrays.iter();
-    (arrays.filter_map(|array| damaged(subject, &constructors, array)))
+    let findings: Vec<_> = (arrays.filter_map(|array| damaged(subject, &constructors, array)))
         .chain(outside(subject, &constructors))
         .chain(lost.map(|lost| collected(subject, &constructors, &lost)))
         .chain(unfinished_init(subject))
-        .collect()
+        .collect();
+    if findings.is_empty() {
+        uncalled::check(subject, &constructors).into_iter().collect()
+    } else {
+        findings
+    }
 }
 
 /// The statements that take all of `.init_array` or `.preinit_array`, in the order of priority.

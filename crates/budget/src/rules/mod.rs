@@ -14,6 +14,7 @@ mod forbidden_symbol;
 mod headers_loaded;
 mod heap_overlap;
 mod init_array;
+mod instructions;
 mod load_outside_flash;
 mod lost_table;
 mod misplaced;
@@ -99,6 +100,16 @@ const ABOUT_SIZE: &[Code] = &[
     no_budget::CODE,
 ];
 
+/// An error of one of these means that the program does not start as it should.
+pub(crate) const OF_STARTUP: &[Code] = &[
+    load_outside_flash::CODE,
+    vector_table::CODE,
+    arm_code::CODE,
+    init_array::CODE,
+    data_init::CODE,
+    stack_pointer::CODE,
+];
+
 /// These raise no finding. They report a problem where a pass would rest on too little evidence.
 const REFUSALS: &[fn(&Subject, &mut Results)] = &[
     accounting::check_undecided_budgets,
@@ -143,9 +154,13 @@ pub(crate) fn rank(code: Code) -> Option<usize> {
     codes().position(|known| known == code)
 }
 
+pub(crate) fn has_only_sizes(image: &Image) -> bool {
+    !image.layout().elf.has_contents || image.link().is_preliminary
+}
+
 pub(crate) fn run(subject: &Subject) -> Results {
     let mut results = Results::default();
-    let has_only_sizes = !subject.layout.elf.has_contents || subject.image.link().is_preliminary;
+    let has_only_sizes = has_only_sizes(subject.image);
     for (code, run) in RULES {
         match run {
             _ if has_only_sizes && !ABOUT_SIZE.contains(code) => {}

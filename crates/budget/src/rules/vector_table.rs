@@ -1,5 +1,6 @@
 //! `vector-table`: a Cortex-M core would not find its table, or could not start from it.
 
+mod moved;
 mod slots;
 
 use size_check_analysis::{Placed, Role, VectorTable, Vectors, is_ordinary_input};
@@ -21,6 +22,7 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
             let Some(placed) = subject.layout.placed_of(table.section) else { return Vec::new() };
             let position =
                 displaced(subject, table, placed).or_else(|| misaligned(subject, table, placed));
+            let position = position.or_else(|| moved::check(subject, table));
             let entries =
                 bad_reset(subject, table, placed).or_else(|| slots::check(subject, table, placed));
             position.into_iter().chain(entries).collect()

@@ -2,6 +2,7 @@
 //! docs/commands.md describes them.
 
 pub(crate) mod advice;
+pub(crate) mod gate;
 pub(crate) mod history;
 pub(crate) mod reach;
 pub(crate) mod sections;

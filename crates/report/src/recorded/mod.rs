@@ -7,6 +7,7 @@ mod causes;
 mod figures;
 mod findings;
 mod stack;
+mod startup;
 
 use std::path::{Path, PathBuf};
 
@@ -58,6 +59,7 @@ struct Image {
     #[serde(default)]
     artifacts: Vec<figures::Artifact>,
     stack: Option<stack::Stack>,
+    startup: Option<startup::Startup>,
     preliminary: Option<bool>,
     caveats: Vec<String>,
     findings: Vec<findings::Finding>,
@@ -126,6 +128,7 @@ impl Image {
         let mut verdict = Verdict::recorded(
             findings.collect::<Result<_, _>>()?,
             allowed.collect::<Result<_, _>>()?,
+            self.startup.map(startup::Startup::read).transpose()?,
         );
         // With no error, only `--deny-warnings` can have failed it.
         if self.status == status(Status::Failed) {

@@ -1,8 +1,10 @@
 //! The gate: each region against its budget, what changed, and the findings.
 
+use serde::Serialize;
 use size_check_analysis::{By, Ledger, Row};
-use size_check_budget::{Figures, Headroom, Total, Verdict};
+use size_check_budget::{Figures, Headroom, Startup, StartupOutcome, Total, Verdict};
 
+use crate::json;
 use crate::layout::grid::{Grid, bytes, cell, names, numbers};
 use crate::layout::{Block, Page, causes, rows, stack, text};
 use crate::report::{About, View};
@@ -16,6 +18,7 @@ impl View for Verdict {
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
         let mut blocks = Vec::from_iter(about.figures.as_ref().map(Block::Usage));
         blocks.push(Block::Asides(about.qualifiers()));
+        blocks.extend(self.startup.as_ref().and_then(startup));
         if let Some(figures) = &about.figures {
             blocks.extend(figures.groups.first().map(|_| Block::Grid(groups(figures))));
             blocks.extend(figures.artifacts.first().map(|_| Block::Grid(artifacts(figures))));
@@ -34,6 +37,10 @@ impl View for Verdict {
         }
         blocks.push(Block::Remarks(self.allowed.iter().map(text::allowed).collect()));
         blocks
+    }
+
+    fn json(&self) -> impl Serialize {
+        json::gate::Gate { startup: self.startup.as_ref().map(Into::into) }
     }
 
     fn rows(&self, ledger: &Ledger, region: usize) -> Option<Vec<Row>> {
@@ -59,6 +66,21 @@ fn artifacts(figures: &Figures) -> Grid {
         .map(|it| [it.path.clone(), it.total.used.exact(), bytes(it.total.max()), left(&it.total)]);
     let [size, budget, left] = ["Size", "Budget", "Left"].map(numbers);
     Grid::new([names("Artifact"), size, budget, left], rows.collect())
+}
+
+/// None where an error says it.
+fn startup(startup: &Startup) -> Option<Block<'static>> {
+    let entry = if startup.reaches_main { ", and comes to main" } else { "" };
+    Some(match &startup.outcome {
+        StartupOutcome::Verified => {
+            Block::Asides(vec![format!("Startup verified: it sets up .data and .bss{entry}.")])
+        }
+        StartupOutcome::Faulty => return None,
+        // In `merge`, the reason comes from a file.
+        StartupOutcome::NotFollowed(reason) => {
+            Block::Remarks(vec![format!("Startup not verified: {reason}.")])
+        }
+    })
 }
 
 fn groups(figures: &Figures) -> Grid {

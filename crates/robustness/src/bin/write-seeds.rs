@@ -17,6 +17,7 @@ fn main() -> io::Result<()> {
         ("map", seeds::map()),
         ("object", seeds::object()),
         ("script", seeds::script()),
+        ("startup", seeds::startup()),
         ("stored", seeds::stored()),
     ];
     for (target, Seeds { inputs, words }) in targets {

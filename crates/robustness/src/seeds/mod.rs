@@ -144,6 +144,28 @@ pub fn object() -> Seeds {
     Seeds { inputs, words: words::ELF.split(' ').collect() }
 }
 
+/// Programs that never end, each in another way.
+pub const ENDLESS_CODE: &[&[u16]] = &[
+    // movs r0, #1; lsls r0, #29; movs r1, #0; 1: stm r0!, {r1}; b 1b
+    &[0x2001, 0x0740, 0x2100, 0xc002, 0xe7fd],
+    // movs r0, #1; lsls r0, #30; 1: ldr r1, [r0]; cmp r1, #0; beq 1b; b 1b
+    &[0x2001, 0x0780, 0x6801, 0x2900, 0xd0fc, 0xe7fb],
+    // 1: blx r4; b 1b
+    &[0x47a0, 0xe7fd],
+    // As the first, with `adds r1, #1` in the loop, so that no round can be skipped.
+    &[0x2001, 0x0740, 0x2100, 0xc002, 0x3101, 0xe7fc],
+];
+
+pub fn thumb_bytes(halves: &[u16]) -> Vec<u8> {
+    halves.iter().flat_map(|half| half.to_le_bytes()).collect()
+}
+
+pub fn startup() -> Seeds {
+    let mut inputs = vec![crate::targets::startup::original().to_vec()];
+    inputs.extend(ENDLESS_CODE[..3].iter().map(|halves| thumb_bytes(halves)));
+    Seeds { inputs, words: words::ELF.split(' ').collect() }
+}
+
 fn read(file: &str) -> Vec<u8> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(file);
     fs::read(path).unwrap_or_else(|error| panic!("cannot read {file}: {error}"))

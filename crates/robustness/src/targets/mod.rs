@@ -8,6 +8,7 @@ pub mod map;
 pub mod object;
 pub mod report;
 pub mod script;
+pub mod startup;
 pub mod stored;
 
 use size_check_analysis::By;

@@ -58,6 +58,19 @@ fn damaged_objects_are_analysed_or_refused() {
     survives("object", targets::object::run, seeds::object(), 100, |by, it| by.edit_binary(it));
 }
 
+#[test]
+fn damaged_startup_code_is_run_or_given_up() {
+    let (run, seeds) = (targets::startup::run, seeds::startup());
+    survives("startup", run, seeds, 24, |by, it| by.edit_binary(it));
+}
+
+#[test]
+fn endless_code_stops_within_the_step_limit() {
+    let code = seeds::ENDLESS_CODE.iter().map(|halves| seeds::thumb_bytes(halves));
+    let most = code.map(|code| targets::startup::steps(&code)).max();
+    assert_eq!(most, Some(size_check_analysis::STEP_LIMIT), "one of them is stopped by it");
+}
+
 fn survives(
     target: &str,
     run: fn(&[u8]) -> bool,

@@ -20,6 +20,7 @@ mod shadowed_handler;
 mod sparse_image;
 mod stack_pointer;
 mod stack_room;
+mod startup;
 mod stripped_symbols;
 mod vector_table;
 mod zeros_in_flash;

@@ -1,11 +1,12 @@
 //! A part of `.data` or `.bss` lies outside the symbols that startup copies or clears between.
 
-use size_check_analysis::{Bounds, Names, Placed, Role};
+use size_check_analysis::{Bounds, Names, Placed, Role, is_meant_to_stay};
 use size_check_base::AddressRange;
 
 use super::Startup;
 use super::startup::stored_at;
 use crate::Finding;
+use crate::rules::data_init::CODE;
 use size_check_analysis::is_any_of;
 
 pub(super) fn check(startup: &Startup) -> Vec<Finding> {
@@ -59,12 +60,6 @@ fn outside<'b, 'n>(
     Some((bounds, uncovered.into_iter().max_by_key(|part| part.size())?))
 }
 
-fn is_meant_to_stay(name: &str) -> bool {
-    let words = ["noinit", "no_init", "uninit", "persist", "preserve", "retain"];
-    Role::of_name(name) != Role::Other
-        || words.iter().any(|word| name.to_ascii_lowercase().contains(word))
-}
-
 /// None if `part` lies past the end symbol and the loop may not stop at that symbol.
 fn finding(
     startup: &Startup,
@@ -91,7 +86,7 @@ fn finding(
     let variable = (variables.min_by_key(|symbol| symbol.address))
         .map(|symbol| format!(", and holds `{}`", Names::of(&symbol).shown()));
     let message = format!("startup does not {verb} {} of `{name}`", part.size().exact());
-    let finding = (subject.about(placed, super::CODE, message).warning())
+    let finding = (subject.about(placed, CODE, message).warning())
         .at(subject.symbol_line(symbol))
         .note(format!("{part} lies outside `{start}`..`{end}`{}", variable.unwrap_or_default()))
         .help(help);

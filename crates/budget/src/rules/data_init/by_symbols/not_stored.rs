@@ -5,6 +5,7 @@ use size_check_linker::{Item, SectionType};
 
 use super::Startup;
 use crate::Finding;
+use crate::rules::data_init::CODE;
 
 pub(super) fn check(startup: &Startup) -> Option<Finding> {
     let subject = startup.subject;
@@ -20,7 +21,7 @@ pub(super) fn check(startup: &Startup) -> Option<Finding> {
     let placed = subject.layout.placed.iter().filter(|it| drops_values(it)).find(is_copied)?;
     let (name, size) = (&placed.section.name, placed.section.size().exact());
     let message = format!("startup copies {size} to `{name}`, but nothing is stored for it");
-    let finding = (subject.about(placed, super::CODE, message))
+    let finding = (subject.about(placed, CODE, message))
         .note("(NOLOAD) discards the initial values of its variables".to_owned())
         .help(format!(
             "drop its (NOLOAD), and end it with `}} >{} AT>{}`",

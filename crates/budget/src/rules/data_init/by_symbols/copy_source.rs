@@ -5,6 +5,7 @@ use size_check_base::{Address, AddressRange, Size};
 
 use super::Startup;
 use crate::Finding;
+use crate::rules::data_init::CODE;
 
 const WORD: Size = Size(4);
 
@@ -15,8 +16,10 @@ pub(super) fn wrong(startup: &Startup) -> Option<Finding> {
             right == source || startup.as_moved_with_the_code(right) == Some(source)
         })
     };
-    let suspects = startup.sources.iter().filter(|&&(_, source)| !is_right(source));
-    let mut pairs = suspects.flat_map(|suspect| startup.data.iter().map(move |b| (suspect, b)));
+    let mut suspects: Vec<_> = startup.sources.iter().filter(|it| !is_right(it.1)).collect();
+    // `_sidata = _etext;` gives both one value, and startup names the first.
+    suspects.sort_by_key(|(symbol, _)| has_other_uses(symbol));
+    let mut pairs = suspects.into_iter().flat_map(|it| startup.data.iter().map(move |b| (it, b)));
     pairs.find_map(|(&(symbol, source), bounds)| reads_wrongly(startup, bounds, symbol, source))
 }
 
@@ -54,7 +57,7 @@ fn reads_wrongly(
         None => "whatever lies there".to_owned(),
     };
     let message = format!("startup copies `{name}` from {source}, but it is stored at {right}");
-    let finding = (subject.about(placed, super::CODE, message))
+    let finding = (subject.about(placed, CODE, message))
         .symbol(symbol)
         .at(subject.symbol_line(symbol))
         .note(format!("it reads from `{symbol}`, so variables start out as {found}"))
@@ -111,7 +114,7 @@ pub(super) fn unaligned(startup: &Startup) -> Option<Finding> {
     }
     let name = &placed.section.name;
     let message = format!("`{name}` is stored at {source}, which a copy by words cannot read");
-    let finding = (startup.subject.about(placed, super::CODE, message).warning())
+    let finding = (startup.subject.about(placed, CODE, message).warning())
         .symbol(symbols().next()?.0)
         .note(layout.elf.architecture.unaligned_load_fault.map(str::to_owned))
         .help("end the section stored before it with `. = ALIGN(4);`");

@@ -5,6 +5,7 @@ use size_check_analysis::{Bounds, Placed};
 use super::Startup;
 use super::startup::stored_at;
 use crate::Finding;
+use crate::rules::data_init::CODE;
 
 pub(super) fn check(startup: &Startup) -> Vec<Finding> {
     let (layout, elf) = (startup.subject.layout, startup.subject.layout.elf);
@@ -84,5 +85,5 @@ fn finding(startup: &Startup, placed: &Placed, out_of_step: Option<(&Bounds, &Pl
     let load = stored_at(placed, placed.section.run.start);
     let facts =
         format!("they are stored at {load}, an address that no symbol or word in the image holds");
-    subject.about(placed, super::CODE, message).warning().note(facts).help(help)
+    subject.about(placed, CODE, message).warning().note(facts).help(help)
 }

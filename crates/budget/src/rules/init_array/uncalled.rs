@@ -1,0 +1,82 @@
+//! A run of the program comes to `main`, and has called the constructors too early or not at all.
+
+use size_check_analysis::reach::Explainer;
+use size_check_analysis::{Constructor, Constructors, MapUse, Role, StartupRun};
+use size_check_elf::{Symbol, SymbolKind};
+
+use super::{CODE, functions};
+use crate::Finding;
+use crate::rules::Subject;
+
+pub(super) fn check(subject: &Subject, constructors: &Constructors) -> Option<Finding> {
+    let first = constructors.entries.first()?;
+    let run = subject.image.startup().filter(|run| run.is_whole && run.entry.is_some())?;
+    // An image with no vector table may be a module, whose loader calls them.
+    subject.layout.vector_table()?;
+    let last = constructors.entries.last().unwrap_or(first);
+    too_early(subject, run, last).or_else(|| never(subject, run, constructors))
+}
+
+/// Some SDKs run a few entries first on purpose, so the `last` one decides.
+fn too_early(subject: &Subject, run: &StartupRun, last: &Constructor) -> Option<Finding> {
+    let mut variables = subject.layout.placed.iter().filter(|placed| placed.role == Role::Data);
+    let (placed, sweep) =
+        variables.find_map(|it| Some((it, run.set_up_after(it.section, last.function)?)))?;
+    let (name, verb) =
+        (&placed.section.name, if placed.section.is_nobits() { "clears" } else { "copies" });
+    let message = format!("startup calls the constructors before it {verb} `{name}`");
+    let finding = subject.about(placed, CODE, message).note(format!(
+        "the loop {} then undoes what they have stored",
+        subject.instruction(sweep.site)
+    ));
+    Some(finding.help("call them behind that loop, just ahead of `main`"))
+}
+
+fn never(subject: &Subject, run: &StartupRun, constructors: &Constructors) -> Option<Finding> {
+    let (layout, elf) = (subject.layout, subject.layout.elf);
+    let mut uncalled = constructors.entries.clone();
+    uncalled.retain(|entry| !run.has_visited(entry.function));
+    let first = *uncalled.first()?;
+    let array = constructors.arrays.iter().find(|array| array.range().contains(first.slot));
+    let section = elf.loaded_section_at(first.slot)?;
+    let bounds = array.map_or(section.run, |array| array.range());
+    // A walk that has begun may have been cut short by a guess, or by the end of the run.
+    let is_inside = |entry: &&Constructor| bounds.contains(entry.slot);
+    let has_begun =
+        constructors.entries.iter().filter(is_inside).any(|it| run.has_visited(it.function));
+    // An RTOS may call them from its first task, and `main` may do so itself.
+    let may_come_later = !run.is_exhaustive()
+        && [bounds.start, bounds.end].into_iter().all(|bound| {
+            let mut sites = elf.sites_holding(bound).filter(|&site| !run.has_visited(site));
+            sites.any(|site| {
+                elf.symbol_at(site)
+                    .is_none_or(|it| it.kind != SymbolKind::Function || is_called(subject, &it))
+            })
+        });
+    if has_begun || may_come_later {
+        return None;
+    }
+    let walk = match array {
+        Some(array) => {
+            format!("each function from `{}` to `{}`", array.start.name(), array.end.name())
+        }
+        None => format!("each function in `{}`", section.name),
+    };
+    let message = match uncalled.len() {
+        1 => format!("startup does not call the constructor in `{}`", section.name),
+        count => format!("startup does not call {count} constructors, as in `{}`", section.name),
+    };
+    let finding = (subject.about(layout.placed_of(section)?, CODE, message))
+        .note(format!("`main` starts, and nothing has called {}", functions(subject, &uncalled)))
+        .note(run.entry_call.map(|site| format!("`main` is called {}", subject.instruction(site))));
+    Some(
+        finding
+            .help(format!("ahead of `main`, call {walk}, as newlib's `__libc_init_array()` does")),
+    )
+}
+
+/// Whether the program can reach `function`. Without --gc-sections it is linked either way.
+fn is_called(subject: &Subject, function: &Symbol) -> bool {
+    let graph = subject.image.reach(MapUse::Without);
+    graph.map_or(true, |graph| !Explainer::new(graph).chain(function, 1).steps.is_empty())
+}

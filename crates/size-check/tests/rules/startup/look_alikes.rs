@@ -1,0 +1,100 @@
+//! Sound startups that a run could take for faulty.
+
+use size_check_testkit::Linker;
+use size_check_testkit::firmware::Firmware;
+
+use super::faults::{CLEAR, COPY, firmware, with_interrupt};
+
+/// A register of the clock controller.
+const STATUS: &str = "(*(volatile uint32_t *)0x40023874)";
+
+#[track_caller]
+fn assert_passes(firmware: Firmware, status: &str) {
+    let report = firmware.build(Linker::Lld).check_with_map();
+    report.assert_sound();
+    assert_eq!(report.image["startup"]["status"], status, "{}", report.image["startup"]);
+}
+
+fn with_copy(code: &str) -> Firmware {
+    firmware().edit_source("startup.c", COPY, code)
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn guesses_that_skip_the_loops_or_end_in_an_error_are_taken_back() {
+    let codes = [
+        format!("if (__builtin_expect({STATUS} & 1, 0)) {{ {COPY} }}"),
+        format!("if (__builtin_expect({STATUS} & 1, 1)) {{ {COPY} }}"),
+        format!(
+            "while (!({STATUS} & 2)) {{}} if ({STATUS} & 4) for (;;) {{}} if (!({STATUS} & 8)) for (;;) {{}} {COPY}"
+        ),
+    ];
+    codes.iter().for_each(|code| assert_passes(with_copy(code), "verified"));
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn a_wait_for_an_interrupt_and_a_long_delay_are_left() {
+    let wait = "extern volatile int spare; while (!spare) {} for (volatile int n = 0; n < 9000000; n++) {}";
+    let report = firmware()
+        .edit_source("startup.c", CLEAR, &format!("{CLEAR} {wait}"))
+        .build(Linker::Lld)
+        .check();
+    report.assert_sound();
+    assert_eq!(report.image["startup"]["reaches_main"], true);
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn a_copy_by_other_means_is_followed_or_left_undecided() {
+    let by_rom = "((void (*)(void *, void *, void *))0x1fff0101)(_sdata, _sidata, _edata);";
+    let by_dma = "volatile uint32_t **dma = (void *)0x40026418; dma[0] = _sidata; dma[1] = _sdata; dma[2] = _edata;";
+    let to_view = COPY.replace("*to++ =", "to++[0x4000000] =");
+    let from_view = COPY.replace("*from++", "from++[0x1000000]");
+    let scrambled =
+        COPY.replace("*to++ = *from++;", "{ volatile uint32_t word = ~*from++; *to++ = ~word; }");
+    for code in [by_rom, by_dma, &to_view] {
+        assert_passes(with_copy(code), "not-followed");
+    }
+    for code in [&from_view, &scrambled] {
+        assert_passes(with_copy(code), "verified");
+    }
+    assert_passes(firmware().compiler_flag("-O0"), "verified");
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn main_may_do_the_work_of_startup() {
+    let main = format!(
+        "#include <stdint.h>\nextern uint32_t _sidata[], _sdata[], _edata[]; volatile int count = 7;
+        int main(void) {{ {COPY} return count != 7; }}"
+    );
+    assert_passes(with_copy("").source("main.c", &main), "verified");
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn vtor_may_be_corrected_handed_over_or_filled_later() {
+    let moved = |firmware: Firmware| {
+        firmware.edit("ORIGIN = 0x08000000", "ORIGIN = 0x08008000").flag("--nmagic")
+    };
+    assert_passes(
+        moved(with_interrupt("", "VTOR = 0x08000000; VTOR = (unsigned)vectors;")),
+        "verified",
+    );
+    assert_passes(
+        moved(with_interrupt("", "VTOR = 0x08000000; ((void (*)(void))((unsigned *)VTOR)[1])();")),
+        "verified",
+    );
+    assert_passes(
+        with_interrupt(
+            "unsigned live[64] __attribute__((aligned(256)));",
+            "VTOR = (unsigned)live;",
+        ),
+        "verified",
+    );
+    let within = "VTOR = ((unsigned)pool + 255) & ~255;";
+    assert_passes(with_interrupt("unsigned pool[128];", within), "verified");
+    let faulty = moved(with_interrupt("", "VTOR = 0x08000000;")).build(Linker::Lld);
+    faulty.check().only("error[vector-table]").assert_says("below the image");
+}
