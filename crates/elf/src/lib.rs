@@ -22,7 +22,8 @@ mod unwind;
 mod unwind_index;
 
 pub use arch::{
-    Architecture, Boot, Code, Flow, Instruction, MarkKind, Processor, Reference, StackChange, Usage,
+    Architecture, Boot, Code, Flow, Instruction, MarkKind, Processor, Reference, StackChange,
+    Stepped, Stepper, Usage,
 };
 pub use arch::{
     CallingConvention, CaseTable, Control, Effect, Exceptions, Register, Registers, Step, Steps,

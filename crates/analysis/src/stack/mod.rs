@@ -9,7 +9,7 @@
 //!    following addresses through fields and arguments, and last by signature.
 //! 3. `graph` joins the calls and applies the annotations. `depth` finds the deepest paths, with the
 //!    limits on recursion that the user states and those that `library` knows.
-//! 4. `roots` measures reset, the handlers and the tasks, and `nesting` stacks the handlers.
+//! 4. `roots` measures reset, the handlers and what `tasks` finds, and `nesting` stacks the handlers.
 //!
 //! No call and no cycle is dropped. What a bound rests on is an [`Assumption`], and what prevents one
 //! is an [`Obstacle`]. `quick` spares the gate all this where the frames cannot fill the stack.
@@ -37,6 +37,7 @@ mod program;
 mod quick;
 mod roots;
 mod survey;
+mod tasks;
 mod usage;
 mod values;
 mod vectors;

@@ -35,6 +35,8 @@ pub(super) struct Paths<'p, 'g, 'a> {
     /// For each node, the index of the cycle with no limit that it is in.
     cycle_of: Vec<Option<usize>>,
     cycles: Vec<Obstacle>,
+    /// By function.
+    is_failure: Vec<bool>,
 }
 
 /// What a root reaches.
@@ -140,10 +142,12 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
             }),
             cycle_of,
             cycles,
+            is_failure,
         }
     }
 
-    /// By calls that are no less sure than `least_sure`.
+    /// By calls that are no less sure than `least_sure`. A failure is no surer than a guess: newlib's
+    /// `snprintf` can reach the large frames of `fprintf` through an assertion.
     pub fn reach(&self, root: FunctionId, least_sure: Call) -> Reach {
         let graph = self.graph;
         let (mut assumptions, mut obstacles, mut cycles) =
@@ -153,7 +157,11 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
         is_seen[root] = true;
         while let Some(node) = waiting.pop() {
             functions.extend(graph.is_function(node).then_some(node));
-            let edges = graph.edges[node].iter().filter(|edge| edge.call <= least_sure);
+            let fails = |edge: &Edge| self.is_failure.get(edge.to) == Some(&true);
+            let is_sure = |edge: &&Edge| {
+                least_sure == Call::Guessed || (edge.call <= least_sure && !fails(edge))
+            };
+            let edges = graph.edges[node].iter().filter(is_sure);
             waiting.extend(
                 edges.map(|edge| edge.to).filter(|&to| !std::mem::replace(&mut is_seen[to], true)),
             );

@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use size_check_base::{Address, FastMap, FastSet, Size};
-use size_check_elf::{PointerTypes, Processor};
+use size_check_base::{Address, AddressRange, FastMap, FastSet, Size};
+use size_check_elf::{PointerTypes, Processor, Registers};
 
 use super::code::{Code, FunctionId};
 use super::components::components;
@@ -120,6 +120,54 @@ impl<'a> Program<'a> {
 
     pub fn frame_of(&self, function: Address) -> Option<Size> {
         self.code.starting_at(function.value()).map(|id| Size(self.bodies[id].frame))
+    }
+
+    fn body_of(&self, function: Address) -> Option<&Body> {
+        self.bodies.get(self.code.starting_at(function.value())?)
+    }
+
+    pub(super) fn range_of(&self, function: Address) -> AddressRange {
+        let end =
+            self.code.starting_at(function.value()).map(|id| self.code.functions[id].range.end);
+        AddressRange { start: function, end: end.map_or(function, Address::new) }
+    }
+
+    pub(super) fn returns(&self, function: Address) -> bool {
+        self.body_of(function).is_none_or(|body| body.summary.returns)
+    }
+
+    /// With `-fipa-ra`, a caller keeps values in the other registers.
+    pub(super) fn registers_changed_by(&self, function: Option<Address>) -> Registers {
+        let body = function.and_then(|function| self.body_of(function));
+        body.map_or(self.code.convention.scratch, |body| body.summary.changes)
+    }
+
+    pub(super) fn is_address_taken(&self, function: Address) -> bool {
+        self.code.starting_at(function.value()).is_some_and(|id| self.pointers.is_taken[id])
+    }
+
+    /// The functions whose code builds the address of `function`.
+    pub(super) fn takers_of(&self, function: Address) -> impl Iterator<Item = Address> {
+        let is_it = move |&pointer: &u64| self.code.code_address(pointer) == function.value();
+        let ids =
+            (0..self.bodies.len()).filter(move |&id| self.bodies[id].addresses.iter().any(is_it));
+        ids.map(|id| self.address_of(id))
+    }
+
+    /// The places that a `switch` at `site` leads to.
+    pub(super) fn cases(&self, function: Address, site: u64) -> impl Iterator<Item = u64> {
+        let cases = self.body_of(function).map_or(&[][..], |body| &body.cases);
+        let onward = cases[cases.partition_point(|&(from, _)| from < site)..].iter();
+        onward.take_while(move |&&(from, _)| from == site).map(|&(_, to)| to)
+    }
+
+    /// What `function` calls directly.
+    pub(super) fn callees_of(&self, function: Address) -> impl Iterator<Item = Address> {
+        let calls = self.body_of(function).into_iter().flat_map(|body| &body.calls);
+        calls.filter_map(|call| match call.callee {
+            Callee::Direct(address) => Some(Address::new(address)),
+            Callee::Through(_) => None,
+        })
     }
 
     /// Each direct call and tail call of `function`, as its caller and its address.

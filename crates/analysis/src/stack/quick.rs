@@ -15,6 +15,10 @@ use crate::layout::Layout;
 const RED_ZONE: u64 = 128;
 
 pub(crate) fn may_overflow(layout: &Layout, processor: &'static dyn Processor) -> bool {
+    // The stack of a task may be of any size.
+    if super::tasks::has_kernel(layout.elf) {
+        return true;
+    }
     let rooms = layout.stack.iter().flat_map(|stack| [stack.known_room(), stack.reset_room()]);
     let Some(room) = rooms.flatten().min() else { return false };
     let code = Code::new(layout, processor);

@@ -17,6 +17,8 @@ pub struct StackUse {
     /// The frames of all functions that some root may reach, largest first.
     pub largest_frames: Vec<Frame>,
     pub unmatched: Vec<Unmatched>,
+    /// Each call that creates a task whose entry is not known, with the function that makes it.
+    pub unknown_tasks: Vec<(Function, Address)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,6 +92,8 @@ pub struct Root {
     pub stack_size: Option<Size>,
     /// What its own stack holds beside the frames of `path`: a trampoline and a saved context.
     pub overhead: Size,
+    /// The same, but without the FPU's registers unless the code is known to use them.
+    pub known_overhead: Size,
     /// `overhead` and the bytes of `path`. It is a bound if there are no `obstacles`.
     pub depth: Size,
     /// The path that gives the bound or, with no bound, the same as `known_path`.
@@ -98,7 +102,7 @@ pub struct Root {
     pub known_path: Vec<Step>,
     /// The part of `depth` that is only needed once a panic, an assertion or a throw has begun.
     pub added_by_failures: Size,
-    /// The largest frame that it reaches with no guess.
+    /// The largest frame that it reaches with no guess and no failure.
     pub largest_known_frame: Frame,
     /// The largest frame that it may reach.
     pub largest_frame: Frame,
@@ -111,9 +115,9 @@ impl Root {
         self.obstacles.is_empty()
     }
 
-    /// `overhead` and the bytes of `known_path`.
+    /// `known_overhead` and the bytes of `known_path`.
     pub fn known_depth(&self) -> Size {
-        self.overhead + self.known_path.iter().map(Step::total).sum()
+        self.known_overhead + self.known_path.iter().map(Step::total).sum()
     }
 }
 

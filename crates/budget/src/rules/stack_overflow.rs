@@ -62,7 +62,7 @@ fn fault<'a>(root: &'a Root, usage: &StackUse) -> Option<Fault<'a>> {
         Excess::Frame(&root.largest_known_frame, level_of_known(root, usage))
     } else if let Some(level) = level_of_guess(&root.largest_frame, usage) {
         Excess::Frame(&root.largest_frame, level)
-    } else if root.overhead + bytes_of(path) > room {
+    } else if root.known_overhead + bytes_of(path) > room {
         Excess::Path(path)
     } else {
         return None;
@@ -91,7 +91,7 @@ fn level_of_known(root: &Root, usage: &StackUse) -> Level {
 }
 
 fn may_hold(root: &Root, frame: &Frame) -> bool {
-    root.stack_size.is_none_or(|room| root.overhead + frame.size <= room)
+    root.stack_size.is_none_or(|room| root.known_overhead + frame.size <= room)
 }
 
 /// For a function that only a guessed call reaches. It is a fault if it fits no stack that it can
@@ -128,7 +128,7 @@ impl Fault<'_> {
             Excess::Frame(frame, _) => frame.size,
             Excess::Path(path) => bytes_of(path),
         };
-        self.root.overhead + frames
+        self.root.known_overhead + frames
     }
 
     fn covers(&self, other: &Self) -> bool {
@@ -195,12 +195,13 @@ fn finding(subject: &Subject, faults: &[&Fault]) -> Finding {
         ),
     };
     let excerpt = place.and_then(|line| source_of(subject, line, function));
-    let overhead = (!root.overhead.is_zero())
-        .then(|| format!("the stack also holds {} of saved context", root.overhead.exact()));
+    let overhead = (!root.known_overhead.is_zero())
+        .then(|| format!("the stack also holds {} of saved context", root.known_overhead.exact()));
     let is_guessed =
         matches!(fault.excess, Excess::Frame(it, _) if *it != root.largest_known_frame);
-    let guess =
-        is_guessed.then(|| "its address is taken, and it fits no stack that is known".into());
+    let guess = is_guessed.then(|| {
+        "only a pointer or a failure leads to it, and it fits no stack that is known".into()
+    });
     let finding = Finding { level: fault.level(), ..Finding::new(CODE, message) }
         .symbol(&name)
         .note(place.filter(|_| excerpt.is_none()).map(|at| format!("it is defined at {at}")))

@@ -29,6 +29,7 @@ pub struct StackFigures {
     /// Those of the nesting alone.
     pub assumptions: Vec<String>,
     pub roots: Vec<RootFigures>,
+    pub unknown_tasks: Vec<UnknownTask>,
     /// Lines of budgets.toml that would bound every root, with figures for the user to correct.
     pub to_state: Vec<String>,
     /// Of all functions that a root may reach, largest first.
@@ -98,6 +99,14 @@ pub struct ObstacleFigures {
     pub message: String,
 }
 
+/// A call that creates a task whose entry is not known.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UnknownTask {
+    /// The function that makes the call.
+    pub function: String,
+    pub at: Option<String>,
+}
+
 #[derive(Clone, Debug)]
 pub struct FrameFigures {
     pub name: StableName,
@@ -156,6 +165,7 @@ impl StackFigures {
         let steps = || usage.roots.iter().flat_map(|root| &root.path);
         let obstacles = || usage.roots.iter().flat_map(|root| &root.obstacles);
         let sites = steps().filter_map(|step| Some(step.call?.0));
+        let sites = sites.chain(usage.unknown_tasks.iter().map(|&(_, site)| site));
         let sites = sites.chain(obstacles().filter_map(obstacles::site)).collect();
         let frames = usage.largest_frames.iter().chain(steps().map(|step| &step.frame));
         let places = Places::find(image, sites, &frames.map(|it| it.function.address).collect());
@@ -177,6 +187,10 @@ impl StackFigures {
             is_dynamic: frame.is_dynamic,
             defined_at: places.definitions.get(&frame.function.address).cloned(),
         });
+        let unknown_tasks = usage.unknown_tasks.iter().map(|(function, site)| UnknownTask {
+            function: function.shown(),
+            at: places.of_site(*site),
+        });
         Self {
             main: Total { used: main.depth, max: in_bytes(&config.stack.max), previous: None },
             is_bounded: main.is_bounded,
@@ -187,6 +201,7 @@ impl StackFigures {
             nesting,
             assumptions: main.assumptions.iter().map(ToString::to_string).collect(),
             roots: usage.roots.iter().map(|root| RootFigures::new(root, &places)).collect(),
+            unknown_tasks: unknown_tasks.collect(),
             to_state: Advice::new(config, usage, obstacles()).lines(),
             frames: frames.collect(),
             grown_frames: Vec::new(),

@@ -23,6 +23,7 @@ pub use references::{Code, Reference, Usage};
 pub use steps::{
     CallingConvention, CaseTable, Control, Effect, Exceptions, Register, Registers, Step, Steps,
 };
+pub use thumb::{Stepped, Stepper};
 
 type Describe = fn(&[Section], Endianness) -> Architecture;
 

@@ -11,7 +11,7 @@ pub use memory::{Content, DeviceWrite, EarlyRead, Memory, Stored, Surroundings, 
 pub use value::Value;
 
 /// What loads and stores go to. `site` is the instruction's address, and `bytes` is 1 to 4.
-pub(crate) trait Bus {
+pub trait Bus {
     fn load(&mut self, site: u32, address: u32, bytes: u32) -> Value;
     fn store(&mut self, site: u32, address: u32, bytes: u32, value: Value);
 }

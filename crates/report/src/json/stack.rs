@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use size_check_base::{Delta, Size};
-use size_check_budget::stack::{GrownFrame, NestedRoot, RootFigures, StackFigures};
+use size_check_budget::stack::{GrownFrame, NestedRoot, RootFigures, StackFigures, UnknownTask};
 
 #[derive(Serialize)]
 pub struct Stack<'a> {
@@ -20,6 +20,8 @@ pub struct Stack<'a> {
     pub nesting: &'a [NestedRoot],
     pub assumptions: &'a [String],
     pub roots: &'a [RootFigures],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub unknown_tasks: &'a [UnknownTask],
     pub to_state: &'a [String],
     pub grown_frames: &'a [GrownFrame],
     /// Only `stack` has this.
@@ -61,6 +63,7 @@ impl<'a> Stack<'a> {
             nesting: &stack.nesting,
             assumptions: &stack.assumptions,
             roots: &stack.roots,
+            unknown_tasks: &stack.unknown_tasks,
             to_state: &stack.to_state,
             grown_frames: &stack.grown_frames,
             frames: is_subject.then(|| frames.collect()),

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use size_check_base::Size;
 use size_check_budget::config::Stated;
-use size_check_budget::stack::{GrownFrame, NestedRoot, RootFigures, StackFigures};
+use size_check_budget::stack::{GrownFrame, NestedRoot, RootFigures, StackFigures, UnknownTask};
 
 use super::figures::total;
 
@@ -20,6 +20,8 @@ pub(super) struct Stack {
     nesting: Vec<NestedRoot>,
     assumptions: Vec<String>,
     roots: Vec<RootFigures>,
+    #[serde(default)]
+    unknown_tasks: Vec<UnknownTask>,
     to_state: Vec<String>,
     grown_frames: Vec<GrownFrame>,
 }
@@ -36,6 +38,7 @@ impl Stack {
             nesting: self.nesting,
             assumptions: self.assumptions,
             roots: self.roots,
+            unknown_tasks: self.unknown_tasks,
             to_state: self.to_state,
             grown_frames: self.grown_frames,
             ..StackFigures::default()

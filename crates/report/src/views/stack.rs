@@ -69,6 +69,15 @@ fn overview<'a>(stack: &'a StackFigures, page: &Page) -> Vec<Block<'a>> {
     let obstacles = roots().flat_map(|root| &root.obstacles).map(|it| &it.message);
     blocks.push(Block::Notes { title: "Assumed", items: capped(distinct(assumed), page) });
     blocks.push(Block::Notes { title: "No bound", items: capped(distinct(obstacles), page) });
+    let unknown = stack.unknown_tasks.iter().map(|task| {
+        let at = cell(task.at.as_ref().map(|at| format!(" at {at}")));
+        format!(
+            "`{}` creates a task{at} whose entry is not known; state it with \
+             `stack.tasks = {{ ENTRY = SIZE }}`",
+            task.function
+        )
+    });
+    blocks.push(Block::Notes { title: "Tasks not found", items: capped(unknown.collect(), page) });
     blocks
 }
 

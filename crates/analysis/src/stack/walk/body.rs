@@ -18,6 +18,8 @@ pub(in crate::stack) struct Body {
     pub calls: Vec<Call>,
     /// Of whole words, by site.
     pub stores: Vec<Store>,
+    /// Each jump of a `switch`, with each place that it leads to. By site.
+    pub cases: Vec<(u64, u64)>,
     pub results: Vec<Value>,
     /// The constants that it builds and that may be addresses of code.
     pub addresses: Vec<u64>,

@@ -74,6 +74,21 @@ impl Graph {
         self.waiting.push((from, to, Way::Jump));
     }
 
+    /// The jumps through a table, each with a place that it leads to. By site.
+    pub fn cases(&self, context: &Context) -> Vec<(u64, u64)> {
+        let steps = &self.code.steps;
+        let is_switch = |&&(from, _): &&(StepId, StepId)| match steps[from].control {
+            Control::JumpThrough(_) => true,
+            Control::Call(target) => context.case_table(target).is_some(),
+            _ => false,
+        };
+        let edges = self.edges.iter().filter(is_switch);
+        let mut cases: Vec<_> =
+            edges.map(|&(from, to)| (steps[from].address, steps[to].address)).collect();
+        cases.sort_unstable();
+        cases
+    }
+
     /// Thumb-1 uses a call for a long jump, and libgcc for subroutines inside a function.
     pub fn is_local(&self, code: &Code, target: u64) -> bool {
         self.range.contains(&target) && code.starting_at(target).is_none()

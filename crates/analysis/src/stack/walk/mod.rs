@@ -357,6 +357,7 @@ impl Walker {
         body.frame_variables.sort_by_key(|&(start, _)| start);
         body.frame_variables
             .dedup_by_key(|&mut (start, local)| (start, local.variable, local.piece));
+        body.cases = self.graph.cases(context);
         body.calls.sort_by_key(|call| call.site);
         body.stores.sort_by_key(|store| store.site);
         body.exposed.sort_unstable();
@@ -379,6 +380,7 @@ fn empty_body(code: &Code) -> Body {
         terms: Terms::new(code.word, code.convention.arguments),
         calls: Vec::new(),
         stores: Vec::new(),
+        cases: Vec::new(),
         results: Vec::new(),
         addresses: Vec::new(),
         literals: Vec::new(),

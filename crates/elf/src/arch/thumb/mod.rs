@@ -20,6 +20,7 @@ use crate::machine::{Core, Reset};
 use crate::{CallingConvention, CaseTable, Exceptions, Flow, StackChange, Steps};
 use crate::{Code, Instruction, MarkKind, Reference, Section};
 use attributes::Profile;
+pub use run::stepper::{Stepped, Stepper};
 
 const CORTEX_M_SRAM: AddressRange = range(0x2000_0000, 0x4000_0000);
 /// The bit-band view of SRAM, the chip's peripherals, external devices and the core's own registers.

@@ -4,6 +4,7 @@ mod arithmetic;
 mod execute;
 mod loops;
 pub(super) mod state;
+pub(super) mod stepper;
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
