@@ -306,3 +306,81 @@ impl<'n> Part<'n> {
         Vec::new()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use size_check_base::hash_of;
+
+    use super::*;
+
+    const NODES: usize = 6;
+
+    /// The deepest of all paths of up to `length` calls that keep to the limits.
+    fn by_trying(problem: &Problem, node: usize, active: &mut [u32; NODES], length: u32) -> u64 {
+        if let Some(Limit { group, most }) = (problem.limit)(node) {
+            if active[group] == most {
+                return 0;
+            }
+            active[group] += 1;
+        }
+        let onward = problem.edges[node].iter().filter(|_| length > 0).map(|edge| {
+            let mut active = *active;
+            edge.held + by_trying(problem, edge.to, &mut active, length - 1)
+        });
+        onward.fold((problem.own)(node), u64::max)
+    }
+
+    #[test]
+    fn no_path_is_deeper_than_the_bound_and_the_path_adds_up_to_it() {
+        let mut bounded_cycles = 0;
+        for seed in 0..1500 {
+            let pick = |node: usize, what: usize, count: u64| hash_of((seed, node, what)) % count;
+            let edge = |node, what| Edge {
+                to: pick(node, what, NODES as u64) as usize,
+                held: [0, 0, 8, 24, 40][pick(node, what + 10, 5) as usize],
+                site: 0,
+                call: Call::Direct,
+            };
+            let edges_of =
+                |node| (0..pick(node, 20, 3) as usize).map(|it| edge(node, it)).collect();
+            let edges: Vec<Vec<_>> = (0..NODES).map(edges_of).collect();
+            let limit = |node| {
+                let group = pick(node, 21, NODES as u64) as usize;
+                (group < 2).then_some(Limit { group, most: 1 + pick(group, 22, 3) as u32 })
+            };
+            let own = |node| 40 + pick(node, 23, 50);
+            let (follows, roots) = (&|_, _: &Edge| true, &[0]);
+            let problem = Problem {
+                edges: &edges,
+                own: &own,
+                follows,
+                limit: &limit,
+                roots,
+                lists_cycles: true,
+            };
+            let depths = Depths::new(&problem);
+
+            let bytes =
+                |(node, edge, times): Hop| edge.map_or(own(node), |it| it.held) * u64::from(times);
+            assert_eq!(
+                depths.path(0).into_iter().map(bytes).sum::<u64>(),
+                depths.depth(0),
+                "{edges:?}"
+            );
+            for (_, cycle) in &depths.cycles {
+                assert!(cycle.iter().any(|(_, edge)| edge.held > 0), "{edges:?}");
+                assert_eq!(cycle.last().map(|(_, edge)| edge.to), Some(cycle[0].0), "{edges:?}");
+            }
+            if depths.cycles.is_empty() {
+                let deepest = by_trying(&problem, 0, &mut [0; NODES], 12);
+                assert!(depths.depth(0) >= deepest, "{edges:?}");
+                assert!(
+                    depths.depth(0) == deepest || (0..NODES).any(|it| limit(it).is_some()),
+                    "{edges:?}"
+                );
+                bounded_cycles += usize::from(!depths.limited.is_empty());
+            }
+        }
+        assert!(bounded_cycles > 100, "{bounded_cycles}");
+    }
+}

@@ -107,7 +107,9 @@ pub(super) fn resolve(
     // Only a pointer to a member can hold a method, and a call of that may reach any function.
     let mut is_method =
         |id: FunctionId| flow.typist.types.class_at(code.functions[id].range.start).is_some();
-    let unclaimed = (0..count).filter(|&id| flow.is_taken[id] && !is_claimed[id]);
+    // Rust casts no virtual table, so a method that no call reads is not called.
+    let is_idle = |id: FunctionId| !is_plain[id] && Name::of(code, id).is_rust;
+    let unclaimed = (0..count).filter(|&id| flow.is_taken[id] && !is_claimed[id] && !is_idle(id));
     let unclaimed = unclaimed.filter(|&id| !(has_member_call && is_plain[id] && is_method(id)));
     let (unread, lost) = unclaimed.partition(|&id| is_kept[id] && !has_escaped[id]);
     Pointers { hubs: flow.hubs.all, sites, is_taken: flow.is_taken, lost, unread }

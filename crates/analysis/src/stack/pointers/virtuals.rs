@@ -34,8 +34,20 @@ pub(super) fn add_slots(flow: &mut Flow, words: &Words) -> Vec<Slot> {
     // The classes of one table's methods all lie on the line from the object's class to its base.
     let known = slots.iter().zip(&classes).filter_map(|(slot, &class)| Some((slot.start, class?)));
     let of_table: FastMap<_, _> = known.collect();
+    // A thunk leads to a method of a class with several bases, whose own table comes first.
+    let group_of = |slot: &Slot| code.object_at(slot.address).map(|it| it.address);
+    let mut of_group = FastMap::default();
+    for (slot, class) in slots.iter().zip(&classes).filter_map(|(slot, &it)| Some((slot, it?))) {
+        let (bases, known) = (types.lineage(class).names.len(), of_group.entry(group_of(slot)));
+        let most_derived = known.or_insert((bases, class));
+        *most_derived = (bases, class).max(*most_derived);
+    }
     for (slot, class) in slots.iter().zip(classes) {
-        let class = class.or_else(|| of_table.get(&slot.start).copied());
+        let is_thunk =
+            || code.aliases(words[&slot.address]).iter().all(|it| it.name_starts_with("_ZTh"));
+        let of_thunk =
+            || of_group.get(&group_of(slot)).filter(|it| it.0 > 2 && is_thunk()).map(|it| it.1);
+        let class = class.or_else(|| of_table.get(&slot.start).copied()).or_else(of_thunk);
         let lineage = class.map(|class| types.lineage(class)).unwrap_or_default();
         let mut tables: Vec<_> = lineage.names.iter().map(|&name| Tables::Below(name)).collect();
         tables.extend(lineage.names.first().map(|&name| Tables::Of(name)));

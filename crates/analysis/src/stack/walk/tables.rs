@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use size_check_base::{AddressRange, Size};
 use size_check_elf::{CaseTable, Control, Steps};
 
 use super::super::code::Code;
@@ -144,7 +145,13 @@ impl Jump<'_, '_> {
         for value in candidates {
             let found = match (value.as_constant(), self.table(value)) {
                 (Some(pointer), _) => vec![code.code_address(pointer)],
-                (_, Some(table)) => table.targets(code, self.function, budget)?,
+                (_, Some(table)) => {
+                    let mut targets = table.targets(code, self.function, budget)?;
+                    if table.highest.is_none() && !code.elf.architecture.always_has_marks {
+                        self.keep_instructions(&mut targets, budget)?;
+                    }
+                    targets
+                }
                 _ => match self.split(value) {
                     (first, Some(index)) if self.function.contains(&code.code_address(first)) => {
                         match self.row_of_jumps(code.code_address(first), index) {
@@ -161,6 +168,20 @@ impl Jump<'_, '_> {
             places.extend(found);
         }
         Some(if places.is_empty() { Destination::Unknown } else { Destination::Places(places) })
+    }
+
+    /// With no limit, the reading runs on into the next table. Its entries count from another base,
+    /// so they mostly lead into the middle of an instruction.
+    fn keep_instructions(&self, targets: &mut Vec<u64>, budget: &mut Budget) -> Option<()> {
+        let Some(run) = self.code.runs_in(self.function.clone()).next() else { return Some(()) };
+        let instructions = self.code.processor.decode(AddressRange::new(run.0, Size::ZERO), run);
+        budget.spend(instructions.len())?;
+        let is_start = |target: &&u64| {
+            !self.function.contains(target)
+                || instructions.binary_search_by_key(*target, |it| it.range.start.value()).is_ok()
+        };
+        targets.truncate(targets.iter().take_while(is_start).count());
+        Some(())
     }
 
     /// The constant part of a value, and the rest.
