@@ -35,10 +35,14 @@ fn fields_variables_and_casts_of_c_and_the_classes_of_cpp() {
         ("typed.cpp", include_str!("sources/typed.cpp")),
     ];
     for (file, source) in sources {
-        for flags in
-            ["-O0 -g", "-O2 -g", "-Os -gdwarf-2 -mcpu=cortex-m0", "-O2 -g -flto -Wl,-u,heat"]
-        {
-            let roots: String = (1..=5).map(|it| format!(" -Wl,-u,root_{it}000")).collect();
+        for flags in [
+            "-O0 -g",
+            "-O2 -g",
+            "-Os -gdwarf-2 -mcpu=cortex-m0",
+            "-O2 -g -flto -Wl,-u,heat,-u,uart,-u,derived",
+        ] {
+            let roots: String =
+                [200, 1000, 2000, 3000, 4000, 5000].map(|it| format!(" -Wl,-u,root_{it}")).concat();
             let language = if file == "typed.c" { "" } else { "-fno-rtti -fno-exceptions" };
             let arguments = format!(
                 "-mcpu=cortex-m4 -mthumb {flags} {language} -nostdlib -Tlink.ld{roots} {file} -lgcc -o fw.elf"

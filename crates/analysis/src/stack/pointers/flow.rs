@@ -26,6 +26,8 @@ pub(super) struct Flow<'t, 'd, 'a> {
     /// Whether each function's address is taken.
     pub is_taken: Vec<bool>,
     pub is_virtual: Vec<bool>,
+    /// Each function of a Rust table, with its offset.
+    pub trait_methods: Vec<(FunctionId, u64)>,
     callers: FastMap<FunctionId, Vec<(FunctionId, &'t Call)>>,
     stored: FastMap<Place, Vec<(FunctionId, Value)>>,
     /// The arrays of constructors and the like.
@@ -53,13 +55,14 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         let sections = code.sections.iter().filter(|(section, _)| section.kind.is_function_array());
         let arrays = labelled.chain(sections.map(|(section, _)| numbers(section.run))).collect();
         let is_taken = vec![false; bodies.len()];
-        let (hubs, stored, tables) = Default::default();
+        let (hubs, stored, tables, trait_methods) = Default::default();
         Self {
             code,
             bodies,
             typist,
             hubs,
             is_virtual: is_taken.clone(),
+            trait_methods,
             is_taken,
             callers,
             stored,
@@ -356,7 +359,10 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                     }
                 }
                 (Cell::TraitSlot(name, offset), _) => {
-                    self.include(hub, Place::Slot(Tables::Below(name), offset));
+                    // Functions that were merged have the types of only one of them.
+                    let is_merged = self.code.aliases(function).len() > 1;
+                    let own = if is_merged { Tables::All } else { Tables::Below(name) };
+                    self.include(hub, Place::Slot(own, offset));
                     self.include(hub, Place::Slot(Tables::Unknown, offset));
                 }
             }

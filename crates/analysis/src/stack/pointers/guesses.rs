@@ -37,19 +37,6 @@ pub(super) struct Guess {
     pub places: Vec<Place>,
 }
 
-impl Guess {
-    /// A call that may reach any function says nothing of where one of them belongs.
-    pub fn claims(&self) -> impl Iterator<Item = Place> {
-        let is_wide = |place: &Place| {
-            matches!(
-                place,
-                Place::Virtual | Place::Taken(Likeness::Any) | Place::Escaped(Likeness::Any)
-            )
-        };
-        self.places.iter().copied().filter(move |place| !is_wide(place))
-    }
-}
-
 /// Sorts the functions into the classes that guesses are made of.
 pub(super) fn add_classes(
     flow: &mut Flow,
@@ -142,7 +129,9 @@ pub(super) fn guess(hubs: &Hubs, reading: &Reading, signatures: &[Signature], wo
         } else {
             Basis::Types
         };
-        (basis, alike.chain([class(Likeness::Unknown)]).collect())
+        // A waker's table may hold closures, whose shims have signatures of their own.
+        let wakers = if owner.is_waker_code() { slots(Tables::Waker, 0..4) } else { Vec::new() };
+        (basis, alike.chain([class(Likeness::Unknown)]).chain(wakers).collect())
     } else if owner.is_waker_code() && hubs.find(Place::Slot(Tables::Waker, 0)).is_some() {
         (Basis::Library(WAKER_FACT), slots(Tables::Waker, 0..4))
     } else if doubt == Doubt::Escaped {

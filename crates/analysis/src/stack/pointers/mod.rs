@@ -8,6 +8,7 @@
 //!
 //! Each place is one node between its readers and its contents, which keeps the graph linear in size.
 
+mod claims;
 mod flow;
 mod guesses;
 mod places;
@@ -23,7 +24,7 @@ use super::library::{EXIT_HOOKS, Name};
 use super::walk::{Body, Callee};
 use flow::Flow;
 pub(super) use guesses::Basis;
-use guesses::Reading;
+use guesses::{Guess, Reading};
 use places::Place;
 pub(super) use places::{Hub, HubId, Node};
 use typing::Typist;
@@ -77,41 +78,24 @@ pub(super) fn resolve(
     let [_, is_kept] = flow.hubs.held_by((0..flow.hubs.all.len()).filter(is_lasting), count);
     guesses::add_classes(&mut flow, &is_plain, &is_hub_loose, &has_escaped);
 
-    let (mut sites, mut has_member_call) = (FastMap::default(), false);
-    for reading in readings {
-        let guess = guesses::guess(&flow.hubs, &reading, &signatures[reading.hub], code.word);
-        has_member_call |= guess.places.contains(&Place::Virtual);
-        explained
-            .extend(guess.claims().filter_map(|place| flow.hubs.find(place)).chain([reading.hub]));
-        let guessed: Vec<_> =
-            guess.places.iter().filter_map(|&place| flow.hubs.find(place)).collect();
-        let hub = &flow.hubs.all[reading.hub];
-        let has_no_candidate =
-            guess.basis == Basis::Nothing && guessed.is_empty() && hub.holds.is_empty();
-        let Reading { function, site, hub: followed, inlined, .. } = reading;
-        let is_unknown = hub.is_foreign || has_no_candidate;
-        sites.insert(
-            (function, site),
-            Site { followed, guessed, basis: guess.basis, is_unknown, inlined },
-        );
-    }
+    let guess = |it: &Reading| guesses::guess(&flow.hubs, it, &signatures[it.hub], code.word);
+    let guesses: Vec<_> = readings.iter().map(guess).collect();
+    explained.extend(readings.iter().map(|reading| reading.hub));
+    let is_stored: Vec<_> =
+        is_kept.iter().zip(&has_escaped).map(|(kept, escaped)| kept & !escaped).collect();
+    let unclaimed = claims::unclaimed(&mut flow, explained, &guesses, &is_plain, &is_stored);
+    let (unread, lost) = unclaimed.into_iter().partition(|&id| is_stored[id]);
 
-    let [_, mut is_claimed] = flow.hubs.held_by(explained, count);
-    for id in 0..count {
-        if let Some(method) =
-            is_claimed[id].then(|| virtuals::thunk_target(code, bodies, id)).flatten()
-        {
-            is_claimed[method] = true;
-        }
-    }
-    // Only a pointer to a member can hold a method, and a call of that may reach any function.
-    let mut is_method =
-        |id: FunctionId| flow.typist.types.class_at(code.functions[id].range.start).is_some();
-    // Rust casts no virtual table, so a method that no call reads is not called.
-    let is_idle = |id: FunctionId| !is_plain[id] && Name::of(code, id).is_rust;
-    let unclaimed = (0..count).filter(|&id| flow.is_taken[id] && !is_claimed[id] && !is_idle(id));
-    let unclaimed = unclaimed.filter(|&id| !(has_member_call && is_plain[id] && is_method(id)));
-    let (unread, lost) = unclaimed.partition(|&id| is_kept[id] && !has_escaped[id]);
+    let site = |(reading, guess): (Reading, Guess)| {
+        let Reading { function, site, hub: followed, inlined, .. } = reading;
+        let guessed: Vec<_> = guess.places.iter().filter_map(|&it| flow.hubs.find(it)).collect();
+        let (hub, basis) = (&flow.hubs.all[followed], guess.basis);
+        let has_no_candidate =
+            basis == Basis::Nothing && guessed.is_empty() && hub.holds.is_empty();
+        let is_unknown = hub.is_foreign || has_no_candidate;
+        ((function, site), Site { followed, guessed, basis, is_unknown, inlined })
+    };
+    let sites = readings.into_iter().zip(guesses).map(site).collect();
     Pointers { hubs: flow.hubs.all, sites, is_taken: flow.is_taken, lost, unread }
 }
 

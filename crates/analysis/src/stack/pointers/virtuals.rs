@@ -69,6 +69,7 @@ pub(super) fn add_slots(flow: &mut Flow, words: &Words) -> Vec<Slot> {
         };
         tables.extend((name.is_formatter() || name.is_writer()).then_some(Tables::Formatting));
         put(&slot, &tables);
+        flow.trait_methods.push((words[&slot.address], slot.address - slot.start));
         slots.push(slot);
     }
     slots

@@ -139,8 +139,9 @@ impl Walker {
                         let new = places.iter().filter(|&&place| followed.insert((step, place)));
                         new.for_each(|&place| self.graph.add_jump(step, place));
                     }
-                    // With the frame still there, it may well lead to a place in the function.
-                    Destination::Unknown | Destination::Return => is_lost |= *held > 0,
+                    // It may be a `switch` that is not understood, or a return that comes back.
+                    Destination::Unknown => is_lost = true,
+                    Destination::Return => is_lost |= *held > 0,
                     Destination::Unreadable => {}
                 }
             }

@@ -3,7 +3,7 @@
 #define KEEP __asm__ volatile("" : : : "memory")
 #define APART __attribute__((noipa))
 #define LEAF(name, n) static void name(int x) { FRAME(n); }
-LEAF(wrong, 9000) LEAF(a, 1000) LEAF(b, 2000) LEAF(c, 3000) LEAF(e, 5000)
+LEAF(wrong, 9000) LEAF(a, 1000) LEAF(b, 2000) LEAF(c, 3000) LEAF(e, 5000) LEAF(punned, 200)
 static long cast(void) { FRAME(4000); return 0; }
 
 struct device { int id; void (*other)(int), (*done)(int), (*by_pin[4])(int), (*fire)(int); struct device *next; };
@@ -20,6 +20,12 @@ APART void set_up(struct device *it, void *context) {
     it->other = wrong, it->fire = (void (*)(int))cast, own->timer.expire = e;
 }
 APART void call_the_others(struct device *it) { it->other(0), unused_hook(0); KEEP; }
+
+/* `start` is only read as the `run` of another struct, and a call of no known place fits it too. */
+struct derived { void (*start)(int); int more; } derived = { punned, 1 };
+struct base { void (*run)(int); };
+APART void call_any(void (**it)(int)) { (*it)(0); KEEP; }
+APART void root_200(struct base *it) { it->run(0); KEEP; }
 
 APART void root_1000(struct device *it) { for (; it; it = it->next) it->done(0); }
 APART void root_2000(void) { hook(0); KEEP; }

@@ -2,10 +2,10 @@
 #define FRAME(n) char frame[n]; __asm__ volatile("" : : "r"(frame) : "memory")
 #define KEEP __asm__ volatile("" : : : "memory")
 #define APART __attribute__((noipa))
-struct Sink { virtual void put() = 0; virtual void flush() { FRAME(2000); } };
+struct Sink { virtual void put() = 0; APART virtual void flush() { FRAME(2000); } };
 struct Sensor { virtual void read(Sink &log) = 0; };
 struct Other { virtual void first() { FRAME(9000); } virtual void second() { FRAME(9008); } };
-struct Uart : Sink { void put() override { FRAME(1000); } };
+struct Uart : Sink { APART void put() override { FRAME(1000); } };
 struct Heat : Other, Sensor { void read(Sink &log) override { FRAME(2000); log.put(); KEEP; } };
 Uart uart; Heat heat; Other other;
 

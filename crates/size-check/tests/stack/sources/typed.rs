@@ -57,6 +57,7 @@ fn root_3000(waker: &Waker) {
 #[unsafe(no_mangle)]
 fn call_the_others(other: &dyn Other) {
     other.run();
+    black_box(());
 }
 #[unsafe(no_mangle)]
 fn start() {
