@@ -321,7 +321,7 @@ impl<'a> Link<'a> {
             return Err(Problem::new(format!("`{}` holds no object", self.elf_path.display())));
         };
         let unused = Unused::of_objects(&objects, self.script, &Conventions::new(Convention::NONE));
-        Ok((first.object.architecture, unused.map_err(unsupported)?))
+        Ok((first.object.architecture, unused.map_err(|it| unsupported(*it))?))
     }
 
     fn options(&self) -> LinkOptions {

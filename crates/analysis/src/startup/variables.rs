@@ -63,7 +63,7 @@ impl Findings {
 
 enum State {
     SetUp,
-    Missed(Miss),
+    Missed(Box<Miss>),
     Undecided,
 }
 
@@ -101,7 +101,7 @@ pub(super) fn check(board: &Board, trace: &Trace) -> Findings {
     for check in &checks {
         match check.state(is_over) {
             State::SetUp => findings.set_up.push(check.section.id),
-            State::Missed(miss) => findings.misses.push(miss),
+            State::Missed(miss) => findings.misses.push(*miss),
             State::Undecided if check.is_main() => findings.undecided.push(check.section.id),
             State::Undecided => {}
         }
@@ -136,7 +136,7 @@ impl<'c, 'a> Check<'c, 'a> {
 
     fn state(&self, is_over: bool) -> State {
         if let Some(miss) = self.misled_loop().or_else(|| self.overwritten()) {
-            return State::Missed(miss);
+            return State::Missed(miss.into());
         }
         let mut lacking = self.section.run.without(self.own_writes().map(|it| span(&it.range)));
         if lacking.is_empty() {
@@ -154,7 +154,7 @@ impl<'c, 'a> Check<'c, 'a> {
         let is_needed = |range| victims.holds(range) || self.has_values(range);
         let read = reads.iter().copied().find(|read| is_needed(span(&read.range)));
         if let Some(sweep) = self.wrong_copy(&victims) {
-            return State::Missed(self.miss(Defect::WrongSource(sweep), victims, read));
+            return State::Missed(self.miss(Defect::WrongSource(sweep), victims, read).into());
         }
         let is_over = is_over || read.is_some_and(|read| self.is_too_late(read));
         let is_hidden = self.trace.blind.is_some() && read.is_none();
@@ -174,7 +174,9 @@ impl<'c, 'a> Check<'c, 'a> {
         if !is_certain && self.is_only_prepared(&victims) {
             return State::Undecided;
         }
-        State::Missed(Miss { is_certain, ..self.miss(Defect::LeftOut { nearest }, victims, read) })
+        State::Missed(
+            Miss { is_certain, ..self.miss(Defect::LeftOut { nearest }, victims, read) }.into(),
+        )
     }
 
     /// Whether one of its own writes is more than a variable or two that the program sets to zero.

@@ -58,7 +58,7 @@ impl<'o> ObjectGraph<'o> {
         objects: &'o [NamedObject<'o>],
         script: &'o Script,
         editor: &Editor,
-    ) -> Result<Self, Architecture> {
+    ) -> Result<Self, Box<Architecture>> {
         let mut entries: HashSet<&[u8]> = ENTRY_POINTS.map(str::as_bytes).into();
         entries.extend(script.entry.iter().map(|entry| entry.text.as_bytes()));
         let is_linked = selection::linked(objects, &entries);

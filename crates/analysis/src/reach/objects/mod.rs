@@ -34,7 +34,7 @@ impl Unused {
         objects: &[NamedObject],
         script: &'s Script,
         conventions: &Conventions<'s>,
-    ) -> Result<Self, Architecture> {
+    ) -> Result<Self, Box<Architecture>> {
         let editor = Editor::new(script, conventions);
         let graph = ObjectGraph::new(objects, script, &editor)?;
         let reached = graph.digraph.strongest_ways();

@@ -240,7 +240,7 @@ impl State {
     #[inline(always)]
     fn check_alignment(&self, data: Data, address: u32, is_store: bool) -> Step {
         let alignment = match data {
-            _ if address % 4 == 0 => 1,
+            _ if address.is_multiple_of(4) => 1,
             Data::Pair(..) => 4,
             Data::Word(_) | Data::Half(_) | Data::SignedHalf(_) if self.faults_on_unaligned => {
                 data.bytes()
