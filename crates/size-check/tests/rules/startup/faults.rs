@@ -194,6 +194,7 @@ fn a_stack_that_startup_clears_is_mended_by_a_section_of_its_own() {
             "stack.c",
             "void nothing(void) {} char stack[512] __attribute__((used, aligned(8)));",
         )
+        .flag("--undefined=stack")
         .line("_estack", "_estack = stack + 512;");
     mend(faulty, ERROR, "clears its own stack", |it, finding| {
         (it.edit_source("stack.c", "used,", r#"used, section(".stack"),"#))
