@@ -133,6 +133,8 @@ const FAILURES: &[&str] = &[
     "_ZSt9terminatev",
     "panic",
     "core_panic",
+    "_assert_panic",
+    "assert_print",
     "chSysHalt",
     "z_fatal_error",
     "rust_begin_unwind",
@@ -234,6 +236,10 @@ impl Name {
     /// The indices of the [`CALLERS`] that can reach it.
     pub fn known_callers(&self) -> impl Iterator<Item = usize> {
         (0..CALLERS.len()).filter(|&row| self.is_in(CALLERS[row].targets))
+    }
+
+    pub fn is_print(&self) -> bool {
+        self.is_in(&["printf", "iprintf", "fprintf", "fiprintf", "puts", "printk"])
     }
 
     pub fn is_failure(&self) -> bool {

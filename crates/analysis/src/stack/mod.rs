@@ -29,6 +29,7 @@ mod code;
 mod components;
 mod depth;
 mod graph;
+mod last_words;
 mod library;
 mod nesting;
 mod paths;

@@ -7,6 +7,7 @@ use size_check_base::{Address, Size};
 use super::code::FunctionId;
 use super::depth::{Depths, Edge, Hop, Limit, Problem};
 use super::graph::Graph;
+use super::last_words::stops_after;
 use super::library::{EXCLUSIONS, Name};
 use super::usage::{Assumption, Call, Obstacle, Step};
 
@@ -126,7 +127,13 @@ impl Measure {
 impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
     pub fn new(graph: &'p Graph<'g, 'a>, roots: &[FunctionId]) -> Self {
         let is_failure: Vec<_> = graph.names.iter().map(Name::is_failure).collect();
-        let succeeds = |edge: &Edge| is_failure.get(edge.to) != Some(&true);
+        let is_print: Vec<_> = graph.names.iter().map(Name::is_print).collect();
+        let prints = graph.edges.iter().flatten().filter(|it| is_print.get(it.to) == Some(&true));
+        let last_words: BTreeSet<_> =
+            prints.map(|edge| edge.site).filter(|&site| stops_after(graph, site)).collect();
+        let succeeds = |edge: &Edge| {
+            is_failure.get(edge.to) != Some(&true) && !last_words.contains(&edge.site)
+        };
         let all = Measure::new(graph, roots, Goal::Bound, &|_| true);
         let (mut cycle_of, mut cycles) = (vec![None; graph.edges.len()], Vec::new());
         for (nodes, cycle) in all.layers.iter().flat_map(|layer| &layer.cycles) {

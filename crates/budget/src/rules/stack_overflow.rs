@@ -62,12 +62,19 @@ fn fault<'a>(root: &'a Root, usage: &StackUse) -> Option<Fault<'a>> {
         Excess::Frame(&root.largest_known_frame, level_of_known(root, usage))
     } else if let Some(level) = level_of_guess(&root.largest_frame, usage) {
         Excess::Frame(&root.largest_frame, level)
-    } else if root.known_overhead + bytes_of(path) > room {
+    } else if root.known_overhead + bytes_of(path) > room && !handles_faults(root) {
         Excess::Path(path)
     } else {
         return None;
     };
     Some(Fault { root, room, excess })
+}
+
+/// Such a handler runs once the program has failed, as a panic does.
+fn handles_faults(root: &Root) -> bool {
+    const HARD_FAULT_TO_SECURE_FAULT: std::ops::RangeInclusive<u16> = 3..=7;
+    root.kind == RootKind::Handler
+        && root.vectors.iter().all(|vector| HARD_FAULT_TO_SECURE_FAULT.contains(vector))
 }
 
 /// A recursion that the user states is as well known as the code.

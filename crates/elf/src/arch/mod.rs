@@ -57,6 +57,11 @@ pub trait Processor: fmt::Debug + Sync {
 
     fn convention(&self) -> &'static CallingConvention;
 
+    /// Whether `code` starts with an instruction that hands over to a kernel.
+    fn calls_supervisor(&self, _code: &[u8]) -> bool {
+        false
+    }
+
     /// The table that follows each call of the function named `helper`, if one does.
     fn case_table(&self, _helper: &[u8]) -> Option<CaseTable> {
         None

@@ -51,6 +51,28 @@ fn a_path_that_only_a_failure_takes_is_shown_and_is_no_warning() {
 }
 
 #[test]
+fn a_print_is_a_failure_s_only_if_the_code_stops_straight_after_it() {
+    let (movs, svc, cbz) = (0x2003, 0xdf02, 0xb108);
+    for (between, next, warnings) in
+        [(movs, "abort", 0), (svc, "work", 0), (cbz, "abort", 1), (movs, "work", 1)]
+    {
+        let mut functions = vec![printer("main", 3000, &[between], next)];
+        functions.extend([function("printf", 2000, &[]), function(next, 8, &[])]);
+        let image = image(&firmware(functions, &[], ""), "", 0);
+        assert_eq!(codes(&image).len(), warnings, "{between:x} {next}");
+    }
+}
+
+#[test]
+fn the_path_of_a_fault_handler_is_a_failure_s_too() {
+    for (handler, warnings) in [("HardFault_Handler", 0), ("UART_IRQ", 1)] {
+        let mut functions = parser(3000);
+        functions.push(function(handler, 3000, &["parse"]));
+        assert_eq!(codes(&image(&firmware(functions, &[handler], ""), "", 0)).len(), warnings);
+    }
+}
+
+#[test]
 fn a_stack_with_no_bound_is_no_fault() {
     assert_eq!(codes(&image(&firmware(recursive("walk"), &[], ""), "--deny-warnings", 0)), NONE);
 }

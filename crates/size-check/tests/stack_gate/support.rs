@@ -57,6 +57,11 @@ pub fn rom_caller(name: &str) -> Section {
     with_frame(name, 8, |code| code.instructions(&thumb(&[0x2065, 0x4780])))
 }
 
+/// It calls `printf`, then runs these instructions, and then calls `next`.
+pub fn printer(name: &str, frame: u64, between: &[u16], next: &str) -> Section {
+    with_frame(name, frame, |code| code.call("printf").instructions(&thumb(between)).call(next))
+}
+
 /// It allocates as many bytes as its argument says.
 pub fn allocator(name: &str) -> Section {
     // mov r7, sp; sub.w sp, sp, r0; mov sp, r7
@@ -67,7 +72,11 @@ pub fn allocator(name: &str) -> Section {
 pub fn link(project: &Project, name: &str, functions: Vec<Section>, handlers: &[&str]) {
     project.write("link.ld", SCRIPT.replace("LENGTH = 64K", &format!("LENGTH = {ROOM}")));
     let table = Section::new(".isr_vector", "a").symbol(Symbol::object("vectors"));
-    let table = table.address("_estack").address("Reset_Handler").zeros(14 * 4);
+    let table = table.address("_estack").address("Reset_Handler").zeros(4);
+    let (table, handlers) = match handlers {
+        [first @ "HardFault_Handler", rest @ ..] => (table.address(first).zeros(12 * 4), rest),
+        _ => (table.zeros(13 * 4), handlers),
+    };
     let table = handlers.iter().fold(table, |table, handler| table.address(handler));
     let start =
         Object::new(Target::CortexM).with(table).with(function("Reset_Handler", RESET, &["main"]));

@@ -118,6 +118,11 @@ impl Processor for Thumb {
         steps::add(start.value() as u32, bytes, steps);
     }
 
+    fn calls_supervisor(&self, code: &[u8]) -> bool {
+        const SVC: u8 = 0xdf;
+        code.get(1) == Some(&SVC)
+    }
+
     fn convention(&self) -> &'static CallingConvention {
         &steps::CONVENTION
     }
