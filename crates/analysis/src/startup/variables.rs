@@ -170,7 +170,7 @@ impl<'c, 'a> Check<'c, 'a> {
         if !is_shown && (is_untouched || !self.is_main()) && self.may_be_set_up_later() {
             return State::Undecided;
         }
-        let is_certain = is_shown || self.is_main();
+        let is_certain = is_shown || self.is_main() || self.is_used_later(&victims);
         if !is_certain && self.is_only_prepared(&victims) {
             return State::Undecided;
         }
@@ -412,6 +412,18 @@ impl<'c, 'a> Check<'c, 'a> {
         handed.any(|value| value == start)
             || trace.arguments.contains(&start)
             || trace.writes.iter().any(is_other_view)
+    }
+
+    /// Whether code that has not run uses one of the variables.
+    fn is_used_later(&self, victims: &Victims) -> bool {
+        let elf = self.board.layout.elf;
+        let is_code = |site| elf.symbol_at(site).is_some_and(|it| it.kind == SymbolKind::Function);
+        let is_used = |variable: &AddressRange| {
+            let sites = elf.sites_holding(variable.start).take(MOST_LOOKED_INTO);
+            sites.filter(|&site| !self.trace.has_visited(site)).any(is_code)
+        };
+        let variables = victims.variables.iter().filter(|it| it.start.value() != 0);
+        variables.take(MOST_LOOKED_INTO).any(is_used)
     }
 
     /// Whether the script names the section's load address for a copy, and nothing uses it yet.

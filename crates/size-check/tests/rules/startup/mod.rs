@@ -71,6 +71,10 @@ fn values_that_the_program_may_not_need_are_a_warning_and_zeros_are_sound() {
         build.check().only("warning[data-init]").assert_says("`gains`");
     }
     with(0).assert_sound();
+    // As from a handler, which the run does not reach.
+    for build in with(0x22).with(Section::function("filter").load_address("gains")).builds() {
+        build.check().only(ERROR).assert_says("`gains`");
+    }
 }
 
 #[test]
