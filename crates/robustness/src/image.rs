@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use size_check_analysis::stack::{Annotations, StackUse};
 use size_check_analysis::{self as analysis, Breakdown, By, Depth, Ledger, MapUse, SourceRoot};
 use size_check_base::Problem;
 use size_check_budget::config::ImageConfig;
@@ -89,6 +90,10 @@ impl<'a> Image<'a> {
             about.figures.get_or_insert_default().stack = Some(figures);
             Ok(Stack { is_opened: false, unmatched: Vec::new() })
         })
+    }
+
+    pub fn stack_use(self, annotations: &Annotations) -> Option<StackUse> {
+        self.ask(|image, _| image.stack(annotations)).images.remove(0).answer
     }
 
     pub fn why(self) -> Report<Why> {

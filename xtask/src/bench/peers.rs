@@ -25,6 +25,7 @@ const CASES: &[(&str, &str)] = &[
     ("unused --map", "size-check unused new.elf -T link.ld --map new.map"),
     ("advise", "size-check advise new.elf -T link.ld"),
     ("advise --map", "size-check advise new.elf -T link.ld --map new.map"),
+    ("stack", "size-check stack new.elf -T link.ld"),
     ("objdump -d", "arm-none-eabi-objdump -d new.elf"),
     ("bloaty -d symbols", "bloaty -d symbols new.elf"),
     ("bloaty -d compileunits", "bloaty -d compileunits new.elf"),

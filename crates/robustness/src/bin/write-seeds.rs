@@ -19,6 +19,7 @@ fn main() -> io::Result<()> {
         ("script", seeds::script()),
         ("startup", seeds::startup()),
         ("stored", seeds::stored()),
+        ("stack", seeds::stack()),
     ];
     for (target, Seeds { inputs, words }) in targets {
         let corpus = PathBuf::from(&folder).join(target);

@@ -135,6 +135,41 @@ pub fn elf() -> Seeds {
     Seeds { inputs, words: words::ELF.split(' ').collect() }
 }
 
+/// The examples, and a program that asks each kind of kernel for a task, in a loop and by a wrapper.
+pub fn stack() -> Seeds {
+    let examples = ["cortex-m4/firmware", "x86-64/firmware"];
+    let mut inputs: Vec<_> = examples.map(|name| read(&format!("examples/{name}.elf"))).into();
+
+    const PUSH: [u8; 4] = [0x10, 0xb5, 0x86, 0xb0]; // push {r4, lr}; sub sp, #24
+    const POP: [u8; 4] = [0x06, 0xb0, 0x10, 0xbd];
+    // movs r2, #64; movs r1, #200; mov r3, r0; str r0, [sp]; str r0, [sp, #16]
+    const ARGUMENTS: [u8; 10] = [0x40, 0x22, 0xc8, 0x21, 0x03, 0x46, 0x00, 0x90, 0x04, 0x90];
+    const AGAIN: [u8; 4] = [0x01, 0x3c, 0xf6, 0xd1]; // subs r4, #1; bne to ARGUMENTS
+    const STORE: [u8; 4] = [0x08, 0x60, 0x70, 0x47]; // str r0, [r1]; bx lr
+    let function = |name| Section::function(name).instructions(&PUSH);
+    let kernels = [
+        ("xTaskCreate", "prvTaskExitError"),
+        ("z_setup_new_thread", "z_thread_entry"),
+        ("thread_create", "sched_task_exit"),
+        ("chThdCreateStatic", "__port_thread_start"),
+    ];
+    let mut object = Object::startup(Target::CortexM).without(".text.Reset_Handler");
+    let (mut main, mut entry) = (function("Reset_Handler"), function("entry"));
+    for (creator, marker) in kernels {
+        main =
+            main.load_address("entry").instructions(&ARGUMENTS).call(creator).instructions(&AGAIN);
+        entry = entry.instructions(&ARGUMENTS).call(creator).call("entry");
+        object = object
+            .with(Section::function(creator).load_address(marker).instructions(&STORE))
+            .with(function(marker).instructions(&POP));
+    }
+    let project = Project::new(Linker::Lld);
+    project.write("link.ld", SCRIPT);
+    project.link(&[&object.with(main.instructions(&POP)).with(entry.instructions(&POP))], &[]);
+    inputs.push(project.read("fw.elf"));
+    Seeds { inputs, words: words::ELF.split(' ').collect() }
+}
+
 pub fn object() -> Seeds {
     let compiled = ["cortex-m4", "x86-64"].map(|it| format!("examples/dead-code/{it}/undefined.o"));
     let mut inputs: Vec<_> = compiled.iter().map(|path| read(path)).collect();

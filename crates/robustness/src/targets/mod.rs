@@ -8,6 +8,7 @@ pub mod map;
 pub mod object;
 pub mod report;
 pub mod script;
+pub mod stack;
 pub mod startup;
 pub mod stored;
 

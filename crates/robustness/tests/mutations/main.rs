@@ -71,6 +71,14 @@ fn endless_code_stops_within_the_step_limit() {
     assert_eq!(most, Some(size_check_analysis::STEP_LIMIT), "one of them is stopped by it");
 }
 
+#[test]
+fn damaged_code_gives_depths_that_add_up() {
+    survives("stack", targets::stack::run, seeds::stack(), 150, |by, it| match by.below(4) {
+        0 => by.edit_binary(it),
+        _ => by.edit_code(it),
+    });
+}
+
 fn survives(
     target: &str,
     run: fn(&[u8]) -> bool,

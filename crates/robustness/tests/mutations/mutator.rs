@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use size_check_elf::Elf;
+
 const EDGES: [u64; 9] =
     [0, 1, 0xff, 0xffff, 0x7fff_ffff, 0xffff_fff0, 0xffff_ffff, 1 << 63, u64::MAX];
 
@@ -29,6 +31,24 @@ impl<'a> Mutator<'a> {
             _ => (word.start..word.start, vec![self.below(256) as u8]),
         };
         text.splice(range, replacement);
+    }
+
+    /// Replaces a few instructions of an ELF, by random bytes or by others of its own.
+    pub fn edit_code(&mut self, file: &mut [u8]) {
+        let code = Elf::parse(file).ok().and_then(|elf| {
+            let sections = elf.sections.iter().filter(|section| section.executable);
+            let code = sections.map(|section| section.contents).max_by_key(|code| code.len())?;
+            let start = code.as_ptr().addr().checked_sub(file.as_ptr().addr())?;
+            (code.len() > 8).then_some(start..start + code.len())
+        });
+        let Some(code) = code.and_then(|code| file.get_mut(code)) else { return };
+        for _ in 0..=self.below(6) {
+            let [from, to] = [(); 2].map(|()| self.below(code.len() - 8) & !1);
+            match self.below(2) {
+                0 => code.copy_within(from..from + 2 + 2 * self.below(4), to),
+                _ => code[to..to + 2].fill_with(|| self.below(256) as u8),
+            }
+        }
     }
 
     /// In place, since an ELF whose offsets shift is refused at once.
