@@ -137,6 +137,8 @@ const FAILURES: &[&str] = &[
     "assert_print",
     "chSysHalt",
     "z_fatal_error",
+    // A full log of Zephyr. It drops messages by the function that would otherwise format them.
+    "log_msg_no_space_handle",
     "rust_begin_unwind",
     "*::rust_begin_unwind",
     "core::panicking::*",
