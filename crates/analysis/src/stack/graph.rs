@@ -1,6 +1,6 @@
 //! The graph of calls, with the annotations applied.
 //!
-//! Its nodes are the functions, then the hubs of [`super::pointers`], then a few of its own.
+//! Its nodes are the functions, then the hubs of [`super::pointers`] twice, then a few of its own.
 
 use size_check_base::{Address, FastMap, FastSet, Size};
 
@@ -103,6 +103,15 @@ impl<'g, 'a> Graph<'g, 'a> {
         };
         for hub in &pointers.hubs {
             graph.add_hub(hub.holds.iter().copied().filter(is_callable));
+        }
+        // Nor is any task guessed to be one, so guesses go through a copy of the hubs without them.
+        let handlers: FastSet<_> = program.vectors.handlers.iter().map(|&(_, id)| id).collect();
+        for hub in &pointers.hubs {
+            graph.add_hub(hub.holds.iter().filter_map(|&node| match node {
+                Node::Function(id) if entered.contains(&id) && !handlers.contains(&id) => None,
+                Node::Function(_) => Some(node).filter(is_callable),
+                Node::Hub(id) => Some(Node::Hub(pointers.hubs.len() + id)),
+            }));
         }
 
         let (stated_sites, stated_targets) = graph.stated_calls(annotations, matcher);
@@ -260,8 +269,9 @@ impl<'g, 'a> Graph<'g, 'a> {
                 edges.push(edge(self.node(Node::Hub(site.followed)), Call::Followed));
                 let is_sure = site.basis == Basis::StrictTypes;
                 let guess = if is_sure { Call::Followed } else { Call::Guessed };
-                edges
-                    .extend(site.guessed.iter().map(|&hub| edge(self.node(Node::Hub(hub)), guess)));
+                edges.extend(site.guessed.iter().map(|&hub| {
+                    edge(self.node(Node::Hub(program.pointers.hubs.len() + hub)), guess)
+                }));
                 unknown_at = unknown_at.or(site.is_unknown.then_some(call.site));
                 let assumption = match site.basis {
                     Basis::Constants => continue,

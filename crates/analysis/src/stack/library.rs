@@ -43,7 +43,13 @@ pub(super) const LIMITS: &[Limit] = &[
     Limit { names: &["_ZSt9terminatev"], most: 2, fact: SECOND_TERMINATE },
     Limit { names: &["_ZN10__cxxabiv111__terminateEPFvvE"], most: 2, fact: SECOND_TERMINATE },
     Limit {
-        names: &["__cxa_throw", "__cxa_rethrow", "__cxa_end_cleanup", "_Unwind_Resume"],
+        names: &[
+            "__cxa_throw",
+            "__cxa_rethrow",
+            "__cxa_end_cleanup",
+            "__cxa_call_unexpected",
+            "_Unwind_Resume",
+        ],
         most: 2,
         fact: "at most two C++ exceptions are being thrown at a time",
     },
@@ -87,7 +93,13 @@ pub(super) struct Caller {
 pub(super) const CALLERS: &[Caller] = &[
     // The unwind tables hold these as offsets, so that their addresses are not seen.
     Caller {
-        names: &["unwind_phase2*", "__gnu_Unwind_*", "_Unwind_*"],
+        names: &[
+            "unwind_phase2*",
+            "__gnu_Unwind_*",
+            "_Unwind_Raise*",
+            "_Unwind_Forced*",
+            "_Unwind_Backtrace",
+        ],
         targets: &[
             "__aeabi_unwind_cpp_pr*",
             "*_personality_v0",

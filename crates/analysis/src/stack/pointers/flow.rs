@@ -351,8 +351,8 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                 (Cell::Typed(..), None) => self.hubs.doubt(hub, Doubt::Anything),
                 (Cell::ClassSlot(class, offset), _) => {
                     let lineage = self.typist.types.lineage(class);
-                    let own = lineage.names.iter().map(|&name| Tables::Of(name));
-                    let below = lineage.names.first().map(|&name| Tables::Below(name));
+                    let own = lineage.classes.iter().map(|&(name, _)| Tables::Of(name));
+                    let below = lineage.classes.first().map(|&(name, _)| Tables::Below(name));
                     let rest = if lineage.is_whole { Tables::Unknown } else { Tables::All };
                     for tables in own.chain(below).chain([rest]) {
                         self.include(hub, Place::Slot(tables, offset));

@@ -60,13 +60,28 @@ pub(super) fn add_classes(
         } else if is_plain[id] {
             let likenesses = match flow.typist.types.signature_at(code.functions[id].range.start) {
                 Some(it) => vec![Likeness::Exact(it.exact), Likeness::Shape(it.shape)],
-                None => vec![Likeness::Unknown],
+                None => vec![
+                    lambda_arity(&code.function(id).name())
+                        .map_or(Likeness::Unknown, Likeness::Arity),
+                ],
             };
             for likeness in likenesses.into_iter().chain([Likeness::Any]) {
                 add(hubs, likeness, Node::Function(id), has_escaped[id]);
             }
         }
     }
+}
+
+/// GCC's LTO often has no DWARF for the function that a lambda converts to.
+fn lambda_arity(name: &str) -> Option<usize> {
+    let (lambda, _) = name.rsplit_once("}::_FUN")?;
+    let (parameters, _) = lambda.rsplit_once("{lambda(")?.1.rsplit_once(")#")?;
+    let mut depth = 0;
+    let commas = parameters.bytes().filter(|byte| {
+        depth += i32::from(b"(<".contains(byte)) - i32::from(b")>".contains(byte));
+        *byte == b',' && depth == 0
+    });
+    Some(commas.count() + usize::from(!parameters.is_empty()))
 }
 
 fn add(hubs: &mut Hubs, likeness: Likeness, node: Node, has_escaped: bool) {
@@ -122,7 +137,8 @@ pub(super) fn guess(hubs: &Hubs, reading: &Reading, signatures: &[Signature], wo
         let class = if doubt == Doubt::Escaped { Place::Escaped } else { Place::Taken };
         let alike = signatures.iter().flat_map(|it| {
             let cast = it.is_generic.then_some(Place::Escaped(Likeness::Shape(it.shape)));
-            cast.into_iter().chain([class(Likeness::Exact(it.exact))])
+            cast.into_iter()
+                .chain([Likeness::Exact(it.exact), Likeness::Arity(it.parameters)].map(class))
         });
         let basis = if owner.is_rust && doubt == Doubt::Escaped {
             Basis::StrictTypes
@@ -144,4 +160,19 @@ pub(super) fn guess(hubs: &Hubs, reading: &Reading, signatures: &[Signature], wo
         (Basis::Nothing, at_offsets.chain(any).chain([Place::Taken(Likeness::Any)]).collect())
     };
     Guess { basis, places }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_lambda_s_name_has_its_parameters() {
+        for (name, arity) in [
+            ("f()::{lambda()#1}::_FUN()", Some(0)),
+            ("f(int, int)::{lambda(void*)#1}::_FUN(void*)", Some(1)),
+            ("f()::{lambda(Pair<int, int>, void (*)(int, int))#2}::_FUN", Some(2)),
+            ("plain(int)", None),
+        ] {
+            assert_eq!(super::lambda_arity(name), arity, "{name}");
+        }
+    }
 }

@@ -58,6 +58,8 @@ pub(super) enum Tables {
 pub(super) enum Likeness {
     Exact(u64),
     Shape(u64),
+    /// Only the number of their parameters is known, from a C++ name.
+    Arity(usize),
     /// Their signature is not known.
     Unknown,
     Any,

@@ -31,26 +31,33 @@ pub(super) fn add_slots(flow: &mut Flow, words: &Words) -> Vec<Slot> {
     let mut slots = class_slots(code, words);
     let classes: Vec<_> =
         slots.iter().map(|it| class_of(code, flow.bodies, types, words[&it.address])).collect();
+    let offset_of = |slot: &Slot| base_offset(code, words[&slot.address]);
+    let known = || slots.iter().zip(&classes).filter_map(|(slot, &class)| Some((slot, class?)));
     // The classes of one table's methods all lie on the line from the object's class to its base.
-    let known = slots.iter().zip(&classes).filter_map(|(slot, &class)| Some((slot.start, class?)));
-    let of_table: FastMap<_, _> = known.collect();
+    let of_table: FastMap<_, _> =
+        known().map(|(slot, class)| (slot.start, (class, offset_of(slot)))).collect();
     // A thunk leads to a method of a class with several bases, whose own table comes first.
     let group_of = |slot: &Slot| code.object_at(slot.address).map(|it| it.address);
     let mut of_group = FastMap::default();
-    for (slot, class) in slots.iter().zip(&classes).filter_map(|(slot, &it)| Some((slot, it?))) {
-        let (bases, known) = (types.lineage(class).names.len(), of_group.entry(group_of(slot)));
-        let most_derived = known.or_insert((bases, class));
+    for (slot, class) in known() {
+        let bases = types.lineage(class).classes.len();
+        let most_derived = of_group.entry(group_of(slot)).or_insert((bases, class));
         *most_derived = (bases, class).max(*most_derived);
     }
-    for (slot, class) in slots.iter().zip(classes) {
-        let is_thunk =
-            || code.aliases(words[&slot.address]).iter().all(|it| it.name_starts_with("_ZTh"));
-        let of_thunk =
-            || of_group.get(&group_of(slot)).filter(|it| it.0 > 2 && is_thunk()).map(|it| it.1);
-        let class = class.or_else(|| of_table.get(&slot.start).copied()).or_else(of_thunk);
-        let lineage = class.map(|class| types.lineage(class)).unwrap_or_default();
-        let mut tables: Vec<_> = lineage.names.iter().map(|&name| Tables::Below(name)).collect();
-        tables.extend(lineage.names.first().map(|&name| Tables::Of(name)));
+    for (slot, class) in slots.iter().zip(&classes) {
+        let of_thunk = of_group.get(&group_of(slot)).filter(|it| it.0 > 2 && offset_of(slot) > 0);
+        let class = (class.map(|class| (class, offset_of(slot))))
+            .or_else(|| of_table.get(&slot.start).copied())
+            .or(of_thunk.map(|&(_, class)| (class, offset_of(slot))));
+        let (lineage, offset) =
+            class.map(|(it, offset)| (types.lineage(it), offset)).unwrap_or_default();
+        // The table serves the bases that lie where its objects' pointers do.
+        let served = lineage.classes.iter().filter(|(_, at)| at.is_none_or(|at| at == offset));
+        let mut tables: Vec<_> = served.map(|&(name, _)| Tables::Below(name)).collect();
+        tables.extend(tables.is_empty().then_some(Tables::Unknown));
+        tables.extend(
+            lineage.classes.first().filter(|_| offset == 0).map(|&(name, _)| Tables::Of(name)),
+        );
         tables.extend((!lineage.is_whole).then_some(Tables::Unknown));
         put(slot, &tables);
     }
@@ -92,6 +99,13 @@ pub(super) fn add_wakers(flow: &mut Flow, plain: &[(u64, FunctionId)]) {
             }
         }
     }
+}
+
+/// What a thunk takes off `this`, as its name says. 0 for any other function.
+fn base_offset(code: &Code, id: FunctionId) -> u64 {
+    let of_thunk =
+        || code.aliases(id).first()?.name().strip_prefix("_ZThn")?.split('_').next()?.parse().ok();
+    of_thunk().unwrap_or(0)
 }
 
 /// The method that a thunk goes on to, once it has adjusted `this`.

@@ -163,11 +163,13 @@ impl Lowering<'_> {
                 self.steps.add(Effect::Multiply { to: FIRST, left, right });
                 Effect::Add { to: neutral(to), left: neutral(sum), right: FIRST }
             }
-            Select { to, first: Some(first), second: Some(second), otherwise, .. }
-                if otherwise == Otherwise::Same =>
-            {
-                Effect::Select { to: neutral(to), first: neutral(first), second: neutral(second) }
-            }
+            Select {
+                to,
+                first: Some(first),
+                second: Some(second),
+                otherwise: Otherwise::Same,
+                ..
+            } => Effect::Select { to: neutral(to), first: neutral(first), second: neutral(second) },
             Compare {
                 operation: Operation::Subtract,
                 left,

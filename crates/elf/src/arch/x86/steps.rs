@@ -72,7 +72,8 @@ impl Lowering<'_> {
             Flow::IndirectCall => Control::CallThrough(self.read(8)),
             Flow::IndirectJump => Control::JumpThrough(self.read(8)),
             Flow::Return => {
-                self.pop(VALUE);
+                let release = self.pop(VALUE);
+                self.steps.add(release);
                 Control::Return(VALUE)
             }
             Flow::Trap => Control::Trap,
@@ -100,24 +101,24 @@ impl Lowering<'_> {
         let copy = |to, from| Effect::Offset { to, from, by: 0 };
         let effect = match it.operation() {
             _ if it.prefixes.narrow_operand => return None,
-            (OneByte, 0x50..=0x57, _) => return Some(self.push(own)),
-            (OneByte, 0x58..=0x5f, _) => return Some(self.pop(own)),
+            (OneByte, 0x50..=0x57, _) => self.push(own),
+            (OneByte, 0x58..=0x5f, _) => self.pop(own),
             (OneByte, 0x68 | 0x6a, _) => {
                 self.steps.add(set(VALUE));
-                return Some(self.push(VALUE));
+                self.push(VALUE)
             }
             (OneByte, 0xff, 6) => {
                 let from = self.read(8);
-                return Some(self.push(from));
+                self.push(from)
             }
             (OneByte, 0xc9, _) => {
                 self.steps.add(copy(RSP, RBP));
-                return Some(self.pop(RBP));
+                self.pop(RBP)
             }
-            (OneByte, 0x89, _) => return Some(self.write(to, bytes)),
+            (OneByte, 0x89, _) => self.write(to, bytes),
             (OneByte, 0xc7, 0) => {
                 self.steps.add(set(VALUE));
-                return Some(self.write(VALUE, bytes));
+                self.write(VALUE, bytes)
             }
             (OneByte, 0xb8..=0xbf, _) => set(own),
             (OneByte, 0x8b, _) => copy(to, self.read(bytes)),
@@ -232,24 +233,23 @@ impl Lowering<'_> {
         VALUE
     }
 
-    fn write(&mut self, from: Register, bytes: u8) {
+    /// This and the next two return the last of their effects.
+    fn write(&mut self, from: Register, bytes: u8) -> Effect {
         if self.it.memory.is_none() {
-            return self.steps.add(Effect::Offset { to: register(self.it.rm()), from, by: 0 });
+            return Effect::Offset { to: register(self.it.rm()), from, by: 0 };
         }
         let (base, offset) = self.place();
-        self.steps.add(Effect::Store { from: (bytes == 8).then_some(from), base, offset, bytes });
+        Effect::Store { from: (bytes == 8).then_some(from), base, offset, bytes }
     }
 
-    fn push(&mut self, from: Register) {
+    fn push(&mut self, from: Register) -> Effect {
         self.steps.add(Effect::Store { from: Some(from), base: RSP, offset: -8, bytes: 8 });
-        self.steps.add(Effect::Offset { to: RSP, from: RSP, by: -8 });
+        Effect::Offset { to: RSP, from: RSP, by: -8 }
     }
 
-    fn pop(&mut self, to: Register) {
+    fn pop(&mut self, to: Register) -> Effect {
         self.steps.add(Effect::Load { to, base: RSP, offset: 0, bytes: 8, is_signed: false });
-        if to != RSP {
-            self.steps.add(Effect::Offset { to: RSP, from: RSP, by: 8 });
-        }
+        Effect::Offset { to: RSP, from: RSP, by: if to == RSP { 0 } else { 8 } }
     }
 }
 

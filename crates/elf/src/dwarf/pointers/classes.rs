@@ -13,7 +13,8 @@ const MOST_BASES: usize = 64;
 #[derive(Debug, Default)]
 pub struct Lineage {
     /// The class itself is first.
-    pub names: Vec<u64>,
+    /// Each has its offset in the class, unless it lies in a virtual base.
+    pub classes: Vec<(u64, Option<u64>)>,
     /// False if one of them is only declared, so that it may have more bases.
     pub is_whole: bool,
 }
@@ -34,19 +35,22 @@ impl PointerTypes<'_, '_> {
         if let Some(known) = self.lineages.get(&class) {
             return known.clone();
         }
-        let (mut lineage, mut waiting) = (Lineage { names: vec![], is_whole: true }, vec![class]);
-        while let Some(next) = waiting.pop() {
+        let mut lineage = Lineage { classes: Vec::new(), is_whole: true };
+        let mut waiting = vec![(class, Some(0u64))];
+        while let Some((next, offset)) = waiting.pop() {
             match self.kind(next) {
-                Kind::Record(record) if lineage.names.contains(&record.name) => {}
-                Kind::Record(record) if lineage.names.len() < MOST_BASES => {
+                Kind::Record(record) if lineage.classes.contains(&(record.name, offset)) => {}
+                Kind::Record(record) if lineage.classes.len() < MOST_BASES => {
                     let record = self.whole(record);
-                    lineage.names.push(record.name);
+                    lineage.classes.push((record.name, offset));
                     lineage.is_whole &= record.size.is_some();
-                    let members = self.members(record);
-                    let bases = members
-                        .iter()
-                        .filter(|it| matches!(it.role, Role::Base | Role::VirtualBase));
-                    waiting.extend(bases.map(|base| base.kind));
+                    waiting.extend(self.members(record).iter().filter_map(|it| match it.role {
+                        Role::Base => {
+                            Some((it.kind, offset.map(|at| at.saturating_add(it.offset))))
+                        }
+                        Role::VirtualBase => Some((it.kind, None)),
+                        _ => None,
+                    }));
                 }
                 _ => lineage.is_whole = false,
             }

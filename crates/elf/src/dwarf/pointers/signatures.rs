@@ -13,6 +13,7 @@ pub struct Signature {
     pub shape: u64,
     /// Whether it takes a `void *`, so that a function with any pointer there may be cast to it.
     pub is_generic: bool,
+    pub parameters: usize,
     /// The most words that its arguments take, unless it is variadic.
     pub words: Option<usize>,
 }
@@ -48,7 +49,13 @@ impl PointerTypes<'_, '_> {
             return None;
         }
         let (exact, shape) = self.hashes(result)?;
-        let mut signature = Signature { exact, shape, is_generic: false, words: None };
+        let mut signature = Signature {
+            exact,
+            shape,
+            is_generic: false,
+            parameters: parameters.len(),
+            words: None,
+        };
         // A struct may be returned through an address that the caller passes.
         let mut words =
             u64::from(result.is_some_and(|it| matches!(self.kind(it), Kind::Record(_))));
