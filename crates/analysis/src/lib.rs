@@ -4,7 +4,7 @@
 //! as a fault is for the rules of `size-check-budget`.
 //!
 //! Each folder uses only those before it: `names`, `layout`, `startup`, `inputs`, `owners`, `reach`,
-//! `advice`. `image` stands above them all, and `causes` and `constructors` above that.
+//! `advice`, `stack`. `image` stands above them all, and `causes` and `constructors` above that.
 
 pub mod advice;
 mod causes;

@@ -41,6 +41,9 @@ pub(super) struct Problem<'p> {
 /// A node of a path, with the edge to the next and how often it counts.
 pub(super) type Hop = (usize, Option<Edge>, u32);
 
+/// Each node with its edge to the next.
+type Cycle = Vec<(usize, Edge)>;
+
 /// The deepest way on from a node, by its depth and its first edge.
 type Way = Option<(u64, Option<Edge>)>;
 
@@ -55,7 +58,7 @@ pub(super) struct Depths {
     /// The limit of each node that is in a cycle.
     pub limited: FastMap<usize, Limit>,
     /// The nodes of each component that has a cycle with no limit, and one such cycle.
-    pub cycles: Vec<(Vec<usize>, Vec<(usize, Edge)>)>,
+    pub cycles: Vec<(Vec<usize>, Cycle)>,
 }
 
 /// The deepest path from a limited node.
@@ -286,7 +289,7 @@ impl<'n> Part<'n> {
     }
 
     /// A short cycle in which something is held, of the surest calls that make one.
-    fn cycle(&self, problem: &Problem, keeps: &dyn Fn(&Edge) -> bool) -> Vec<(usize, Edge)> {
+    fn cycle(&self, problem: &Problem, keeps: &dyn Fn(&Edge) -> bool) -> Cycle {
         for least_sure in [Call::Stated, Call::Followed, Call::Guessed] {
             let keeps = |edge: &Edge| edge.call <= least_sure && keeps(edge);
             for nodes in self.components(problem, &keeps) {

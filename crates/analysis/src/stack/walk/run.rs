@@ -137,10 +137,12 @@ impl Run<'_, '_, '_> {
                 offset.saturating_add(value.offset)
             }
             _ => {
-                let is_new = |value: Value| match terms.get(value.term) {
-                    Term::Number | Term::Address | Term::Lost | Term::Result(_) => true,
-                    Term::Load { .. } | Term::Parameter(_) | Term::Saved(_) => true,
-                    _ => false,
+                let is_new = |value: Value| {
+                    use Term::*;
+                    matches!(
+                        terms.get(value.term),
+                        Number | Address | Lost | Result(_) | Load { .. } | Parameter(_) | Saved(_)
+                    )
                 };
                 let origins = terms.origins(value, |_| false);
                 if origins.is_some_and(|all| all.iter().all(|it| is_new(it.value))) {
