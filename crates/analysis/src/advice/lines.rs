@@ -1,13 +1,12 @@
 //! The source line of each site. It takes the DWARF, so it is left to those who show the sites.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use size_check_base::Address;
-use size_check_elf::{Elf, SourceLine};
+use size_check_elf::Elf;
 
 use super::Advice;
 use super::proposal::Anchor;
-use crate::owners::{Inlines, SourceRoot, root_as_built};
+use crate::owners::{Inlines, Lines, SourceRoot};
 
 /// Advice holds without its lines, so missing or damaged DWARF yields none, and no error.
 pub fn add_lines(all: &mut [Advice], elf: &Elf, project: &SourceRoot) {
@@ -19,16 +18,16 @@ pub fn add_lines(all: &mut [Advice], elf: &Elf, project: &SourceRoot) {
             Anchor::Definition(address) => _ = defined.insert(address),
         }
     }
-    let inlines = instructions.first().cloned();
-    let inlines = inlines.and_then(|_| Inlines::around(elf, project, instructions).ok());
-    let inlines = inlines.unwrap_or_default();
-    let definitions = definitions(elf, project, &defined).unwrap_or_default();
+    let inlines = instructions.first().map(|_| Inlines::around(elf, project, instructions.clone()));
+    let inlines = inlines.and_then(Result::ok);
+    let lines = Lines::new(elf, inlines.as_ref(), project);
+    let (of_sites, of_definitions) =
+        (lines.of_sites(instructions.into_iter()), lines.of_definitions(&defined));
     for advice in all {
         for site in &mut advice.sites {
             site.line = match site.anchor {
-                Anchor::Instruction(address) => (inlines.own_line_at(address))
-                    .or_else(|| inlines.frames_at(address).pop()?.line),
-                Anchor::Definition(address) => definitions.get(&address).cloned(),
+                Anchor::Instruction(address) => of_sites.get(&address).cloned(),
+                Anchor::Definition(address) => of_definitions.get(&address).cloned(),
             };
         }
         // One line may make several calls, and be there for each instance of a template.
@@ -40,16 +39,3 @@ pub fn add_lines(all: &mut [Advice], elf: &Elf, project: &SourceRoot) {
     }
 }
 
-fn definitions(
-    elf: &Elf,
-    project: &SourceRoot,
-    wanted: &HashSet<Address>,
-) -> Option<HashMap<Address, SourceLine>> {
-    let info = wanted.iter().next().and_then(|_| elf.debug_info().ok())?;
-    let project = root_as_built(elf, info, project);
-    let found = info.definitions.iter().rev().filter(|it| wanted.contains(&it.address));
-    let lines = found.filter_map(|it| {
-        Some((it.address, SourceLine { file: project.show(it.file.as_ref()?), line: it.line? }))
-    });
-    Some(lines.collect())
-}

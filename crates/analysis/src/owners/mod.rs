@@ -6,7 +6,6 @@ mod inlines;
 mod lines;
 mod rows;
 
-pub(crate) use attribution::root_as_built;
 pub use attribution::{
     Attribution, Charge, Content, Depth, Doubt, Evidence, Maker, OwnedRange, Owner, SourceRoot,
     Stripped,

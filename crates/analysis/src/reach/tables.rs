@@ -62,7 +62,6 @@ impl<'s> Placements<'s> {
             for (index, item) in rule.items.iter().enumerate() {
                 let Item::Input(input) = item else { continue };
                 let bounds = can_hold_table(rule).then(|| surroundings.bounds(rule, index));
-
                 all.push(Placement { rule, input, bounds: bounds.flatten() });
             }
         }

@@ -90,7 +90,6 @@ impl Unused {
             graph,
             reached: &reached,
             is_collected: flags.status(Flag::GcSections) == FlagStatus::Present,
-
             near_stray: near_stray(graph, &reached),
         };
         let layout = &graph.layout;

@@ -8,10 +8,9 @@ use size_check_elf::{Binding, SegmentType, Symbol, SymbolKind, SymbolPlace};
 use size_check_linker::Target;
 
 use super::marks::Marks;
-
 use super::units::{UnitName, Units};
 use super::{Content, Depth};
-use crate::inputs::{Inputs, alias_rank};
+use crate::inputs::{Inputs, alias_order};
 use crate::layout::{Layout, Placed};
 use crate::names::StableName;
 use crate::names::symbols::is_veneer;
@@ -131,11 +130,8 @@ fn is_boundary(name: &str) -> bool {
 
 /// One claim for each set of aliases, by start and then from the longest. They may overlap.
 fn extents(placed: &Placed, mut candidates: Vec<Candidate>, inputs: &Inputs) -> Vec<Claim> {
-    // Among equals the plainest name wins, as `memcpy` does over `__aeabi_memcpy`. The order of the
-    // symbol table must not decide, since a row keeps its name from build to build.
-    candidates.sort_by_cached_key(|Candidate { symbol, .. }| {
-        let underscores = symbol.name_bytes().iter().take_while(|&&byte| byte == b'_').count();
-        (symbol.address, alias_rank(symbol), underscores, symbol.name_bytes())
+    candidates.sort_by(|Candidate { symbol: a, .. }, Candidate { symbol: b, .. }| {
+        a.address.cmp(&b.address).then_with(|| alias_order(a, b))
     });
     candidates.dedup_by(|next, kept| {
         let (alias, first) = (next.symbol, kept.symbol);

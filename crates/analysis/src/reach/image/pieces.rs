@@ -6,7 +6,7 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Elf, Processor, Section, SectionId, Symbol, SymbolKind, SymbolPlace};
 
 use super::cutter::{Cutter, slot_size};
-use crate::inputs::{Inputs, alias_rank};
+use crate::inputs::{Inputs, alias_order};
 use crate::names::symbols::is_veneer;
 use crate::reach::digraph::NodeId;
 
@@ -79,10 +79,9 @@ impl<'a> Pieces<'a> {
                     && section.is_some_and(|s| takes_part(s) && s.run.contains(symbol.address))
             })
             .collect();
-        symbols.sort_by_cached_key(|symbol| {
-            // LLVM labels a block of merged variables with `.L_MergedGlobals`.
-            (section_of(symbol), symbol.address, symbol.name_starts_with(".L"), alias_rank(symbol))
-        });
+        // LLVM labels a block of merged variables with `.L_MergedGlobals`.
+        let place = |it: &Symbol| (section_of(it), it.address, it.name_starts_with(".L"));
+        symbols.sort_by(|a, b| place(a).cmp(&place(b)).then_with(|| alias_order(a, b)));
         cuts.sort_by_key(|&(address, _)| address);
 
         let mut all = Vec::with_capacity(symbols.len() * 2);
@@ -99,7 +98,6 @@ impl<'a> Pieces<'a> {
                 unread: first_of(section.id)..first_of(SectionId(section.id.0 + 1)),
                 cuts: &cuts[first_cut(section.run.start)..first_cut(stored_end)],
                 inputs,
-
                 slot: slot_size(elf, section),
                 pieces: &mut all,
                 first,

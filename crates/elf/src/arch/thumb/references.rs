@@ -38,15 +38,19 @@ pub(super) fn may_reach((start, bytes): Run, holds_data: &dyn Fn(AddressRange) -
             end: start + Size(size as u64) + reach,
         })
     };
-    let halves = || bytes.as_chunks().0.iter().map(|&half| u16::from_le_bytes(half));
-    let is_movt_or_add_pc = |half: u16| half & 0xfbf0 == 0xf2c0 || half & 0xff78 == 0x4478;
+    // Counting, with no early end, lets the compiler test many halfwords at once.
+    let count = |accepts: fn(u16) -> bool| -> u32 {
+        bytes.as_chunks().0.iter().map(|&half| u32::from(accepts(u16::from_le_bytes(half)))).sum()
+    };
+    let is_movt_or_add_pc = |half: u16| (half & 0xfbf0 == 0xf2c0) | (half & 0xff78 == 0x4478);
     // Execute-only code shifts a register left by a byte three times.
-    let is_byte_shift = |&half: &u16| half & 0xffc0 == 0x0200 && half >> 3 & 7 == half & 7;
+    let is_byte_shift = |half: u16| (half & 0xffc0 == 0x0200) & (half >> 3 & 7 == half & 7);
     let aligned = bytes.get(start.value().wrapping_neg() as usize % 4..).unwrap_or_default();
-    let mut words = aligned.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    // Literals lie at the end of a function.
+    let mut words = aligned.as_chunks().0.iter().rev().map(|&word| u32::from_le_bytes(word));
     is_near(start, bytes.len() + 4)
-        || halves().any(is_movt_or_add_pc)
-        || halves().filter(is_byte_shift).count() >= 3
+        || count(is_movt_or_add_pc) > 0
+        || count(is_byte_shift) >= 3
         || words.any(|word| is_near(Address::new(word.into()), 1))
 }
 
