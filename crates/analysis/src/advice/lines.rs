@@ -38,4 +38,3 @@ pub fn add_lines(all: &mut [Advice], elf: &Elf, project: &SourceRoot) {
         });
     }
 }
-

@@ -27,6 +27,9 @@ fn without_commands(text: &str, bracket: &str) -> String {
 
 /// `text` on one line, with its control characters made visible and its commands broken.
 pub(crate) fn printable(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'#') {
+        return text.to_owned();
+    }
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         if is_control(character) {
