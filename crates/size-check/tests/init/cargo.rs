@@ -114,7 +114,7 @@ fn a_build_that_fails_leaves_no_file() {
 #[test]
 fn the_firmware_still_builds_beside_its_new_xtask() {
     let project = firmware_in(".");
-    init(&project, &["--xtask"]);
+    init(&project, &["--xtask", "--git", "https://example.com/size-check"]);
     Run::of(project.command("cargo").args(["build", "--release", "--workspace"])).expect_status(0);
     assert!(project.read_text(".cargo/config.toml").starts_with(CONFIG));
 }

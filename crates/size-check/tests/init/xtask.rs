@@ -34,9 +34,22 @@ fn it_writes_what_the_example_has_and_the_docs_show() {
 }
 
 #[test]
-fn by_default_it_depends_on_the_checkout_that_built_this_program() {
+fn by_default_it_writes_no_path_that_only_this_machine_has() {
     let project = with_budgets();
-    size_check(&project, &["init", "--xtask"], 0);
+    let run = project.run(env!("CARGO_BIN_EXE_size-check"), &["init", "--xtask"]);
+    // Which of the two happens depends on whether this checkout's commit is on a remote.
+    match fs::read_to_string(project.path("xtask/Cargo.toml")) {
+        Ok(manifest) => assert_has(&manifest, &["{ git = ", ", rev = "]),
+        Err(_) => assert_has(&run.expect_status(2).stderr, &["--git URL"]),
+    }
+}
+
+#[test]
+fn a_checkout_is_depended_on_by_its_path_from_the_xtask() {
+    let project = with_budgets();
+    let checkout = in_repository("");
+    let run = size_check(&project, &["init", "--xtask", "--path", checkout.to_str().unwrap()], 0);
+    assert_has(&run.stderr, &["on this machine only"]);
     let manifest = project.read_text("xtask/Cargo.toml");
     let path = manifest.split_once("path = \"").unwrap().1.split('"').next().unwrap();
     let found = project.path("xtask").join(path).canonicalize().unwrap();

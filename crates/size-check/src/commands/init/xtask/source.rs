@@ -8,6 +8,7 @@ use toml_writer::ToTomlValue;
 use crate::build::paths;
 use crate::commands::init::InitOptions;
 use crate::system::files;
+use crate::system::git::{Arguments, git};
 
 pub struct Source {
     /// The line for the xtask's manifest.
@@ -27,8 +28,8 @@ impl Source {
                     .help("give the folder that holds crates/size-check")
             }),
             (None, None) => Self::of_this_program().ok_or_else(|| {
-                Problem::new("cannot tell where the xtask should take size-check from")
-                    .help("give its repository with --git URL, or a checkout with --path DIR")
+                Problem::new("cannot tell where a colleague's xtask could take size-check from")
+                    .help("give its repository with --git URL, or a submodule with --path DIR")
             }),
         }
     }
@@ -48,30 +49,112 @@ impl Source {
         let candidates = [folder.join("crates/size-check"), folder.to_owned()];
         let found = candidates.into_iter().find(|folder| is_the_crate(folder))?;
         let found = paths::canonical(&found)?;
+        let is_local = paths::portable(&found).has_root();
         let found = paths::relative(&found, usize::MAX).unwrap_or(found);
         let from_xtask = paths::spelled(&paths::join("..".as_ref(), &found));
         let dependency = format!("size-check = {{ path = {} }}", from_xtask.to_toml_value());
-        Some(Self { dependency, is_local: found.starts_with("..") || found.has_root() })
+        Some(Self { dependency, is_local })
     }
 
-    /// The repository that `cargo install` recorded, or else the checkout that this was built in.
+    /// Where this program came from, if a colleague can get it there too.
     fn of_this_program() -> Option<Self> {
-        let record = std::env::current_exe().ok()?.parent()?.with_file_name(".crates.toml");
-        let record = files::read_text(&record).unwrap_or_default();
-        let installed = record.lines().find_map(|line| line.strip_prefix("\"size-check "));
-        match installed.and_then(|entry| entry.split_once(" (git+")) {
-            Some((_, source)) => {
-                let (url, commit) = source.rsplit_once(")\"")?.0.rsplit_once('#')?;
-                let url = url.split('?').next()?;
-                // A user name there may be a token, which must not be committed.
-                let has_login = url.starts_with("http") && url.split('/').nth(2)?.contains('@');
-                (!has_login).then(|| Self::git(url, Some(commit)))
-            }
-            None => {
-                let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent()?.parent()?;
-                // `.cargo-ok` marks a copy in cargo's cache, which cargo may delete.
-                Self::checkout(repository).filter(|_| !repository.join(".cargo-ok").exists())
-            }
+        // The release workflow sets the variable, and `cargo install --git` keeps a record.
+        let released = option_env!("SIZE_CHECK_SOURCE").map(str::to_owned);
+        if let Some(source) = released.or_else(installed_from) {
+            let (url, commit) = source.rsplit_once('#')?;
+            return Some(Self::git(&without_login(url.split('?').next()?), Some(commit)));
         }
+        let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent()?.parent()?;
+        // A checkout inside the firmware's repository, such as a submodule, is in every clone.
+        (Self::checkout(repository).filter(|it| !it.is_local))
+            .or_else(|| Self::remote_of(repository))
+    }
+
+    /// A remote that has the checkout's commit.
+    fn remote_of(checkout: &Path) -> Option<Self> {
+        let git = |arguments: Arguments| git(checkout, arguments).ok();
+        // Unpacked sources may lie inside some other repository.
+        git(&[&"rev-parse", &"--show-prefix"]).filter(String::is_empty)?;
+        let commit = git(&[&"rev-parse", &"HEAD"])?;
+        git(&[&"remote"])?.lines().find_map(|remote| {
+            let branches = format!("refs/remotes/{remote}");
+            git(&[&"for-each-ref", &"--contains=HEAD", &branches]).filter(|it| !it.is_empty())?;
+            let url = for_cargo(&git(&[&"config", &format!("remote.{remote}.url")])?)?;
+            Some(Self::git(&url, Some(&commit)))
+        })
+    }
+}
+
+/// `URL#COMMIT`
+fn installed_from() -> Option<String> {
+    let record = std::env::current_exe().ok()?.parent()?.with_file_name(".crates.toml");
+    let record = files::read_text(&record)?;
+    let entry = record.lines().find_map(|line| line.strip_prefix("\"size-check "))?;
+    Some(entry.split_once(" (git+")?.1.rsplit_once(")\"")?.0.to_owned())
+}
+
+/// A remote of git's as a URL. None for a folder on this machine.
+fn for_cargo(remote: &str) -> Option<String> {
+    match remote.split_once(':')? {
+        ("file", _) => None,
+        (_, rest) if rest.starts_with("//") => Some(without_login(remote)),
+        // One letter is a drive of Windows.
+        (host, _) if host.len() == 1 || host.contains('/') => None,
+        (host, path) => Some(format!("ssh://{host}/{}", path.trim_start_matches('/'))),
+    }
+}
+
+/// The user name in an HTTP address may be a token, which must not be committed.
+fn without_login(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://").filter(|it| it.0.starts_with("http")) else {
+        return url.to_owned();
+    };
+    let login = rest.split('/').next().and_then(|host| host.rfind('@'));
+    format!("{scheme}://{}", &rest[login.map_or(0, |at| at + 1)..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remote_becomes_a_url_that_holds_no_secret_and_no_folder() {
+        let cases = [
+            ("https://me:t@ken@example.com/a@b.git", Some("https://example.com/a@b.git")),
+            (
+                "git@example.com:team/size-check.git",
+                Some("ssh://git@example.com/team/size-check.git"),
+            ),
+            ("ssh://git@example.com:22/size-check", Some("ssh://git@example.com:22/size-check")),
+            ("file:///srv/size-check", None),
+            ("/srv/size-check", None),
+            ("../a:b", None),
+            (r"C:\size-check", None),
+        ];
+        for (remote, url) in cases {
+            assert_eq!(for_cargo(remote).as_deref(), url, "{remote}");
+        }
+    }
+
+    #[test]
+    fn a_checkout_stands_for_its_remote_only_once_that_has_its_commit() {
+        let folder = tempfile::tempdir().unwrap();
+        let run = |line: &str| {
+            let words: Vec<_> = line.split(' ').collect();
+            git(folder.path(), &words.iter().map(|it| it as _).collect::<Vec<_>>()).unwrap()
+        };
+        let commit =
+            "-c user.name=a -c user.email=a@example.com commit --no-gpg-sign --allow-empty -ma";
+        let found = || Source::remote_of(folder.path()).map(|it| it.dependency);
+        for line in ["init", commit, "remote add team https://example.com/size-check"] {
+            run(line);
+        }
+        assert_eq!(found(), None);
+        run("update-ref refs/remotes/team/main HEAD");
+        let source =
+            format!("\"https://example.com/size-check\", rev = \"{}\"", run("rev-parse HEAD"));
+        assert_eq!(found(), Some(format!("size-check = {{ git = {source} }}")));
+        run(commit);
+        assert_eq!(found(), None);
     }
 }
