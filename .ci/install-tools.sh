@@ -5,6 +5,7 @@ set -euo pipefail
 missing=()
 for package in binutils-arm-none-eabi chromium cmake firefox-esr gcc-arm-none-eabi jq make \
   ninja-build qemu-system-arm qemu-system-x86 clang-19 lld-19 g++ python3-venv \
+  gcc-mingw-w64-x86-64-win32 wine wine64 \
   libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib picolibc-arm-none-eabi; do
   if [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) != installed ]]; then
     missing+=("$package")

@@ -12,4 +12,4 @@ pub use hash::{FastMap, FastSet, hash_of};
 pub use problem::{Problem, did_you_mean, nearest};
 pub use size::{Delta, Size};
 pub use source::{Excerpt, SourceFile};
-pub use source_path::join_source_path;
+pub use source_path::{ShowPath, join_source_path};

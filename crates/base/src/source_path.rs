@@ -1,4 +1,17 @@
-//! Paths from the machine that built the ELF, which may be Windows where this one is not.
+//! Paths as text. One from the machine that built the ELF may be of Windows where this is not.
+
+use std::path::{MAIN_SEPARATOR, Path};
+
+pub trait ShowPath {
+    /// With `/` between names on every system, so that a report is the same wherever it is made.
+    fn shown(&self) -> String;
+}
+
+impl ShowPath for Path {
+    fn shown(&self) -> String {
+        self.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+    }
+}
 
 /// `parts` joined as a shell would follow them, with `/` between names and `.` and `..` resolved.
 pub fn join_source_path(parts: &[&str]) -> String {
@@ -13,7 +26,17 @@ pub fn join_source_path(parts: &[&str]) -> String {
             name => names.push(name),
         }
     }
-    let mut path = if is_rooted { "/".to_owned() } else { String::new() } + &names.join("/");
+    let root = match parts.get(first) {
+        Some(part) if is_on_share(part) => "//",
+        _ => {
+            if is_rooted {
+                "/"
+            } else {
+                ""
+            }
+        }
+    };
+    let mut path = root.to_owned() + &names.join("/");
     if has_drive(&path) {
         path[..1].make_ascii_uppercase();
     }
@@ -22,6 +45,11 @@ pub fn join_source_path(parts: &[&str]) -> String {
 
 fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '\\']) || has_drive(path)
+}
+
+/// `\\server\share`, or `//server/share` on Windows. Elsewhere a doubled `/` is a single one.
+fn is_on_share(path: &str) -> bool {
+    path.starts_with(r"\\") || (cfg!(windows) && path.starts_with("//"))
 }
 
 fn has_drive(path: &str) -> bool {
@@ -34,12 +62,13 @@ mod tests {
 
     #[test]
     fn paths_of_either_system_come_out_alike() {
-        let cases: [(&[&str], &str); 6] = [
+        let cases: [(&[&str], &str); 7] = [
             (&["/fw/build", "../src", "./main.c"], "/fw/src/main.c"),
             (&["/fw/build", "/sdk//hal", "uart.c"], "/sdk/hal/uart.c"),
             (&[r"c:\My Fw\Debug", r"..\Core\Src", "main.c"], "C:/My Fw/Core/Src/main.c"),
             (&[r"C:\fw", "D:/sdk/uart.c"], "D:/sdk/uart.c"),
             (&[".", "../../lib/a.c"], "../../lib/a.c"),
+            (&[r"\\server\share\fw", r"..\a.c"], "//server/share/a.c"),
             (&["/", "../a.c"], "/a.c"),
         ];
         for (parts, joined) in cases {

@@ -10,6 +10,7 @@ mod overflow;
 pub mod paths;
 mod platformio;
 mod process;
+mod program;
 mod progress;
 mod recipe;
 pub mod shell;
@@ -129,12 +130,9 @@ fn folder(config: &ImageConfig) -> &Path {
 }
 
 fn command(config: &ImageConfig, base: Option<&BaseBuild>, words: &[String]) -> Command {
-    let (program, folder) = (Path::new(&words[0]), folder(config));
-    // Platforms differ on whether `./build.sh` is found from the old folder or the new one.
-    let from_folder = (program.components().count() > 1)
-        .then(|| std::path::absolute(folder.join(program)).ok())
-        .flatten();
-    let mut command = Command::new(from_folder.as_deref().unwrap_or(program));
+    let folder = folder(config);
+    let search_path = config.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let mut command = Command::new(program::find(&words[0], folder, search_path.map(|it| &*it.1)));
     command.args(&words[1..]).current_dir(folder).stdin(Stdio::null());
     for (name, value) in base.iter().flat_map(|base| &base.variables) {
         match value {

@@ -30,14 +30,16 @@ pub struct UnusedOptions {
 }
 
 pub fn run(UnusedOptions { options, objects, limit }: &UnusedOptions) -> Status {
-    Output { rows: *limit, inputs: objects.iter().collect(), ..Output::new(options) }
-        .publish(|| unused(options, objects))
+    let given: Vec<_> =
+        options.elf.iter().chain(objects).flat_map(|it| files::matching(it)).collect();
+    Output { rows: *limit, inputs: given.iter().collect(), ..Output::new(options) }
+        .publish(|| unused(options, &given))
 }
 
 /// The files are told apart by their contents, so they may come in any order.
-fn unused(options: &Options, more_files: &[PathBuf]) -> Result<Report<Unused>, Vec<Problem>> {
+fn unused(options: &Options, given: &[PathBuf]) -> Result<Report<Unused>, Vec<Problem>> {
     let (mut objects, mut linked) = (Vec::new(), Vec::new());
-    for path in options.elf.iter().chain(more_files) {
+    for path in given {
         let bytes = files::map(path)?;
         if ObjectFile::is_unlinked(&bytes) {
             objects.push((path.clone(), Box::new(bytes) as FileBytes));

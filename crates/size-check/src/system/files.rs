@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Context;
 use memmap2::{Mmap, MmapMut};
+use size_check_analysis::Pattern;
 use size_check_base::{Problem, Size};
 use tempfile::{NamedTempFile, PersistError};
 
@@ -123,6 +124,35 @@ pub fn copy(path: &Path) -> Option<Mmap> {
 pub fn shortened(path: &Path) -> PathBuf {
     let here = std::env::current_dir().unwrap_or_default();
     path.strip_prefix(here).unwrap_or(path).to_owned()
+}
+
+/// `path` made absolute and with its links followed. Windows would start it with `\\?\`, which
+/// git and build systems do not take.
+pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
+    #[expect(clippy::disallowed_methods)]
+    let path = fs::canonicalize(or_here(path.as_ref()))?;
+    Ok(match path.to_str().and_then(|text| text.strip_prefix(r"\\?\")) {
+        Some(rest) => {
+            rest.strip_prefix(r"UNC\").map_or(rest.into(), |it| format!(r"\\{it}").into())
+        }
+        None => path,
+    })
+}
+
+/// The files that `path` stands for, since no shell of Windows expands `*` and `?` in a file's name.
+pub fn matching(path: &Path) -> Vec<PathBuf> {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    if !name.contains(['*', '?']) || path.exists() {
+        return vec![path.to_owned()];
+    }
+    let (pattern, folder) = (Pattern::new(name), path.with_file_name(""));
+    let names =
+        fs::read_dir(or_here(&folder)).into_iter().flatten().flatten().map(|it| it.file_name());
+    let names = names.filter(|name| pattern.matches(&name.to_string_lossy()));
+    let mut found: Vec<_> = names.map(|name| folder.join(name)).collect();
+    found.sort();
+    // The error for a missing file then names the pattern.
+    if found.is_empty() { vec![path.to_owned()] } else { found }
 }
 
 /// `path` made absolute and with its links followed, as far as it exists.
