@@ -15,3 +15,10 @@ expect_status() {
     return 1
   fi
 }
+
+# check_firmware COMMAND...: COMMAND must pass, fail and explain in a firmware's folder.
+check_firmware() {
+  expect_status 0 FLASH "$@"
+  expect_status 1 'error[over-budget]' "$@" --max FLASH=100
+  expect_status 0 'Fix:' "$@" explain over-budget >/dev/null
+}

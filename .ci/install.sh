@@ -24,13 +24,6 @@ git init --quiet
 git add --all
 git -c user.name=ci -c user.email=ci@example.com commit --quiet --no-gpg-sign --message snapshot
 
-# check_firmware COMMAND...: COMMAND must pass, fail and explain in a firmware's folder.
-check_firmware() {
-  expect_status 0 FLASH "$@"
-  expect_status 1 'error[over-budget]' "$@" --max FLASH=100
-  expect_status 0 'Fix:' "$@" explain over-budget >/dev/null
-}
-
 mkdir "$scratch/firmware"
 cp "$repository"/examples/cortex-m4/{firmware.elf,link.ld} "$scratch/firmware"
 

@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::dead_code;
-use crate::tool::Tool;
+use crate::tool::{Tool, repository};
 
 pub struct Program<'a> {
     pub sources: &'a [&'a str],
@@ -56,7 +56,7 @@ pub fn build_all(out_dir: Option<&Path>) -> Result<()> {
         ("heap-stack/fixed.elf", "heap-stack/fixed.ld", &heartbeat, &lld),
     ];
 
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    let repository = repository();
     let sources = repository.join("examples");
     let folders = Folders {
         objects: repository.join("target/examples"),

@@ -2,6 +2,7 @@
 
 mod bench;
 mod dead_code;
+mod dist;
 mod examples;
 mod tool;
 
@@ -16,7 +17,8 @@ Usage: cargo xtask TASK
 Tasks:
   size-check [ARGS]     Run size-check; with no ARGS, on the images in budgets.toml
   build-examples [DIR]  Rebuild the examples' ELFs, in place or under DIR
-  bench                 Time size-check beside other size tools";
+  bench                 Time size-check beside other size tools
+  dist                  Write the archive and the wheel of a release to target/dist";
 
 /// size-check keeps status 1 for a firmware that fails its checks.
 const COULD_NOT_RUN: u8 = 2;
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
             finish(examples::build_all(Some(Path::new(out_dir))))
         }
         (Some("bench"), []) => finish(bench::run()),
+        (Some("dist"), []) => finish(dist::run()),
         (Some("help" | "--help" | "-h"), _) => {
             println!("{USAGE}");
             ExitCode::SUCCESS

@@ -1,10 +1,14 @@
-//! Runs the compilers and linkers that build the examples.
+//! Runs the compilers, linkers and other programs that the chores need.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("")
+}
 
 /// An external program, and where to get it.
 pub struct Tool {
@@ -15,6 +19,10 @@ pub struct Tool {
 impl Tool {
     pub fn on_path(name: &str, comes_with: &'static str) -> Self {
         Self { program: name.into(), comes_with }
+    }
+
+    pub fn built(program: &Path) -> Self {
+        Self { program: program.into(), comes_with: "this repository's build" }
     }
 
     /// The lld inside the Rust toolchain, under the name that makes it accept GNU ld's arguments.

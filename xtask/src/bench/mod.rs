@@ -6,14 +6,13 @@ mod scale;
 mod timing;
 
 use std::env;
-use std::path::Path;
 
 use anyhow::Result;
 
-use crate::tool::Tool;
+use crate::tool::{Tool, repository};
 
 pub fn run() -> Result<()> {
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    let repository = repository();
     let target = repository.join("target");
     Tool::on_path("cargo", "Rust").run(|cargo| {
         cargo.args(["build", "--release", "--package", "size-check", "--target-dir"]);
