@@ -18,12 +18,25 @@ pub struct DebugInfo {
 /// that can be resolved.
 #[derive(Debug)]
 pub struct Unit {
-    /// None where a unit stands for no one file, as in Rust and in GCC's LTO.
+    /// As the compiler was given it.
+    pub name: String,
+    /// Its whole path. None where a unit stands for no one file, as in Rust and in GCC's LTO.
     pub source: Option<Arc<str>>,
     /// The compiler's working directory.
     pub folder: String,
-    /// Its code, less the ranges that start at 0.
+    /// The compiler, which for GCC is followed by its options.
+    pub producer: String,
+    /// Its code, less the ranges that start at 0. A range lies within one input section.
     pub ranges: Vec<AddressRange>,
+    /// Whether some of its code has no address, because the linker dropped it.
+    pub lost_code: bool,
+}
+
+impl Unit {
+    /// rustc calls itself `clang LLVM` too.
+    pub fn is_from_llvm(&self) -> bool {
+        self.producer.contains("clang")
+    }
 }
 
 /// A function, a part of one, or a variable.

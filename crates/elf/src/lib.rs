@@ -30,8 +30,7 @@ pub use arch::{
 };
 pub use debug_info::{DebugInfo, Definition, SourceLine, Unit};
 pub use dwarf::{
-    Compilation, Field, FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position,
-    Stretch,
+    Field, FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position, Stretch,
 };
 pub use dwarf::{Lineage, Local, Locals, Pointee, PointerTypes, Signature, TypeRef, Word};
 pub use error::Error;

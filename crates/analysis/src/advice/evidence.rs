@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use size_check_base::{Address, AddressRange};
-use size_check_elf::{Compilation, Elf, Processor, Section, SymbolKind};
+use size_check_elf::{Elf, Processor, Section, SymbolKind, Unit};
 
 use super::freed::{Copies, Freed};
 use super::proposal::{Anchor, Site};
@@ -91,7 +91,7 @@ impl<'g, 'a> Evidence<'g, 'a> {
         self.own[part.index()]
     }
 
-    pub fn own_units(&self) -> impl Iterator<Item = &'g Compilation> {
+    pub fn own_units(&self) -> impl Iterator<Item = &'g Unit> {
         self.graph.units.all.iter().filter(|unit| !is_prebuilt_unit(unit))
     }
 
@@ -250,8 +250,8 @@ impl<'g, 'a> Evidence<'g, 'a> {
     }
 }
 
-fn is_prebuilt_unit(unit: &Compilation) -> bool {
-    is_toolchain_file(&unit.source) || is_toolchain_file(&unit.folder)
+fn is_prebuilt_unit(unit: &Unit) -> bool {
+    is_toolchain_file(&unit.name) || is_toolchain_file(&unit.folder)
 }
 
 fn is_letter(byte: &u8) -> bool {

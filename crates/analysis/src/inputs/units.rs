@@ -1,7 +1,7 @@
 //! The compile units that the DWARF lists, and the code that each one covers.
 
 use size_check_base::{Address, AddressRange};
-use size_check_elf::Compilation;
+use size_check_elf::Unit;
 
 /// Finds the unit of an address. Sorted, each range with the index of its unit.
 pub struct UnitRanges(pub Vec<(AddressRange, usize)>);
@@ -30,21 +30,21 @@ impl UnitRanges {
 
 /// How each unit was compiled.
 pub struct Units {
-    pub all: Vec<Compilation>,
+    pub all: Vec<Unit>,
     pub ranges: UnitRanges,
 }
 
 impl Units {
-    pub fn new(all: Vec<Compilation>, is_live: impl Fn(AddressRange) -> bool) -> Self {
+    pub fn new(all: Vec<Unit>, is_live: impl Fn(AddressRange) -> bool) -> Self {
         Self { ranges: UnitRanges::new(all.iter().map(|unit| &unit.ranges), is_live), all }
     }
 
-    pub fn at(&self, address: Address) -> Option<&Compilation> {
+    pub fn at(&self, address: Address) -> Option<&Unit> {
         Some(&self.all[self.ranges.unit_at(address)?])
     }
 
     /// The address of some code that the linker took from `unit` itself.
-    pub fn start_of(&self, unit: &Compilation) -> Option<Address> {
+    pub fn start_of(&self, unit: &Unit) -> Option<Address> {
         let is_own = |&start: &Address| self.at(start).is_some_and(|it| std::ptr::eq(it, unit));
         unit.ranges.iter().map(|range| range.start).find(is_own)
     }

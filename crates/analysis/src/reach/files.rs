@@ -4,9 +4,6 @@
 //! inline function. The DWARF units tell it for code, and the map for the rest. Where neither does,
 //! the owner of the bytes is taken.
 
-use size_check_base::join_source_path;
-use size_check_elf::Compilation;
-
 use super::{Graph, Unused, UnusedItem};
 use crate::inputs::{Input, Origin};
 use crate::names::is_temporary;
@@ -21,10 +18,11 @@ impl Unused {
         project: &SourceRoot,
         owners: impl FnOnce() -> Option<&'o Attribution>,
     ) {
-        let path = |unit: &Compilation| join_source_path(&[&unit.folder, &unit.source]);
         let main = graph.pieces.symbols.iter().find(|symbol| symbol.is_named("main"));
         let project_as_built = match main.and_then(|main| graph.units.at(main.address)) {
-            Some(unit) => project.as_built(&join_source_path(&[&unit.folder]), &path(unit)),
+            Some(unit) => {
+                project.as_built(&unit.folder, unit.source.as_deref().unwrap_or(&unit.folder))
+            }
             None => project.clone(),
         };
         let units_by_object = graph.units_by_object();
@@ -34,7 +32,7 @@ impl Unused {
             let object = graph.input_at(address).and_then(Input::file);
             let unit = object.and_then(|object| units_by_object.get(object).copied());
             item.file = match unit.or_else(|| graph.units.at(address)) {
-                Some(unit) => unit.has_one_source.then(|| project_as_built.show(&path(unit))),
+                Some(unit) => unit.source.as_ref().map(|path| project_as_built.show(path)),
                 None => object.map(|file| Origin::of(Some(file)).label()),
             };
         }

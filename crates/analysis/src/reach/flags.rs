@@ -9,7 +9,7 @@ use std::fmt;
 
 use serde::Serialize;
 use size_check_base::Size;
-use size_check_elf::Compilation;
+use size_check_elf::Unit;
 use size_check_linker::{EmptySections, InputFile};
 
 use super::digraph::{NodeId, Reached};
@@ -134,7 +134,7 @@ fn gc_sections(graph: &Graph, reached: &[Option<Reached>]) -> FlagStatus {
     }
     // DWARF for code that is gone shows the flag, but only in C: duplicate inline functions of C++
     // are dropped without it.
-    let is_c = |unit: &&Compilation| unit.source.ends_with(".c");
+    let is_c = |unit: &&Unit| unit.name.ends_with(".c");
     if graph.units.all.iter().filter(is_c).any(|unit| unit.lost_code)
         || comment.contains("rustc version")
     {
@@ -172,7 +172,7 @@ impl Survey {
             let prebuilt = input.is_prebuilt;
             let is_assembled = || {
                 is_assembly(file.object().trim_end_matches(".obj").trim_end_matches(".o"))
-                    || graph.units.at(input.range.start).is_some_and(|u| is_assembly(&u.source))
+                    || graph.units.at(input.range.start).is_some_and(|u| is_assembly(&u.name))
             };
             if !is_catch_all(input.name()) {
                 self.seen.extend((!prebuilt && is_named_for_symbol(input.name())).then_some(flag));
@@ -189,21 +189,20 @@ impl Survey {
 
     fn read_dwarf(&mut self, graph: &Graph, stuck: &dyn Fn(NodeId, &Piece) -> Size) {
         // Clang lists no options unless it is asked to, and LTO's units have the link's.
-        let lists_options = |unit: &&Compilation| {
-            unit.producer.contains(" -") && !is_assembly(&unit.source) && !is_lto_unit(unit)
+        let lists_options = |unit: &&Unit| {
+            unit.producer.contains(" -") && !is_assembly(&unit.name) && !is_lto_unit(unit)
         };
         let mut by_source: BTreeMap<&str, Size> = BTreeMap::new();
         for (node, piece) in graph.pieces.nodes().filter(|&(node, it)| !stuck(node, it).is_zero()) {
             if let Some(unit) = graph.units.at(piece.range.start) {
-                let sum = by_source.entry(&unit.source).or_default();
+                let sum = by_source.entry(&unit.name).or_default();
                 *sum = *sum + stuck(node, piece);
             }
         }
         for unit in graph.units.all.iter().filter(lists_options) {
             let input = graph.units.start_of(unit).and_then(|start| graph.input_at(start));
             let file = input.and_then(|input| input.file());
-            let prebuilt =
-                input.is_some_and(|it| it.is_prebuilt) || is_toolchain_file(&unit.source);
+            let prebuilt = input.is_some_and(|it| it.is_prebuilt) || is_toolchain_file(&unit.name);
             for flag in [Flag::FunctionSections, Flag::DataSections] {
                 if unit.producer.contains(flag.option()) {
                     self.seen.extend((!prebuilt).then_some(flag));
@@ -214,8 +213,8 @@ impl Survey {
                     continue;
                 }
                 let counts = !graph.inputs.has_map() && flag == Flag::FunctionSections;
-                let stuck = by_source.remove(&*unit.source).filter(|_| counts).unwrap_or_default();
-                let name = file.map_or_else(|| unit.source.clone(), |it| name_of(it, Some(unit)));
+                let stuck = by_source.remove(&*unit.name).filter(|_| counts).unwrap_or_default();
+                let name = file.map_or_else(|| unit.name.clone(), |it| name_of(it, Some(unit)));
                 self.file(name, FlagEvidence::Dwarf, prebuilt).lacks(flag, stuck);
             }
         }
@@ -280,14 +279,14 @@ impl Survey {
 }
 
 /// Whether GCC wrote the unit at the link, under LTO.
-pub(super) fn is_lto_unit(unit: &Compilation) -> bool {
-    unit.source == "<artificial>"
+pub(super) fn is_lto_unit(unit: &Unit) -> bool {
+    unit.name == "<artificial>"
 }
 
 /// The object, or its source where the object was temporary.
-fn name_of(file: &InputFile, unit: Option<&Compilation>) -> String {
+fn name_of(file: &InputFile, unit: Option<&Unit>) -> String {
     let unit = unit.filter(|_| is_temporary(file.object()));
-    unit.map_or_else(|| Origin::of(Some(file)).label(), |unit| unit.source.clone())
+    unit.map_or_else(|| Origin::of(Some(file)).label(), |unit| unit.name.clone())
 }
 
 /// Whether a compiler puts all of a file's symbols of one kind into this section.

@@ -263,7 +263,7 @@ impl Judge<'_, '_> {
         let mut names = piece.name().into_iter().chain(partner.as_deref().map(str::as_bytes));
         // With neither a map nor DWARF, a reserved name is the only sign of the C library.
         let is_prebuilt = (input.map(|input| input.is_prebuilt))
-            .or(unit.map(|unit| is_toolchain_file(&unit.source)))
+            .or(unit.map(|unit| is_toolchain_file(&unit.name)))
             .unwrap_or_else(|| names.any(is_reserved_in_c));
         let is_lto = input.is_some_and(|it| is_lto_output(it.origin().object))
             || unit.is_some_and(is_lto_unit);

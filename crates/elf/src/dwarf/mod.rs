@@ -1,6 +1,5 @@
 //! Where functions and variables are defined and what was inlined where, from DWARF 2 to 5.
 
-mod compilation;
 mod declarations;
 mod fields;
 mod inlining;
@@ -9,12 +8,12 @@ mod ranges;
 mod sections;
 mod types;
 mod unit;
+mod units;
 mod walk;
 
 use size_check_base::Size;
 
 use crate::{DebugInfo, Definition, Elf, Error, Unit};
-pub use compilation::Compilation;
 pub use fields::Field;
 pub use inlining::{
     FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position, Stretch,

@@ -11,6 +11,21 @@ pub(super) fn live_ranges<'a>(
     entry: &DebuggingInformationEntry<Reader<'a>>,
     mode_bit: u64,
 ) -> gimli::Result<Vec<AddressRange>> {
+    let mut ranges = all_ranges(unit, entry, mode_bit)?;
+    ranges.retain(is_live);
+    Ok(ranges)
+}
+
+pub(super) fn is_live(range: &AddressRange) -> bool {
+    range.start != Address::new(0)
+}
+
+/// What was discarded starts at 0.
+pub(super) fn all_ranges<'a>(
+    unit: UnitRef<Reader<'a>>,
+    entry: &DebuggingInformationEntry<Reader<'a>>,
+    mode_bit: u64,
+) -> gimli::Result<Vec<AddressRange>> {
     // lld may give discarded code the address -1, and gimli fails when it adds the length.
     let Ok(mut unlisted) = unit.die_ranges(entry) else { return Ok(Vec::new()) };
     let ranges = match entry.attr_value(gimli::DW_AT_ranges) {
@@ -20,7 +35,7 @@ pub(super) fn live_ranges<'a>(
     let address = |at: u64| Address::new(at & !mode_bit);
     let ranges = (ranges.into_iter())
         .map(|range| AddressRange { start: address(range.begin), end: address(range.end) });
-    Ok(ranges.filter(|range| range.start != Address::new(0)).collect())
+    Ok(ranges.collect())
 }
 
 /// Reads the raw list, because gimli would add offsets to a discarded base address, and the sums
@@ -45,6 +60,7 @@ fn listed<'a>(
             RawRngListEntry::OffsetPair { .. } | RawRngListEntry::AddressOrOffsetPair { .. }
                 if !has_live_base =>
             {
+                found.push(Range { begin: 0, end: 0 });
                 continue;
             }
             _ => {}

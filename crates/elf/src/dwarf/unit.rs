@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, DwLang, Dwarf, UnitHeader, UnitOffset, UnitRef};
-use size_check_base::join_source_path;
+use size_check_base::{Address, join_source_path};
 
+use super::ranges::{all_ranges, is_live};
 use super::sections::Reader;
+use crate::{Elf, Unit};
 
 pub(super) type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
@@ -36,6 +38,28 @@ impl<'d, 'a> Open<'d, 'a> {
             unit,
             files: HashMap::new(),
         })
+    }
+
+    /// Also how many ranges that took reading.
+    pub fn describe(&self, elf: &Elf) -> gimli::Result<(Unit, usize)> {
+        let unit = self.unit.unit_ref(self.dwarf);
+        let root = unit.entry(unit.header.root_offset())?;
+        let producer = root.attr_value(gimli::DW_AT_producer);
+        let text = |text: Option<Reader>| text.unwrap_or_default().to_string_lossy().into();
+        let all = all_ranges(unit, &root, elf.architecture.mode_bit)?;
+        let count = all.len();
+        let (ranges, lost): (Vec<_>, Vec<_>) = all.into_iter().partition(is_live);
+        let code_at_zero = elf.loaded_section_at(Address::new(0)).is_some_and(|it| it.executable);
+        let is_rust = self.language()? == Some(gimli::DW_LANG_Rust);
+        let described = Unit {
+            name: text(unit.name),
+            source: self.source.clone().filter(|_| !is_rust),
+            folder: self.folder.clone(),
+            producer: text(producer.and_then(|value| unit.attr_string(value).ok())),
+            ranges,
+            lost_code: lost.len() > usize::from(code_at_zero),
+        };
+        Ok((described, count))
     }
 
     pub fn language(&self) -> gimli::Result<Option<DwLang>> {

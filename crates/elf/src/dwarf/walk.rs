@@ -20,7 +20,9 @@ pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo>
     let mut headers = Vec::new();
     let mut unread = dwarf.units();
     while let Some(header) = unread.next()? {
-        walk.unit(&mut Open::new(dwarf, header)?)?;
+        let mut open = Open::new(dwarf, header)?;
+        walk.unit(&mut open)?;
+        walk.units.push(open.describe(elf)?.0);
         headers.push(header);
     }
 
@@ -49,7 +51,6 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn unit(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
         let unit = open.unit.unit_ref(open.dwarf);
-        let root = unit.entry(unit.header.root_offset())?;
         let is_rust = open.language()? == Some(gimli::DW_LANG_Rust);
         let first = self.found.len();
         self.crates.start_unit(&unit.header);
@@ -123,11 +124,6 @@ impl<'a> Walk<'a> {
             }
         }
 
-        self.units.push(Unit {
-            source: open.source.clone().filter(|_| !is_rust),
-            folder: open.folder.clone(),
-            ranges: live_ranges(unit, &root, self.mode_bit)?,
-        });
         self.found[first..].iter_mut().try_for_each(|found| found.follow(open))
     }
 

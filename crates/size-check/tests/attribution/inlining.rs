@@ -131,7 +131,7 @@ fn a_file_with_no_dwarf_keeps_a_group_from_passing_and_the_c_library_does_not() 
 }
 
 #[test]
-#[ignore = "needs GCC for Arm"]
+#[ignore = "needs GCC for Arm, and Clang"]
 fn a_string_whose_address_is_loaded_ahead_of_a_loop_stays_with_the_inlined_code() {
     let project = c_with_lto("arm-none-eabi-gcc -g");
     let body = format!("const char *p = \"{}\"; while (*p) port = *p++;", "page ".repeat(400));
@@ -139,12 +139,14 @@ fn a_string_whose_address_is_loaded_ahead_of_a_loop_stays_with_the_inlined_code(
         .write("net/parse.c", format!("extern volatile int port; void parse(void) {{ {body} }}"));
     let main = "volatile int port; void parse(void); void start(void) { for (;;) parse(); }";
     project.write("main.c", main);
-    let link = "-nostdlib -Tlink.ld -Wl,-Map=fw.map -o fw.elf";
-    execute(
-        &project,
-        &format!("arm-none-eabi-gcc -g -mcpu=cortex-m4 -O2 -flto main.c net/parse.c {link}"),
-    );
-    assert!(flash(&project, "--by file", "net/parse.c") > 2000);
+    let link =
+        "-mcpu=cortex-m4 -flto main.c net/parse.c -nostdlib -Tlink.ld -Wl,-Map=fw.map -o fw.elf";
+    let clang = "clang-19 --target=thumbv7em-none-eabi -fuse-ld=lld";
+    for compiler in ["arm-none-eabi-gcc -O2".into(), format!("{clang} -O2"), format!("{clang} -Os")]
+    {
+        execute(&project, &format!("{compiler} -g {link}"));
+        assert!(flash(&project, "--by file", "net/parse.c") > 2000, "{compiler}");
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use size_check_base::{Address, Size};
-use size_check_elf::{Compilation, Elf, Processor, Reference, RelocationTarget, SectionId};
+use size_check_elf::{Elf, Processor, Reference, RelocationTarget, SectionId, Unit};
 use size_check_linker::{InputFile, LinkOptions};
 
 use super::digraph::{Digraph, Edge, Edges, NodeId};
@@ -67,7 +67,7 @@ impl<'a> Graph<'a> {
         let (elf, marks) = (layout.elf, layout.elf.marks());
         let tables = unwind::Tables::read(elf, &inputs);
         let pieces = Pieces::new(elf, processor, &inputs, tables.cuts());
-        let units = Units::new(elf.compilations(), |range| {
+        let units = Units::new(elf.units(), |range| {
             pieces.at(range.start).is_some_and(|(_, piece)| piece.range.start == range.start)
         });
         let labels = elf.symbols().filter(|symbol| symbol.size.is_zero());
@@ -129,7 +129,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The unit that each object was compiled from.
-    pub(super) fn units_by_object(&self) -> HashMap<&InputFile<'a>, &Compilation> {
+    pub(super) fn units_by_object(&self) -> HashMap<&InputFile<'a>, &Unit> {
         let object_of = |unit| self.input_at(self.units.start_of(unit)?)?.file();
         self.units.all.iter().filter_map(|unit| Some((object_of(unit)?, unit))).collect()
     }

@@ -8,11 +8,12 @@
 //! its file in the same way.
 
 mod references;
+mod uses;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use size_check_base::{Address, AddressRange};
+use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Elf, Section, SectionId, SectionType, SymbolKind};
 
 use super::objects::Objects;
@@ -55,7 +56,12 @@ pub(super) fn charge<'m>(
         return;
     }
     let ranges: Vec<_> = pools.iter().map(|pool| (pool.section, pool.piece.range)).collect();
-    let mut unread = &references::find(layout, claims, &ranges)[..];
+    // By symbol, the place within a function makes no difference.
+    let units =
+        attribution.inlines.as_ref().and_then(|_| layout.elf.debug_info().ok()).map(|it| &it.units);
+    let by_llvm = units.into_iter().flatten().filter(|unit| unit.is_from_llvm());
+    let by_llvm = AddressRange::joined(by_llvm.flat_map(|unit| &unit.ranges).copied(), Size::ZERO);
+    let mut unread = &references::find(layout, claims, &ranges, &by_llvm)[..];
     let (mut named, mut anonymous) = (Vec::new(), Vec::new());
     for pool in &pools {
         let inside;

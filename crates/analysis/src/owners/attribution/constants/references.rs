@@ -3,6 +3,7 @@
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Elf, RelocationTarget, Section, SectionId, SymbolKind, Usage};
 
+use super::uses::first_use;
 use crate::layout::Layout;
 use crate::owners::Content;
 use crate::owners::attribution::symbols::Claim;
@@ -16,11 +17,13 @@ pub(super) struct Reference {
     pub is_from_data: bool,
 }
 
-/// `constants` are sorted and disjoint. The result is sorted by target.
+/// In the code of `by_llvm`, the instruction that uses an address stands for the one that loads it.
+/// That and `constants` are sorted and disjoint. The result is sorted by target.
 pub(super) fn find(
     layout: &Layout,
     claims: &[Vec<Claim>],
     constants: &[(&Section, AddressRange)],
+    by_llvm: &[AddressRange],
 ) -> Vec<Reference> {
     let elf = layout.elf;
     let hull = AddressRange::hull(constants.iter().map(|&(_, range)| range));
@@ -50,6 +53,7 @@ pub(super) fn find(
             if !processor.may_reach(run, &holds_constant) {
                 continue;
             }
+            let may_move_loads = !claim.range.meeting(by_llvm).is_empty();
             for it in processor.references(&[run], &|at| elf.word_in(section, at)).references {
                 let is_address = match it.usage {
                     Usage::Branch => false,
@@ -57,7 +61,12 @@ pub(super) fn find(
                     Usage::Base | Usage::Value | Usage::Indexed => !elf.is_position_independent,
                 };
                 if is_address {
-                    add(section, it.site, it.target, false);
+                    let is_moved = may_move_loads
+                        && matches!(it.usage, Usage::Base | Usage::Value | Usage::Relative)
+                        && holds_constant(AddressRange::new(it.target, Size(1)));
+                    let user =
+                        is_moved.then(|| first_use(processor, section, claim.range, it.site));
+                    add(section, user.flatten().unwrap_or(it.site), it.target, false);
                 }
             }
         }

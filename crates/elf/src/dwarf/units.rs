@@ -1,4 +1,4 @@
-//! How each unit was compiled, and which line an instruction comes from.
+//! What can be asked of the units without reading their functions and variables.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,29 +6,14 @@ use gimli::{Section as _, UnitRef};
 use size_check_base::{Address, AddressRange, join_source_path};
 
 use super::sections::{self, Reader};
-use crate::{Elf, SourceLine};
-
-#[derive(Debug)]
-pub struct Compilation {
-    /// The source file, as the compiler was given it.
-    pub source: String,
-    /// The compiler's working directory.
-    pub folder: String,
-    /// False in Rust and in GCC's LTO, where a unit has code from many files.
-    pub has_one_source: bool,
-    /// The compiler, which for GCC is followed by its options.
-    pub producer: String,
-    /// Its code. A range lies within one input section.
-    pub ranges: Vec<AddressRange>,
-    /// Whether some of its code has no address, because the linker dropped it.
-    pub lost_code: bool,
-}
+use super::unit::Open;
+use crate::{Elf, SourceLine, Unit};
 
 impl Elf<'_> {
     /// The Cortex core that most files were compiled for, or else the one that the headers name.
     pub fn core_name(&self) -> Option<String> {
-        let compilations = self.compilations();
-        let options = compilations.iter().flat_map(|it| it.producer.split(' '));
+        let units = self.units();
+        let options = units.iter().flat_map(|it| it.producer.split(' '));
         let mut cores: Vec<_> = options.filter_map(|it| it.strip_prefix("-mcpu=")).collect();
         // The wrong multilib brings units for an older core.
         cores.retain(|core| core.starts_with("cortex-"));
@@ -39,27 +24,11 @@ impl Elf<'_> {
         }
     }
 
-    /// A unit whose DWARF is damaged is left out.
-    pub fn compilations(&self) -> Vec<Compilation> {
-        let code_at_zero = self.loaded_section_at(Address::new(0)).is_some_and(|s| s.executable);
+    /// Reads only the first entry of each. A unit whose DWARF is damaged is left out.
+    pub fn units(&self) -> Vec<Unit> {
         let mut found = Vec::new();
-        self.each_unit(|unit, ranges| {
-            let root = unit.entry(unit.header.root_offset())?;
-            let producer = root.attr_value(gimli::DW_AT_producer);
-            let text = |text: Option<Reader>| text.unwrap_or_default().to_string_lossy().into();
-            let (lost, ranges): (Vec<_>, _) =
-                ranges.into_iter().partition(|range| range.start == Address::new(0));
-            let source: String = text(unit.name);
-            let is_rust = root.attr_value(gimli::DW_AT_language)
-                == Some(gimli::AttributeValue::Language(gimli::DW_LANG_Rust));
-            found.push(Compilation {
-                has_one_source: !is_rust && source != "<artificial>",
-                source,
-                folder: text(unit.comp_dir),
-                producer: text(producer.and_then(|value| unit.attr_string(value).ok())),
-                ranges,
-                lost_code: lost.len() > usize::from(code_at_zero),
-            });
+        self.each_unit(|_, unit| {
+            found.push(unit);
             Ok(())
         });
         found
@@ -79,8 +48,8 @@ impl Elf<'_> {
             return found;
         }
         let mut programs_run = HashSet::new();
-        self.each_unit(|unit, ranges| {
-            if ranges.into_iter().all(|range| within(range).is_empty()) {
+        self.each_unit(|unit, described| {
+            if described.ranges.into_iter().all(|range| within(range).is_empty()) {
                 return Ok(());
             }
             let program = unit.line_program.clone();
@@ -111,11 +80,7 @@ impl Elf<'_> {
         found
     }
 
-    /// `visit` is given each unit with the ranges of its code.
-    fn each_unit(
-        &self,
-        mut visit: impl FnMut(UnitRef<Reader>, Vec<AddressRange>) -> gimli::Result<()>,
-    ) {
+    fn each_unit(&self, mut visit: impl FnMut(UnitRef<Reader>, Unit) -> gimli::Result<()>) {
         let Ok(sections) = sections::unpack(self) else { return };
         let dwarf = sections::borrow(self, &sections);
         // Any number of units may name one list of ranges, so the total is limited by the input.
@@ -123,21 +88,13 @@ impl Elf<'_> {
         let mut budget = (dwarf.debug_info.reader().len() + lists[0].len() + lists[1].len()) * 4;
         let mut headers = dwarf.units();
         while let Ok(Some(header)) = headers.next() {
-            let Ok(unit) = dwarf.unit(header) else { continue };
-            let unit = unit.unit_ref(&dwarf);
-            ranges(unit, &mut budget).and_then(|ranges| visit(unit, ranges)).ok();
+            let Ok(open) = Open::new(&dwarf, header) else { continue };
+            let Ok((unit, ranges_read)) = open.describe(self) else { continue };
+            let Some(left) = budget.checked_sub(ranges_read) else { return };
+            budget = left;
+            visit(open.unit.unit_ref(&dwarf), unit).ok();
         }
     }
-}
-
-fn ranges(unit: UnitRef<Reader>, budget: &mut usize) -> gimli::Result<Vec<AddressRange>> {
-    let mut found = Vec::new();
-    let mut ranges = unit.unit_ranges()?;
-    while let Some(range) = ranges.next()?.filter(|_| *budget > 0) {
-        *budget -= 1;
-        found.push(AddressRange { start: Address::new(range.begin), end: Address::new(range.end) });
-    }
-    Ok(found)
 }
 
 fn line<'a>(
