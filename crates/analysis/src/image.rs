@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use size_check_base::{Address, Problem};
+use size_check_base::{Address, Problem, ShowPath};
 use size_check_elf::{Architecture, Elf, Processor, SourceLine};
 use size_check_linker::{LinkFailure, LinkOptions, MapFile, MapInput, Script};
 
@@ -148,7 +148,7 @@ impl<'a> Image<'a> {
         cached(self.slot(&self.owners[depth as usize], map_use), || {
             let attribution =
                 Attribution::new(&self.layout, self.inputs(map_use)?, self.link.root, depth)
-                    .map_err(|error| error.in_file(self.link.elf_path.display()))?;
+                    .map_err(|error| error.in_file(self.link.elf_path.shown()))?;
             Ok(Owners { contents: Breakdown::new(&self.layout, &attribution).into(), attribution })
         })
     }
@@ -157,7 +157,7 @@ impl<'a> Image<'a> {
     pub fn inlines(&self) -> Result<&Inlines, Problem> {
         cached(&self.inlines, || {
             Inlines::of_all_code(self.layout.elf, self.link.root)
-                .map_err(|error| error.in_file(self.link.elf_path.display()))
+                .map_err(|error| error.in_file(self.link.elf_path.shown()))
         })
     }
 
@@ -184,7 +184,7 @@ impl<'a> Image<'a> {
     /// What refers to what.
     pub fn reach(&self, map_use: MapUse) -> Result<&Graph<'a>, Problem> {
         cached(self.slot(&self.reach, map_use), || {
-            let (elf, path) = (self.layout.elf, self.link.elf_path.display());
+            let (elf, path) = (self.layout.elf, self.link.elf_path.shown());
             if !elf.has_contents {
                 return Err(Problem::new("references cannot be followed in a map file alone")
                     .help("give the ELF, or the `build` that links it in budgets.toml"));
@@ -229,7 +229,7 @@ impl<'a> Image<'a> {
     }
 
     fn processor_for_stack(&self) -> Result<&'static dyn Processor, Problem> {
-        let (elf, path) = (self.layout.elf, self.link.elf_path.display());
+        let (elf, path) = (self.layout.elf, self.link.elf_path.shown());
         let problem = |cause: String| Problem::new(format!("the stack cannot be analysed{cause}"));
         if !elf.has_contents {
             return Err(problem(" in a map file alone".into())
@@ -308,7 +308,7 @@ impl<'a> Link<'a> {
     fn given_objects(&self) -> Result<Objects<'a>, Problem> {
         let mut objects = Objects::default();
         for (path, bytes) in self.objects {
-            let path = path.display().to_string();
+            let path = path.shown();
             objects.add(&path, (**bytes).as_ref()).map_err(|error| error.in_file(&path))?;
         }
         Ok(objects)
@@ -318,7 +318,7 @@ impl<'a> Link<'a> {
     pub fn unused_in_objects(&self) -> Result<(Architecture, Unused), Problem> {
         let objects = self.given_objects()?.all;
         let Some(first) = objects.first() else {
-            return Err(Problem::new(format!("`{}` holds no object", self.elf_path.display())));
+            return Err(Problem::new(format!("`{}` holds no object", self.elf_path.shown())));
         };
         let unused = Unused::of_objects(&objects, self.script, &Conventions::new(Convention::NONE));
         Ok((first.object.architecture, unused.map_err(|it| unsupported(*it))?))
@@ -348,8 +348,8 @@ impl<'a> Link<'a> {
     }
 
     fn other_link(&self, section: &str) -> Problem {
-        let elf = self.elf_path.display();
-        let map = self.map_file.map_or(Path::new(""), |(path, _)| path).display();
+        let elf = self.elf_path.shown();
+        let map = self.map_file.map_or(Path::new(""), |(path, _)| path).shown();
         Problem::new(format!(
             "`{map}` is not the map of `{elf}`: they disagree on section `{section}`"
         ))

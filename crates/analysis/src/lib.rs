@@ -6,6 +6,8 @@
 //! Each folder uses only those before it: `names`, `layout`, `startup`, `inputs`, `owners`, `reach`,
 //! `advice`, `stack`. `image` stands above them all, and `causes` and `constructors` above that.
 
+#![warn(clippy::disallowed_methods)]
+
 pub mod advice;
 mod causes;
 mod constructors;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use size_check_analysis::{
     Breakdown, Charge, Content, Entry, Evidence, Maker, Owner, RegionBytes, StableName,
 };
-use size_check_base::{Problem, Size};
+use size_check_base::{Problem, ShowPath, Size};
 
 use crate::stack::SavedStack;
 
@@ -167,7 +167,7 @@ impl Baseline {
 
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Problem> {
         let refuse = |cause: &str| {
-            Problem::new(format!("`{}` {cause}", path.display()))
+            Problem::new(format!("`{}` {cause}", path.shown()))
                 .help("give an ELF, or a file that --save-baseline wrote")
         };
         if Size(bytes.len() as u64) > MAX_FILE_SIZE {

@@ -3,6 +3,8 @@
 //! A check has two steps. [`check`] holds one image against the rules that need nothing else.
 //! [`conclude`] runs those that look across images, applies `allow` and `levels`, and decides.
 
+#![warn(clippy::disallowed_methods)]
+
 mod baseline;
 mod code;
 pub mod config;

@@ -4,7 +4,7 @@ use size_check_analysis::{
     Because, Conventions, FoundFiles, Image, Inferred, Kind, Layout, Link, Region, RegionId,
     StandIn,
 };
-use size_check_base::{AddressRange, Problem, did_you_mean};
+use size_check_base::{AddressRange, Problem, ShowPath, did_you_mean};
 use size_check_elf::Elf;
 use size_check_linker::{Attributes, Script};
 
@@ -31,7 +31,7 @@ pub fn with_image<T>(
 pub fn regions_of_script(link: &Link, config: &ImageConfig) -> Result<Vec<Region>, Vec<Problem>> {
     let Regions { mut regions, .. } = Regions::resolve(link, config)?;
     if regions.is_empty() {
-        let paths: Vec<_> = link.paths().iter().map(|path| path.display().to_string()).collect();
+        let paths: Vec<_> = link.paths().iter().map(|path| path.shown()).collect();
         let message = format!("`{}` declares no memory region", paths.join("`, `"));
         return Err(Problem::new(message)
             .help("give the script that has the MEMORY command")
@@ -175,7 +175,7 @@ fn require_declared_regions(layout: &Layout) -> Result<(), Problem> {
         Some(file)
             if !layout.has_regions() && !script.replaces_default_layout && !layout.is_hosted =>
         {
-            Err(Problem::new(format!("`{}` declares no memory region", file.path.display()))
+            Err(Problem::new(format!("`{}` declares no memory region", file.path.shown()))
                 .help(help))
         }
         _ => Ok(()),

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use size_check_base::{Problem, SourceFile};
+use size_check_base::{Problem, ShowPath, SourceFile};
 
 use crate::{Link, Result, limits};
 
@@ -55,7 +55,7 @@ impl<'a> Files<'a> {
         }
         refuse_binary(&path, &bytes, "a linker script")?;
         self.count_bytes(bytes.len()).map_err(|error| {
-            Problem::new(format!("cannot read `{}`: {}", path.display(), error.message))
+            Problem::new(format!("cannot read `{}`: {}", path.shown(), error.message))
         })?;
         Ok(self.store.alloc(SourceFile::new(&path, decode(&bytes))))
     }
@@ -96,7 +96,7 @@ impl<'a> Files<'a> {
                 Ok(bytes) => return Ok((path, bytes)),
                 Err(error) if error.kind() == ErrorKind::NotFound => tried.push(folder),
                 Err(error) => {
-                    return Err(Problem::new(format!("cannot read `{}`: {error}", path.display())));
+                    return Err(Problem::new(format!("cannot read `{}`: {error}", path.shown())));
                 }
             }
         }
@@ -110,7 +110,7 @@ pub(crate) fn in_sysroot(path: &str) -> Option<&str> {
 }
 
 fn not_found(name: &Path, tried: &[&Path]) -> Problem {
-    let message = format!("cannot find the linker script `{}`", name.display());
+    let message = format!("cannot find the linker script `{}`", name.shown());
     if name.has_root() {
         return Problem::new(message);
     }
@@ -118,7 +118,7 @@ fn not_found(name: &Path, tried: &[&Path]) -> Problem {
         .iter()
         .map(|folder| match folder.as_os_str().is_empty() {
             true => "the current folder".to_owned(),
-            false => format!("`{}`", folder.display()),
+            false => format!("`{}`", folder.shown()),
         })
         .collect();
     Problem::new(format!("{message}; looked in {}", folders.join(", ")))
@@ -131,7 +131,7 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn refuse_binary(path: &Path, bytes: &[u8], wanted: &str) -> Result<()> {
-    let path = path.display();
+    let path = path.shown();
     let found = match bytes {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
             return Err(Problem::new(format!("`{path}` is UTF-16 text")).help("save it as UTF-8"));

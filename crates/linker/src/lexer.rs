@@ -1,7 +1,7 @@
 //! Splits text into words on demand. The language has no context-free tokens: `a-b` is one name
 //! for a section and a subtraction in an expression, so the parser says what it expects.
 
-use size_check_base::{Excerpt, Problem, SourceFile};
+use size_check_base::{Excerpt, Problem, ShowPath, SourceFile};
 
 use crate::{FileId, Name, Result, Span, preprocessor};
 
@@ -274,7 +274,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn needs_preprocessor(&self, span: Span, directive: &str) -> Problem {
-        let path = self.file(span.file).path.display();
+        let path = self.file(span.file).path.shown();
         self.error(span, format!("`{path}` must be preprocessed first: it holds `#{directive}`"))
             .help(
                 "give the preprocessed file that the build passes to the linker, or GNU ld's map \

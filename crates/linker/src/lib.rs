@@ -9,6 +9,8 @@
 //! differently. A region that cannot be evaluated is a [`Problem`], never a guess. A script is
 //! read to its last byte, or the problem has the place at which reading stopped.
 
+#![warn(clippy::disallowed_methods)]
+
 mod evaluate;
 mod files;
 mod lexer;

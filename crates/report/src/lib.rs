@@ -4,6 +4,8 @@
 //! format can lay out. Nothing here measures or judges, so every format has the same figures.
 //! Names come from the user's files, so each format escapes them for its own syntax.
 
+#![warn(clippy::disallowed_methods)]
+
 mod drawing;
 mod formats;
 mod json;

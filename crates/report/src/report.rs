@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use size_check_analysis::{By, Ledger, Row};
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath, count};
 use size_check_budget::stack::StackFigures;
 use size_check_budget::{Figures, Finding, Level, RegionFigures, Status, Verdict};
 
@@ -148,7 +148,6 @@ impl<V: View> Report<V> {
 
     /// `2 images, 1 error, 3 warnings`
     pub(crate) fn tally(&self) -> String {
-        use crate::layout::text::count;
         let unchecked = self.images.iter().filter(|it| it.status() == Status::Unchecked).count();
         let mut tally = match (unchecked, count(self.images.len(), "image")) {
             (0, images) => images,
@@ -229,14 +228,14 @@ impl About {
 
     /// The ELF's path unless that is the name, and `Cortex-M (Armv7E-M), lld`.
     pub(crate) fn details(&self) -> impl Iterator<Item = String> {
-        let elf = self.elf.as_ref().map(|elf| elf.display().to_string());
+        let elf = self.elf.as_ref().map(|elf| elf.shown());
         let toolchain = self.architecture.as_ref().zip(self.linker.as_ref());
         let toolchain = toolchain.map(|(architecture, linker)| format!("{architecture}, {linker}"));
         elf.filter(|elf| *elf != self.name).into_iter().chain(toolchain)
     }
 
     pub(crate) fn file_names(&self) -> Vec<String> {
-        self.files.iter().map(|path| path.display().to_string()).collect()
+        self.files.iter().map(|path| path.shown()).collect()
     }
 
     /// The sentences that qualify the figures.

@@ -8,6 +8,8 @@
 //! }
 //! ```
 
+#![warn(clippy::disallowed_methods)]
+
 // Each of these imports only from those after it.
 mod cli;
 

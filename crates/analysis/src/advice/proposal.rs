@@ -96,8 +96,3 @@ impl Site {
         Self { size: Some(size), ..self }
     }
 }
-
-/// `1 assert`, `3 asserts`
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

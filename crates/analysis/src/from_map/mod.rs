@@ -9,7 +9,7 @@ mod symbols;
 use std::collections::HashMap;
 use std::path::Path;
 
-use size_check_base::{Address, AddressRange, Problem, Size};
+use size_check_base::{Address, AddressRange, Problem, ShowPath, Size};
 use size_check_elf::{Linker, Outline, OutlineSection};
 use size_check_linker::{LinkFailure, MapFile, MapSection, Script, SectionType};
 
@@ -30,7 +30,7 @@ pub fn elf_from_map(
     let linker = if MapFile::is_from_lld(bytes) { Linker::Lld } else { Linker::Gnu };
     let allocated = allocated(listed.collect(), linker);
 
-    let path = path.display();
+    let path = path.shown();
     let too_large = || {
         let (sections, stored) = (Outline::MOST_SECTIONS, Outline::MOST_STORED);
         Problem::new(format!(

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
+use size_check_base::ShowPath;
 use size_check_elf::Linker;
 use size_check_linker::{Script, Span};
 
@@ -203,7 +204,7 @@ impl<'s> Editor<'s> {
             let excerpt = span.map(|span| self.script.excerpt(span));
             ScriptEdit {
                 protects,
-                file: excerpt.as_ref().map(|it| it.path.display().to_string()),
+                file: excerpt.as_ref().map(|it| it.path.shown()),
                 line: excerpt.map(|it| it.line),
                 replace: span.map(|span| self.script.text(span).to_owned()),
                 with,

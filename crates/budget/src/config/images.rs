@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use size_check_base::{Problem, did_you_mean, nearest};
+use size_check_base::{Problem, ShowPath, did_you_mean, nearest};
 
 use super::keys::{TOP_LEVEL, read_image};
 use super::matrix::{Combination, Matrix, placeholders};
@@ -31,7 +31,7 @@ pub(super) fn read(root: Node) -> Option<Vec<ImageConfig>> {
     let planned = tables.as_ref().zip(shared_matrix).and_then(|(it, shared)| plan(it, &shared));
     if tables.is_some_and(|tables| tables.is_empty()) {
         let message =
-            format!("`{}` has no image, so there is nothing to check", root.file_path().display());
+            format!("`{}` has no image, so there is nothing to check", root.file_path().shown());
         root.report(
             Problem::new(message)
                 .help("add a table such as `[image.app]`, with `elf` and `linker-script`"),

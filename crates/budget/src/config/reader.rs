@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use size_check_base::{Problem, Size, SourceFile, did_you_mean};
+use size_check_base::{Problem, ShowPath, Size, SourceFile, did_you_mean};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -53,7 +53,7 @@ impl Reader {
         codes: &[Code],
         root: fn(Node) -> Option<T>,
     ) -> Result<T, Vec<Problem>> {
-        let refuse = |cause: String| Problem::new(format!("`{}` {cause}", path.display()));
+        let refuse = |cause: String| Problem::new(format!("`{}` {cause}", path.shown()));
         if Size(bytes.len() as u64) > MAX_FILE_SIZE {
             return Err(refuse(format!("is larger than the limit of {MAX_FILE_SIZE}")).into());
         }

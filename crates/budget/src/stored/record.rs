@@ -130,7 +130,7 @@ impl Measurement {
         if names.is_empty() {
             // GCC's options follow its version.
             let version = |producer: &str| Some(producer.split(" -").next()?.to_owned());
-            names.extend(elf.compilations().iter().filter_map(|unit| version(&unit.producer)));
+            names.extend(elf.units().iter().filter_map(|unit| version(&unit.producer)));
         }
         names.into_iter().collect()
     }

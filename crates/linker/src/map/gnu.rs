@@ -12,7 +12,7 @@
 
 use std::path::Path;
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use super::regions::{find_default_row, no_table};
 use super::{InputFile, MapInput, MapSection, lines, symbols, take_hex};
@@ -77,7 +77,7 @@ pub(super) fn sections<'a>(
         }
     }
     if !is_whole {
-        return Err(Problem::new(format!("`{}` ends inside its list of sections", path.display()))
+        return Err(Problem::new(format!("`{}` ends inside its list of sections", path.shown()))
             .help("link again to write a whole map file"));
     }
     Ok(sections)

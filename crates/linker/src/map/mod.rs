@@ -14,7 +14,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use crate::Result;
 use crate::files::refuse_binary;
@@ -135,7 +135,7 @@ impl InputFile<'_> {
 fn require_text(path: &Path, bytes: &[u8]) -> Result<()> {
     refuse_binary(path, bytes, "a map file")?;
     if !bytes.trim_ascii_end().contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
-        return Err(Problem::new(format!("the lines of `{}` end in CR alone", path.display()))
+        return Err(Problem::new(format!("the lines of `{}` end in CR alone", path.shown()))
             .help("link again, or convert its line ends to LF or CRLF"));
     }
     Ok(())

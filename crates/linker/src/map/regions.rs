@@ -10,7 +10,7 @@
 
 use std::path::Path;
 
-use size_check_base::{Problem, SourceFile};
+use size_check_base::{Problem, ShowPath, SourceFile};
 
 use crate::files::decode;
 use crate::{Attributes, FileId, MemoryRegion, Result, Script, Span, limits};
@@ -23,7 +23,7 @@ pub fn regions_from_map(path: &Path, bytes: &[u8]) -> Result<Script> {
     super::require_text(path, bytes)?;
     let default_row = find_default_row(bytes).ok_or_else(|| no_table(path, bytes))?;
     let Some(end) = table_end(bytes, default_row) else {
-        return Err(Problem::new(format!("`{}` ends inside its table of regions", path.display()))
+        return Err(Problem::new(format!("`{}` ends inside its table of regions", path.shown()))
             .help("link again to write a whole map file"));
     };
     // Megabytes of discarded sections may come first.
@@ -130,7 +130,7 @@ fn is_unlimited(region: &MemoryRegion) -> bool {
 }
 
 pub(super) fn no_table(path: &Path, bytes: &[u8]) -> Problem {
-    let path = path.display();
+    let path = path.shown();
     if super::lld::is_map(bytes) {
         return Problem::new(format!(
             "`{path}` is a map file of lld, which lists no memory regions"

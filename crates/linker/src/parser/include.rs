@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use size_check_base::{Problem, SourceFile};
+use size_check_base::{Problem, ShowPath, SourceFile};
 
 use super::Parser;
 use crate::files::{Search, in_sysroot};
@@ -75,7 +75,7 @@ impl<'a> Parser<'a> {
         let open = || self.lexer.open_files().map(|open| &self.lexer.file(open).path);
         if let Some(first) = open().position(|path| *path == file.path) {
             let cycle = open().skip(first).chain([&file.path]);
-            let cycle: Vec<_> = cycle.map(|path| format!("`{}`", path.display())).collect();
+            let cycle: Vec<_> = cycle.map(|path| format!("`{}`", path.shown())).collect();
             return Err(Problem::new(format!("a script includes itself: {}", cycle.join(" -> "))));
         }
         if open().count() == limits::INCLUDE_DEPTH {

@@ -1,5 +1,6 @@
 //! The report for programs. Its types are in [`crate::json`].
 
+use size_check_base::ShowPath;
 use size_check_budget::Verdict;
 
 use crate::json::{self, Image};
@@ -33,7 +34,7 @@ fn image<V: View>(image: &PerImage<V>) -> Image<'_, impl serde::Serialize> {
         status: json::status(image.status()),
         change: about.change(),
         previous_name: figures.and_then(|figures| figures.previous_name.as_deref()),
-        elf: about.elf.as_ref().map(|elf| elf.display().to_string()),
+        elf: about.elf.as_ref().map(|elf| elf.shown()),
         architecture: about.architecture.clone(),
         linker: about.linker.clone(),
         hosted: figures.and_then(|figures| figures.is_hosted),

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use size_check_analysis::{self as analysis, CauseKind, Change, Kind, Spare};
-use size_check_base::{self as base, Address, Delta, Excerpt, Size};
+use size_check_base::{self as base, Address, Delta, Excerpt, ShowPath, Size};
 use size_check_budget::{self as budget, GroupFigures, Headroom, RegionFigures, Status};
 
 pub const FORMAT: u32 = 1;
@@ -353,7 +353,7 @@ impl<'a> From<&'a base::Problem> for Problem<'a> {
 impl From<&Excerpt> for Location {
     fn from(excerpt: &Excerpt) -> Self {
         Self {
-            file: excerpt.path.display().to_string(),
+            file: excerpt.path.shown(),
             line: excerpt.line,
             column: excerpt.column,
             text: excerpt.text.clone(),

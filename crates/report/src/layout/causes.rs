@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use size_check_analysis::Cause;
-use size_check_base::Delta;
+use size_check_base::{Delta, count};
 use size_check_budget::{Figures, RegionFigures};
 
 use super::grid::{Grid, names, numbers};
 use super::shorten::cut;
-use super::text::count;
 
 /// A cause, with its change in each region: an initialised variable takes both flash and RAM.
 pub struct Line<'a> {

@@ -1,7 +1,7 @@
 //! Findings and problems in the form of a compiler's errors.
 
 use annotate_snippets::{AnnotationKind, Group, Origin, Renderer, Snippet};
-use size_check_base::{Excerpt, Problem};
+use size_check_base::{Excerpt, Problem, ShowPath};
 use size_check_budget::{Finding, Level, Note};
 
 use super::WIDTH;
@@ -75,11 +75,11 @@ impl Diagnostic<'_> {
         // A JSON report of an earlier release has only the place.
         let is_bare = |excerpt: &&Excerpt| excerpt.text.is_empty();
         let origin = self.excerpt.filter(is_bare).map(|excerpt| {
-            let path = printable(&excerpt.path.display().to_string());
+            let path = printable(&excerpt.path.shown());
             Origin::path(path).line(excerpt.line).char_column(excerpt.column)
         });
         let snippet = self.excerpt.filter(|it| !is_bare(it)).map(|excerpt| {
-            let path = printable(&excerpt.path.display().to_string());
+            let path = printable(&excerpt.path.shown());
             let parts = excerpt_parts(excerpt);
             let columns = [parts[0].chars().count() + 1, excerpt.column];
             places = Some(columns.map(|column| format!("{path}:{}:{column}\n", excerpt.line)));

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use size_check_analysis::stack::{Call, RootKind};
-use size_check_base::{Delta, Size};
+use size_check_base::{Delta, Size, count};
 use size_check_budget::Headroom;
 use size_check_budget::stack::{PathStep, RootFigures, StackFigures};
 
@@ -72,10 +72,10 @@ pub(crate) fn asides(root: &RootFigures) -> Vec<String> {
 /// What the main stack's worst case takes to happen. None with no handlers.
 pub(crate) fn nesting(stack: &StackFigures) -> Option<String> {
     let handlers = stack.nesting.iter().filter(|nested| nested.kind == RootKind::Handler);
-    let count: usize = handlers.map(|nested| nested.times as usize).sum();
-    let (handlers, frame) = (text::count(count, "handler"), stack.exception_frame.exact());
-    let advice = if count > 2 { " State `priorities` for those that cannot nest." } else { "" };
-    (count > 0).then(|| format!("With {handlers} active, and {frame} for each exception.{advice}"))
+    let active: usize = handlers.map(|nested| nested.times as usize).sum();
+    let (handlers, frame) = (count(active, "handler"), stack.exception_frame.exact());
+    let advice = if active > 2 { " State `priorities` for those that cannot nest." } else { "" };
+    (active > 0).then(|| format!("With {handlers} active, and {frame} for each exception.{advice}"))
 }
 
 /// Reset, the tasks and then the handlers, deepest first. Handlers that differ only in their names
@@ -104,7 +104,7 @@ pub(crate) fn folded(roots: &[RootFigures]) -> Vec<Vec<&RootFigures>> {
 pub(crate) fn kind(group: &[&RootFigures]) -> String {
     match group {
         [root] => root.kind.name().to_owned(),
-        _ => text::count(group.len(), "handler"),
+        _ => count(group.len(), "handler"),
     }
 }
 

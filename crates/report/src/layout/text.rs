@@ -16,10 +16,6 @@ pub(crate) fn headroom(headroom: Headroom) -> String {
     }
 }
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 pub(crate) fn status(status: Status) -> &'static str {
     match status {
         Status::Passed => "passed",

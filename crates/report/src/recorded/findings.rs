@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use size_check_base::{self as base, Excerpt};
+use size_check_base::{self as base, Excerpt, ShowPath};
 use size_check_budget::{self as budget, Allowed, Item, Level, Note, codes};
 
 use crate::layout::diagnostic::split_figure;
@@ -85,7 +85,7 @@ impl Location {
     fn read(self) -> Result<Excerpt, String> {
         let Self { file, line, column, text, marked_from, marked_to } = self;
         if text.get(marked_from..marked_to).is_none() {
-            return Err(format!("the mark in line {line} of `{}` lies outside it", file.display()));
+            return Err(format!("the mark in line {line} of `{}` lies outside it", file.shown()));
         }
         let (line, column) = (line as usize, column as usize);
         Ok(Excerpt { path: file, line, column, text, marked: marked_from..marked_to })

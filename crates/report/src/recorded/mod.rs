@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use size_check_base::{Problem, Size};
+use size_check_base::{Problem, ShowPath, Size};
 use size_check_budget::{Status, Verdict};
 
 use crate::json::{FORMAT, status};
@@ -72,7 +72,7 @@ struct Image {
 
 /// Reads `bytes`, the report at `path`.
 pub fn read_report(path: &Path, bytes: &[u8]) -> Result<Report<Verdict>, Problem> {
-    let refuse = |cause: &str| Problem::new(format!("`{}` {cause}", path.display()));
+    let refuse = |cause: &str| Problem::new(format!("`{}` {cause}", path.shown()));
     let damaged = |cause: String| refuse(&format!("is damaged: {cause}")).help(HELP);
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     if Size(bytes.len() as u64) > MAX_FILE_SIZE {

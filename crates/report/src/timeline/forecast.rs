@@ -1,12 +1,11 @@
 //! When a region will reach its limit, if it goes on growing as it has.
 
 use serde::Serialize;
-use size_check_base::{Delta, Size};
+use size_check_base::{Delta, Size, count};
 use size_check_budget::Headroom;
 
 use super::{Series, Timeline};
 use crate::layout::Phrase::{self, Name, Words};
-use crate::layout::text::count;
 
 /// Fewer changes than this make no rate.
 const LEAST_COMMITS: usize = 10;

@@ -1,14 +1,13 @@
 //! `history`: a line for each commit, a sparkline for each region, and the largest steps.
 
 use serde::Serialize;
-use size_check_base::{Delta, Size};
+use size_check_base::{Delta, Size, count};
 use size_check_budget::Status;
 
 use crate::json;
 use crate::layout::Phrase::{Name, Words};
 use crate::layout::escape::printable;
 use crate::layout::grid::{Column, Grid, Holds, bytes, cell, names, numbers, words};
-use crate::layout::text::count;
 use crate::layout::{Block, Page, causes};
 use crate::report::{About, View};
 use crate::timeline::{Measure, Series, Timeline};

@@ -6,7 +6,7 @@ use serde::Serialize;
 use size_check_analysis::reach::{
     self, Flag, FlagCheck, FlagStatus, Protected, Reason, ScriptEdit, UndefinedUse, UnusedItem,
 };
-use size_check_base::Size;
+use size_check_base::{Size, count};
 
 use crate::json::{self, reach::BuildLines};
 use crate::layout::Phrase::{self, Name, Words};
@@ -14,7 +14,6 @@ use crate::layout::escape::printable;
 use crate::layout::grid::{Grid, cell, fit, more, names, numbers, words};
 use crate::layout::reason::explain;
 use crate::layout::shorten::cut;
-use crate::layout::text::count;
 use crate::layout::{Block, Page};
 use crate::report::{About, View};
 

@@ -2,12 +2,11 @@
 
 use serde::Serialize;
 use size_check_analysis::reach::{Kept, Matches, Referrer, Step};
-use size_check_base::Size;
+use size_check_base::{Size, count};
 
 use crate::json;
 use crate::layout::Phrase::{Name, Words};
 use crate::layout::grid::{Grid, cell, fit, more, names, numbers, words};
-use crate::layout::text::count;
 use crate::layout::{Block, Page, Phrase};
 use crate::report::{About, View};
 

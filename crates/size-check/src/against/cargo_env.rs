@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use size_check_base::ShowPath;
 use toml::de::{DeTable, DeValue};
 
 use super::trees::Trees;
+use crate::system::files;
 
 struct Variable {
     value: String,
@@ -25,7 +27,7 @@ pub fn set_by_config(checkout: &Path) -> Vec<String> {
 
 /// What the config in the tree at `top` sets for an xtask that starts where ours did.
 fn stated_in(top: &Path, checkout: &Path) -> Variables {
-    let here = std::env::current_dir().and_then(fs::canonicalize).unwrap_or_default();
+    let here = std::env::current_dir().and_then(files::canonical).unwrap_or_default();
     let inside = here.strip_prefix(checkout).ok().filter(|_| std::env::var_os("CARGO").is_some());
     let mut variables = BTreeMap::new();
     for folder in inside.iter().flat_map(|inside| inside.ancestors()) {
@@ -67,7 +69,7 @@ fn read(path: &Path, variables: &mut Variables, depth: usize) -> Option<()> {
         let is_set = |key: &str| item.get(key).and_then(|it| it.get_ref().as_bool()) == Some(true);
         let Some(mut value) = string(item, "value") else { continue };
         if is_set("relative") {
-            value = path.parent()?.parent()?.join(value).display().to_string();
+            value = path.parent()?.parent()?.join(value).shown();
         }
         let variable = Variable { value, is_forced: is_set("force") };
         variables.entry(name.get_ref().to_string()).or_insert(variable);

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use super::provenance::Traces;
 use super::trees::{Trees, has_extension, is_source, objects_in, outdate, stem};
@@ -54,7 +54,7 @@ impl Outputs {
         let others = if others == 0 { String::new() } else { format!(" and {others} more") };
         let message = format!(
             "the base's build wrote over your `{}`{others}; they are withdrawn, so build again",
-            first.display()
+            first.shown()
         );
         Some(Problem::new(message).help(
             "keep the build's outputs inside the repository, and name them by relative paths; or \

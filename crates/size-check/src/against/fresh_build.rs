@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 use std::{env, fs};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::stored::Digest;
 
@@ -99,7 +99,7 @@ impl FreshBuild {
         let (checkout, subject) = (&self.repository.checkout, self.subjects[&loaded.config.name]);
         let noted = || self.noted.lock().expect("no holder panics");
         if let Some(path) = self.leftover(loaded) {
-            noted().images = Err(format!("`{}` is left from an earlier build", path.display()));
+            noted().images = Err(format!("`{}` is left from an earlier build", path.shown()));
             return;
         }
         // A link that did not fit wrote no ELF, so nothing shows that this run made it.
@@ -163,7 +163,7 @@ impl Tracked {
         harmless: &[PathBuf],
     ) -> Result<(), String> {
         let top = checkout.join(folder);
-        let shown = |path: &str| folder.join(path).display().to_string();
+        let shown = |path: &str| folder.join(path).shown();
         let changes = status(&top, &["--untracked-files=normal", "--ignored=matching"])?;
         for (state, path) in changes.split('\0').filter_map(|entry| entry.split_at_checked(3)) {
             if !["?? ", "!! "].contains(&state) {

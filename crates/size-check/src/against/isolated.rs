@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::ImageConfig;
 
 use super::damage::{Outputs, objects_of_project};
@@ -104,7 +104,7 @@ pub fn build(
 fn cannot_be_built(image: &ImageConfig, worktree: &Path) -> Option<Problem> {
     let mut paths = image.elf.iter().map(|elf| &elf.value).chain(&image.build_dir);
     if let Some(outside) = paths.find(|path| !resolved(path).starts_with(worktree)) {
-        let message = format!("`{}` lies outside the repository", outside.display());
+        let message = format!("`{}` lies outside the repository", outside.shown());
         let help = "for --against, `elf` and `build-dir` must lie inside it";
         return Some(Problem::new(message).help(help));
     }

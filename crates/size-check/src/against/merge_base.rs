@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::stored::Measurement;
 use size_check_budget::{Baseline, BaselineImage};
@@ -47,7 +47,7 @@ impl MergeBase {
         let repository = Repository::of(config).map_err(cannot)?;
         // A generated file may name generated ones, of which no base has a copy.
         if repository.ignores_config() {
-            let message = format!("git ignores `{}`, so the base has none", config.display());
+            let message = format!("git ignores `{}`, so the base has none", config.shown());
             return Err(Problem::new(message).help("commit it, or compare with --baseline"));
         }
         let commit = git::merge_base(&repository.checkout, revision)?;

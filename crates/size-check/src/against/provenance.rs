@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_elf::Elf;
 
 use super::trees::{Trees, has_extension, is_input, is_source, objects_in, stem};
@@ -86,7 +86,7 @@ impl<'a> Traces<'a> {
         };
         let in_checkout = named.iter().filter_map(|path| trees.in_checkout(path));
         let file = in_checkout.filter(is_foreign).find(|file| !self.is_prebuilt(file))?;
-        Some(format!("its DWARF names your `{}`, and not the base's", file.display()))
+        Some(format!("its DWARF names your `{}`, and not the base's", file.shown()))
     }
 
     /// For builds with no DWARF, or with its paths rewritten, in which only the names are left.
@@ -112,9 +112,9 @@ impl<'a> Traces<'a> {
                 _ => trees.is_changed(file),
             };
             (is_suspect && !self.is_prebuilt(file)).then(|| match object {
-                Some(object) => format!("both builds can reach `{}`", object.display()),
+                Some(object) => format!("both builds can reach `{}`", object.shown()),
                 None => {
-                    format!("it seems to hold `{}`, and did not compile the base's", file.display())
+                    format!("it seems to hold `{}`, and did not compile the base's", file.shown())
                 }
             })
         })
@@ -128,7 +128,7 @@ impl<'a> Traces<'a> {
             let mut below =
                 self.trees.files.iter().filter(|it| it.starts_with(folder) && is_input(it));
             below.find(|file| self.was_read(file) != Some(true) && self.trees.is_changed(file))?;
-            Some(format!("its `{}` names `{}`", build_file.display(), path.display()))
+            Some(format!("its `{}` names `{}`", build_file.shown(), path.shown()))
         })
     }
 

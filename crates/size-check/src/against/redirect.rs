@@ -5,6 +5,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use size_check_base::ShowPath;
 use size_check_budget::config::ImageConfig;
 
 use super::cargo_env;
@@ -69,7 +70,7 @@ impl Redirect<'_> {
         {
             if let Some(own) = self.path(&resolved(Path::new(&text[range.clone()]))) {
                 let slash = if text[range.clone()].ends_with('/') { "/" } else { "" };
-                moved.replace_range(range, &format!("{}{slash}", own.display()));
+                moved.replace_range(range, &format!("{}{slash}", own.shown()));
             }
         }
         moved

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use size_check_analysis::Breakdown;
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::stored::{Digest, Measurement, Step};
 
@@ -190,7 +190,7 @@ impl<'a> Replay<'a> {
         let mut trees = Trees::new(&self.repository.checkout, &worktree.path);
         let reason = |problems: &[Problem]| {
             let message = problems.first().map_or("", |problem| &problem.message);
-            message.replace(&format!("{}/", worktree.path.display()), "")
+            message.replace(&format!("{}/", worktree.path.shown()), "")
         };
         let config = match BaseConfig::find(&trees, &self.repository.config) {
             Ok(config) => config,

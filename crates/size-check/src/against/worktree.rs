@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use super::Repository;
 use crate::git::{self, git};
+use crate::system::files;
 
 /// In git's record of a worktree of ours. It names the temporary folder, and is locked for as long
 /// as the run lives.
@@ -101,7 +102,7 @@ fn remove_record(record: &Path) {
 /// Where the checkout's own path is long enough, the base's gets the same length. Paths that end up
 /// in the firmware, as by `__FILE__`, then cost both builds the same.
 fn temporary_parent(checkout: &Path) -> io::Result<TempDir> {
-    let temporary = fs::canonicalize(std::env::temp_dir())?;
+    let temporary = files::canonical(std::env::temp_dir())?;
     let length = |path: &Path| path.as_os_str().len();
     let room = checkout.parent().map_or(0, length).saturating_sub(length(&temporary) + 1);
     let room = if (2..=255).contains(&room) { room } else { 17 };
@@ -116,7 +117,7 @@ pub fn clear_abandoned(git_folder: &Path) {
         let (record, marker) = (record.path(), record.path().join(MARKER));
         let Ok(folder) = fs::read_to_string(&marker).map(PathBuf::from) else { continue };
         let link = fs::read_to_string(record.join("gitdir")).unwrap_or_default();
-        let worktree = fs::canonicalize(record.join(link.trim_end()));
+        let worktree = files::canonical(record.join(link.trim_end()));
         // An empty marker is about to be locked. A worktree that the user has moved is theirs.
         let is_ours = folder.is_absolute() && worktree.iter().all(|it| it.starts_with(&folder));
         if is_ours && lock(&marker).is_ok() {

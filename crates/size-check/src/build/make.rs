@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use super::link_command::LinkCommand;
 use super::survey::{self, Survey};
@@ -143,9 +143,9 @@ fn dry_run(command: &[String], folder: &Path, what_if: &BTreeSet<String>) -> Opt
     if cfg!(unix) {
         // `$@` is set only in recipes. Elsewhere bash serves makefiles that ask for either shell.
         let usual = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
-        make.arg(format!("SHELL=$(if $@,/bin/sh {} $(MAKELEVEL),{usual})", guard.path().display()));
+        make.arg(format!("SHELL=$(if $@,/bin/sh {} $(MAKELEVEL),{usual})", guard.path().shown()));
     }
-    make.envs(paths::canonical(folder).map(|it| ("PWD", it)));
+    make.envs(files::canonical(folder).ok().map(|it| ("PWD", it)));
     let output = make.envs([("LC_ALL", "C"), ("SIZE_CHECK_BUILDING", "1")]).output().ok()?;
     Some(String::from_utf8_lossy(&output.stdout).replace("\\\r\n", " ").replace("\\\n", " "))
 }

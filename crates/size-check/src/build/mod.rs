@@ -22,7 +22,7 @@ pub mod tryout;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::ImageConfig;
 use size_check_linker::Script;
 
@@ -105,7 +105,7 @@ pub fn build(
         };
         let status = run(command(as_run), &mut on_line);
         let status = status.map_err(|cause| {
-            failed(format!("could not be started in `{}`: {cause}", folder(config).display()))
+            failed(format!("could not be started in `{}`: {cause}", folder(config).shown()))
         })?;
         if !status.success() {
             let step = Step { words: as_run, command: &command, progress, script };
@@ -145,7 +145,7 @@ fn command(config: &ImageConfig, base: Option<&BaseBuild>, words: &[String]) -> 
     }
     // A shell corrects this when it starts, but make's `$(PWD)` is whatever it inherits.
     #[cfg(unix)]
-    command.envs(std::fs::canonicalize(folder).map(|folder| ("PWD", folder)));
+    command.envs(files::canonical(folder).map(|folder| ("PWD", folder)));
     // A post-build step that runs size-check tests this, so that the two do not start each other.
     command.env("SIZE_CHECK_BUILDING", "1");
     command.envs(config.env.iter().cloned());

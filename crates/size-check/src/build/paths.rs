@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use size_check_base::join_source_path;
+use size_check_base::{ShowPath, join_source_path};
 
 use crate::system::files;
 
@@ -16,7 +16,7 @@ pub fn join(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
     }
     let depth = files::depth_in_checkout(&here()).unwrap_or(0);
     // A build may know the project by a path through a symbolic link.
-    let resolved = || relative(&canonical(&joined)?, depth);
+    let resolved = || relative(&files::canonical(&joined).ok()?, depth);
     relative(&joined, depth).or_else(resolved).unwrap_or(joined)
 }
 
@@ -35,17 +35,11 @@ pub fn relative(path: &Path, most_levels: usize) -> Option<PathBuf> {
 
 /// `path` for a command or for budgets.toml, with `/` on every system.
 pub fn spelled(path: &Path) -> String {
-    files::or_here(path).to_string_lossy().replace('\\', "/")
-}
-
-pub fn canonical(path: &Path) -> Option<PathBuf> {
-    let path = std::fs::canonicalize(files::or_here(path)).ok()?;
-    // Windows puts a prefix on a canonical path that no build system writes.
-    Some(path.to_string_lossy().trim_start_matches(r"\\?\").into())
+    files::or_here(path).shown()
 }
 
 fn here() -> PathBuf {
-    canonical(Path::new("")).unwrap_or_default()
+    files::canonical("").unwrap_or_default()
 }
 
 pub fn folder(path: &Path) -> &Path {

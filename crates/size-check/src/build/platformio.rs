@@ -130,11 +130,11 @@ impl Environment {
     fn link_by_a_build(&self, elf: &Path, build: &Build) -> Option<LinkInputs> {
         tell(&format!("building `{}` in a temporary folder, to see how it is linked", self.name));
         let scratch = tempfile::tempdir().ok()?;
-        let scratch = paths::spelled(&paths::canonical(scratch.path())?);
+        let scratch = paths::spelled(&files::canonical(scratch.path()).ok()?);
         let mut verbose = build.clone();
         verbose.commands[0].push("--verbose".into());
         let transcript = tryout::transcript(&verbose, &[("PLATFORMIO_BUILD_DIR", &scratch)]);
-        let usual = paths::spelled(&paths::canonical(paths::folder(&self.folder))?);
+        let usual = paths::spelled(&files::canonical(paths::folder(&self.folder)).ok()?);
         let transcript = transcript.replace('\\', "/").replace(&scratch, &usual);
         let mut links =
             transcript.lines().flat_map(|line| LinkCommand::all_of(line, &self.project));

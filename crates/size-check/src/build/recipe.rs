@@ -1,6 +1,5 @@
 //! Which files a build names in its commands, scripts, makefiles and generated rules.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use size_check_budget::config::ImageConfig;
@@ -100,7 +99,7 @@ fn writing_commands(path: &Path) -> String {
 /// Whether a word of `text` can be a path to `file`, from whichever folder.
 fn names(text: &str, file: &Path) -> bool {
     let is_in_name = |c: char| c.is_alphanumeric() || "_-.+".contains(c);
-    [std::path::absolute(file), fs::canonicalize(file)].iter().flatten().any(|file| {
+    [std::path::absolute(file), files::canonical(file)].iter().flatten().any(|file| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         text.match_indices(&*name).any(|(at, _)| {
             let (before, after) = (&text[..at], &text[at + name.len()..]);
@@ -111,7 +110,7 @@ fn names(text: &str, file: &Path) -> bool {
             let known =
                 if ahead.ends_with('$') { folder.trim_start_matches(is_in_name) } else { folder };
             let known = Path::new(known.rsplit("./").next().unwrap_or(known)).join(&*name);
-            let resolves = || fs::canonicalize(&known).is_ok_and(|it| it == *file);
+            let resolves = || files::canonical(&known).is_ok_and(|it| it == *file);
             is_whole && (file.ends_with(known.strip_prefix("/").unwrap_or(&known)) || resolves())
         })
     })

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::ImageConfig;
 use size_check_elf::Elf;
 
@@ -52,11 +52,11 @@ impl<'a> Watch<'a> {
         let near: Vec<_> = near.take(MOST_FILES).collect();
         let recipe = Recipe::read(self.config, path, &near);
         let cause = match successor(path, self.config, cargo, &recipe, &near) {
-            Some(successor) => format!("today's makes `{}` instead", successor.display()),
+            Some(successor) => format!("today's makes `{}` instead", successor.shown()),
             None if recipe.is_goal_without_rule(path) => "make has no rule for it".into(),
             None => return Ok(()),
         };
-        let message = format!("`{}` is left from an earlier build: {cause}", path.display());
+        let message = format!("`{}` is left from an earlier build: {cause}", path.shown());
         let help = "set `elf` to the file that the build makes, or add the command that makes this one to `build`";
         Err(Problem::new(message).at(elf.excerpt()).help(help))
     }

@@ -54,7 +54,7 @@ pub fn walk(roots: &[&Path]) -> impl Iterator<Item = PathBuf> + use<> {
     let mut seen = HashSet::new();
     let files_of_next_folder = move || {
         let folder = folders.pop_front()?;
-        let is_new = seen.insert(paths::canonical(&folder));
+        let is_new = seen.insert(files::canonical(&folder).ok());
         let entries = fs::read_dir(files::or_here(&folder)).into_iter().filter(|_| is_new);
         let mut entries: Vec<_> = entries.flatten().flatten().collect();
         entries.sort_by_key(|entry| entry.file_name());

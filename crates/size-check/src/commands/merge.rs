@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::{Standing, Status, Verdict};
 use size_check_report::{About, PerImage, Report, read_report};
@@ -72,7 +72,7 @@ impl<'a> Merged<'a> {
         self.baselines.extend(report.baseline);
         self.gone.extend(report.gone);
         self.problems.extend(report.problems.into_iter().map(|problem| Problem {
-            message: format!("the run that wrote `{}` says: {}", path.display(), problem.message),
+            message: format!("the run that wrote `{}` says: {}", path.shown(), problem.message),
             ..problem
         }));
         for image in report.images {
@@ -130,8 +130,8 @@ fn one_of<'a>(first: Found<'a>, second: Found<'a>) -> Found<'a> {
     };
     let message = format!(
         "`{}` and `{}` differ on image `{}`",
-        first.0.display(),
-        second.0.display(),
+        first.0.shown(),
+        second.0.shown(),
         first.1.about.name
     );
     let differ = outcome(&first.1) != outcome(&second.1);
@@ -155,7 +155,7 @@ fn unjudged(path: &Path, image: &PerImage<Verdict>, config: &ImageConfig) -> Opt
     let verdict = image.verdict().filter(|_| config.levels.is_empty())?;
     let over = image.about.regions().iter().find(|it| it.standing() == Standing::Over)?;
     (verdict.findings.is_empty() && verdict.allowed.is_empty()).then(|| {
-        let (path, name) = (path.display(), &config.name);
+        let (path, name) = (path.shown(), &config.name);
         Problem::new(format!("`{path}` passes `{name}` although {} is over its limit", over.name))
             .help("give the report of the gate, and not that of `diff`")
     })

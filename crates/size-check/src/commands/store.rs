@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::{Args, Subcommand};
-use size_check_base::{Problem, Size};
+use size_check_base::{Problem, ShowPath, Size, count};
 use size_check_budget::Status;
 use size_check_budget::stored::{Record, Sealed};
 use size_check_report::render_line;
@@ -64,7 +64,7 @@ fn act(action: Option<&Action>) -> Result<String, Problem> {
     let builds = files.iter().filter(|file| file.name.ends_with(Record::EXTENSION)).count();
     let size: Size = files.iter().map(|file| file.size).sum();
     let (path, bound, name) =
-        (folder.path.display(), folder.bound, if done.is_empty() { "" } else { REF });
-    let plural = if builds == 1 { "" } else { "s" };
-    Ok(format!("{path}: {builds} build{plural} in {size}, of at most {bound}{done}{name}"))
+        (folder.path.shown(), folder.bound, if done.is_empty() { "" } else { REF });
+    let builds = count(builds, "build");
+    Ok(format!("{path}: {builds} in {size}, of at most {bound}{done}{name}"))
 }

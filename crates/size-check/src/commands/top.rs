@@ -4,7 +4,7 @@ use clap::Args;
 use size_check_analysis::{
     By, Depth, Image, Ledger, Names, Owners, Pattern, Row, Selection, open_variables,
 };
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::{OwnerNeeds, Status};
 use size_check_report::Drawing;
 use size_check_report::views::Top;
@@ -84,7 +84,7 @@ fn part(
     }
     if by == By::Symbol {
         open_variables(image.layout(), attribution, &mut rows)
-            .map_err(|error| error.in_file(image.link().elf_path.display()))?;
+            .map_err(|error| error.in_file(image.link().elf_path.shown()))?;
     }
     Ok(Some(if by == By::String { strings(Some(selection)) } else { rows }))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use size_check_analysis::reach;
 use size_check_analysis::{FileBytes, Image, Link, MapUse};
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::Status;
 use size_check_elf::{Linker, ObjectFile};
 use size_check_report::views::Unused;
@@ -48,7 +48,7 @@ fn unused(options: &Options, given: &[PathBuf]) -> Result<Report<Unused>, Vec<Pr
         }
     }
     if let [first, second, ..] = &linked[..] {
-        let [first, second] = [first, second].map(|path| path.display());
+        let [first, second] = [first, second].map(|path| path.shown());
         let message = format!("neither `{first}` nor `{second}` is an object or a static library");
         return Err(Problem::new(message).help("give one linked ELF at a time").into());
     }

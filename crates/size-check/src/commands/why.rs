@@ -3,7 +3,7 @@
 use clap::Args;
 use size_check_analysis::reach::near_misses;
 use size_check_analysis::{Image, Pattern, Stripped};
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::Status;
 use size_check_report::PerImage;
 use size_check_report::views::Why;
@@ -41,7 +41,7 @@ pub fn run(WhyOptions { symbol, options }: &WhyOptions) -> Status {
 /// What to say where nothing matches `typed`.
 pub(super) fn lacks_symbol(image: &Image, typed: &str) -> Problem {
     let (elf, pattern) = (image.layout().elf, Pattern::new(typed));
-    let path = image.link().elf_path.display();
+    let path = image.link().elf_path.shown();
     if elf.label(typed).is_some() {
         return Problem::new(format!("`{typed}` only marks an address or a number in `{path}`"))
             .help("ask about a function or a variable");

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::Baseline;
 use size_check_budget::config::ImageConfig;
 
@@ -71,7 +71,7 @@ impl Claimed {
         let real = resolved(path);
         let claimed = self.0.iter().find(|(known, _)| *known == real).map(|(_, what)| *what);
         let problem = claimed.or(by_contents).map(|it| {
-            Problem::new(format!("{option} would overwrite `{}`, which is {it}", path.display()))
+            Problem::new(format!("{option} would overwrite `{}`, which is {it}", path.shown()))
                 .help("give it another name")
         });
         self.0.push((real, what));

@@ -4,7 +4,7 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::PathBuf;
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 /// GitHub drops the whole of a summary that is larger.
 const SUMMARY_LIMIT: u64 = 1 << 20;
@@ -18,7 +18,7 @@ pub fn append(markdown: &str) -> Result<(), Problem> {
         file.write_all(summary_within(markdown, room as usize).as_bytes())
     });
     written.map_err(|cause| {
-        Problem::new(format!("cannot write the step summary `{}`: {cause}", path.display()))
+        Problem::new(format!("cannot write the step summary `{}`: {cause}", path.shown()))
     })
 }
 

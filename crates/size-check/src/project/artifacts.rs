@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use size_check_base::{Problem, Size};
+use size_check_base::{Problem, ShowPath, Size};
 use size_check_budget::config::{Artifact, ImageConfig};
 use size_check_budget::{ArtifactFigures, Total};
 
@@ -35,7 +35,7 @@ impl<'a> Watch<'a> {
             let used = size_of(&path.value).map_err(|problem| problem.at(path.excerpt()))?;
             let is_untouched = date(&path.value) == *date_before;
             if let Some(elf) = elf.filter(|elf| is_untouched && self.predates(&path.value, elf)) {
-                let (own, elf) = (path.value.display(), elf.display());
+                let (own, elf) = (path.value.shown(), elf.shown());
                 let message = format!("`{own}` is left from an earlier build: `{elf}` is newer");
                 return Err(Problem::new(message).at(path.excerpt()).help(HELP));
             }
@@ -59,7 +59,7 @@ const HELP: &str = "add the command that makes it to `build`, or correct `path`"
 
 fn size_of(path: &Path) -> Result<Size, Problem> {
     let file = std::fs::metadata(path).map_err(|cause| cannot_read(path, &cause).help(HELP))?;
-    let refuse = |cause| Problem::new(format!("the artifact `{}` is {cause}", path.display()));
+    let refuse = |cause| Problem::new(format!("the artifact `{}` is {cause}", path.shown()));
     match file.len() {
         _ if !file.is_file() => Err(refuse("not a regular file")),
         // A tool that fails after the shell has opened its output leaves this.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::{ImageConfig, Stated};
 use size_check_elf::{Elf, Linker};
 use size_check_linker::{Dialect, Link, MapFile, Script, regions_from_map};
@@ -138,7 +138,7 @@ fn current(path: &Path, from: &Path, cargo: Option<&SearchPath>) -> Result<PathB
             Ok(below.or_else(|_| std::path::absolute(&path)).unwrap_or(path))
         }
         _ if Generated::of_variable(path).is_some() => {
-            let message = format!("only a cargo build tells where `{}` is", path.display());
+            let message = format!("only a cargo build tells where `{}` is", path.shown());
             Err(Problem::new(message).help("give `cargo build` in `build`, and drop --no-build"))
         }
         _ => Ok(path.to_owned()),

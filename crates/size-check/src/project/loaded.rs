@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use memmap2::Mmap;
 use size_check_analysis::{Breakdown, Depth, FileBytes, Image, Link, MapUse, elf_from_map};
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::stack::SavedStack;
 use size_check_budget::{ArtifactFigures, BaselineImage, Verdict, with_image};
@@ -276,7 +276,7 @@ fn read<'p>(
 }
 
 pub fn parse_elf<'a>(path: &Path, bytes: &'a [u8]) -> Result<Elf<'a>, Problem> {
-    Elf::parse(bytes).map_err(|error| error.in_file(path.display()))
+    Elf::parse(bytes).map_err(|error| error.in_file(path.shown()))
 }
 
 fn no_elf(config: &ImageConfig, project: &Project) -> Problem {

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use size_check_analysis::{Image, Pattern, SourceRoot};
-use size_check_base::{Problem, did_you_mean};
+use size_check_base::{Problem, ShowPath, did_you_mean};
 use size_check_budget::config::{ImageConfig, Stated};
 use size_check_report::{About, Report};
 
@@ -48,7 +48,7 @@ impl Project {
     pub fn open(options: &Options) -> Result<Self, Vec<Problem>> {
         match options.link.script.first().filter(|_| options.link.map.is_none()) {
             Some(input) if options.elf.is_none() && !options.names_config() => {
-                let message = format!("there is no ELF to check against `{}`", input.display());
+                let message = format!("there is no ELF to check against `{}`", input.shown());
                 let help = "give the ELF as well; `size-check regions` reads a script alone";
                 Err(Problem::new(message).help(help).into())
             }
@@ -64,7 +64,7 @@ impl Project {
             None => Self::of_config(options)?,
             Some(file) => {
                 let image = ImageConfig {
-                    name: file.display().to_string(),
+                    name: file.shown(),
                     linker_script: Some(Stated::typed(Vec::new())),
                     ..ImageConfig::default()
                 };
@@ -90,7 +90,7 @@ impl Project {
 
     pub fn new(images: Vec<ImageConfig>, config_path: Option<PathBuf>, building: Building) -> Self {
         let folder = config_path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-        let folder = std::fs::canonicalize(files::or_here(folder)).unwrap_or_default();
+        let folder = files::canonical(folder).unwrap_or_default();
         let depth = files::depth_in_checkout(&folder).unwrap_or(0);
         // Windows marks a canonical path in a way that no compiler records.
         let root = SourceRoot::new(folder.to_string_lossy().trim_start_matches(r"\\?\"), depth);
@@ -116,7 +116,7 @@ impl Project {
                 |name: &&str| if is_name { name == pattern } else { picks(pattern, name) };
             let picked: Vec<_> = names().filter(is_picked).map(str::to_owned).collect();
             if picked.is_empty() {
-                let file = self.config_path.as_deref().unwrap_or(CONFIG_NAME.as_ref()).display();
+                let file = self.config_path.as_deref().unwrap_or(CONFIG_NAME.as_ref()).shown();
                 let problem = Problem::new(format!("`{file}` has no image `{pattern}`"));
                 problems.push(problem.help(did_you_mean(pattern, names())));
             }
@@ -182,7 +182,7 @@ pub fn nearest_config() -> Result<PathBuf, Problem> {
     let here = std::env::current_dir().map_err(|cause| cannot_read(Path::new("."), &cause))?;
     let levels = here.ancestors().position(|folder| folder.join(CONFIG_NAME).exists());
     let levels = levels.ok_or_else(|| {
-        Problem::new(format!("there is no {CONFIG_NAME} in `{}` or above it", here.display()))
+        Problem::new(format!("there is no {CONFIG_NAME} in `{}` or above it", here.shown()))
             .help("`size-check init` writes one; `size-check ELF -T SCRIPT` needs none")
     })?;
     Ok(std::iter::repeat_n("..", levels).chain([CONFIG_NAME]).collect())

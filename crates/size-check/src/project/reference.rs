@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use memmap2::Mmap;
 use size_check_analysis::{Breakdown, pair_images};
-use size_check_base::{Problem, Size};
+use size_check_base::{Problem, ShowPath, Size};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::{Baseline, Older};
 use size_check_linker::MapFile;
@@ -79,7 +79,7 @@ impl Reference {
                 ..<_>::default()
             })
         };
-        Ok(Self { title: path.display().to_string(), builds })
+        Ok(Self { title: path.shown(), builds })
     }
 
     /// Builds `images`, and lets `answer` hold each against its older build.

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use size_check_base::{Problem, Size};
+use size_check_base::{Problem, ShowPath, Size};
 use size_check_budget::Baseline;
 use size_check_budget::config::Amount;
 use size_check_budget::stored::{Digest, Sealed, Unusable};
@@ -120,7 +120,7 @@ impl Folder {
         if let Err(cause) = write()
             && !self.has_failed.replace(true)
         {
-            tell(&format!("cannot write to the store `{}`: {cause}", self.path.display()));
+            tell(&format!("cannot write to the store `{}`: {cause}", self.path.shown()));
         }
     }
 
@@ -155,8 +155,7 @@ impl Folder {
 
     pub fn clear(&self) -> Result<(), Problem> {
         self.files().iter().map(|file| self.path.join(&file.name)).try_for_each(|path| {
-            let cannot =
-                |cause| Problem::new(format!("cannot remove `{}`: {cause}", path.display()));
+            let cannot = |cause| Problem::new(format!("cannot remove `{}`: {cause}", path.shown()));
             fs::remove_file(&path).map_err(cannot)
         })
     }

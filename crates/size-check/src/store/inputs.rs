@@ -5,6 +5,7 @@ use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
+use size_check_base::ShowPath;
 use size_check_budget::stored::{Digest, Input, Inputs, Stamp};
 
 use super::Setting;
@@ -24,7 +25,7 @@ pub struct Dependencies {
 
 /// The error says why they cannot be watched.
 pub fn take(dependencies: &Dependencies, setting: &Setting) -> Result<Inputs, String> {
-    let cannot = |path: &Path| format!("`{}` cannot be watched for changes", path.display());
+    let cannot = |path: &Path| format!("`{}` cannot be watched for changes", path.shown());
     let rooted = |path: &Path| setting.rooted(path).ok_or_else(|| cannot(path));
     let mut inputs = Vec::new();
     for path in &dependencies.contents {
@@ -52,7 +53,7 @@ pub(super) fn check(inputs: &Inputs, setting: &Setting) -> Result<(), String> {
         };
         match setting.path(rooted) {
             Some(path) if holds(&path) => Ok(()),
-            Some(path) => Err(format!("`{}`", path.display())),
+            Some(path) => Err(format!("`{}`", path.shown())),
             None => Err("the environment".into()),
         }
     })

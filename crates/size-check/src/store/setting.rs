@@ -7,6 +7,7 @@ use std::{env, fs};
 use size_check_budget::stored::{Digest, FORMAT, Rooted, SettingParts};
 
 use super::{inputs, noise};
+use crate::system::files;
 use crate::system::paths_in_text::absolute_paths;
 
 const CHECKOUT: &str = "checkout";
@@ -48,7 +49,7 @@ impl Setting {
 
         let mut seen = HashSet::new();
         let search_path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .filter(|folder| fs::canonicalize(folder).is_ok_and(|it| seen.insert(it)))
+            .filter(|folder| files::canonical(folder).is_ok_and(|it| seen.insert(it)))
             .collect();
         let mut tools = Vec::new();
         for (name, path) in search_path.iter().flat_map(|folder| tools_in(folder)) {

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use size_check_base::ShowPath;
+
 use super::Folder;
 use crate::git::{self, git};
 
@@ -13,7 +15,7 @@ pub const REF: &str = "refs/size-check/store";
 /// The commit has no parent, so what the store has dropped leaves the repository too.
 pub fn save(folder: &Folder, repository: &Path) -> Result<()> {
     let files: Vec<_> = folder.files().into_iter().filter(|it| !it.is_unfinished()).collect();
-    let paths = files.iter().map(|file| format!("{}\n", folder.path.join(&file.name).display()));
+    let paths = files.iter().map(|file| format!("{}\n", folder.path.join(&file.name).shown()));
     let mut hash = git::command(repository, &[&"hash-object", &"-w", &"--no-filters"]);
     let blobs = git::run(hash.arg("--stdin-paths"), &paths.collect::<String>())?;
     let entries = blobs.lines().zip(&files);

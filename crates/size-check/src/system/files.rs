@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Context;
 use memmap2::{Mmap, MmapMut};
 use size_check_analysis::Pattern;
-use size_check_base::{Problem, Size};
+use size_check_base::{Problem, ShowPath, Size};
 use tempfile::{NamedTempFile, PersistError};
 
 const MAX_FILE_SIZE: Size = Size::mib(2048);
@@ -58,7 +58,7 @@ fn try_map(path: &Path) -> io::Result<Mmap> {
 }
 
 pub fn cannot_read(path: &Path, cause: &io::Error) -> Problem {
-    Problem::new(format!("cannot read `{}`: {cause}", path.display()))
+    Problem::new(format!("cannot read `{}`: {cause}", path.shown()))
 }
 
 /// Replaces the file whole or not at all. A link keeps pointing at it, and it keeps its permissions.
@@ -77,7 +77,7 @@ fn write_whole(
     move_into_place: fn(NamedTempFile, &Path) -> Result<File, PersistError>,
 ) -> Result<(), Problem> {
     let write = || -> anyhow::Result<()> {
-        let path = fs::canonicalize(path).unwrap_or(path.to_owned());
+        let path = canonical(path).unwrap_or(path.to_owned());
         let old = fs::metadata(&path).ok();
         anyhow::ensure!(old.as_ref().is_none_or(|old| old.is_file()), "it is not a regular file");
         let folder = Path::new(".").join(path.parent().unwrap_or(Path::new("")));
@@ -92,7 +92,7 @@ fn write_whole(
         move_into_place(file, &path).map_err(|failure| failure.error)?;
         Ok(())
     };
-    let written = write().with_context(|| format!("cannot write `{}`", path.display()));
+    let written = write().with_context(|| format!("cannot write `{}`", path.shown()));
     written.map_err(|error| Problem::new(format!("{error:#}")))
 }
 
@@ -165,8 +165,8 @@ pub fn resolved(path: &Path) -> PathBuf {
         }
         // A link to what is not built yet cannot be made canonical.
         if let Ok(target) = fs::read_link(&real) {
-            real = fs::canonicalize(&real).unwrap_or_else(|_| real.with_file_name(target));
+            real = canonical(&real).unwrap_or_else(|_| real.with_file_name(target));
         }
     }
-    fs::canonicalize(&real).unwrap_or(real)
+    canonical(&real).unwrap_or(real)
 }

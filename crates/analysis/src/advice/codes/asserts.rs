@@ -1,10 +1,10 @@
 //! `asserts`: checks that a switch of the build turns off, with their messages and their handler.
 
 use memchr::memmem;
-use size_check_base::Size;
+use size_check_base::{Size, count};
 
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Change, Proposal, count};
+use crate::advice::proposal::{Change, Proposal};
 use crate::advice::removal::{Cut, Failure, Link};
 use crate::advice::toolchain::kconfig;
 use crate::reach::Content;

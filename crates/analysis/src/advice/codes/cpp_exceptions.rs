@@ -1,7 +1,9 @@
 //! `cpp-exceptions`: the tables and the code for exceptions, and the report of an uncaught one.
 
+use size_check_base::count;
+
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Change, Proposal, count};
+use crate::advice::proposal::{Change, Proposal};
 use crate::advice::removal::{Cut, Failure, PartId};
 use crate::advice::toolchain::{BuildSystem, kconfig};
 use crate::reach::Content;

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use size_check_base::Size;
+use size_check_base::{Size, count};
 
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Change, Proposal, count};
+use crate::advice::proposal::{Change, Proposal};
 use crate::advice::removal::PartId;
 use crate::names::symbols::is_cpp_metadata;
 use crate::reach::{Content, Piece};

@@ -1,10 +1,10 @@
 //! `float-printf`: the code that prints and scans floating-point numbers.
 
-use size_check_base::Size;
+use size_check_base::{Size, count};
 
 use crate::advice::evidence::Evidence;
 use crate::advice::formats;
-use crate::advice::proposal::{Change, Proposal, count};
+use crate::advice::proposal::{Change, Proposal};
 use crate::advice::removal::{Cut, PartId};
 use crate::advice::toolchain::{BuildSystem, kconfig};
 

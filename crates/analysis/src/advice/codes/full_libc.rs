@@ -3,14 +3,14 @@
 //! Each of newlib's large parts gives way to nano's, which needs much less beside it. Nano's sizes
 //! are those of newlib 3.3 for Cortex-M4.
 
-use size_check_base::Size;
+use size_check_base::{Size, count};
 use size_check_elf::SymbolPlace;
 
 use super::cpp_exceptions::VERBOSE_TERMINATE;
 use crate::advice::evidence::Evidence;
 use crate::advice::formats;
 use crate::advice::freed::Freed;
-use crate::advice::proposal::{Change, Proposal, Site, count};
+use crate::advice::proposal::{Change, Proposal, Site};
 use crate::advice::removal::{Cut, PartId};
 use crate::advice::toolchain::{BuildSystem, Compiler, kconfig};
 

@@ -1,9 +1,9 @@
 //! `gc-sections`: code and data that nothing reaches, and that a missing flag keeps.
 
-use size_check_base::AddressRange;
+use size_check_base::{AddressRange, count};
 
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Proposal, count};
+use crate::advice::proposal::Proposal;
 use crate::advice::removal::PartId;
 use crate::reach::{Flag, FlagStatus};
 

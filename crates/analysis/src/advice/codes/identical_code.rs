@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use size_check_base::{AddressRange, Size};
+use size_check_base::{AddressRange, Size, count};
 use size_check_elf::{Flow, Linker};
 
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Change, Proposal, count};
+use crate::advice::proposal::{Change, Proposal};
 use crate::advice::removal::PartId;
 use crate::reach::{Content, Piece};
 

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use size_check_base::{AddressRange, Size};
+use size_check_base::{AddressRange, Size, count};
 
 use crate::advice::evidence::Evidence;
 use crate::advice::freed::{Copies, Freed};
-use crate::advice::proposal::{Change, Proposal, count};
+use crate::advice::proposal::{Change, Proposal};
 use crate::reach::{Content, Piece};
 
 /// The code that sets one word at start-up: two instructions and a constant.

@@ -5,10 +5,11 @@
 
 use std::collections::HashSet;
 
+use size_check_base::count;
 use size_check_elf::Binding;
 
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Change, Proposal, count};
+use crate::advice::proposal::{Change, Proposal};
 use crate::advice::removal::{Cut, Failure, PartId};
 
 pub fn find(evidence: &Evidence) -> Vec<Proposal> {

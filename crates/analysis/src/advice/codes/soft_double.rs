@@ -1,9 +1,9 @@
 //! `soft-double`: arithmetic in `double`, which library routines carry out.
 
-use size_check_base::Size;
+use size_check_base::{Size, count};
 
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Change, Proposal, count};
+use crate::advice::proposal::{Change, Proposal};
 use crate::advice::removal::{Cut, PartId};
 use crate::advice::toolchain::Compiler;
 

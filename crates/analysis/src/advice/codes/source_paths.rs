@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use size_check_base::{AddressRange, Size};
+use size_check_base::{AddressRange, Size, count};
 
 use crate::advice::evidence::Evidence;
-use crate::advice::proposal::{Proposal, count};
+use crate::advice::proposal::Proposal;
 use crate::advice::toolchain::rustflags;
 use crate::names::is_toolchain_file;
 

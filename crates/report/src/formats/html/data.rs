@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 use size_check_analysis::By;
-use size_check_base::Excerpt;
+use size_check_base::{Excerpt, ShowPath};
 use size_check_budget::Figures;
 
 use super::regions::{self, Marks};
@@ -159,7 +159,7 @@ fn remark(diagnostic: Diagnostic) -> Value {
 fn excerpt(excerpt: &Excerpt) -> Value {
     let Excerpt { path, line, column, .. } = excerpt;
     json!({
-        "place": printable(&format!("{}:{line}:{column}", path.display())),
+        "place": printable(&format!("{}:{line}:{column}", path.shown())),
         "line": line,
         "parts": diagnostic::excerpt_parts(excerpt).map(|part| part.replace('\t', "    ")),
     })

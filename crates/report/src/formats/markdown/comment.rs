@@ -1,6 +1,6 @@
 //! A pull-request comment, filled up to GitHub's limit.
 
-use crate::layout::text::count;
+use size_check_base::count;
 
 /// GitHub refuses a comment of more than 65,536 characters. This leaves some for the last words.
 pub(super) const ROOM: usize = 64_000;

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use size_check_base::ShowPath;
+
 use super::{Evidence, Scene};
 use crate::against::provenance::is_build_file;
 use crate::against::trees::{has_extension, is_input, stem};
@@ -38,7 +40,7 @@ pub fn to_watch(evidence: &Evidence, store: &Path) -> Result<BTreeSet<PathBuf>, 
             watched.extend(path.parent().is_some_and(could_appear).then_some(path));
         } else if path.is_dir() && !scene.is_too_wide(&path) {
             let below = files_below(&path).ok_or_else(|| {
-                format!("its build names `{}`, which cannot be watched whole", path.display())
+                format!("its build names `{}`, which cannot be watched whole", path.shown())
             })?;
             below.iter().try_for_each(|file| evidence.refuse_stale_object(file))?;
             if below.iter().any(|file| scene.has_written(file)) {
@@ -55,7 +57,7 @@ pub fn to_watch(evidence: &Evidence, store: &Path) -> Result<BTreeSet<PathBuf>, 
         if !scene.has_written(&file) {
             watched.insert(file);
         } else if is_source_of_build(&file) {
-            return Err(format!("`{}` changed while it was built", file.display()));
+            return Err(format!("`{}` changed while it was built", file.shown()));
         }
     }
     Ok(watched)
@@ -69,7 +71,7 @@ impl Evidence {
             && self.source_stems.contains(&stem(file))
             && !self.scene.has_written(file);
         match is_stale {
-            true => Err(format!("`{}` is left from an earlier build", file.display())),
+            true => Err(format!("`{}` is left from an earlier build", file.shown())),
             false => Ok(()),
         }
     }

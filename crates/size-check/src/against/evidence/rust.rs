@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use size_check_base::ShowPath;
+
 use super::Scene;
 use crate::build::cargo::config::path_in;
 use crate::git::git;
@@ -31,7 +33,7 @@ pub fn toolchains_and_settings(scene: &Scene) -> Result<Vec<PathBuf>, String> {
     let mut above = scene.top.ancestors().skip(1).filter_map(path_in);
     match above.find(|file| file.parent().map(resolved) != Some(resolved(&cargo))) {
         Some(file) if scene.is_in_place() => {
-            Err(format!("`{}` applies here, and would not in a worktree", file.display()))
+            Err(format!("`{}` applies here, and would not in a worktree", file.shown()))
         }
         other => Ok(files.into_iter().chain(other).collect()),
     }

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use toml::de::DeTable;
 
-use crate::build::paths;
 use crate::system::files;
 
 /// Cargo prefers the older name.
@@ -15,7 +14,7 @@ pub fn path_in(folder: &Path) -> Option<PathBuf> {
 
 /// The text of each one that applies to a cargo that runs in `folder`.
 pub fn all_for(folder: &Path) -> Vec<String> {
-    let folder = paths::canonical(folder).unwrap_or_default();
+    let folder = files::canonical(folder).ok().unwrap_or_default();
     folder.ancestors().filter_map(|folder| files::read_text(&path_in(folder)?)).collect()
 }
 

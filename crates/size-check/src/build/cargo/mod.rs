@@ -218,7 +218,7 @@ impl CargoBuild {
 
     /// The program that `elf` is, or else the likeliest.
     pub fn program_of(&self, elf: Option<&Path>) -> Option<&Executable> {
-        let file = |path: &Path| std::fs::canonicalize(path).ok();
+        let file = |path: &Path| crate::system::files::canonical(path).ok();
         self.executables.iter().min_by_key(|it| {
             let is_namesake = it.path.file_name() == elf.and_then(Path::file_name);
             (file(&it.path) != elf.and_then(file), !is_namesake, &it.path)

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use super::out_dir::{self, Generated};
 use super::{Target, config, features, subcommand};
@@ -137,7 +137,7 @@ impl Workspace {
     pub fn of(folder: &Path) -> Result<Self, Problem> {
         let cannot = |cause: &str| {
             let manifest = folder.join("Cargo.toml");
-            Problem::new(format!("cargo cannot read `{}`: {cause}", manifest.display()))
+            Problem::new(format!("cargo cannot read `{}`: {cause}", manifest.shown()))
         };
         let mut cargo = Command::new("cargo");
         cargo.args(["metadata", "--no-deps", "--format-version=1"]).stdin(Stdio::null());
@@ -203,7 +203,7 @@ fn probe_link(build: Build) -> Result<(String, Found), Problem> {
     let subcommand = subcommand(&command).unwrap_or(1);
     command[subcommand] = "rustc".into();
     command.extend((!command.contains(&"--".into())).then(|| "--".into()));
-    command.push(format!("--print=link-args={}", record.display()));
+    command.push(format!("--print=link-args={}", record.shown()));
 
     let probed =
         tryout::run(&Build { commands: vec![command], ..build.clone() }).map_err(|_| {

@@ -76,7 +76,7 @@ fn resolve(lineage: &[&Written], source: &Path) -> Option<Preset> {
 fn expand(text: &str, source: &Path, file_folder: &Path, lineage: &[&Written]) -> Option<String> {
     /// Ends the expansion where variables of a preset's `environment` name each other in a circle.
     const MOST_MACROS: usize = 32;
-    let absolute = |folder: &Path| Some(paths::spelled(&paths::canonical(folder)?));
+    let absolute = |folder: &Path| Some(paths::spelled(&files::canonical(folder).ok()?));
     let field = |pointer: &str| {
         lineage.iter().find_map(|(it, _)| it.pointer(pointer)?.as_str()).map(str::to_owned)
     };
@@ -88,7 +88,7 @@ fn expand(text: &str, source: &Path, file_folder: &Path, lineage: &[&Written]) -
         let value = match call.split_once('{')? {
             ("", "sourceDir") => absolute(source)?,
             ("", "sourceParentDir") => absolute(&source.join(".."))?,
-            ("", "sourceDirName") => paths::name(&paths::canonical(source)?).into(),
+            ("", "sourceDirName") => paths::name(&files::canonical(source).ok()?).into(),
             ("", "fileDir") => absolute(file_folder)?,
             ("", "presetName") => field("/name")?,
             ("", "generator") => field("/generator")?,

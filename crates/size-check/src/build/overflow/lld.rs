@@ -9,6 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use size_check_base::ShowPath;
 use size_check_linker::{Dialect, Link, LinkFailure, Script};
 
 use super::arguments::{self, LinkArguments};
@@ -89,8 +90,8 @@ fn relax(
     // No path may lead out of the archive, since the files that are read are then written.
     let inside = |path: &Path| {
         let path = root.join(path.strip_prefix("/").unwrap_or(path));
-        let path = fs::canonicalize(path)?;
-        let is_inside = path.starts_with(fs::canonicalize(root)?);
+        let path = files::canonical(path)?;
+        let is_inside = path.starts_with(files::canonical(root)?);
         is_inside.then_some(path).ok_or(std::io::Error::from(std::io::ErrorKind::NotFound))
     };
     let script = Script::load(&Link {
@@ -107,9 +108,7 @@ fn relax(
         fs::write(inside(path).ok()?, text).ok()?;
     }
     let kept = response.lines().filter(|line| !OTHER_OUTPUTS.iter().any(|it| line.starts_with(it)));
-    let dirs = more_dirs
-        .iter()
-        .map(|dir| format!("-L \"{}\"", dir.display().to_string().replace('\\', "/")));
+    let dirs = more_dirs.iter().map(|dir| format!("-L \"{}\"", dir.shown().replace('\\', "/")));
     let lines: Vec<_> =
         kept.map(|line| script.with_lengths_spelled_out(line)).chain(dirs).collect();
     fs::write(root.join("response.txt"), lines.join("\n")).ok()

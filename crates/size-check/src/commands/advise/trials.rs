@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use size_check_analysis::advice::{LEAST_SAVING, ProfileSetting};
-use size_check_base::{Delta, Problem, Size};
+use size_check_base::{Delta, Problem, ShowPath, Size};
 use size_check_budget::config::{ImageConfig, Stated};
 use size_check_report::About;
 use size_check_report::views::{Advise, Tried};
@@ -94,7 +94,7 @@ fn variant(
 
     let words = &mut step.value;
     cargo::remove_option(words, "--target-dir");
-    let mut added = vec![format!("--target-dir={}", folder.display())];
+    let mut added = vec![format!("--target-dir={}", folder.shown())];
     added.extend(lines.iter().map(|line| format!("--config=profile.{}.{line}", profile.name)));
     // Of several `--config` the last counts, and what follows `--` is for rustc.
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
@@ -133,7 +133,7 @@ impl<'p> Kept<'p> {
             File::options().write(true).open(self.path)?.set_modified(self.modified)
         });
         written.map_err(|cause| {
-            let path = self.path.display();
+            let path = self.path.shown();
             Problem::new(format!("a trial build wrote `{path}`, which cannot be restored: {cause}"))
                 .help("link the image again")
         })

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use size_check_analysis::Depth;
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::config::{Amount, ImageConfig, RegionConfig, Stated};
 use size_check_budget::{Margin, Older, Outcome, OwnerNeeds, Remarks, Status, Verdict};
 use size_check_report::{Drawing, PerImage, Report};
@@ -164,7 +164,7 @@ fn against_file(
     images: &[&ImageConfig],
     judge: impl Fn(&Loaded, &Older) -> PerImage<Verdict> + Sync,
 ) -> Result<Report<Verdict>, Problem> {
-    let (reference, name) = (Reference::read(path, None)?, path.display());
+    let (reference, name) = (Reference::read(path, None)?, path.shown());
     let stored = match &reference.builds {
         Builds::Measured(older) => Some(older.baseline.images.len()),
         Builds::Elf { .. } => None,

@@ -1,6 +1,6 @@
 //! `--ratchet`: writes lower budgets back into budgets.toml.
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::{Margin, Ratchet, Status, Verdict};
 use size_check_report::Report;
 
@@ -17,7 +17,7 @@ pub fn lower_budgets(
     let Some(path) = &project.config_path else {
         return Err(Problem::new("--ratchet needs a budgets.toml to lower the budgets of"));
     };
-    let name = path.display();
+    let name = path.shown();
     // A faulty link can be smaller than a sound one, and would leave budgets that none can meet.
     if report.status() != Status::Passed {
         tell(&format!("{name} is unchanged: --ratchet lowers budgets only when the check passes"));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use size_check_budget::{Baseline, BaselineImage, Status, Verdict};
 use size_check_report::Report;
 
@@ -19,18 +19,18 @@ pub fn save(
     report: &Report<Verdict>,
 ) -> Result<(), Problem> {
     let not_saved =
-        |cause: &str| Problem::new(format!("`{}` is not saved, since {cause}", path.display()));
+        |cause: &str| Problem::new(format!("`{}` is not saved, since {cause}", path.shown()));
     match report.status() {
         // An image left out of a baseline would count as new, and so escape `max-growth`.
         Status::Unchecked => return Err(not_saved("an image was not checked")),
         // No firmware was made, so later builds are better held against the last one that was.
         _ if report.images.iter().flat_map(|it| &it.answer).any(Verdict::is_of_failed_link) => {
-            tell(&format!("{} is not saved: the firmware does not fit", path.display()));
+            tell(&format!("{} is not saved: the firmware does not fit", path.shown()));
             return Ok(());
         }
         // The same build would pass against it on the next try.
         Status::Failed if held_against.map(resolved) == Some(resolved(path)) => {
-            tell(&format!("{} is unchanged: the check against it failed", path.display()));
+            tell(&format!("{} is unchanged: the check against it failed", path.shown()));
             return Ok(());
         }
         _ => {}

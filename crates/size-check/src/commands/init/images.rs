@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use super::draft::Draft;
 use super::{InitOptions, command, scripts};
@@ -104,7 +104,7 @@ fn found(
     if drafts.len() > MOST_IMAGES || drafts.iter().any(has_namesake) {
         return Err(refusal);
     }
-    for elf in left_out.iter().flat_map(|draft| &draft.elf).map(|elf| elf.display()) {
+    for elf in left_out.iter().flat_map(|draft| &draft.elf).map(|elf| elf.shown()) {
         tell(&format!("note: left out `{elf}`, since no build that was found makes it"));
     }
     if has_command && candidates > drafts.len() {

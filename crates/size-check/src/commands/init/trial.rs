@@ -9,7 +9,7 @@ use size_check_report::{PerImage, Report};
 use super::draft::Draft;
 use super::template;
 use crate::build::link_command::LinkInputs;
-use crate::build::paths;
+use crate::system::files;
 use crate::commands::gate;
 use crate::project::{Building, CONFIG_NAME, Project};
 
@@ -54,7 +54,7 @@ pub fn require_measured(report: &Report<Verdict>) -> Result<(), Vec<Problem>> {
 /// A link has many of them for its libraries, and each would be one more thing to keep current.
 pub fn drop_needless_inputs(draft: &mut Draft, measured: &PerImage<Verdict>) {
     let outcome = |image: &PerImage<Verdict>| {
-        let scripts = image.about.files.iter().map(|path| paths::canonical(path));
+        let scripts = image.about.files.iter().map(|path| files::canonical(path).ok());
         let regions = image.about.regions().iter().map(|row| (row.range, row.total.used));
         let codes = image.findings().iter().map(|finding| finding.code);
         (scripts.collect::<Vec<_>>(), regions.collect::<Vec<_>>(), codes.collect::<Vec<_>>())

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use crate::build::cargo::config;
 use crate::system::files;
@@ -29,7 +29,7 @@ impl Settings {
         let path = &self.path;
         let bytes = if path.exists() { files::map(path)?.to_vec() } else { Vec::new() };
         String::from_utf8(bytes).map_err(|_| {
-            Problem::new(format!("`{}` is not UTF-8", path.display())).help("save it as UTF-8")
+            Problem::new(format!("`{}` is not UTF-8", path.shown())).help("save it as UTF-8")
         })
     }
 
@@ -42,7 +42,7 @@ impl Settings {
         // The edit fails where `alias` is an inline table or has dotted keys.
         if config::has(&edited, "alias", "xtask") {
             files::write_atomically(&self.path, edited.as_bytes())?;
-            tell(&format!("added the `xtask` alias to {}", self.path.display()));
+            tell(&format!("added the `xtask` alias to {}", self.path.shown()));
         } else {
             self.advise();
         }
@@ -50,13 +50,13 @@ impl Settings {
     }
 
     pub fn advise(&self) {
-        tell(&format!("add to the aliases in {}:", self.path.display()));
+        tell(&format!("add to the aliases in {}:", self.path.shown()));
         tell(&format!("    {ALIAS}"));
     }
 
     pub fn warn_of_build_std(&self) {
         if self.config().is_ok_and(|text| config::has(&text, "unstable", "build-std")) {
-            let path = self.path.display();
+            let path = self.path.shown();
             tell(&format!(
                 "note: `build-std` in {path} applies to the xtask too, which needs the installed \
                  std; pass it as -Zbuild-std in the firmware's commands instead"

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 use toml_writer::ToTomlValue;
 
 use crate::build::paths;
 use crate::commands::init::InitOptions;
+use crate::git::{Arguments, git};
 use crate::system::files;
-use crate::system::git::{Arguments, git};
 
 pub struct Source {
     /// The line for the xtask's manifest.
@@ -24,7 +24,7 @@ impl Source {
             (Some(url), _) => Err(Problem::new(format!("`{url}` is not a URL that cargo takes"))
                 .help("write it as in ssh://git@HOST/PATH or file:///PATH; a folder takes --path")),
             (None, Some(folder)) => Self::checkout(folder).ok_or_else(|| {
-                Problem::new(format!("`{}` is not a checkout of size-check", folder.display()))
+                Problem::new(format!("`{}` is not a checkout of size-check", folder.shown()))
                     .help("give the folder that holds crates/size-check")
             }),
             (None, None) => Self::of_this_program().ok_or_else(|| {
@@ -48,7 +48,7 @@ impl Source {
         };
         let candidates = [folder.join("crates/size-check"), folder.to_owned()];
         let found = candidates.into_iter().find(|folder| is_the_crate(folder))?;
-        let found = paths::canonical(&found)?;
+        let found = files::canonical(&found).ok()?;
         let is_local = paths::portable(&found).has_root();
         let found = paths::relative(&found, usize::MAX).unwrap_or(found);
         let from_xtask = paths::spelled(&paths::join("..".as_ref(), &found));
