@@ -147,7 +147,7 @@ fn current(path: &Path, from: &Path, cargo: Option<&SearchPath>) -> Result<PathB
 
 fn require_latest(script: &Path) -> Result<(), Problem> {
     let Some(later) = out_dir::later_version(script) else { return Ok(()) };
-    let [script, later] = [script, &later].map(Path::display);
+    let [script, later] = [script, &later].map(Path::shown);
     let message =
         format!("`{script}` may be left from an earlier build: `{later}` is newer, and differs");
     Err(Problem::new(message).help("write `$OUT_DIR/FILE`, with `cargo build` in `build`"))

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use size_check_base::{Problem, did_you_mean};
 use size_check_budget::config::ImageConfig;
 
-use crate::system::files::shortened;
+use crate::system::files::{canonical, shortened};
 use link_order::Package;
 pub use search_path::SearchPath;
 
@@ -218,7 +218,7 @@ impl CargoBuild {
 
     /// The program that `elf` is, or else the likeliest.
     pub fn program_of(&self, elf: Option<&Path>) -> Option<&Executable> {
-        let file = |path: &Path| crate::system::files::canonical(path).ok();
+        let file = |path: &Path| canonical(path).ok();
         self.executables.iter().min_by_key(|it| {
             let is_namesake = it.path.file_name() == elf.and_then(Path::file_name);
             (file(&it.path) != elf.and_then(file), !is_namesake, &it.path)

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use super::link_order::{self, Package};
 use super::out_dir::{Generated, differ};
@@ -97,7 +97,7 @@ impl<'a> SearchPath<'a> {
                 let others = rivals.clone().flat_map(|(_, rival)| folders(rival));
                 let mut others = others.map(|folder| folder.join(name));
                 if let Some(other) = others.find(|other| differ(other, script)) {
-                    let [script, other] = [script, &other].map(Path::display);
+                    let [script, other] = [script, &other].map(Path::shown);
                     let message = format!(
                         "cargo does not say whether the link read `{script}` or `{other}`, which differ"
                     );

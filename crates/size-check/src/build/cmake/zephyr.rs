@@ -59,7 +59,7 @@ impl BuildSystem for Zephyr {
         // The build renames the map of its last link, or copies it.
         link.map = Some(elf.with_extension("map")).filter(|map| map.is_file()).or(link.map);
         let name = match image.folder == top.0.folder {
-            true => paths::name(&files::canonical(&top.application()).ok()?).to_owned(),
+            true => paths::name(&files::canonical(top.application()).ok()?).to_owned(),
             false => paths::name(&image.folder).to_owned(),
         };
         Some(Found { name: Some(name), build: top.build(), link })
@@ -184,7 +184,7 @@ impl Top {
 
     /// Zephyr looks for configuration files from the application's folder.
     fn with_relative_files(&self, name: &str, list: &str) -> String {
-        let application = files::canonical(&self.application()).ok();
+        let application = files::canonical(self.application()).ok();
         // Those of another image, as in `mcuboot_CONF_FILE`, start from its own folder.
         let is_files =
             (name.contains("CONF_FILE") || name.contains("OVERLAY")) && name == name.to_uppercase();

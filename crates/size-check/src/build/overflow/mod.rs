@@ -14,7 +14,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use memmap2::Mmap;
-use size_check_base::{Problem, ShowPath};
+use size_check_base::Problem;
 use size_check_budget::config::{ImageConfig, Stated};
 use size_check_linker::{Dialect, LinkFailure, Script};
 

@@ -9,9 +9,9 @@ use size_check_report::{PerImage, Report};
 use super::draft::Draft;
 use super::template;
 use crate::build::link_command::LinkInputs;
-use crate::system::files;
 use crate::commands::gate;
 use crate::project::{Building, CONFIG_NAME, Project};
+use crate::system::files;
 
 /// Checks the `drafts` among the images of `text`, as if that were the budgets.toml of this folder.
 pub fn check(
