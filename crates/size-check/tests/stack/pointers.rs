@@ -37,6 +37,16 @@ fn a_pointer_is_followed_to_its_targets_and_no_others() {
 }
 
 #[test]
+fn a_part_of_the_index_may_be_folded_into_the_load() {
+    // ldr r3, =first; add r3, r3, r0, lsl #2; ldr r3, [r3, #8]; bx r3
+    let start = thumb("start", "4b02 eb03 0380 689b 4718 bf00 &first");
+    let other = thumb("other", "b510 4b02 f853 3020 4798 bd10 &first");
+    let tables = [table("first", &["small", "leaf"]), table("second", &["small", "small"])];
+    let stack = measure([vec![start, other], tables.into()].concat(), &[], "");
+    assert_eq!(bound(root(&stack, "start")), Some(LEAF));
+}
+
+#[test]
 fn a_pointer_of_no_known_origin_may_reach_all_whose_address_is_taken() {
     let sections = [decoy(), vec![thumb("start", CALLS_SECOND_SLOT)]].concat();
     let stack = measure(sections.clone(), &[], "");

@@ -104,7 +104,10 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             let cells = self.typist.cells(id, store.address);
             let mut places: Vec<_> = cells.iter().filter_map(|&cell| self.place_of(cell)).collect();
             let is_constant = self.function_in(store.value).is_some();
-            if places.is_empty() && (cells.is_empty() || is_constant) {
+            // Functions that were merged have the types of only one of them.
+            let is_merged =
+                self.code.aliases(id).len() > 1 && store.address.as_constant().is_none();
+            if is_merged || (places.is_empty() && (cells.is_empty() || is_constant)) {
                 places.push(Place::Loose);
             }
             for place in places {
@@ -320,6 +323,19 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         address: Value,
     ) -> Option<Option<u64>> {
         let origins = self.bodies[function].terms.origins(address, |_| false).unwrap_or_default();
+        // An offset may select a variable beside a section's anchor, or be a part of the index.
+        if let Term::Sum(start, _) = *self.bodies[function].terms.get(address.term)
+            && start.term == Value::ADDRESS
+            && let [Origin { stride: stride @ 1.., value }] = origins[..]
+            && value.offset.abs_diff(start.offset) >= stride
+        {
+            let column = value.offset.abs_diff(start.offset) % stride;
+            self.add_row(
+                hub,
+                Value { offset: start.offset.wrapping_add(column as i64), ..start },
+                stride,
+            );
+        }
         let tables: Option<Vec<_>> = origins.iter().map(|&origin| self.table(origin)).collect();
         if let Some(tables) = tables.filter(|tables| !tables.is_empty()) {
             for table in tables.into_iter().flatten() {
@@ -374,6 +390,22 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         let is_untyped = cells.is_empty()
             || (cells.iter().any(is_slot) && origins.iter().any(|it| it.stride != 0));
         is_untyped.then(|| u64::try_from(address.offset).ok().filter(|_| is_fixed))
+    }
+
+    /// Lets `hub` hold the functions of the array that starts at `first`, if there is one.
+    fn add_row(&mut self, hub: HubId, first: Value, stride: u64) {
+        let mut cells = Vec::new();
+        match self.table(Origin { value: first, stride }) {
+            Some(table) => table.into_iter().for_each(|table| _ = self.include(hub, table)),
+            None => self.typist.add_static(first.offset as u64, stride, true, &mut cells),
+        }
+        for cell in
+            cells.into_iter().filter(|it| matches!(it, Cell::Typed(Some(_), Pointee::Function(_))))
+        {
+            if let Some(place) = self.place_of(cell) {
+                self.include(hub, place);
+            }
+        }
     }
 
     /// The constant table of functions that a load reads. The inner None is an empty one.
