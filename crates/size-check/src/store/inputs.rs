@@ -26,7 +26,8 @@ pub struct Dependencies {
 /// The error says why they cannot be watched.
 pub fn take(dependencies: &Dependencies, setting: &Setting) -> Result<Inputs, String> {
     let cannot = |path: &Path| format!("`{}` cannot be watched for changes", path.shown());
-    let rooted = |path: &Path| setting.rooted(path).ok_or_else(|| cannot(path));
+    let rooted =
+        |path: &Path| setting.rooted(path, &dependencies.variables).ok_or_else(|| cannot(path));
     let mut inputs = Vec::new();
     for path in &dependencies.contents {
         inputs.push(match path.exists() {

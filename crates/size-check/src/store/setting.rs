@@ -1,6 +1,6 @@
 //! What every build of this run has in common: the variables, the tools and size-check itself.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -35,13 +35,15 @@ impl Setting {
         let mut parts = BTreeMap::new();
         for (name, value) in env::vars_os() {
             let name = name.to_string_lossy().into_owned();
-            if noise::never_counts(&name) || noise::is_ci_noise(&name) || left_out.contains(&name) {
+            if noise::never_counts(&name) || left_out.contains(&name) {
                 continue;
             }
             let text = value.to_string_lossy();
             let paths = absolute_paths(&text, &top).into_iter().map(|it| PathBuf::from(&text[it]));
             roots.extend(paths.enumerate().map(|(index, path)| (format!("{name}#{index}"), path)));
-            parts.insert(format!("${name}"), hash_of_variable(&name, checkout));
+            if !noise::is_ci_noise(&name) {
+                parts.insert(format!("${name}"), hash_of_variable(&name, checkout));
+            }
         }
         roots.sort_by_cached_key(|(label, path)| {
             (std::cmp::Reverse(path.components().count()), label != CHECKOUT, label.clone())
@@ -56,6 +58,10 @@ impl Setting {
             // A compiler cache stands ahead of the compiler under the same name, so all count.
             let part = parts.entry(format!("`{name}`")).or_insert(Digest(0));
             *part = Digest::of(&(*part, inputs::contents_of_file(&path)));
+            if let Some(libraries) = c_libraries(&name, &path) {
+                let part = parts.entry(format!("the C library of `{name}`")).or_insert(Digest(0));
+                *part = Digest::of(&(*part, libraries));
+            }
             tools.push((path.clone(), inputs::seen_of_file(&path)));
         }
         // The version alone stays the same between releases, while what is measured may not.
@@ -89,11 +95,16 @@ impl Setting {
         paths.filter(|path| path.is_file()).collect()
     }
 
-    /// None for a path that is not UTF-8.
-    pub(super) fn rooted(&self, path: &Path) -> Option<Rooted> {
+    /// None for a path that is not UTF-8. `named` are the variables of CI that count for this build.
+    pub(super) fn rooted(&self, path: &Path, named: &BTreeSet<String>) -> Option<Rooted> {
+        let counts = |label: &str| {
+            let name = label.rsplit_once('#').map_or(label, |(name, _)| name);
+            !noise::is_ci_noise(name) || named.contains(name)
+        };
         let mut below = self
             .roots
             .iter()
+            .filter(|(label, root)| path.starts_with(root) && counts(label))
             .filter_map(|(label, root)| Some((Some(label.clone()), path.strip_prefix(root).ok()?)));
         let (label, rest) = below.next().unwrap_or((None, path));
         Some(Rooted(label, rest.to_str()?.to_owned()))
@@ -123,6 +134,17 @@ fn hash_of_variable(name: &str, checkout: &Path) -> Digest {
 
 fn one_way(bytes: &[u8]) -> Digest {
     Digest::of(&hmac_sha256::Hash::hash(bytes))
+}
+
+/// The sizes of a cross GCC's `libc.a`. Distributions update it apart from the compiler, and only a
+/// map would show that a link has used it.
+fn c_libraries(name: &str, compiler: &Path) -> Option<[Option<u64>; 3]> {
+    let target = name.trim_end_matches(".exe").strip_suffix("-gcc")?;
+    let compiler = files::resolved(compiler);
+    let prefix = compiler.parent()?.parent()?;
+    Some(["", "lib", "lib/picolibc"].map(|folder| {
+        Some(fs::metadata(prefix.join(folder).join(target).join("lib/libc.a")).ok()?.len())
+    }))
 }
 
 /// By name.

@@ -27,9 +27,13 @@ fn any_variable_counts_but_for_noise_that_the_build_does_not_name() {
 
 #[test]
 fn no_value_of_a_variable_is_stored() {
-    let linked = Linked::with_topic("cat $SDK/config.h >/dev/null; : $WIFI_KEY $CI_JOB_TOKEN");
+    let linked = Linked::with_topic(
+        "cat $SDK/config.h >/dev/null; : $WIFI_KEY $CI_JOB_TOKEN $RUNNER_TEMP/a.h",
+    );
+    linked.write("hidden-temp/a.h", "");
     linked.write("hidden-sdk/config.h", "");
-    let variables = "SDK=@TOP/hidden-sdk WIFI_KEY=hidden-key CI_JOB_TOKEN=hidden-token";
+    let variables = "SDK=@TOP/hidden-sdk WIFI_KEY=hidden-key CI_JOB_TOKEN=hidden-token \
+                     RUNNER_TEMP=@TOP/hidden-temp";
     assert_eq!([linked.growth(variables).1, linked.growth(variables).1], [1, 0]);
     let stored = linked.shell("cat .git/size-check/*");
     assert!(stored.contains("WIFI_KEY") && !stored.contains("hidden"), "{stored}");
@@ -158,4 +162,29 @@ fn another_build_of_size_check_measures_anew() {
         size_check_testkit::Run::of(gate.args(["--against", "main"])).expect_status(0);
         assert_eq!(linked.builds(), builds, "{copy}");
     }
+}
+
+#[test]
+fn what_a_build_file_of_any_name_names_is_watched() {
+    for (steps, file, start) in [
+        ("cat *.mak", "config.mak", ""),
+        ("cat list.txt $(cat list.txt)", "flags.inc", ""),
+        ("cat gen.*", "gen.tcl", "#!/bin/tclsh\n"),
+    ] {
+        let linked = Linked::new(&format!("{steps} >/dev/null"));
+        linked.write("sdk/size.h", "1\n");
+        linked.write("repo/list.txt", "flags.inc");
+        linked.write(&format!("repo/{file}"), &format!("{start}-include @TOP/sdk/size.h\n"));
+        linked.commit("base");
+        linked.branch();
+        assert_misses_after(&linked, "", "echo 2 >../sdk/size.h", "size.h");
+    }
+}
+
+#[test]
+fn a_c_library_that_is_updated_apart_from_its_compiler_is_noticed() {
+    let linked = Linked::with_topic("");
+    linked.write("bin/arm-none-eabi-gcc", "");
+    linked.write("lib/arm-none-eabi/lib/libc.a", "1");
+    assert_misses_after(&linked, "", "echo 2 >>../lib/arm-none-eabi/lib/libc.a", "the C library");
 }

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 
 use super::provenance::{Named, is_build_file};
 use super::saved::Watched;
-use super::trees::{has_extension, walk};
+use super::trees::{has_extension, is_input, walk};
 use crate::git::git;
 use crate::project::Loaded;
 use crate::store::inputs::{self, Dependencies};
@@ -29,6 +29,11 @@ const READ_BY_TOOLS: &str = "CC CXX LD AS AR CFLAGS CXXFLAGS CPPFLAGS ASFLAGS LD
 /// These name where programs and caches are, of which the build uses a small part.
 const SEARCH_PATHS: &[&str] =
     &["PATH", "LD_LIBRARY_PATH", "CARGO_HOME", "RUSTUP_HOME", "PWD", "OLDPWD", "_"];
+/// Makefiles and scripts, which a build may reach by a name that it works out.
+const INSTRUCTIONS: &[&str] =
+    &["mak", "make", "gmk", "rules", "rsp", "bash", "bat", "cmd", "ps1", "pl", "rb", "lua"];
+/// A longer file is data.
+const LONGEST_INSTRUCTIONS: usize = 1 << 20;
 const ASKING_FOR_TAGS: &[&str] = &["describe", "vergen", "git-version"];
 const ASKING_FOR_BRANCH: &[&str] = &["--abbrev-ref", "symbolic-ref", "--show-current"];
 
@@ -50,6 +55,8 @@ pub struct Evidence {
     named: BTreeSet<PathBuf>,
     /// The words of its commands and build files.
     words: HashSet<String>,
+    /// The commit's files that it read, and that are neither code nor build files by their names.
+    others: Vec<PathBuf>,
     /// Each Cargo.lock, from the top of the tree.
     lock_files: Vec<PathBuf>,
     /// The names of the source files that it read, without their extensions.
@@ -58,8 +65,8 @@ pub struct Evidence {
 
 impl Evidence {
     pub fn new(scene: Scene) -> Self {
-        let (used, named, words, lock_files, source_stems) = Default::default();
-        Self { scene, used, named, words, lock_files, source_stems }
+        let (used, named, words, others, lock_files, source_stems) = Default::default();
+        Self { scene, used, named, words, others, lock_files, source_stems }
     }
 
     /// `read` has the commit's files that the build may have read, from the top of the tree.
@@ -70,15 +77,16 @@ impl Evidence {
                 self.source_stems.insert(super::trees::stem(&path));
             }
             let text = || files::read_text(&path).unwrap_or_default();
-            let is_script = path.extension().is_none() && text().starts_with("#!");
             let has_name = |name| path.ends_with(name);
             if is_build_file(&path)
-                || is_script
+                || has_extension(&path, INSTRUCTIONS)
                 || ["build.rs", "CMakePresets.json"].into_iter().any(has_name)
             {
                 self.add_instructions(&text(), path.parent().unwrap_or(&top));
             } else if has_extension(&path, &["rs"]) {
                 rust::variables_in(&text()).for_each(|name| _ = self.words.insert(name.into()));
+            } else if !is_input(&path) || has_extension(&path, &["inc"]) {
+                self.others.push(path);
             }
         }
         self.named.extend(links.iter().map(|link| resolved(&top.join(link))));
@@ -133,6 +141,26 @@ impl Evidence {
         }
     }
 
+    /// Reads the scripts, and the text files that the build names, as in `include flags.inc`.
+    fn follow_others(&mut self) {
+        loop {
+            let count = self.others.len();
+            for path in std::mem::take(&mut self.others) {
+                let Ok(bytes) = files::map(&path) else { continue };
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                if !bytes.starts_with(b"#!") && !self.words.contains(&*name) {
+                    self.others.push(path);
+                } else if bytes.len() <= LONGEST_INSTRUCTIONS && !bytes.contains(&0) {
+                    let folder = path.parent().unwrap_or(&path);
+                    self.add_instructions(&String::from_utf8_lossy(&bytes), folder);
+                }
+            }
+            if self.others.len() == count {
+                return;
+            }
+        }
+    }
+
     /// `text` is what a tool wrote of the files that it read.
     fn add_listed(&mut self, text: &str) {
         let from_path = |line: &'_ str| {
@@ -150,6 +178,7 @@ impl Evidence {
 
     /// Stores the list of what to watch. The error says why the builds must not be stored.
     pub fn watch(mut self, store: &Store, commit: &CommitId) -> Result<Watched, String> {
+        self.follow_others();
         if interrupt::pending().is_some() {
             return Err("its build was interrupted".into());
         } else if store.setting.has_changed() {
