@@ -30,13 +30,14 @@ impl Outputs {
         Self { files: files.collect(), start }
     }
 
-    /// Removes the outputs that now hold the base's code, and backdates such objects, so that the
-    /// user's next build makes them again. `objects` are those that both builds can reach.
+    /// Sees that the user's next build makes again what may now hold the base's code. Nothing is
+    /// deleted, since the user may have been building. `objects` are those that both builds can reach.
     pub fn undo_damage(
         self,
         objects: &[PathBuf],
         trees: &Trees,
         traces: &Traces,
+        is_last_try: bool,
     ) -> Option<Problem> {
         let outputs = self.files.iter().filter(|(path, before)| date(path) != *before);
         let outputs: Vec<_> = outputs.map(|(path, _)| path).collect();
@@ -49,16 +50,22 @@ impl Outputs {
 
         let (first, others) =
             (outputs.first().or(objects.first())?, outputs.len() + objects.len() - 1);
-        outputs.iter().for_each(|output| drop(fs::remove_file(output)));
-        objects.iter().for_each(|object| drop(outdate(object)));
+        outputs.iter().chain(&objects).for_each(|file| drop(outdate(file)));
+        // A build that goes by contents, as SCons does, takes no notice of a date.
+        for output in outputs.iter().filter(|_| is_last_try) {
+            let mut aside = output.as_os_str().to_owned();
+            aside.push(".withdrawn");
+            fs::rename(output, aside).ok();
+        }
         let others = if others == 0 { String::new() } else { format!(" and {others} more") };
         let message = format!(
-            "the base's build wrote over your `{}`{others}; they are withdrawn, so build again",
+            "the base's build wrote over your `{}`{others}, unless another build ran meanwhile; \
+             outputs are renamed to *.withdrawn and objects backdated, so build again",
             first.shown()
         );
         Some(Problem::new(message).help(
-            "keep the build's outputs inside the repository, and name them by relative paths; or \
-             compare with --baseline",
+            "if no other build ran: keep the build's outputs inside the repository, and name them \
+             by relative paths; or compare with --baseline",
         ))
     }
 }

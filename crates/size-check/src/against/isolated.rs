@@ -24,6 +24,8 @@ pub struct Users<'a> {
     /// Empty if the user's images were not built.
     pub loaded: &'a [&'a Loaded<'a>],
     pub listener: Option<Listener>,
+    /// Whether the run stops if the user's outputs change during this build.
+    pub is_last_try: bool,
 }
 
 pub struct Built {
@@ -75,9 +77,11 @@ pub fn build(
     redirect.shared.extend(linked.filter_map(|object| Some(object.parent()?.to_owned())));
     let named = traces.folders_named.iter().chain(traces.folders_in_checkout());
     let shared = objects_of_project(redirect.shared.iter().chain(named), trees);
-    let reachable =
-        [objects_of_project([&trees.checkout.to_owned()], trees), shared.clone()].concat();
-    if let Some(problem) = outputs.undo_damage(&reachable, trees, &traces) {
+    let mut reachable = objects_of_project([&trees.checkout.to_owned()], trees);
+    // Where the base has made an object in its own tree, the checkout's is the user's work.
+    reachable.retain(|object| !traces.has_object(object));
+    reachable.extend(shared.iter().cloned());
+    if let Some(problem) = outputs.undo_damage(&reachable, trees, &traces, users.is_last_try) {
         return Err(problem);
     }
 

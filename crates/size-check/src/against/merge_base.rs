@@ -147,6 +147,7 @@ impl MergeBase {
             loaded: today,
             project,
             listener: None,
+            is_last_try: true,
         };
         trees.backdate().map_err(isolated::cannot_prepare)?;
         let built = isolated::build(&plan.images, &config.path, &trees, &users, &mut |_, _| {})?;

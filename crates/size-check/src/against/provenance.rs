@@ -140,7 +140,7 @@ impl<'a> Traces<'a> {
             .then(|| "its build read none of the base's source files".to_owned())
     }
 
-    fn has_object(&self, source: &Path) -> bool {
+    pub fn has_object(&self, source: &Path) -> bool {
         self.own_objects.contains(&stem(source))
     }
 

@@ -22,6 +22,9 @@ use crate::store::{CommitId, Miss, Store};
 use crate::system::files::resolved;
 use crate::system::interrupt;
 
+/// A build that writes over the user's outputs does so every time. The user's own builds come and go.
+const TRIES: usize = 3;
+
 pub struct Replay<'a> {
     repository: &'a Repository,
     project: &'a Project,
@@ -158,6 +161,22 @@ impl<'a> Replay<'a> {
         listener: Listener,
     ) -> Result<(Found, Option<String>), Problem> {
         self.held.get_or_insert_with(interrupt::hold);
+        for _ in 1..TRIES {
+            let built = self.try_to_build(commit, older, listener.clone(), false);
+            if built.is_ok() || interrupt::pending().is_some() {
+                return built;
+            }
+        }
+        self.try_to_build(commit, older, listener, true)
+    }
+
+    fn try_to_build(
+        &mut self,
+        commit: &CommitId,
+        older: &[Option<Measurement>],
+        listener: Listener,
+        is_last_try: bool,
+    ) -> Result<(Found, Option<String>), Problem> {
         let (worktree, has_targets) = match self.check_out(commit) {
             Ok(checked_out) => checked_out,
             Err(error) => {
@@ -165,7 +184,7 @@ impl<'a> Replay<'a> {
                 return Ok((self.unmeasured(commit, &reason), None));
             }
         };
-        let built = self.build_in(&worktree, has_targets, commit, older, listener);
+        let built = self.build_in(&worktree, has_targets, commit, older, listener, is_last_try);
         self.worktree = Some(worktree);
         built
     }
@@ -186,6 +205,7 @@ impl<'a> Replay<'a> {
         commit: &CommitId,
         older: &[Option<Measurement>],
         listener: Listener,
+        is_last_try: bool,
     ) -> Result<(Found, Option<String>), Problem> {
         let mut trees = Trees::new(&self.repository.checkout, &worktree.path);
         let reason = |problems: &[Problem]| {
@@ -208,8 +228,13 @@ impl<'a> Replay<'a> {
 
         let elf_paths = self.project.images.iter().flat_map(|it| &it.elf);
         let elf_paths = elf_paths.map(|elf| resolved(&elf.value)).collect();
-        let users =
-            Users { project: self.project, elf_paths, loaded: &[], listener: Some(listener) };
+        let users = Users {
+            project: self.project,
+            elf_paths,
+            loaded: &[],
+            listener: Some(listener),
+            is_last_try,
+        };
         let built = isolated::build(&images, &config.path, &trees, &users, &mut |built, new| {
             for image in (0..forms.len()).filter(|&image| forms[image] == Some(built)) {
                 self.take_step(commit, image, older[image].as_ref(), new);

@@ -254,3 +254,20 @@ fn cargo_keeps_its_target_folder_and_still_sees_every_change() {
         json!([["start", "passed", null], ["code", "passed", 1000], ["script", "passed", 64]]);
     assert_eq!(changes(&Run::of(&mut history).expect_status(0).json()), expected);
 }
+
+#[test]
+fn a_build_in_the_checkout_meanwhile_loses_nothing_and_stops_nothing() {
+    let user_builds = "if rm @TOP/once; then echo mine >@TOP/repo/out.elf; fi";
+    let linked = Linked::with_topic(user_builds);
+    linked.shell("touch ../once; touch -t 202001010000 out.elf");
+    assert_eq!(changes(&linked.history(""))[1], json!(["topic", "passed", 1000]));
+    assert_eq!((linked.0.read_text("repo/out.elf"), linked.builds()), ("mine\n".into(), 3));
+}
+
+#[test]
+fn a_build_that_always_writes_into_the_checkout_stops_the_run() {
+    let linked = Linked::with_topic("echo base >@TOP/repo/out.elf");
+    linked.shell("touch -t 202001010000 out.elf");
+    assert_refused(linked.run("history"), "wrote over your");
+    assert_eq!(linked.shell("cat out.elf*; ls out.elf*"), "base\nout.elf.withdrawn\n");
+}

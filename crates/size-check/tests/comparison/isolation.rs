@@ -101,6 +101,7 @@ fn what_the_base_writes_over_is_withdrawn_so_that_the_next_build_is_right() {
     let project = compiled_by("cp a.c out.elf; cp a.c @TOP/repo/board/out.elf", ":");
     assert_refused(with(&project, "O", ""), "wrote over your");
     assert!(!project.path("repo/board/out.elf").exists());
+    assert_eq!(project.read("repo/board/out.elf.withdrawn"), project.read("small.elf"));
 }
 
 #[test]
