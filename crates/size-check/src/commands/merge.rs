@@ -98,6 +98,7 @@ impl<'a> Merged<'a> {
         let images = expected.iter().map(|config| match self.images.remove(&config.name) {
             Some((path, mut image)) => {
                 image.about.problems.extend(unjudged(path, &image, config));
+                image.about.problems.extend(outdated(path, &image, config));
                 image
             }
             None => {
@@ -159,6 +160,16 @@ fn unjudged(path: &Path, image: &PerImage<Verdict>, config: &ImageConfig) -> Opt
         Problem::new(format!("`{path}` passes `{name}` although {} is over its limit", over.name))
             .help("give the report of the gate, and not that of `diff`")
     })
+}
+
+/// A report that is left from before a budget was lowered must not pass the image.
+fn outdated(path: &Path, image: &PerImage<Verdict>, config: &ImageConfig) -> Option<Problem> {
+    let figures = image.about.figures.as_ref().filter(|_| image.status() == Status::Passed)?;
+    let (what, max) = figures.newly_over(config)?;
+    let (path, name) = (path.shown(), &config.name);
+    let message = format!("`{path}` passes `{name}` by another budget: {what} is over this one");
+    let help = "run its job again, with this budgets.toml and no --max";
+    Some(Problem::new(message).at(max.excerpt()).help(help))
 }
 
 fn listed(names: &[String], quote: &str) -> String {

@@ -1,11 +1,11 @@
 //! Which images may be built side by side, for `--jobs`.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use size_check_budget::config::ImageConfig;
 
-use crate::build::cargo;
+use crate::build::{cargo, paths};
 use crate::system::files::resolved;
 
 /// What two builds cannot use at the same time.
@@ -53,12 +53,31 @@ fn claims(image: &ImageConfig) -> Vec<Claim<'_>> {
     let mut claims: Vec<_> = paths.into_iter().map(Claim::Path).collect();
     for words in image.build.iter().map(|command| &command.value) {
         claims.push(Claim::Command(folder.clone(), &image.env, words));
+        // On a first build, the folder has nothing yet that shows what it is.
+        claims.extend(build_folder(words).map(|it| Claim::Path(resolved(&folder.join(it)))));
         if cargo::subcommand(words).is_some() {
             let target = target_folder(image, words).map(|it| resolved(&folder.join(it)));
             claims.push(target.map_or(Claim::DefaultTarget, Claim::Path));
         }
     }
     claims
+}
+
+/// The folder that a command of CMake or Ninja works in, if it says.
+fn build_folder(words: &[String]) -> Option<&str> {
+    let (options, otherwise): (&[&str], _) = match paths::stem(Path::new(words.first()?)) {
+        "cmake" => (&["-B", "--build"], None),
+        "ninja" => (&["-C"], Some(".")),
+        _ => return None,
+    };
+    let named = words.iter().enumerate().find_map(|(index, word)| {
+        match options.iter().find_map(|option| word.strip_prefix(option))? {
+            "" => words.get(index + 1).map(String::as_str),
+            joined => Some(joined.trim_start_matches('=')),
+        }
+    });
+    // `cmake --build --preset NAME` names none.
+    named.filter(|folder| !folder.starts_with('-')).or(otherwise)
 }
 
 fn target_folder<'a>(image: &'a ImageConfig, words: &'a [String]) -> Option<&'a str> {

@@ -47,3 +47,18 @@ fn an_image_with_no_build_waits_for_those_ahead_of_it() {
     );
     run(&project, "-j4").expect_status(0);
 }
+
+#[test]
+fn a_build_folder_that_does_not_exist_yet_is_shared_too() {
+    use std::os::unix::fs::symlink;
+
+    let project = boards("");
+    project.write("build.sh", ALONE);
+    for (tool, folder) in [("cmake", "'--build', 'out'"), ("cmake", "'-Bout'"), ("ninja", "'-v'")] {
+        symlink("/bin/sh", project.path(tool)).ok();
+        let tool = project.path(tool);
+        let build = format!("build = ['{}', 'build.sh', '{{board}}', {folder}]", tool.display());
+        project.write("budgets.toml", format!("{BOARDS}{build}"));
+        run(&project, "-j3").expect_status(0);
+    }
+}

@@ -84,6 +84,18 @@ fn a_failure_is_never_lost() {
 }
 
 #[test]
+fn a_report_from_before_a_budget_was_lowered_does_not_pass() {
+    let project = boards("regions.FLASH.max = '20K'");
+    run_jobs(&project, "");
+    for budget in ["regions.flash.max = '4K'", "regions.FLASH.max = '1%'", "max-bin = '4K'"] {
+        project.write("budgets.toml", format!("{BOARDS}{budget}"));
+        assert_refused(run(&project, ALL), "`9.json` passes `app-9` by another budget");
+    }
+    project.write("budgets.toml", format!("{BOARDS}regions.FLASH.max = '10K'"));
+    run(&project, ALL).expect_status(0);
+}
+
+#[test]
 fn two_reports_of_one_image_must_agree() {
     let project = boards("");
     run_jobs(&project, "");
