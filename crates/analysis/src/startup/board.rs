@@ -84,6 +84,12 @@ impl<'l, 'a> Board<'l, 'a> {
         })
     }
 
+    /// The start of the function that `site` lies in.
+    pub fn function_at(&self, site: Address) -> Option<Address> {
+        let symbol = self.layout.elf.symbol_at(site)?;
+        (symbol.kind == SymbolKind::Function).then_some(symbol.address)
+    }
+
     /// Whether `address` lies among the stored values of a section that startup copies.
     pub fn holds_initial_value(&self, address: u32) -> bool {
         let mut loads = self.sections.iter().filter_map(|placed| placed.section.load);

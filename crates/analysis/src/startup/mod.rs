@@ -1,12 +1,14 @@
 //! Runs a Cortex-M image from its reset vector, and holds what it wrote against the ELF.
 //!
 //! `board` says what is in memory at reset, `policy` steers the core past what the image does not
-//! decide, and `variables` reads the record of the writes. docs/startup.md has the method.
+//! decide, `variables` reads the record of the writes, and `later` runs the functions that use what
+//! was left out. docs/startup.md has the method.
 //!
 //! No peripheral is modelled and no interrupt is taken, so the run follows one possible path. It
 //! therefore reports only what no other path is likely to mend.
 
 mod board;
+mod later;
 mod policy;
 mod variables;
 
@@ -99,7 +101,10 @@ impl StartupRun {
             findings.undecided.extend(findings.misses.drain(..).map(|miss| miss.section));
             (findings.is_whole, trace.arrival, trace.ending) = (false, None, Ending::Lost(site));
         }
-        let (Findings { is_whole, misses, set_up, undecided }, trace) = best;
+        let (Findings { is_whole, mut misses, set_up, undecided }, trace) = best;
+        for miss in misses.iter_mut().filter(|miss| miss.awaits_a_read) {
+            later::find_read(&board, &trace, miss, &mut steps);
+        }
         let register = layout.elf.architecture.vector_register;
         let moves = trace
             .device_writes

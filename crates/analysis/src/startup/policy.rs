@@ -113,6 +113,14 @@ impl Trace {
         &all[..self.arrival.map_or(all.len(), |it| it.visited)]
     }
 
+    /// Whether `site` was visited by code that runs ahead of `main`.
+    pub fn is_startups(&self, board: &Board, site: Address) -> bool {
+        let is_early =
+            |function: u32| Some(function) != board.main && self.path().contains(&function);
+        self.has_visited(site)
+            && board.function_at(site).is_none_or(|it| is_early(it.value() as u32))
+    }
+
     /// Where `site` stands in the order in which the instructions first ran.
     pub fn first_visit(&self, site: u32) -> Option<usize> {
         self.core.visited().iter().position(|&visited| visited == site)
@@ -143,6 +151,7 @@ struct Branch {
 
 struct Runner<'r, 'a> {
     board: &'r Board<'r, 'a>,
+    main: Option<u32>,
     core: Box<dyn Core>,
     memory: Memory<'r>,
     /// The branch whose first guess is to go the other way than usual.
@@ -170,9 +179,25 @@ struct Runner<'r, 'a> {
 
 /// Runs from reset, and takes the steps that it uses from `steps_left`.
 pub(super) fn run(board: &Board, reversed: Option<u32>, steps_left: &mut u32) -> Option<Trace> {
+    run_from(board, board.reset, board.main, reversed, steps_left)
+}
+
+/// Runs one function, with its arguments and all of RAM unknown. What any of its paths does counts.
+pub(super) fn run_function(board: &Board, start: Address, steps_left: &mut u32) -> Option<Trace> {
+    run_from(board, start.value() as u32, None, None, steps_left)
+}
+
+fn run_from(
+    board: &Board,
+    start: u32,
+    main: Option<u32>,
+    reversed: Option<u32>,
+    steps_left: &mut u32,
+) -> Option<Trace> {
     let mut runner = Runner {
         board,
-        core: board.layout.elf.architecture.core(board.stack, board.reset, board.main)?,
+        main,
+        core: board.layout.elf.architecture.core(board.stack, start, main)?,
         memory: Memory::new(&board.surroundings),
         reversed,
         branches: HashMap::new(),
@@ -295,7 +320,7 @@ impl Runner<'_, '_> {
     }
 
     fn is_ahead_of_main(&self) -> bool {
-        self.board.main.is_some() && self.arrival.is_none()
+        self.main.is_some() && self.arrival.is_none()
     }
 
     fn go_blind(&mut self, site: Address, is_call: bool) {
@@ -405,7 +430,7 @@ impl Runner<'_, '_> {
         };
         self.quiet_slices = if is_progress { 0 } else { self.quiet_slices + 1 };
 
-        let patience = match (self.board.main, self.arrival) {
+        let patience = match (self.main, self.arrival) {
             (None, _) => PATIENCE_WITHOUT_MAIN,
             (_, None) => PATIENCE_AHEAD,
             (_, Some(_)) => PATIENCE_IN_MAIN,

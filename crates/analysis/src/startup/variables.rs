@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::machine::{Content, EarlyRead, Fault, Write};
-use size_check_elf::{Section, SectionId, Symbol, SymbolKind};
+use size_check_elf::{Section, SectionId, Symbol};
 
 use super::board::{Board, VIEWS_APART, distance};
 use super::policy::{Ending, Trace};
@@ -29,6 +29,8 @@ pub struct Miss {
     pub read_at: Option<Address>,
     /// False where nothing shows that the program needs the values.
     pub is_certain: bool,
+    /// Whether a read of one of them is all that it lacks to be certain.
+    pub(super) awaits_a_read: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,10 +56,9 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    /// How many sections are certain to lack a copy or a clearing.
+    /// How many sections lack a copy or a clearing.
     pub fn left_out(&self) -> usize {
-        let certain = self.misses.iter().filter(|miss| miss.is_certain);
-        certain.filter(|miss| matches!(miss.defect, Defect::LeftOut { .. })).count()
+        self.misses.iter().filter(|miss| matches!(miss.defect, Defect::LeftOut { .. })).count()
     }
 }
 
@@ -170,13 +171,24 @@ impl<'c, 'a> Check<'c, 'a> {
         if !is_shown && (is_untouched || !self.is_main()) && self.may_be_set_up_later() {
             return State::Undecided;
         }
-        let is_certain = is_shown || self.is_main() || self.is_used_later(&victims);
-        if !is_certain && self.is_only_prepared(&victims) {
+        if is_untouched && !self.is_main() && self.is_copied_elsewhere() {
             return State::Undecided;
         }
-        State::Missed(
-            Miss { is_certain, ..self.miss(Defect::LeftOut { nearest }, victims, read) }.into(),
-        )
+        let is_in_doubt = is_untouched
+            && match self.is_main() {
+                true => self.may_be_a_bootloaders_job(),
+                false => self.may_be_filled_unseen() || reads.iter().any(|it| self.is_a_test(it)),
+            };
+        let is_evident = is_shown || self.is_main();
+        if !is_evident && self.is_only_prepared(&victims) {
+            return State::Undecided;
+        }
+        let miss = Miss {
+            is_certain: is_evident && !is_in_doubt,
+            awaits_a_read: !is_evident && !is_in_doubt,
+            ..self.miss(Defect::LeftOut { nearest }, victims, read)
+        };
+        State::Missed(miss.into())
     }
 
     /// Whether one of its own writes is more than a variable or two that the program sets to zero.
@@ -207,6 +219,7 @@ impl<'c, 'a> Check<'c, 'a> {
             variables: variables.iter().map(|variable| variable.start).collect(),
             read_at: read.map(|read| address(read.site)),
             is_certain: true,
+            awaits_a_read: false,
         }
     }
 
@@ -414,16 +427,54 @@ impl<'c, 'a> Check<'c, 'a> {
             || trace.writes.iter().any(is_other_view)
     }
 
-    /// Whether code that has not run uses one of the variables.
-    fn is_used_later(&self, victims: &Victims) -> bool {
-        let elf = self.board.layout.elf;
-        let is_code = |site| elf.symbol_at(site).is_some_and(|it| it.kind == SymbolKind::Function);
-        let is_used = |variable: &AddressRange| {
-            let sites = elf.sites_holding(variable.start).take(MOST_LOOKED_INTO);
-            sites.filter(|&site| !self.trace.has_visited(site)).any(is_code)
+    /// The places that hold `value`, apart from those that startup has used. None count if the run
+    /// has seen all that the program does.
+    fn other_sites(&self, value: Address) -> impl Iterator<Item = Address> {
+        let sites = self.board.layout.elf.sites_holding(value).take(MOST_LOOKED_INTO);
+        sites.filter(|&it| !self.trace.is_exhaustive() && !self.trace.is_startups(self.board, it))
+    }
+
+    /// Whether the program proper holds both addresses of a copy. A handler, a task or DMA may then
+    /// have done it by the time of a read.
+    fn is_copied_elsewhere(&self) -> bool {
+        let Some(load) = self.section.load else { return false };
+        let targets: Vec<_> = self.other_sites(self.section.run.start).collect();
+        let sources = self.other_sites(load.start);
+        let mut sources = sources.filter(|&site| self.board.function_at(site).is_some());
+        sources.any(|source| targets.iter().any(|&it| it.max(source) - it.min(source) <= ONE_LOOP))
+    }
+
+    /// Whether something holds its load address, or DMA or a boot ROM got an address inside it.
+    fn may_be_filled_unseen(&self) -> bool {
+        let (trace, section) = (self.trace, self.section);
+        let handed = trace.device_writes.iter().filter_map(|write| write.value.get());
+        let mut handed = handed.chain(trace.arguments.iter().copied());
+        section.load.is_some_and(|load| self.other_sites(load.start).next().is_some())
+            || handed.any(|value| value != 0 && section.run.contains(address(value)))
+    }
+
+    /// Whether the program stores the initial value after `read`, as it does with the magic number
+    /// that tells it if backup RAM has kept its contents.
+    fn is_a_test(&self, read: &EarlyRead) -> bool {
+        let range = span(&read.range);
+        let later = self
+            .writes
+            .iter()
+            .filter(|&&(index, write)| index >= read.writes && span(&write.range).covers(range));
+        let mut stretches = later.take(MOST_LOOKED_INTO).flat_map(|(_, it)| self.matching(it));
+        self.has_values(range) && stretches.any(|stretch| stretch.covers(range))
+    }
+
+    /// Whether the image lies behind a bootloader, and lists the section ahead of its code.
+    fn may_be_a_bootloaders_job(&self) -> bool {
+        let (elf, section) = (self.board.layout.elf, self.section);
+        let Some(table) = self.board.layout.vector_table() else { return false };
+        let is_in_header = |site: Address| {
+            site < address(self.board.reset) && self.board.function_at(site).is_none()
         };
-        let variables = victims.variables.iter().filter(|it| it.start.value() != 0);
-        variables.take(MOST_LOOKED_INTO).any(is_used)
+        !table.address.is_aligned(Size(VIEWS_APART.into()))
+            && !elf.is_stripped()
+            && self.other_sites(section.load.unwrap_or(section.run).start).any(is_in_header)
     }
 
     /// Whether the script names the section's load address for a copy, and nothing uses it yet.
@@ -440,7 +491,7 @@ impl<'c, 'a> Check<'c, 'a> {
     /// Whether code that has not run holds the addresses that a loop for the section needs.
     fn may_be_set_up_later(&self) -> bool {
         let (elf, section) = (self.board.layout.elf, self.section);
-        let is_code = |site| elf.symbol_at(site).is_some_and(|it| it.kind == SymbolKind::Function);
+        let is_code = |site| self.board.function_at(site).is_some();
         let unvisited = |value| {
             let sites = elf.sites_holding(value).filter(|&site| !self.trace.has_visited(site));
             // A row of a table is no sign for `.data`, which startup itself must copy.

@@ -111,14 +111,11 @@ impl<'a> Overlap<'a> {
         let words: &[_] =
             if is_shared { &["brk", "malloc", "heap"] } else { &["brk", "alloc", "heap"] };
         let is_allocator = |&&(holder, site): &&(Symbol, Address)| {
-            let frames =
-                || subject.image.inlines().map(|it| it.frames_at(site)).unwrap_or_default();
-            names_any(&holder.name(), words)
-                || frames().iter().filter_map(|it| it.function).any(|it| names_any(it, words))
-                || is_unambiguous
+            lies_in(subject, &holder, site, words) || is_unambiguous
         };
         let (readers, others): (Vec<_>, Vec<_>) = holders.iter().partition(is_allocator);
-        let &(reader, site) = *readers.first()?;
+        let &(reader, site) =
+            readers.iter().min_by_key(|(reader, _)| !names_any(&reader.name(), &["brk"]))?;
 
         let is_startup = |holder: &Symbol| holder.range().contains(elf.entry);
         let is_own_pool = is_shared
@@ -158,8 +155,15 @@ impl<'a> Overlap<'a> {
         {
             return true;
         }
-        let is_heap =
-            |placed: &Placed| placed.role == Role::Heap && placed.section.run.contains(at);
+        // Room that holds no variable is the heap's, whatever its section is called.
+        let is_room = |placed: &Placed| {
+            placed.role == Role::Other
+                && placed.section.is_nobits()
+                && elf.symbols_within(placed.section, placed.section.run).next().is_none()
+        };
+        let is_heap = |placed: &Placed| {
+            placed.section.run.contains(at) && (placed.role == Role::Heap || is_room(placed))
+        };
         let has_stated_end =
             ends.iter().any(|end| is_limit(end.address)) || layout.placed.iter().any(is_heap);
         // The limit may be a size, or a variable. Only a limit past the victim disproves that.
@@ -215,7 +219,7 @@ fn finding(
         }
     };
     let message = format!("`{name}` lies above `{label}`, where the heap starts");
-    (subject.about(placed, CODE, message).named(&victim_names))
+    let finding = (subject.about(placed, CODE, message).named(&victim_names))
         .at(placed.rule.map_or_else(|| subject.symbol_line(&label), |_| None))
         .note(format!(
             "`{}`{} hands out memory from {}, and {when} `{}`",
@@ -224,5 +228,16 @@ fn finding(
             start.address,
             victim_names.shown()
         ))
-        .help(help)
+        .help(help);
+    // A hook for a failed `malloc` may log to the variable that has the address of `end`.
+    let may_mean_victim =
+        room.is_zero() && !names_heap(start) && !lies_in(subject, &reader, site, &["brk"]);
+    if may_mean_victim { finding.warning() } else { finding }
+}
+
+/// Whether `holder`, or a function that is inlined at `site`, has one of `words` in its name.
+fn lies_in(subject: &Subject, holder: &Symbol, site: Address, words: &[&str]) -> bool {
+    let frames = || subject.image.inlines().map(|it| it.frames_at(site)).unwrap_or_default();
+    names_any(&holder.name(), words)
+        || frames().iter().filter_map(|it| it.function).any(|it| names_any(it, words))
 }

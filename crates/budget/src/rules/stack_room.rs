@@ -21,7 +21,8 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
 
 /// Whether this rule reports that the main stack has no room at all.
 pub(super) fn finds_no_room(subject: &Subject) -> bool {
-    subject.layout.stack.as_ref().is_some_and(|stack| amid_variables(subject, stack).is_some())
+    let finding = subject.layout.stack.as_ref().and_then(|stack| amid_variables(subject, stack));
+    finding.is_some_and(|finding| finding.level == Level::Error)
 }
 
 fn below_minimum(subject: &Subject, stack: &Stack) -> Option<Finding> {
@@ -76,9 +77,9 @@ fn amid_variables(subject: &Subject, stack: &Stack) -> Option<Finding> {
     let line = label.and_then(|label| subject.symbol_line(label));
     // The array of a stack may have any name. The source then points to its end, or the script
     // does and nothing else uses it.
-    let is_array = variable.range().end <= top + EXCEPTION_FRAME
-        && variable.size >= SMALLEST_ARRAY
-        && (line.is_none() || !elf.refers_to(variable.address));
+    let has_shape_of_stack =
+        variable.range().end <= top + EXCEPTION_FRAME && variable.size >= SMALLEST_ARRAY;
+    let is_array = has_shape_of_stack && (line.is_none() || !elf.refers_to(variable.address));
     if is_array || Role::of_name(&variable.name()) == Role::Stack {
         return None;
     }
@@ -102,7 +103,12 @@ fn amid_variables(subject: &Subject, stack: &Stack) -> Option<Finding> {
     };
     let finding = (subject.about(placed, CODE, message).at(line))
         .note(format!("it grows downwards, so the first calls overwrite `{}`", names.shown()));
-    Some(finding.named(&names).help(help))
+    let finding = finding.named(&names).help(help);
+    // Code uses the start of a stack too, to paint it or to find its high-water mark.
+    let may_be_the_stack = has_shape_of_stack
+        && placed.role != Role::Data
+        && elf.symbols_within(placed.section, placed.section.run).count() == 1;
+    Some(if may_be_the_stack { finding.warning() } else { finding })
 }
 
 /// For a stripped ELF: the plain number that the script gives `name`.

@@ -50,6 +50,23 @@ fn a_heap_is_sound_only_if_its_limit_is_below_the_variables() {
 }
 
 #[test]
+fn room_of_any_name_is_a_heap_whose_limit_may_be_a_size() {
+    let arena = ".arena (NOLOAD) : { end = .; . += 0x400; } >RAM";
+    with_reader("_sbrk", &["end"]).append(arena).append(LOG).assert_sound();
+    for build in with_reader("_sbrk", &["end", "_estack"]).append(arena).append(LOG).builds() {
+        build.check().only(ERROR);
+    }
+}
+
+#[test]
+fn a_word_that_may_mean_the_variable_is_a_warning() {
+    for build in with_reader("on_malloc_failed", &["ring"]).append("end = .;").append(LOG).builds()
+    {
+        build.check().only("warning[heap-overlap]");
+    }
+}
+
+#[test]
 fn variables_out_of_the_heaps_way_are_sound() {
     let firmware = with_reader("_sbrk", &["end"]).append("end = .;");
     firmware.clone().region(CCM).append(&LOG.replace(">RAM", ">CCM")).assert_sound();

@@ -1,5 +1,5 @@
 use size_check_testkit::Section;
-use size_check_testkit::firmware::{CCM, Firmware};
+use size_check_testkit::firmware::{CCM, Firmware, placed_variable};
 
 const ERROR: &str = "error[stack-room]";
 
@@ -95,6 +95,17 @@ fn a_top_amid_the_variables_or_right_behind_them_has_no_room() {
         let finding = build.check().only(ERROR);
         finding.assert_says("overwrite `state`");
         assert!(finding.source_line(&build).starts_with("_estack"));
+    }
+}
+
+#[test]
+fn an_array_that_code_uses_and_has_a_section_to_itself_is_a_warning() {
+    let firmware = (Firmware::cortex_m().line("_estack", ""))
+        .with(placed_variable(".core", "memory").nobits().zeros(1024).aligned(8))
+        .with(Section::function("paint").load_address("memory"))
+        .append(".core (NOLOAD) : { *(.core) _estack = .; } >RAM");
+    for build in firmware.builds() {
+        build.check().only("warning[stack-room]");
     }
 }
 

@@ -9,12 +9,16 @@ use crate::Finding;
 use crate::rules::Subject;
 
 pub(super) fn check(subject: &Subject, constructors: &Constructors) -> Option<Finding> {
-    let first = constructors.entries.first()?;
+    constructors.entries.first()?;
     let run = subject.image.startup().filter(|run| run.is_whole && run.entry.is_some())?;
     // An image with no vector table may be a module, whose loader calls them.
     subject.layout.vector_table()?;
-    let last = constructors.entries.last().unwrap_or(first);
-    too_early(subject, run, last).or_else(|| never(subject, run, constructors))
+    // A hook in `.preinit_array` may be meant to run ahead of the loops.
+    let hooks = || constructors.arrays.iter().filter(|it| it.start.name().contains("preinit"));
+    let is_hook = |entry: &Constructor| hooks().any(|array| array.range().contains(entry.slot));
+    let last = constructors.entries.iter().rfind(|entry| !is_hook(entry));
+    last.and_then(|last| too_early(subject, run, last))
+        .or_else(|| never(subject, run, constructors))
 }
 
 /// Some SDKs run a few entries first on purpose, so the `last` one decides.

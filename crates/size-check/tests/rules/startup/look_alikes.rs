@@ -98,3 +98,39 @@ fn vtor_may_be_corrected_handed_over_or_filled_later() {
     let faulty = moved(with_interrupt("", "VTOR = 0x08000000;")).build(Linker::Lld);
     faulty.check().only("error[vector-table]").assert_says("below the image");
 }
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn a_bootloader_may_set_up_what_a_header_lists() {
+    let header = ".header : { LONG(LOADADDR(.data)) LONG(ADDR(.data)) } >FLASH";
+    let firmware = with_copy("")
+        .source("main.c", "volatile int count = 7; int main(void) { for (;;) count++; }")
+        .before(".text", header)
+        .flag("--nmagic");
+    let application = firmware.clone().edit("ORIGIN = 0x08000000", "ORIGIN = 0x08008000");
+    application.build(Linker::Lld).check().only("warning[data-init]");
+    firmware.build(Linker::Lld).check().only("error[data-init]");
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn a_fault_on_a_length_that_is_patched_in_later_is_a_warning() {
+    let read = r#"extern const unsigned length; unsigned at = 0x08000000 + length, sum;
+        __asm__ volatile("ldm %1!, {%0}" : "=&l"(sum), "+l"(at));"#;
+    let firmware = with_copy(&format!("{read} {COPY}"))
+        .source("length.c", "const unsigned length = 0xffffffff;");
+    firmware.build(Linker::Lld).check().only("warning[data-init]").assert_says("unaligned");
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc and QEMU"]
+fn a_preinit_hook_may_run_ahead_of_the_loops() {
+    let hook = r#"extern volatile int count; static void clocks(void) { count = 16; }
+        __attribute__((section(".preinit_array"), used)) static void (*entry)(void) = clocks;"#;
+    let walk = "extern function __preinit_array_start[], __preinit_array_end[];
+        for (function *next = __preinit_array_start; next < __preinit_array_end; next++) (*next)();";
+    let hooks = ".preinit_array : { __preinit_array_start = .; KEEP(*(.preinit_array)) \
+        __preinit_array_end = .; } >FLASH";
+    let firmware = with_copy(&format!("{walk} {COPY}")).source("hook.c", hook);
+    firmware.before(".init_array", hooks).build(Linker::Lld).assert_works();
+}

@@ -2,6 +2,7 @@
 
 mod faults;
 mod interpreter;
+mod later;
 mod look_alikes;
 
 use size_check_testkit::firmware::{Firmware, placed_variable};
@@ -71,9 +72,9 @@ fn values_that_the_program_may_not_need_are_a_warning_and_zeros_are_sound() {
         build.check().only("warning[data-init]").assert_says("`gains`");
     }
     with(0).assert_sound();
-    // As from a handler, which the run does not reach.
+    // A function that holds the address may fill the variable first.
     for build in with(0x22).with(Section::function("filter").load_address("gains")).builds() {
-        build.check().only(ERROR).assert_says("`gains`");
+        build.check().only("warning[data-init]").assert_says("`gains`");
     }
 }
 

@@ -1,6 +1,6 @@
 //! A loop of startup faults, because one of its addresses is not aligned.
 
-use size_check_analysis::{Role, StartupRun};
+use size_check_analysis::{Placed, Role, StartupRun};
 use size_check_base::{Address, Size};
 use size_check_elf::machine::Fault;
 
@@ -22,7 +22,14 @@ pub(super) fn check(subject: &Subject, run: &StartupRun) -> Option<Finding> {
         }
     };
     let finding = finding.unwrap_or_else(|| {
-        Finding::new(CODE, unaligned(address)).help("align what lies there to 4 bytes")
+        let finding = Finding::new(CODE, unaligned(address));
+        let holds = |it: &Placed| it.occupied.contains(address);
+        match subject.layout.placed.iter().any(holds) {
+            true => finding.help("align what lies there to 4 bytes"),
+            // A tool may patch the word that it comes from, as with an image's length.
+            false => (finding.warning())
+                .help("unless a step after the link changes that address, align it to 4 bytes"),
+        }
     });
     let place = subject.instruction(site);
     Some(finding.note(format!("the {access} {place} faults, so the program never starts")))
