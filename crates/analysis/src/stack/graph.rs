@@ -200,7 +200,6 @@ impl<'g, 'a> Graph<'g, 'a> {
                 }
                 targets.extend(functions);
             }
-            // A target that is mistyped must not lower a bound.
             let is_whole = matcher.unmatched.len() == reported;
             let (callers, mut has_effect) = (matcher.functions(caller), false);
             let hub = self.add_hub(targets.iter().map(|&id| Node::Function(id)));
@@ -208,9 +207,9 @@ impl<'g, 'a> Graph<'g, 'a> {
                 if callers.binary_search(id).is_ok()
                     || inlined.iter().any(|it| it.answer_to(caller))
                 {
-                    if is_whole {
-                        stated.entry((*id, *site)).or_default().push(hub);
-                    }
+                    let known = stated.entry((*id, *site)).or_default();
+                    known.hubs.push(hub);
+                    known.is_partial |= !is_whole;
                     has_effect = true;
                 }
             }
@@ -255,8 +254,9 @@ impl<'g, 'a> Graph<'g, 'a> {
             let held =
                 if call.is_tail && call.held == 0 { 0 } else { call.held + (frame - body.frame) };
             let edge = |to, kind| Edge { to, held, site: call.site, call: kind };
-            if let Some(hubs) = stated.get(&(id, call.site)) {
-                edges.extend(hubs.iter().map(|&hub| edge(hub, Call::Stated)));
+            let stated = stated.get(&(id, call.site));
+            edges.extend(stated.iter().flat_map(|it| &it.hubs).map(|&hub| edge(hub, Call::Stated)));
+            if stated.is_some_and(|it| !it.is_partial) {
                 self.assume(id, Assumption::StatedCalls(program.code.function(id)));
             } else if let Callee::Direct(address) = call.callee {
                 match program.code.starting_at(address) {
@@ -321,4 +321,11 @@ impl<'g, 'a> Graph<'g, 'a> {
 }
 
 /// By the function and the address of the call.
-type StatedSites = FastMap<(FunctionId, u64), Vec<usize>>;
+type StatedSites = FastMap<(FunctionId, u64), Stated>;
+
+#[derive(Default)]
+struct Stated {
+    hubs: Vec<usize>,
+    /// A target matches nothing. It must not lower a bound, so the call keeps its own candidates too.
+    is_partial: bool,
+}

@@ -125,6 +125,29 @@ fn each_annotation_that_matches_nothing_is_reported_at_its_place() {
 }
 
 #[test]
+fn a_target_that_matches_nothing_lowers_no_bound() {
+    let functions = vec![
+        function("main", 16, &["register", "dispatch"]),
+        registrar("register", &["taken"]),
+        dispatcher("dispatch"),
+        function("taken", 400, &[]),
+        function("small", 8, &[]),
+        function("hidden", 800, &[]),
+    ];
+    let project = firmware(functions, &[], "");
+    for (calls, frame) in [
+        ("dispatch = ['small']", 8),
+        ("dispatch = ['small', 'takn']", 400),
+        ("dispatch = ['small'], 'disp*' = ['takn']", 400),
+        ("dispatch = ['hidden', 'takn']", 800),
+    ] {
+        configure(&project, &format!("stack.calls = {{ {calls} }}"));
+        let image = image(&project, "stack", 0);
+        assert_eq!(root(&image, "Reset_Handler")["depth"], depth_with(8 + frame), "{calls}");
+    }
+}
+
+#[test]
 fn an_annotation_of_the_defaults_need_only_match_in_one_image() {
     let project = firmware(recursive("walk"), &[], "");
     link(&project, "boot", parser(8), &[]);
