@@ -159,6 +159,20 @@ const FAILURES: &[&str] = &[
     "_defmt_panic",
 ];
 
+/// Zephyr's functions that queue a log message. They also process it, but only after a panic.
+const LOG_QUEUERS: &[&str] = &[
+    "msg_finalize",
+    "z_log_msg_post_finalize",
+    // The first may be inlined into these.
+    "log_0",
+    "log_1",
+    "log_2",
+    "log_3",
+    "log_n",
+    "log_hexdump",
+    "log_printk",
+];
+
 /// The code of `core::fmt` itself. A value's own `fmt` may call anything.
 const FORMATTING: &[&str] = &[
     "core::fmt::*",
@@ -258,6 +272,11 @@ impl Name {
 
     pub fn is_failure(&self) -> bool {
         self.is_in(FAILURES) || (self.text.starts_with("_ZSt") && self.text.contains("__throw_"))
+    }
+
+    /// Whether it calls `callee` only once the program has failed.
+    pub fn fails_by_calling(&self, callee: &Self) -> bool {
+        callee.text == "z_impl_log_process" && self.is_in(LOG_QUEUERS)
     }
 
     pub fn is_formatting_code(&self) -> bool {

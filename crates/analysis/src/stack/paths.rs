@@ -36,8 +36,14 @@ pub(super) struct Paths<'p, 'g, 'a> {
     /// For each node, the index of the cycle with no limit that it is in.
     cycle_of: Vec<Option<usize>>,
     cycles: Vec<Obstacle>,
-    /// By function.
+    failures: Failures,
+}
+
+/// The calls that only a program that has failed makes.
+struct Failures {
+    /// By callee.
     is_failure: Vec<bool>,
+    sites: BTreeSet<u64>,
 }
 
 /// What a root reaches.
@@ -45,6 +51,25 @@ pub(super) struct Reach {
     pub functions: Vec<FunctionId>,
     pub assumptions: Vec<Assumption>,
     pub obstacles: Vec<Obstacle>,
+}
+
+impl Failures {
+    fn new(graph: &Graph) -> Self {
+        let is_print: Vec<_> = graph.names.iter().map(Name::is_print).collect();
+        let mut sites = BTreeSet::new();
+        for (caller, edges) in graph.names.iter().zip(&graph.edges) {
+            let failing = edges.iter().filter(|edge| graph.is_function(edge.to)).filter(|edge| {
+                caller.fails_by_calling(&graph.names[edge.to])
+                    || (is_print[edge.to] && stops_after(graph, edge.site))
+            });
+            sites.extend(failing.map(|edge| edge.site));
+        }
+        Self { is_failure: graph.names.iter().map(Name::is_failure).collect(), sites }
+    }
+
+    fn include(&self, edge: &Edge) -> bool {
+        self.is_failure.get(edge.to) == Some(&true) || self.sites.contains(&edge.site)
+    }
 }
 
 impl Measure {
@@ -126,14 +151,8 @@ impl Measure {
 
 impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
     pub fn new(graph: &'p Graph<'g, 'a>, roots: &[FunctionId]) -> Self {
-        let is_failure: Vec<_> = graph.names.iter().map(Name::is_failure).collect();
-        let is_print: Vec<_> = graph.names.iter().map(Name::is_print).collect();
-        let prints = graph.edges.iter().flatten().filter(|it| is_print.get(it.to) == Some(&true));
-        let last_words: BTreeSet<_> =
-            prints.map(|edge| edge.site).filter(|&site| stops_after(graph, site)).collect();
-        let succeeds = |edge: &Edge| {
-            is_failure.get(edge.to) != Some(&true) && !last_words.contains(&edge.site)
-        };
+        let failures = Failures::new(graph);
+        let succeeds = |edge: &Edge| !failures.include(edge);
         let all = Measure::new(graph, roots, Goal::Bound, &|_| true);
         let (mut cycle_of, mut cycles) = (vec![None; graph.edges.len()], Vec::new());
         for (nodes, cycle) in all.layers.iter().flat_map(|layer| &layer.cycles) {
@@ -149,7 +168,7 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
             }),
             cycle_of,
             cycles,
-            is_failure,
+            failures,
         }
     }
 
@@ -164,9 +183,9 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
         is_seen[root] = true;
         while let Some(node) = waiting.pop() {
             functions.extend(graph.is_function(node).then_some(node));
-            let fails = |edge: &Edge| self.is_failure.get(edge.to) == Some(&true);
             let is_sure = |edge: &&Edge| {
-                least_sure == Call::Guessed || (edge.call <= least_sure && !fails(edge))
+                least_sure == Call::Guessed
+                    || (edge.call <= least_sure && !self.failures.include(edge))
             };
             let edges = graph.edges[node].iter().filter(is_sure);
             waiting.extend(

@@ -64,6 +64,20 @@ fn a_print_is_a_failure_s_only_if_the_code_stops_straight_after_it() {
 }
 
 #[test]
+fn zephyr_s_log_is_processed_by_the_thread_that_writes_to_it_only_after_a_panic() {
+    for (caller, warnings) in [("msg_finalize", 0), ("log_process_thread_func", 1)] {
+        let functions = vec![
+            function("main", 3000, &[caller]),
+            function(caller, 8, &["z_impl_log_process"]),
+            function("z_impl_log_process", 2000, &[]),
+        ];
+        let project = firmware(functions, &[], "");
+        assert_eq!(codes(&image(&project, "", 0)).len(), warnings, "{caller}");
+        assert_eq!(root(&image(&project, "stack", 0), "Reset_Handler")["depth"], RESET + 5008);
+    }
+}
+
+#[test]
 fn the_path_of_a_fault_handler_is_a_failure_s_too() {
     for (handler, warnings) in [("HardFault_Handler", 0), ("UART_IRQ", 1)] {
         let mut functions = parser(3000);
