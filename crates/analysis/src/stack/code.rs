@@ -232,6 +232,31 @@ impl<'a> Code<'a> {
         }
     }
 
+    /// Whether it may stand for several functions with equal code. DWARF has the types of only one.
+    pub fn is_merged(&self, id: FunctionId) -> bool {
+        let Some((first, others)) = self.aliases(id).split_first() else { return false };
+        others.iter().any(|other| !name_one_function(first.name_bytes(), other.name_bytes()))
+    }
+
+    /// The parts of executable sections that belong to no function's or constant's symbol.
+    pub fn unnamed_ranges(&self) -> Vec<Range<u64>> {
+        let mut ranges = Vec::new();
+        for (section, _) in self.sections.iter().filter(|(section, _)| section.executable) {
+            let Range { start: mut at, end } = numbers(section.run);
+            while at < end {
+                let function = self.holding(at).map(|it| it.range.end);
+                let named = function.or_else(|| Some(numbers(self.object_at(at)?.range()).end));
+                let next = named.unwrap_or_else(|| self.next_symbol_after(at));
+                if next <= at {
+                    break;
+                }
+                ranges.extend(named.is_none().then_some(at..next));
+                at = next;
+            }
+        }
+        ranges
+    }
+
     pub fn function(&self, id: FunctionId) -> Function {
         let address = Address::new(self.functions[id].range.start);
         let linked = self.aliases(id).first().map(|symbol| symbol.name().into());
@@ -320,6 +345,20 @@ impl<'a> Code<'a> {
     pub fn has_relocations(&self) -> bool {
         !self.relocated.is_empty()
     }
+}
+
+/// LTO adds suffixes, and the forms of a C++ constructor or destructor differ in a digit, as in `D2`.
+fn name_one_function(first: &[u8], second: &[u8]) -> bool {
+    let [first, second] =
+        [first, second].map(|name| name.split(|&byte| byte == b'.').next().unwrap_or_default());
+    let is_form = |at: usize| {
+        first.starts_with(b"_Z")
+            && matches!(
+                first[..=at],
+                [.., b'C' | b'D', b'0'..=b'5'] | [.., b'C', b'I', b'1'..=b'2']
+            )
+    };
+    first.len() == second.len() && (0..first.len()).all(|at| first[at] == second[at] || is_form(at))
 }
 
 pub(super) fn numbers(range: AddressRange) -> Range<u64> {

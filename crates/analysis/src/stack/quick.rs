@@ -26,6 +26,14 @@ pub(crate) fn may_overflow(layout: &Layout, processor: &'static dyn Processor) -
     let (mut walker, mut budget) = (Walker::default(), Budget::for_bytes(code.size()));
     let return_address = if code.convention.link.is_some() { 0 } else { code.word.into() };
     let (mut callers, mut largest_leaf) = (layout.elf.architecture.exceptions.frame_with_fpu, 0);
+    // Static functions have no symbols after `--discard-all`, and assembly may have none.
+    for range in code.unnamed_ranges() {
+        let survey = Survey::up_to(&code, &range, range.end);
+        if survey.needs_walk {
+            return true;
+        }
+        callers = callers + Size(survey.pushed);
+    }
     for id in 0..code.functions.len() {
         let survey = Survey::of(&code, id);
         let frame = match survey.needs_walk {
@@ -40,5 +48,5 @@ pub(crate) fn may_overflow(layout: &Layout, processor: &'static dyn Processor) -
             return true;
         }
     }
-    false
+    callers > room
 }

@@ -1,5 +1,7 @@
 //! One quick pass over a function's instructions, in the order in which they are stored.
 
+use std::ops::Range;
+
 use size_check_elf::{Flow, StackChange};
 
 use super::code::{Code, FunctionId};
@@ -17,10 +19,16 @@ pub(super) struct Survey {
 
 impl Survey {
     pub fn of(code: &Code, id: FunctionId) -> Self {
-        let (range, mut survey) = (&code.functions[id].range, Self::default());
+        let range = &code.functions[id].range;
         // Symbols may overlap, and each byte is to be read once.
         let next = code.functions.get(id + 1).map(|next| next.range.start);
         let end = next.filter(|next| range.contains(next)).unwrap_or(range.end);
+        Self::up_to(code, range, end)
+    }
+
+    /// Of the code in `range`, as far as `end`.
+    pub fn up_to(code: &Code, range: &Range<u64>, end: u64) -> Self {
+        let mut survey = Self::default();
         survey.targets.extend((end < range.end).then_some(end));
         for run in code.runs_in(range.start..end) {
             code.processor.survey(run, &mut |flow, stack| {

@@ -29,6 +29,8 @@ const BUILDS: [(&str, &str); 13] = [
     (CLANG, "-O2 -flto"),
 ];
 const CORES: [&str; 3] = [M4F, M0, M3];
+/// In 115, Clang folds a part of an index into a load. In 123, GCC merges functions of different types.
+const SEEDS: &str = "0..9,115..116,123..124";
 const FIRST_IRQ: u64 = 16;
 
 #[derive(Debug, Default)]
@@ -43,11 +45,11 @@ struct Tally {
 #[test]
 #[ignore = "needs arm-none-eabi-gcc, newlib, clang-19, lld-19 and QEMU"]
 fn no_bound_is_below_the_lowest_stack_pointer() {
-    let seeds = env::var("SIZE_CHECK_SEEDS").unwrap_or("0..9".into());
-    let (first, end) = seeds.split_once("..").expect("the seeds are a range");
+    let seeds = env::var("SIZE_CHECK_SEEDS").unwrap_or(SEEDS.into());
     let mut tally = Tally::default();
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
-        try_seed(seed, &mut tally);
+    for range in seeds.split(',') {
+        let (first, end) = range.split_once("..").expect("the seeds are ranges");
+        (first.parse().unwrap()..end.parse().unwrap()).for_each(|seed| try_seed(seed, &mut tally));
     }
     println!("{tally:#?}");
     assert!(tally.too_low.is_empty(), "{:#?}", tally.too_low);

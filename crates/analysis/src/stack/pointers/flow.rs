@@ -75,6 +75,13 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         self.code.pointed_to(may_point_to_code(self.code, value)?)
     }
 
+    /// Whether `address` comes from a pointer that merged functions may each declare in their own way.
+    fn may_have_other_type(&self, function: FunctionId, address: Value) -> bool {
+        let origins = || self.bodies[function].terms.origins(address, |_| false);
+        self.code.is_merged(function)
+            && origins().is_none_or(|all| all.iter().any(|it| it.value.term > Value::FRAME))
+    }
+
     /// The place of a cell that may hold a function.
     pub fn place_of(&mut self, cell: Cell) -> Option<Place> {
         let Cell::Typed(place, pointee) = cell else { return None };
@@ -104,11 +111,13 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             let cells = self.typist.cells(id, store.address);
             let mut places: Vec<_> = cells.iter().filter_map(|&cell| self.place_of(cell)).collect();
             let is_constant = self.function_in(store.value).is_some();
-            // Functions that were merged have the types of only one of them.
-            let is_merged =
-                self.code.aliases(id).len() > 1 && store.address.as_constant().is_none();
-            if is_merged || (places.is_empty() && (cells.is_empty() || is_constant)) {
+            if self.may_have_other_type(id, store.address)
+                || (places.is_empty() && (cells.is_empty() || is_constant))
+            {
                 places.push(Place::Loose);
+            }
+            if let Some(row) = self.unfolded(id, store.address) {
+                places.extend(self.places_of_array(row));
             }
             for place in places {
                 if is_constant {
@@ -323,18 +332,14 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         address: Value,
     ) -> Option<Option<u64>> {
         let origins = self.bodies[function].terms.origins(address, |_| false).unwrap_or_default();
-        // An offset may select a variable beside a section's anchor, or be a part of the index.
-        if let Term::Sum(start, _) = *self.bodies[function].terms.get(address.term)
-            && start.term == Value::ADDRESS
-            && let [Origin { stride: stride @ 1.., value }] = origins[..]
-            && value.offset.abs_diff(start.offset) >= stride
-        {
-            let column = value.offset.abs_diff(start.offset) % stride;
-            self.add_row(
-                hub,
-                Value { offset: start.offset.wrapping_add(column as i64), ..start },
-                stride,
-            );
+        if let Some(row) = self.unfolded(function, address) {
+            let places = match self.table(row) {
+                Some(table) => table.into_iter().collect(),
+                None => self.places_of_array(row),
+            };
+            for place in places {
+                self.include(hub, place);
+            }
         }
         let tables: Option<Vec<_>> = origins.iter().map(|&origin| self.table(origin)).collect();
         if let Some(tables) = tables.filter(|tables| !tables.is_empty()) {
@@ -355,6 +360,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         }
 
         let cells = self.typist.cells(function, address);
+        let is_merged = self.may_have_other_type(function, address);
         for &cell in &cells {
             match (cell, self.place_of(cell)) {
                 (Cell::Typed(_, pointee), Some(place)) => {
@@ -369,17 +375,16 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                     let lineage = self.typist.types.lineage(class);
                     let own = lineage.classes.iter().map(|&(name, _)| Tables::Of(name));
                     let below = lineage.classes.first().map(|&(name, _)| Tables::Below(name));
-                    let rest = if lineage.is_whole { Tables::Unknown } else { Tables::All };
+                    let is_known = lineage.is_whole && !is_merged;
+                    let rest = if is_known { Tables::Unknown } else { Tables::All };
                     for tables in own.chain(below).chain([rest]) {
                         self.include(hub, Place::Slot(tables, offset));
                     }
                 }
                 (Cell::TraitSlot(name, offset), _) => {
-                    // Functions that were merged have the types of only one of them.
-                    let is_merged = self.code.aliases(function).len() > 1;
-                    let own = if is_merged { Tables::All } else { Tables::Below(name) };
-                    self.include(hub, Place::Slot(own, offset));
-                    self.include(hub, Place::Slot(Tables::Unknown, offset));
+                    let rest = if is_merged { Tables::All } else { Tables::Unknown };
+                    self.include(hub, Place::Slot(Tables::Below(name), offset));
+                    self.include(hub, Place::Slot(rest, offset));
                 }
             }
         }
@@ -388,24 +393,34 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         let is_slot = |cell: &Cell| !matches!(cell, Cell::Typed(..));
         // A pointer to a virtual member function holds the offset of its slot.
         let is_untyped = cells.is_empty()
+            || (is_merged && !cells.iter().any(is_slot))
             || (cells.iter().any(is_slot) && origins.iter().any(|it| it.stride != 0));
         is_untyped.then(|| u64::try_from(address.offset).ok().filter(|_| is_fixed))
     }
 
-    /// Lets `hub` hold the functions of the array that starts at `first`, if there is one.
-    fn add_row(&mut self, hub: HubId, first: Value, stride: u64) {
+    /// An offset from a literal may select a variable beside a section's anchor, or be a part of the
+    /// index, as in `table[i - 2]`. This is what `address` leads to in the second case.
+    fn unfolded(&self, function: FunctionId, address: Value) -> Option<Origin> {
+        let terms = &self.bodies[function].terms;
+        let Term::Sum(start @ Value { term: Value::ADDRESS, .. }, _) = *terms.get(address.term)
+        else {
+            return None;
+        };
+        let [Origin { stride: stride @ 1.., value }] = terms.origins(address, |_| false)?[..]
+        else {
+            return None;
+        };
+        let offset = value.offset.wrapping_sub(start.offset);
+        let column = offset.checked_rem_euclid(i64::try_from(stride).ok()?)?;
+        (column != offset).then(|| Origin { value: terms.plus(start, column), stride })
+    }
+
+    /// The places of the function pointers at a fixed address, plus a multiple of the stride.
+    fn places_of_array(&mut self, Origin { value, stride }: Origin) -> Vec<Place> {
         let mut cells = Vec::new();
-        match self.table(Origin { value: first, stride }) {
-            Some(table) => table.into_iter().for_each(|table| _ = self.include(hub, table)),
-            None => self.typist.add_static(first.offset as u64, stride, true, &mut cells),
-        }
-        for cell in
-            cells.into_iter().filter(|it| matches!(it, Cell::Typed(Some(_), Pointee::Function(_))))
-        {
-            if let Some(place) = self.place_of(cell) {
-                self.include(hub, place);
-            }
-        }
+        self.typist.add_static(value.offset as u64, stride, true, &mut cells);
+        cells.retain(|it| matches!(it, Cell::Typed(Some(_), Pointee::Function(_))));
+        cells.into_iter().filter_map(|cell| self.place_of(cell)).collect()
     }
 
     /// The constant table of functions that a load reads. The inner None is an empty one.

@@ -58,13 +58,15 @@ pub(super) fn add_classes(
         if is_plain[id] && name.is_formatter() {
             hubs.put(Place::Formatters, Node::Function(id));
         } else if is_plain[id] {
-            let likenesses = match flow.typist.types.signature_at(code.functions[id].range.start) {
-                Some(it) => vec![Likeness::Exact(it.exact), Likeness::Shape(it.shape)],
-                None => vec![
-                    lambda_arity(&code.function(id).name())
-                        .map_or(Likeness::Unknown, Likeness::Arity),
-                ],
-            };
+            let mut likenesses =
+                match flow.typist.types.signature_at(code.functions[id].range.start) {
+                    Some(it) => vec![Likeness::Exact(it.exact), Likeness::Shape(it.shape)],
+                    None => vec![
+                        lambda_arity(&code.function(id).name())
+                            .map_or(Likeness::Unknown, Likeness::Arity),
+                    ],
+                };
+            likenesses.extend(code.is_merged(id).then_some(Likeness::Unknown));
             for likeness in likenesses.into_iter().chain([Likeness::Any]) {
                 add(hubs, likeness, Node::Function(id), has_escaped[id]);
             }

@@ -78,7 +78,10 @@ pub(super) fn resolve(
     let [_, is_kept] = flow.hubs.held_by((0..flow.hubs.all.len()).filter(is_lasting), count);
     guesses::add_classes(&mut flow, &is_plain, &is_hub_loose, &has_escaped);
 
-    let guess = |it: &Reading| guesses::guess(&flow.hubs, it, &signatures[it.hub], code.word);
+    let guess = |it: &Reading| {
+        let declared = if code.is_merged(it.function) { &[][..] } else { &signatures[it.hub][..] };
+        guesses::guess(&flow.hubs, it, declared, code.word)
+    };
     let guesses: Vec<_> = readings.iter().map(guess).collect();
     explained.extend(readings.iter().map(|reading| reading.hub));
     let is_stored: Vec<_> =
@@ -88,7 +91,8 @@ pub(super) fn resolve(
 
     let site = |(reading, guess): (Reading, Guess)| {
         let Reading { function, site, hub: followed, inlined, .. } = reading;
-        let guessed: Vec<_> = guess.places.iter().filter_map(|&it| flow.hubs.find(it)).collect();
+        let mut guessed = flow.hubs.take_slots_of_any_class(followed);
+        guessed.extend(guess.places.iter().filter_map(|&it| flow.hubs.find(it)));
         let (hub, basis) = (&flow.hubs.all[followed], guess.basis);
         let has_no_candidate =
             basis == Basis::Nothing && guessed.is_empty() && hub.holds.is_empty();

@@ -140,6 +140,22 @@ impl Hubs {
         add_distinct(&mut self.all[hub].signatures, signatures);
     }
 
+    /// Removes from `hub` the slots that it holds only because a class or a trait is not known.
+    pub fn take_slots_of_any_class(&mut self, hub: HubId) -> Vec<HubId> {
+        let (mut holds, mut taken) = (std::mem::take(&mut self.all[hub].holds), Vec::new());
+        holds.retain(|&node| {
+            let Node::Hub(inner) = node else { return true };
+            let is_any = matches!(
+                self.all[inner].place,
+                Some(Place::Slot(Tables::All | Tables::Unknown, _))
+            );
+            taken.extend(is_any.then_some(inner));
+            !is_any
+        });
+        self.all[hub].holds = holds;
+        taken
+    }
+
     /// For each hub and each of so many functions, whether one of `starts` holds it.
     pub fn held_by(
         &self,

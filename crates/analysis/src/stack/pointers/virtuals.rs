@@ -125,21 +125,13 @@ fn class_of(
     types: &mut PointerTypes,
     id: FunctionId,
 ) -> Option<TypeRef> {
-    // The destructors of one class often have one address, and LTO adds suffixes.
-    let stem = |name: &'_ [u8]| {
-        let name = name.split(|&byte| byte == b'.').next().unwrap_or_default();
-        match name {
-            [class @ .., b'D', _, b'E', b'v'] => class.to_vec(),
-            _ => name.to_vec(),
-        }
-    };
-    let (first, others) = code.aliases(id).split_first()?;
+    let name = code.aliases(id).first()?;
     // A virtual base's method may be overridden in a class that does not derive from the caller's.
-    let is_far = first.name_starts_with("_ZTv") || first.name_starts_with("_ZTc");
-    if is_far || others.iter().any(|it| stem(it.name_bytes()) != stem(first.name_bytes())) {
+    let is_far = name.name_starts_with("_ZTv") || name.name_starts_with("_ZTc");
+    let method = thunk_target(code, bodies, id).filter(|_| bodies[id].calls.len() == 1);
+    if is_far || code.is_merged(id) || method.is_some_and(|method| code.is_merged(method)) {
         return None;
     }
-    let method = thunk_target(code, bodies, id).filter(|_| bodies[id].calls.len() == 1);
     types.class_at(code.functions[method.unwrap_or(id)].range.start)
 }
 

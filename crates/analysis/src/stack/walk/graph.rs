@@ -124,6 +124,11 @@ impl Graph {
                     let exit = self.add_step(self.code.steps[from].address, Control::Jump(address));
                     self.exits.insert(exit);
                     self.edges.push((from, exit));
+                } else if let Some(data) = code.data_at(address)
+                    && self.range.contains(&data.end)
+                {
+                    // Inline assembly may give an instruction as a number, which is marked as data.
+                    self.waiting.push((from, data.end, way));
                 }
                 continue;
             }
