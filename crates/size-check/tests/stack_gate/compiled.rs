@@ -81,19 +81,24 @@ fn a_path_goes_on_past_an_instruction_that_is_written_as_a_number() {
 
 #[test]
 #[ignore = "needs arm-none-eabi-gcc"]
-fn a_function_with_two_names_may_read_a_field_of_another_type() {
-    let source = "int data = 1;\n\
+fn a_merged_function_may_read_a_field_of_another_type() {
+    let source = "int data[4] = { 1 };\n\
                   struct a { void (*run)(int); } a;\n\
                   struct b { void (*run)(char *); } b;\n\
                   APART void shallow(int it) { FRAME(8); }\n\
                   APART void deep(char *it) { FRAME(2000); }\n\
                   APART void run_a(struct a *it) { it->run(0); }\n\
-                  void run_b(struct b *it) __attribute__((alias(\"run_a\")));\n\
-                  APART void root(void) { run_b(&b); }\n\
                   APART void claim(struct b *it) { it->run(\"\"); }\n\
                   int main(void) { a.run = shallow; b.run = deep; return 0; }\n";
-    let image = image(&compiled(source, "stack.tasks.root = '4K'"), "stack", 0);
-    assert!(root(&image, "root")["depth"].as_u64() >= Some(2000), "{image:#}");
+    let with_two_names = "void run_b(struct b *it) __attribute__((alias(\"run_a\")));\n\
+                          APART void root(void *it) { run_b(it); }";
+    let with_one_name = "APART void root(void) { run_a((struct a *)&b); }";
+    for caller in [with_two_names, with_one_name] {
+        let project = compiled(&format!("{source}{caller}\n"), "stack.tasks.root = '4K'");
+        let image = image(&project, "stack", 0);
+        let root = root(&image, "root");
+        assert!(root["bounded"] == true && root["depth"].as_u64() >= Some(2000), "{root:#}");
+    }
 }
 
 #[test]

@@ -29,8 +29,9 @@ const BUILDS: [(&str, &str); 13] = [
     (CLANG, "-O2 -flto"),
 ];
 const CORES: [&str; 3] = [M4F, M0, M3];
-/// In 115, Clang folds a part of an index into a load. In 123, GCC merges functions of different types.
-const SEEDS: &str = "0..9,115..116,123..124";
+/// In 115, Clang folds a part of an index into a load. In 123 and 209, GCC merges functions of different
+/// types, with and without their symbols.
+const SEEDS: &str = "0..9,115..116,123..124,209..210";
 const FIRST_IRQ: u64 = 16;
 
 #[derive(Debug, Default)]

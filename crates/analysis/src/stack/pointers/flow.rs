@@ -17,6 +17,8 @@ use super::typing::{Cell, Typist};
 
 /// The most words of arguments that are followed.
 const MOST_ARGUMENTS: usize = 16;
+/// The most calls of a function that are asked what a parameter points to.
+const MOST_CALLERS: usize = 64;
 
 pub(super) struct Flow<'t, 'd, 'a> {
     pub code: &'t Code<'t>,
@@ -82,6 +84,26 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             && origins().is_none_or(|all| all.iter().any(|it| it.value.term > Value::FRAME))
     }
 
+    /// GCC may merge functions and keep one symbol. So a function pointer behind a parameter is also
+    /// in the fields that the callers take it for.
+    fn cells(&mut self, function: FunctionId, address: Value) -> Vec<Cell> {
+        let mut cells = self.typist.cells(function, address);
+        let is_callback = |cell: &Cell| matches!(cell, Cell::Typed(Some(_), Pointee::Function(_)));
+        if let Term::Parameter(index) = *self.bodies[function].terms.get(address.term)
+            && cells.iter().any(is_callback)
+            && let Some(callers) = self.callers.get(&function)
+        {
+            for &(caller, call) in callers.iter().take(MOST_CALLERS) {
+                let Some(&argument) = call.arguments.get(index) else { continue };
+                let address = self.bodies[caller].terms.plus(argument, address.offset);
+                for cell in self.typist.cells(caller, address) {
+                    cells.extend((is_callback(&cell) && !cells.contains(&cell)).then_some(cell));
+                }
+            }
+        }
+        cells
+    }
+
     /// The place of a cell that may hold a function.
     pub fn place_of(&mut self, cell: Cell) -> Option<Place> {
         let Cell::Typed(place, pointee) = cell else { return None };
@@ -108,7 +130,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             if !self.may_be_function(body, store.value) || is_private(&mut self.typist) {
                 continue;
             }
-            let cells = self.typist.cells(id, store.address);
+            let cells = self.cells(id, store.address);
             let mut places: Vec<_> = cells.iter().filter_map(|&cell| self.place_of(cell)).collect();
             let is_constant = self.function_in(store.value).is_some();
             if self.may_have_other_type(id, store.address)
@@ -359,7 +381,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             return None;
         }
 
-        let cells = self.typist.cells(function, address);
+        let cells = self.cells(function, address);
         let is_merged = self.may_have_other_type(function, address);
         for &cell in &cells {
             match (cell, self.place_of(cell)) {
