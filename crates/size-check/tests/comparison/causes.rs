@@ -22,7 +22,7 @@ fn build(project: &Project, name: &str, own: Vec<Section>, library: Vec<Section>
     let start = Object::new(Target::CortexM)
         .named("start.o")
         .with(Section::vector_table(".isr_vector", "_estack", "Reset_Handler"))
-        .with(function("Reset_Handler", 8, &["main"]))
+        .with(Section::reset_handler(Target::CortexM, &["main"]))
         .with(function("Default_Handler", 4, &[]));
     let objects = [&start, &object("app.c", own), &object("crt0.c", library)];
     project.link(&objects, &["-o", &format!("{name}.elf"), &format!("-Map={name}.map")]);
