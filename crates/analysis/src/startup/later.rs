@@ -7,7 +7,7 @@ use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::machine::{Content, EarlyRead};
 
 use super::board::Board;
-use super::policy::{self, Trace};
+use super::policy::{self, Ending, Trace};
 use super::variables::Miss;
 use super::{address, span};
 
@@ -27,7 +27,10 @@ pub(super) fn find_read(board: &Board, startup: &Trace, miss: &mut Miss, steps: 
     let runs = functions.iter().map(|&it| policy::run_function(board, it, steps));
     let Some(runs) = runs.collect::<Option<Vec<_>>>() else { return };
     let section = elf.sections[miss.section.0].run;
-    if !runs.iter().all(|run| shows_all_uses(run, section)) {
+    // The address of its first variable may also be the end of the section before.
+    let has_neighbour = board.sections.iter().any(|it| it.section.run.end == section.start);
+    let is_known = |run| shows_all_uses(run, section) || (has_neighbour && ignores(run, section));
+    if !runs.iter().all(is_known) {
         return;
     }
     let is_needed = |variable: &&AddressRange| !runs.iter().any(|run| sets(run, **variable));
@@ -43,8 +46,11 @@ pub(super) fn find_read(board: &Board, startup: &Trace, miss: &mut Miss, steps: 
 /// The functions that hold the addresses of `variables`. None if data holds one too.
 fn users(board: &Board, startup: &Trace, variables: &[AddressRange]) -> Option<Vec<Address>> {
     let elf = board.layout.elf;
+    // The top of the stack may be the start of the next bank.
+    let stack_word = board.layout.vector_table().map(|table| table.address);
     let sites = |value| {
-        let sites = elf.sites_holding(value).take(MOST_SITES);
+        let sites =
+            elf.sites_holding(value).filter(move |&it| Some(it) != stack_word).take(MOST_SITES);
         sites.filter(|&site| !startup.is_startups(board, site)).map(|site| board.function_at(site))
     };
     let mut functions = Vec::new();
@@ -66,6 +72,16 @@ fn shows_all_uses(run: &Trace, section: AddressRange) -> bool {
     let is_used = first_read(run, section).is_some()
         || run.writes.iter().any(|write| span(&write.range).overlap(section).is_some());
     is_used && run.blind.is_none() && !handed.any(|value| section.contains(address(value)))
+}
+
+/// Whether the function ran to its end, and neither stored nor handed on an address in `section`.
+fn ignores(run: &Trace, section: AddressRange) -> bool {
+    let is_inside = |value: u32| section.contains(address(value));
+    let mut handed = run.device_writes.iter().filter_map(|write| write.value.get());
+    matches!(run.ending, Ending::Lost(_))
+        && !handed.any(is_inside)
+        && !run.writes.iter().any(|it| matches!(it.content, Content::Fill(word) if is_inside(word)))
+        && run.blind.is_none_or(|it| it.is_call && !run.arguments.iter().copied().any(is_inside))
 }
 
 fn first_read(run: &Trace, range: AddressRange) -> Option<&EarlyRead> {

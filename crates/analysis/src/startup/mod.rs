@@ -78,20 +78,22 @@ impl StartupRun {
     pub(crate) fn of(layout: &Layout) -> Option<Self> {
         let board = Board::of(layout)?;
         let mut steps = STEP_LIMIT;
-        let mut run = |reversed| {
+        let mut run = |reversed: &[u32]| {
             let trace = policy::run(&board, reversed, &mut steps)?;
             Some((variables::check(&board, &trace), trace))
         };
-        let mut best = run(None)?;
+        let mut best = run(&[])?;
+        let mut reversed = Vec::new();
         // Startup may skip its loops on purpose, as after a wake-up or on a second core.
         for site in best.1.guessed.clone().into_iter().take(MOST_SECOND_RUNS) {
             if best.0.left_out() == 0 {
                 break;
             }
-            let other = run(Some(site))?;
+            let other = run(&[&reversed[..], &[site]].concat())?;
             if other.0.set_up.len() > best.0.set_up.len() && other.0.left_out() < best.0.left_out()
             {
                 best = other;
+                reversed.push(site);
             }
         }
         if !best.0.misses.is_empty()

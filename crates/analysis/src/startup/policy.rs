@@ -154,8 +154,8 @@ struct Runner<'r, 'a> {
     main: Option<u32>,
     core: Box<dyn Core>,
     memory: Memory<'r>,
-    /// The branch whose first guess is to go the other way than usual.
-    reversed: Option<u32>,
+    /// The branches whose first guess is to go the other way than usual.
+    reversed: &'r [u32],
     branches: HashMap<u32, Branch>,
     choices: Vec<Choice>,
     backtracks: u32,
@@ -178,20 +178,20 @@ struct Runner<'r, 'a> {
 }
 
 /// Runs from reset, and takes the steps that it uses from `steps_left`.
-pub(super) fn run(board: &Board, reversed: Option<u32>, steps_left: &mut u32) -> Option<Trace> {
+pub(super) fn run(board: &Board, reversed: &[u32], steps_left: &mut u32) -> Option<Trace> {
     run_from(board, board.reset, board.main, reversed, steps_left)
 }
 
 /// Runs one function, with its arguments and all of RAM unknown. What any of its paths does counts.
 pub(super) fn run_function(board: &Board, start: Address, steps_left: &mut u32) -> Option<Trace> {
-    run_from(board, start.value() as u32, None, None, steps_left)
+    run_from(board, start.value() as u32, None, &[], steps_left)
 }
 
 fn run_from(
     board: &Board,
     start: u32,
     main: Option<u32>,
-    reversed: Option<u32>,
+    reversed: &[u32],
     steps_left: &mut u32,
 ) -> Option<Trace> {
     let mut runner = Runner {
@@ -340,7 +340,7 @@ impl Runner<'_, '_> {
             Some(holds) => holds,
             None => {
                 let [against, towards] = self.branches.entry(site).or_default().guesses;
-                let is_reversed = against + towards == 0 && self.reversed == Some(site);
+                let is_reversed = against + towards == 0 && self.reversed.contains(&site);
                 self.guess(site, towards < against || is_reversed, false)
             }
         };
