@@ -4,4 +4,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/thumb-core.sh
 
-SIZE_CHECK_TEST_GNU=1 cargo test --workspace --tests -- --ignored
+SIZE_CHECK_TEST_GNU=1 cargo test --workspace --tests --no-fail-fast -- --ignored
