@@ -10,6 +10,7 @@ use super::board::Board;
 use super::policy::{self, Ending, Trace};
 use super::variables::Miss;
 use super::{address, span};
+use crate::names::symbols::walks_clone_table;
 
 /// They bound the work. With more functions than this, nothing is shown.
 const MOST_VARIABLES: usize = 16;
@@ -63,6 +64,11 @@ fn users(board: &Board, startup: &Trace, variables: &[AddressRange]) -> Option<V
     }
     functions.sort_unstable();
     functions.dedup();
+    // The C runtime holds the ends of its tables, where the next section may start.
+    let walks_a_table = |name: &[u8]| {
+        walks_clone_table(name) || matches!(name, b"__libc_init_array" | b"__libc_fini_array")
+    };
+    functions.retain(|&it| !elf.symbol_at(it).is_some_and(|it| walks_a_table(it.name_bytes())));
     (functions.len() <= MOST_FUNCTIONS).then_some(functions)
 }
 

@@ -86,7 +86,7 @@ impl Constants<'_> {
 impl Path {
     /// None if this processor's code cannot be run.
     pub fn new(elf: &Elf) -> Option<Self> {
-        let core = Stepper::new(elf, STACK.start + BLOCK / 2)?;
+        let core = Stepper::new(&elf.architecture, STACK.start + BLOCK / 2)?;
         Some(Self { core, words: BTreeMap::new() })
     }
 

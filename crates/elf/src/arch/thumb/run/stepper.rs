@@ -6,8 +6,8 @@ use super::super::decode;
 use super::super::instruction::Instruction::*;
 use super::super::operands::{ItState, R0, Register, SP};
 use super::state::{State, Status};
+use crate::arch::{Architecture, Boot};
 use crate::machine::{Bus, Event, Value};
-use crate::{Boot, Elf};
 
 /// The registers of a core, of which any bit may be unknown. A copy follows another path.
 #[derive(Clone)]
@@ -35,10 +35,9 @@ impl Stepper {
     /// How many of [`Self::registers`] hold arguments. Further ones lie from the stack pointer up.
     pub const ARGUMENTS: usize = 4;
 
-    /// None if the code of `elf` cannot be run.
-    pub fn new(elf: &Elf, stack: u32) -> Option<Self> {
-        let is_thumb =
-            matches!(elf.architecture.boot, Boot::VectorTable | Boot::PerhapsVectorTable);
+    /// None if its code cannot be run.
+    pub fn new(architecture: &Architecture, stack: u32) -> Option<Self> {
+        let is_thumb = matches!(architecture.boot, Boot::VectorTable | Boot::PerhapsVectorTable);
         is_thumb.then(|| Self(State::new(Value::of(stack), 0)))
     }
 
