@@ -146,3 +146,16 @@ fn the_image_keeps_clear_of_a_page_of_settings() {
         assert_eq!(with_settings(&fixed), Ending::Works);
     }
 }
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn a_frame_gets_the_bytes_that_its_stack_lacks() {
+    const SIZE: usize = 64 * 1024 - 512;
+    for build in with_samples(SIZE).builds() {
+        assert_mended(&build, "error[stack-overflow]", |it, finding| {
+            let more = finding.text("help").split("at least ").nth(1).unwrap();
+            let more: usize = more.split(' ').next().unwrap().parse().unwrap();
+            it.edit_source("main.c", &SIZE.to_string(), &(SIZE - more).to_string())
+        });
+    }
+}

@@ -220,3 +220,28 @@ fn the_wrong_multilib_goes_with_its_path() {
         });
     }
 }
+
+#[test]
+#[ignore = "needs Arm's GCC and QEMU"]
+fn an_application_moves_to_its_bootloaders_slot() {
+    const PAIR: &str = r#"inside = { image = "boot", region = "SLOT" }
+        [image.boot]
+        elf = "boot.elf"
+        regions.FLASH = { origin = 0x08000000, length = "64K" }
+        regions.SLOT = { origin = 0x08010000, length = "256K" }
+        regions.RAM = { origin = 0x20000000, length = "64K" }"#;
+    let boot = bootloader(0x0801_0000);
+    let run =
+        |it: &Build| Board::new().flash_elf(&boot).flash_elf(&it.project.read("fw.elf")).run();
+    let check = |it: &Build| {
+        it.project.write("boot.elf", &boot);
+        it.check_stating(PAIR).all("error[outside-slot]")
+    };
+    for build in Firmware::running(VARIABLES).edit("0x08000000", "0x08020000").builds() {
+        assert_ne!(run(&build), Ending::Works);
+        check(&build)[0].assert_says("give FLASH the origin 0x08010000");
+        let fixed = build.relink(|it| it.edit("0x08020000", "0x08010000"));
+        assert!(check(&fixed).is_empty());
+        assert_eq!(run(&fixed), Ending::Works);
+    }
+}
