@@ -183,7 +183,8 @@ fn finding(subject: &Subject, faults: &[&Fault]) -> Finding {
     let places = Places::find(subject.image, sites, &functions);
 
     let (name, stack, room) = (function.shown(), fault.stack(), fault.room.exact());
-    let more = (fault.need() - fault.room).exact();
+    // Room for a frame alone would leave none for its callers.
+    let more = (fault.need().max(root.known_depth()) - fault.room).exact();
     let (message, place, help) = match fault.excess {
         Excess::Frame(frame, _) => (
             format!("`{name}` has a frame of {}, and {stack} has {room}", frame.size.exact()),

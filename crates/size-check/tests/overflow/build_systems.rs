@@ -5,7 +5,7 @@ use size_check_testkit::{Linker, Project, SCRIPT};
 
 use crate::support::*;
 
-const MAIN: &str = "const char big[300000] = {1};\nvolatile int at;\nextern char _estack[];\n\
+const MAIN: &str = "const char big[300000] = {1};\n#define at (*(volatile int *)0x40000000)\nextern char _estack[];\n\
     void Reset_Handler(void) { for (;;) at = big[at]; }\n\
     __attribute__((section(\".isr_vector\"), used)) void *const vectors[16] = {_estack, Reset_Handler};";
 const FLAGS: &str = "-mcpu=cortex-m4 -mthumb -Os -g -nostdlib";
