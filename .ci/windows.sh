@@ -14,6 +14,8 @@ trap 'wineserver --kill || true; rm -rf "$scratch"' EXIT
 mkdir -p "$WINEPREFIX" "$scratch"/{git,tools}
 wineserver --persistent
 wineboot --init 2>/dev/null
+# The stand-in for git knows only drive Z:.
+wine reg add 'HKCU\Environment' /f /v TMP /d "Z:${scratch//\//\\}" >/dev/null
 
 windows() { wine "$bin/size-check.exe" "$@" 2>&1; }
 

@@ -9,8 +9,12 @@
 #include <string>
 #include <vector>
 
+extern "C" void __libc_init_array();
+
 int main()
 {
+    // The examples' startup is for C, and calls no constructor.
+    __libc_init_array();
     std::map<std::string, std::vector<double>> readings;
     for (std::string line; std::getline(std::cin, line);) {
         std::istringstream fields(line);

@@ -4,6 +4,7 @@
 //! such function is run by itself, and a read counts only if none of them can have set the variable.
 
 use size_check_base::{Address, AddressRange, Size};
+use size_check_elf::SymbolKind;
 use size_check_elf::machine::{Content, EarlyRead};
 
 use super::board::Board;
@@ -18,6 +19,7 @@ const MOST_SITES: usize = 64;
 const MOST_FUNCTIONS: usize = 16;
 /// A larger variable may be walked by a loop that holds only an address beside it.
 const LARGEST_SCALAR: Size = Size(8);
+const LONGEST_TABLE_WALKER: Size = Size(80);
 
 /// Makes `miss` certain if a function reads one of its variables, and none can have set that.
 pub(super) fn find_read(board: &Board, startup: &Trace, miss: &mut Miss, steps: &mut u32) {
@@ -49,10 +51,24 @@ fn users(board: &Board, startup: &Trace, variables: &[AddressRange]) -> Option<V
     let elf = board.layout.elf;
     // The top of the stack may be the start of the next bank.
     let stack_word = board.layout.vector_table().map(|table| table.address);
+    // The C runtime holds the ends of its tables, where the next section may start. GCC gives these
+    // functions no size, so each site counts for the function that starts last before it.
+    let all = elf.symbols().filter(|it| it.kind == SymbolKind::Function);
+    let mut starts: Vec<_> = all.map(|it| (it.address, it.name_bytes())).collect();
+    starts.sort_unstable();
+    let is_runtimes = |site: Address| {
+        starts[..starts.partition_point(|it| it.0 <= site)].last().is_some_and(|&(start, name)| {
+            let walks_a_table = walks_clone_table(name)
+                || matches!(name, b"__libc_init_array" | b"__libc_fini_array");
+            walks_a_table && site - start < LONGEST_TABLE_WALKER
+        })
+    };
     let sites = |value| {
         let sites =
             elf.sites_holding(value).filter(move |&it| Some(it) != stack_word).take(MOST_SITES);
-        sites.filter(|&site| !startup.is_startups(board, site)).map(|site| board.function_at(site))
+        sites
+            .filter(|&site| !startup.is_startups(board, site) && !is_runtimes(site))
+            .map(|site| board.function_at(site))
     };
     let mut functions = Vec::new();
     for variable in variables {
@@ -64,11 +80,6 @@ fn users(board: &Board, startup: &Trace, variables: &[AddressRange]) -> Option<V
     }
     functions.sort_unstable();
     functions.dedup();
-    // The C runtime holds the ends of its tables, where the next section may start.
-    let walks_a_table = |name: &[u8]| {
-        walks_clone_table(name) || matches!(name, b"__libc_init_array" | b"__libc_fini_array")
-    };
-    functions.retain(|&it| !elf.symbol_at(it).is_some_and(|it| walks_a_table(it.name_bytes())));
     (functions.len() <= MOST_FUNCTIONS).then_some(functions)
 }
 

@@ -11,8 +11,9 @@ impl Subject<'_, '_> {
     pub(super) fn instruction(&self, site: Address) -> String {
         let function =
             self.layout.elf.symbol_at(site).map(|it| format!("in `{}` ", Names::of(&it).shown()));
-        let line = self.image.lines().of_sites([site].into_iter()).remove(&site);
-        let place = line.map_or(site.to_string(), |it| format!("{}:{}", it.file, it.line));
+        let [lines, _] = self.image.lines_of(vec![site], &Default::default());
+        let place =
+            lines.get(&site).map_or(site.to_string(), |it| format!("{}:{}", it.file, it.line));
         format!("{}at {place}", function.unwrap_or_default())
     }
 
