@@ -3,12 +3,18 @@
 # prints a path with its drive and with `/`. Wine's drive Z: is the root folder.
 stem=$1
 mapfile -d '' arguments <"$stem.arguments"
-for index in "${!arguments[@]}"; do
-  argument=${arguments[index]}
-  case $argument in
-    *'\\?\'*) refusal="fatal: cannot use '$argument': Invalid argument" ;;
-    [Zz]:[\\/]*) argument=${argument:2} && arguments[index]=${argument//\\//} ;;
+to_linux() {
+  local -n text=$1
+  case $text in
+    *'\\?\'*) refusal="fatal: cannot use '$text': Invalid argument" ;;
+    [Zz]:[\\/]*) text=${text:2} && text=${text//\\//} ;;
   esac
+}
+for index in "${!arguments[@]}"; do
+  to_linux "arguments[$index]"
+done
+for name in "${!GIT_@}"; do
+  to_linux "$name"
 done
 if [[ -n ${refusal-} ]]; then
   echo "$refusal" >"$stem.err"
