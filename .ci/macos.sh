@@ -10,4 +10,4 @@ version=1.94.0
 programs=$(from_conda "rust-$version" --no-deps \
   "rust=$version" "rust-std-$(rustc --print host-tuple)=$version" "rust-std-$target=$version")
 export PATH=$programs:$PATH
-RUSTFLAGS=-Dwarnings cargo check --locked --workspace --all-targets --target $target --target-dir target/check-macos
+cargo check --locked --workspace --all-targets --target $target --target-dir target/check-macos

@@ -9,12 +9,8 @@
 #include <string>
 #include <vector>
 
-extern "C" void __libc_init_array();
-
 int main()
 {
-    // The examples' startup is for C, and calls no constructor.
-    __libc_init_array();
     std::map<std::string, std::vector<double>> readings;
     for (std::string line; std::getline(std::cin, line);) {
         std::istringstream fields(line);
@@ -31,4 +27,13 @@ int main()
 #endif
         std::cout << std::endl;
     }
+}
+
+// The examples' startup is for C, so the link makes it call this in place of `main`.
+extern "C" void __libc_init_array();
+extern "C" int __real_main();
+extern "C" int __wrap_main()
+{
+    __libc_init_array();
+    return __real_main();
 }

@@ -72,7 +72,8 @@ fn build_firmware(repository: &Path, folder: &Path) -> Result<()> {
             gcc.args(["-ffunction-sections", "-fdata-sections", "-Wno-psabi", "-Tlink.ld"]);
             gcc.arg(sources.join("main.cpp"));
             gcc.arg("-xc").arg(repository.join("examples/cortex-m4/startup.c"));
-            gcc.arg(format!("-Wl,--gc-sections,-Map={name}.map")).arg(format!("-o{name}.elf"))
+            gcc.arg(format!("-Wl,--wrap=main,--gc-sections,-Map={name}.map"))
+                .arg(format!("-o{name}.elf"))
         })?;
     }
     Ok(())
