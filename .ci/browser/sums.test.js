@@ -35,6 +35,7 @@ linker-script = "link.ld"
 map = "fw.map"
 groups.runtime = { libraries = ["stdc++"], max = { FLASH = "1M" } }
 groups.own = { files = ["src/*"], max = { FLASH = "1M" } }
+allow = [{ code = "init-array", reason = "it is only measured, and never runs" }]
 `,
 );
 build(`std::puts("only the older build says this");`);
