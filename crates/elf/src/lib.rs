@@ -11,6 +11,7 @@ mod file;
 pub mod machine;
 mod marks;
 mod object_file;
+mod occurrences;
 mod outline;
 mod relocation;
 mod search;

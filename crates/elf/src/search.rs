@@ -8,7 +8,8 @@ use std::collections::HashSet;
 use object::Endian;
 use size_check_base::{Address, AddressRange, Size};
 
-use crate::arch::{OPERAND_REACH, Undecoded, occurrences};
+use crate::arch::{OPERAND_REACH, Undecoded};
+use crate::occurrences::occurrences;
 use crate::{Elf, Processor, Section};
 
 const EVERYWHERE: AddressRange =

@@ -102,7 +102,7 @@ impl<'file> Section<'file> {
 
     /// Every offset in its contents at which `bytes` stand.
     pub fn offsets_of<const N: usize>(&self, bytes: [u8; N]) -> impl Iterator<Item = usize> {
-        crate::arch::occurrences(self.contents, bytes)
+        crate::occurrences::occurrences(self.contents, bytes)
     }
 
     /// The contents that the program finds at `range`, as far as this section has them.

@@ -12,7 +12,6 @@ mod x86;
 
 use std::fmt;
 
-use memchr::memmem;
 use object::{Endianness, elf};
 use size_check_base::{Address, AddressRange, Size};
 
@@ -247,18 +246,4 @@ impl fmt::Display for Architecture {
             None => write!(f, "ELF machine {}", self.machine),
         }
     }
-}
-
-/// Every offset of `needle`, also where one overlaps the next.
-pub(crate) fn occurrences<const N: usize>(
-    bytes: &[u8],
-    needle: [u8; N],
-) -> impl Iterator<Item = usize> {
-    let finder = memmem::Finder::new(&needle).into_owned();
-    let mut from = 0;
-    std::iter::from_fn(move || {
-        let found = from + finder.find(&bytes[from..])?;
-        from = found + 1;
-        Some(found)
-    })
 }

@@ -2,7 +2,8 @@
 
 use super::decode;
 use super::instruction::Instruction::{MoveHigh, MoveLow};
-use crate::arch::{OPERAND_REACH, occurrences};
+use crate::arch::OPERAND_REACH;
+use crate::occurrences::occurrences;
 
 /// The offsets of each MOVW of `value`'s low half that a MOVT of its high half completes.
 pub(super) fn holding(code: &[u8], value: u32) -> impl Iterator<Item = usize> {
