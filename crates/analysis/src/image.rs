@@ -166,12 +166,11 @@ impl<'a> Image<'a> {
     }
 
     /// The source lines of some instructions, and of the definitions of some functions. It reads
-    /// only the units that hold `sites`, which is quicker than [`Self::lines`].
+    /// only the functions that hold `sites`, which is quicker than [`Self::lines`].
     pub fn lines_of(&self, sites: Vec<Address>, functions: &HashSet<Address>) -> [LineMap; 2] {
         let (elf, root) = (self.layout.elf, self.link.root);
         let known = self.inlines.get().and_then(|inlines| inlines.as_ref().ok());
-        let near =
-            known.is_none().then(|| Inlines::around(elf, root, sites.clone()).ok()).flatten();
+        let near = known.is_none().then(|| Inlines::at(elf, root, sites.clone()).ok()).flatten();
         let lines = Lines::new(elf, known.or(near.as_ref()), root);
         [lines.of_sites(sites.into_iter()), lines.of_definitions(functions)]
     }
@@ -248,10 +247,10 @@ impl<'a> Image<'a> {
         Ok(processor)
     }
 
-    /// A quick test ahead of [`Self::stack`]. It is false if no frame and no known path can outgrow
-    /// its stack, and if the image cannot be analysed.
-    pub fn stack_may_overflow(&self) -> bool {
-        self.processor_for_stack().is_ok_and(|it| stack::may_overflow(&self.layout, it))
+    /// A quick test ahead of [`Self::stack`]: true if no frame and no known path can outgrow its
+    /// stack. None if the image cannot be analysed, or the stack's size is not known.
+    pub fn stack_fits(&self) -> Option<bool> {
+        stack::fits(&self.layout, self.processor_for_stack().ok()?)
     }
 
     /// The tables that `--gc-sections` deleted. The map of another link shows none.

@@ -2,6 +2,7 @@
 
 mod address;
 mod hash;
+pub mod parallel;
 mod problem;
 mod size;
 mod source;

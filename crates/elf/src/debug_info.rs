@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use size_check_base::{Address, AddressRange};
+use gimli::DebugInfoOffset;
+use size_check_base::{Address, AddressRange, FastMap};
 
 #[derive(Debug, Default)]
 pub struct DebugInfo {
@@ -12,6 +13,16 @@ pub struct DebugInfo {
     pub definitions: Vec<Definition>,
     /// Not so with `-g1` or with line tables only, which leave out static variables too.
     pub has_types: bool,
+    /// Where the entries of each unit start, and those of each crate: a namespace at its top.
+    pub(crate) crates: Vec<(DebugInfoOffset, Option<Arc<str>>)>,
+    /// The C++ classes with virtual functions that some unit describes whole, by the hash of their name.
+    pub(crate) classes: FastMap<u64, DebugInfoOffset>,
+}
+
+impl DebugInfo {
+    pub(crate) fn crate_of(&self, entry: DebugInfoOffset) -> Option<Arc<str>> {
+        self.crates[..self.crates.partition_point(|&(start, _)| start <= entry)].last()?.1.clone()
+    }
 }
 
 /// A compile unit. Its paths, like all here, have `/` between their parts, and no `.` or `..`
@@ -52,7 +63,7 @@ pub struct Definition {
     pub name: Option<Arc<str>>,
     /// GCC gives a C++ static no linkage name, and its plain name lacks its namespace.
     pub has_partial_name: bool,
-    pub(crate) entry: gimli::DebugInfoOffset,
+    pub(crate) entry: DebugInfoOffset,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

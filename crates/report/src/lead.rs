@@ -3,7 +3,7 @@
 use size_check_base::{Problem, Size};
 use size_check_budget::{Finding, RegionFigures, Standing};
 
-use crate::report::{About, PerImage, Report, View};
+use crate::report::{About, PerImage, Report};
 
 pub(crate) enum Lead<'a> {
     /// Of one image, or of the whole run.
@@ -14,7 +14,7 @@ pub(crate) enum Lead<'a> {
     Tightest(&'a About, &'a RegionFigures),
 }
 
-impl<V: View> Report<V> {
+impl Report {
     /// None where there are no images, so that the problems are all that the report has.
     pub(crate) fn lead(&self) -> Option<Lead<'_>> {
         self.images.first()?;
@@ -60,7 +60,7 @@ impl<V: View> Report<V> {
     }
 }
 
-impl<V: View> PerImage<V> {
+impl PerImage {
     /// The findings that fail it, the gravest first.
     pub(crate) fn failures(&self) -> impl Iterator<Item = &Finding> {
         self.findings().iter().filter(|it| self.verdict().is_some_and(|own| own.fails_on(it)))

@@ -23,7 +23,7 @@ pub use drawing::Drawing;
 pub use formats::Format;
 pub use layout::Page;
 pub use recorded::read_report;
-pub use report::{About, Estimate, PerImage, Report, View};
+pub use report::{About, Answer, AsView, Estimate, Manner, PerImage, Report, View};
 
 use layout::{diagnostic, escape};
 

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
 use size_check_analysis::{By, Ledger, Row};
 use size_check_base::{Problem, ShowPath, count};
 use size_check_budget::stack::StackFigures;
@@ -13,7 +12,12 @@ use crate::json;
 use crate::layout::{Block, Page};
 use crate::timeline::Timeline;
 
-pub struct Report<V> {
+/// A command's own type of answer, which the formats need not know. They are so compiled only once.
+pub type Answer = Box<dyn View>;
+
+pub struct Report<V = Answer> {
+    /// [`Report::shown`] sets it.
+    pub manner: Manner,
     /// What the images are held against.
     pub baseline: Option<String>,
     pub images: Vec<PerImage<V>>,
@@ -23,7 +27,7 @@ pub struct Report<V> {
     pub problems: Vec<Problem>,
 }
 
-pub struct PerImage<V> {
+pub struct PerImage<V = Answer> {
     pub about: About,
     /// None if a problem stopped the command.
     pub answer: Option<V>,
@@ -56,16 +60,32 @@ pub enum Estimate {
     NotLinked,
 }
 
-/// One command's result for one image.
-pub trait View {
+/// What holds for all answers of one command, also where no image could be read.
+#[derive(Clone, Copy)]
+pub struct Manner {
     /// Of an HTML page.
-    const TITLE: &str = "report";
+    pub title: &'static str,
     /// The name under which the HTML page's script draws it. With none, the page has only its text.
-    const DRAWN_AS: Option<&str> = None;
+    pub drawn_as: Option<&'static str>,
     /// Whether it passes or fails an image. The report then states the verdict.
-    const JUDGES: bool = false;
+    pub judges: bool,
     /// Whether it shows all of the stack, and not only its budget and its change.
-    const IS_ABOUT_STACK: bool = false;
+    pub is_about_stack: bool,
+}
+
+impl Manner {
+    pub const PLAIN: Self =
+        Self { title: "report", drawn_as: None, judges: false, is_about_stack: false };
+}
+
+/// One command's result for one image.
+pub trait View: 'static {
+    fn manner() -> Manner
+    where
+        Self: Sized,
+    {
+        Manner::PLAIN
+    }
 
     /// Whether it is about a part of the image, which a drawing of the whole would hide.
     fn is_partial(&self) -> bool {
@@ -75,7 +95,9 @@ pub trait View {
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>>;
 
     /// The fields that it adds to the image's JSON.
-    fn json(&self) -> impl Serialize {}
+    fn json(&self) -> Option<json::Fields<'_>> {
+        None
+    }
 
     /// The image's `regions` in JSON, for a command that has no [`Figures`].
     fn json_regions(&self) -> Vec<json::Region<'_>> {
@@ -107,9 +129,32 @@ pub trait View {
     }
 }
 
+/// An answer, as its own type or as an [`Answer`].
+pub trait AsView {
+    fn as_view(&self) -> &dyn View;
+}
+
+impl AsView for Answer {
+    fn as_view(&self) -> &dyn View {
+        &**self
+    }
+}
+
+impl<V: View> AsView for V {
+    fn as_view(&self) -> &dyn View {
+        self
+    }
+}
+
 impl<V> Report<V> {
     pub fn of_images(images: Vec<PerImage<V>>) -> Self {
-        Self { baseline: None, images, gone: Vec::new(), problems: Vec::new() }
+        Self {
+            manner: Manner::PLAIN,
+            baseline: None,
+            images,
+            gone: Vec::new(),
+            problems: Vec::new(),
+        }
     }
 
     pub fn of_problems(problems: Vec<Problem>) -> Self {
@@ -127,6 +172,18 @@ impl<V> Report<V> {
 }
 
 impl<V: View> Report<V> {
+    /// As the formats take it.
+    pub fn shown(self) -> Report {
+        let Self { baseline, gone, problems, .. } = self;
+        let mut images = Vec::new();
+        for PerImage { about, answer } in self.images {
+            images.push(PerImage { about, answer: answer.map(|it| Box::new(it) as Answer) });
+        }
+        Report { manner: V::manner(), baseline, images, gone, problems }
+    }
+}
+
+impl<V: AsView> Report<V> {
     pub fn status(&self) -> Status {
         let worst = self.images.iter().map(PerImage::status).max();
         worst.filter(|_| self.problems.is_empty()).unwrap_or(Status::Unchecked)
@@ -135,7 +192,9 @@ impl<V: View> Report<V> {
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.images.iter().flat_map(PerImage::findings)
     }
+}
 
+impl Report {
     /// Each image's name and its commits. Empty for any command but `history`.
     pub(crate) fn timelines(&self) -> Vec<(&str, &Timeline)> {
         let images = self.images.iter();
@@ -166,7 +225,7 @@ impl<V: View> Report<V> {
     }
 }
 
-impl<V: View> PerImage<V> {
+impl<V: AsView> PerImage<V> {
     pub fn status(&self) -> Status {
         match self.about.problems.is_empty() {
             true => self.verdict().map_or(Status::Passed, Verdict::status),
@@ -174,22 +233,24 @@ impl<V: View> PerImage<V> {
         }
     }
 
-    pub fn verdict(&self) -> Option<&Verdict> {
-        self.answer.as_ref()?.verdict()
-    }
-
-    pub fn findings(&self) -> &[Finding] {
-        let warnings = self.answer.as_ref().map_or(&[][..], V::warnings);
-        self.verdict().map_or(warnings, |verdict| &verdict.findings)
-    }
-
-    pub(crate) fn has(&self, level: Level) -> bool {
-        self.findings().iter().any(|finding| finding.level == level)
-    }
-
     /// Whether there is more to show of it than its problems.
     pub(crate) fn has_content(&self) -> bool {
         self.about.figures.is_some() || self.answer.is_some()
+    }
+
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.answer.as_ref()?.as_view().verdict()
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        let warnings = self.answer.as_ref().map_or(&[][..], |it| it.as_view().warnings());
+        self.verdict().map_or(warnings, |verdict| &verdict.findings)
+    }
+}
+
+impl PerImage {
+    pub(crate) fn has(&self, level: Level) -> bool {
+        self.findings().iter().any(|finding| finding.level == level)
     }
 
     /// A line for each finding that an `allow` entry accepts.

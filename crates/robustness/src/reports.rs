@@ -8,23 +8,25 @@ use size_check_budget::{Baseline, BaselineImage, Status, Verdict};
 use size_check_report::{Format, Page, PerImage, Report, View, render_problem};
 
 /// Its rows add up, and every format can show it.
-pub fn verify<V: View>(report: &Report<V>) {
-    verify_figures(report);
+pub fn verify<V: View>(report: Report<V>) -> Report {
+    verify_figures(&report);
+    let report = report.shown();
     let page = Page { rows: 3, width: 60, folder: "firmware".into() };
     for format in Format::ALL {
-        let is_blank = format.render(report, &page).is_empty();
+        let is_blank = format.render(&report, &page).is_empty();
         assert!(!is_blank || report.status() == Status::Unchecked, "{format:?} shows nothing");
     }
     for problem in report.all_problems() {
         assert!(!render_problem(problem).trim().is_empty(), "nothing is said of {problem:?}");
     }
+    report
 }
 
 /// An input is refused with a cause, which every format can show.
 pub fn verify_refusal(problems: impl Into<Vec<Problem>>) {
     let problems = problems.into();
     assert!(!problems.is_empty() && problems.iter().all(|problem| !problem.message.is_empty()));
-    verify(&Report::<Verdict>::of_problems(problems));
+    verify(Report::<Verdict>::of_problems(problems));
 }
 
 /// Without the formats, which take most of the time.

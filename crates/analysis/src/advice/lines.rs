@@ -18,7 +18,7 @@ pub fn add_lines(all: &mut [Advice], elf: &Elf, project: &SourceRoot) {
             Anchor::Definition(address) => _ = defined.insert(address),
         }
     }
-    let inlines = instructions.first().map(|_| Inlines::around(elf, project, instructions.clone()));
+    let inlines = instructions.first().map(|_| Inlines::at(elf, project, instructions.clone()));
     let inlines = inlines.and_then(Result::ok);
     let lines = Lines::new(elf, inlines.as_ref(), project);
     let (of_sites, of_definitions) =

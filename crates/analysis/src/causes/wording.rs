@@ -3,11 +3,16 @@
 use super::{Cause, CauseKind};
 
 impl Cause {
+    /// With its names in backticks.
+    pub fn sentence(&self) -> String {
+        self.describe(&|name| format!("`{name}`"), &str::to_owned)
+    }
+
     /// `name` quotes a symbol or a crate, and `place` a file or a line.
     pub fn describe(
         &self,
-        name: impl Fn(&str) -> String,
-        place: impl Fn(&str) -> String,
+        name: &dyn Fn(&str) -> String,
+        place: &dyn Fn(&str) -> String,
     ) -> String {
         let (own, others) = (name(&self.name), self.others);
         let plural = if others == 1 { "" } else { "s" };
@@ -17,7 +22,7 @@ impl Cause {
         };
         let origin =
             self.origin.as_deref().map(|it| format!(" in {}", place(it))).unwrap_or_default();
-        let subject = match (self.kind, self.keeper.as_deref().map(&name)) {
+        let subject = match (self.kind, self.keeper.as_deref().map(name)) {
             (CauseKind::Keeps, Some(keeper)) => format!("{with_more}, which only {keeper} keeps"),
             (CauseKind::BringsIn, Some(keeper)) => format!("{with_more}, which {keeper} brings in"),
             (CauseKind::Keeps | CauseKind::BringsIn, None) if others == 0 => own,

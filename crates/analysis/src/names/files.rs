@@ -2,7 +2,7 @@
 
 /// The top folders of the sources of the libraries that come with a toolchain.
 const SOURCE_FOLDERS: &[&str] =
-    &["newlib", "libgloss", "libgcc", "libstdc++-v3", "compiler-rt", "sysdeps"];
+    &["newlib", "libgloss", "libgcc", "libstdc++-v3", "libstdc++", "compiler-rt", "sysdeps"];
 
 /// A source or header of the toolchain's, without the folders of the machine that built it.
 pub(crate) fn in_toolchain(path: &str) -> Option<String> {
@@ -11,6 +11,8 @@ pub(crate) fn in_toolchain(path: &str) -> Option<String> {
     let is_version = |name: &str| name.starts_with(|c: char| c.is_ascii_digit());
     (0..names.len()).rev().find_map(|at| match names[at..] {
         ["c++", version, _, ..] if is_version(version) => from("libstdc++-v3/include", at + 2),
+        // Debian builds libstdc++ in a folder of that name, which has a copy of the headers.
+        ["libstdc++", "include", _, ..] => from("libstdc++-v3", at + 1),
         ["gcc", _, version, "include", _, ..] if is_version(version) => from("gcc", at + 3),
         ["clang", version, "include", _, ..] if is_version(version) => from("clang", at + 2),
         ["arm-none-eabi", "include", _, ..] | ["include", "newlib", _, ..] => {
@@ -76,7 +78,7 @@ pub fn is_language_source(path: &str) -> bool {
 }
 
 /// Whether cargo downloaded this source file.
-pub(crate) fn is_dependency_source(path: &str) -> bool {
+pub fn is_dependency_source(path: &str) -> bool {
     path.contains("/registry/src/") || path.contains("/git/checkouts/")
 }
 
@@ -136,6 +138,7 @@ mod tests {
             ("../../src/libgcc/config/arm/lib1funcs.S", "libgcc/config/arm/lib1funcs.S"),
             ("/usr/include/newlib/c++/12.2.1/bits/move.h", "libstdc++-v3/include/bits/move.h"),
             ("C:/gcc/arm-none-eabi/include/c++/14/array", "libstdc++-v3/include/array"),
+            ("build/thumb/nofp/libstdc++/include/ostream", "libstdc++-v3/include/ostream"),
             ("/usr/include/newlib/ctype.h", "newlib/libc/include/ctype.h"),
             ("/opt/arm/arm-none-eabi/include/ctype.h", "newlib/libc/include/ctype.h"),
             ("/usr/lib/gcc/arm-none-eabi/12.2.1/include/arm_acle.h", "gcc/include/arm_acle.h"),

@@ -16,10 +16,11 @@ use cpp_demangle::DemangleOptions;
 use size_check_elf::Symbol;
 use wildmatch::WildMatch;
 
-pub(crate) use files::{
-    file_name, has_temporary_name, in_toolchain, is_dependency_source, is_language_crate,
+pub(crate) use files::{file_name, has_temporary_name, in_toolchain, is_language_crate};
+pub use files::{
+    is_crate, is_dependency_source, is_language_source, is_lto_output, is_temporary,
+    is_toolchain_file,
 };
-pub use files::{is_crate, is_language_source, is_lto_output, is_temporary, is_toolchain_file};
 pub use sections::{CONSTRUCTORS, is_any_of, is_ordinary_input, names_memory};
 pub use symbols::{is_toolchain_symbol, is_veneer};
 pub(crate) use tasks::with_plain_tasks;

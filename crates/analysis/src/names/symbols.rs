@@ -42,3 +42,8 @@ pub fn is_toolchain_symbol(name: &str) -> bool {
     STARTS.iter().any(|start| name.starts_with(start))
         || in_cpp.is_some_and(|rest| NAMESPACES.iter().any(|it| rest.starts_with(it)))
 }
+
+/// Whether it is newlib's function that calls the constructors, or the destructors.
+pub(crate) fn walks_function_array(name: &[u8]) -> bool {
+    matches!(name, b"__libc_init_array" | b"__libc_fini_array")
+}

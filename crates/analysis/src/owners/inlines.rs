@@ -65,21 +65,9 @@ impl Inlines {
         Self::new(elf, elf.inlining(|_| true)?, project)
     }
 
-    /// Only of the units that hold one of `addresses`.
-    pub(crate) fn around(
-        elf: &Elf,
-        project: &SourceRoot,
-        mut addresses: Vec<Address>,
-    ) -> Result<Self, Error> {
-        addresses.sort_unstable();
-        let holds_one = |range: &AddressRange| {
-            let first = addresses.partition_point(|&address| address < range.start);
-            addresses.get(first).is_some_and(|&address| range.contains(address))
-        };
-        // The ranges of a unit leave out code at address 0, so it may have none.
-        let inlining =
-            elf.inlining(|unit| unit.ranges.is_empty() || unit.ranges.iter().any(holds_one));
-        Self::new(elf, inlining?, project)
+    /// Only of the instructions at `sites`.
+    pub(crate) fn at(elf: &Elf, project: &SourceRoot, sites: Vec<Address>) -> Result<Self, Error> {
+        Self::new(elf, elf.inlining_at(sites)?, project)
     }
 
     /// Quicker, and enough to tell owners: the toolchain's units hold nothing of anyone else's.

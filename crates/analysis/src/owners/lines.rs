@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use size_check_base::{Address, AddressRange, Size};
+use size_check_base::{Address, AddressRange, FastMap, Size};
 use size_check_elf::{Elf, SourceLine};
 
 use super::attribution::root_as_built;
@@ -57,8 +57,10 @@ impl<'i> Lines<'i> {
         let all = self.elf.debug_info().into_iter().flat_map(|info| &info.definitions);
         // Of several units that describe one function, the first has the copy that was kept.
         let wanted = all.rev().filter(|it| addresses.contains(&it.address));
+        let mut shown = FastMap::default();
         let lines = wanted.filter_map(|it| {
-            let file = self.project.show(it.file.as_deref()?);
+            let path = it.file.as_deref()?;
+            let file = shown.entry(path).or_insert_with(|| self.project.show(path)).clone();
             Some((it.address, SourceLine { file, line: it.line? }))
         });
         lines.collect()

@@ -87,6 +87,11 @@ impl<'e, 'a> Explainer<'e, 'a> {
         chain
     }
 
+    /// Whether a root leads to `symbol`. Without --gc-sections it is linked either way.
+    pub fn is_reached(&self, symbol: &Symbol) -> bool {
+        self.node(symbol).is_some_and(|node| self.keepers.arrival(node).is_some())
+    }
+
     /// The way to the function that holds `copy`, and from there to the copy.
     pub fn chain_to_copy(&self, copy: &InlinedCopy, limit: usize) -> Chain {
         let host = self.keepers.graph.pieces.node_at(copy.ranges[0].start);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use size_check_base::{Address, AddressRange, FastMap, Size};
 use size_check_elf::{Binding, CallingConvention, Elf, MarkKind, Processor, RelocationTarget};
@@ -46,6 +47,7 @@ pub(super) struct Extent {
     symbols: Range<usize>,
     /// The part of another function that GCC has moved out of the way, and jumps to and from.
     pub is_fragment: bool,
+    is_merged: OnceLock<bool>,
 }
 
 impl<'a> Code<'a> {
@@ -134,7 +136,12 @@ impl<'a> Code<'a> {
             first = symbols.end;
             let is_fragment = aliases[0].name_bytes().ends_with(b".cold");
             self.starts.insert(start, self.functions.len());
-            self.functions.push(Extent { range: start..end, symbols, is_fragment });
+            self.functions.push(Extent {
+                range: start..end,
+                symbols,
+                is_fragment,
+                is_merged: OnceLock::new(),
+            });
         }
         self.named = self.functions.len();
     }
@@ -186,7 +193,12 @@ impl<'a> Code<'a> {
             self.run_at(address)?;
             let range = address..self.next_symbol_after(address);
             self.starts.insert(address, self.functions.len());
-            self.functions.push(Extent { range, symbols: 0..0, is_fragment: false });
+            self.functions.push(Extent {
+                range,
+                symbols: 0..0,
+                is_fragment: false,
+                is_merged: OnceLock::new(),
+            });
             self.starting_at(address)
         })
     }
@@ -234,8 +246,10 @@ impl<'a> Code<'a> {
 
     /// Whether it may stand for several functions with equal code. DWARF has the types of only one.
     pub fn is_merged(&self, id: FunctionId) -> bool {
-        let Some((first, others)) = self.aliases(id).split_first() else { return false };
-        others.iter().any(|other| !name_one_function(first.name_bytes(), other.name_bytes()))
+        *self.functions[id].is_merged.get_or_init(|| {
+            let Some((first, others)) = self.aliases(id).split_first() else { return false };
+            others.iter().any(|other| !name_one_function(first.name_bytes(), other.name_bytes()))
+        })
     }
 
     /// The parts of executable sections that belong to no function's or constant's symbol.

@@ -31,7 +31,9 @@ pub(super) struct Problem<'p> {
     pub edges: &'p [Vec<Edge>],
     /// What each node needs if it calls nothing.
     pub own: &'p dyn Fn(usize) -> u64,
-    pub follows: &'p dyn Fn(usize, &Edge) -> bool,
+    /// Whether `own` already counts all that it calls.
+    pub is_leaf: &'p dyn Fn(usize) -> bool,
+    pub follows: &'p dyn Fn(&Edge) -> bool,
     pub limit: &'p dyn Fn(usize) -> Option<Limit>,
     pub roots: &'p [usize],
     /// Whether to fill [`Depths::cycles`].
@@ -211,7 +213,8 @@ impl Depths {
 
 impl Problem<'_> {
     fn edges_from(&self, node: usize) -> impl Iterator<Item = &Edge> {
-        self.edges[node].iter().filter(move |edge| (self.follows)(node, edge))
+        let edges = if (self.is_leaf)(node) { &[][..] } else { &self.edges[node] };
+        edges.iter().filter(|edge| (self.follows)(edge))
     }
 }
 
@@ -352,10 +355,11 @@ mod tests {
                 (group < 2).then_some(Limit { group, most: 1 + pick(group, 22, 3) as u32 })
             };
             let own = |node| 40 + pick(node, 23, 50);
-            let (follows, roots) = (&|_, _: &Edge| true, &[0]);
+            let (follows, roots) = (&|_: &Edge| true, &[0]);
             let problem = Problem {
                 edges: &edges,
                 own: &own,
+                is_leaf: &|_| false,
                 follows,
                 limit: &limit,
                 roots,

@@ -2,6 +2,8 @@
 //!
 //! Its nodes are the functions, then the hubs of [`super::pointers`] twice, then a few of its own.
 
+use std::cell::OnceCell;
+
 use size_check_base::{Address, FastMap, FastSet, Size};
 
 use super::annotations::{AnnotationKind, Annotations, Mismatch, Unmatched};
@@ -20,6 +22,8 @@ pub(super) struct Graph<'g, 'a> {
     /// Of each function.
     pub frames: Vec<u64>,
     pub names: Vec<Name>,
+    /// The row of [`LIMITS`] of each function, once that has been asked for.
+    limits: Vec<OnceCell<Option<usize>>>,
     /// The node that leads to the functions in places that no call reads.
     pub unread: usize,
     pub assumptions: FastMap<usize, Vec<Assumption>>,
@@ -91,6 +95,7 @@ impl<'g, 'a> Graph<'g, 'a> {
             edges: vec![Vec::new(); count],
             frames: program.bodies.iter().map(|body| body.frame).collect(),
             names: (0..count).map(|id| Name::of(&program.code, id)).collect(),
+            limits: vec![OnceCell::new(); count],
             unread: 0,
             assumptions: FastMap::default(),
             obstacles: FastMap::default(),
@@ -182,9 +187,11 @@ impl<'g, 'a> Graph<'g, 'a> {
         let mut sites = Vec::new();
         for (id, body) in program.bodies.iter().enumerate() {
             for call in &body.calls {
-                let site = program.pointers.sites.get(&(id, call.site));
-                let inlined =
-                    site.iter().flat_map(|site| &site.inlined).map(|name| Names::new(name.into()));
+                let inlined = body
+                    .inlined_at(call.site)
+                    .iter()
+                    .filter_map(|it| program.pointers.inlined.get(it));
+                let inlined = inlined.map(|name| Names::new(name.into()));
                 if !matches!(call.callee, Callee::Direct(address) if program.code.starting_at(address).is_some())
                 {
                     sites.push((id, call.site, inlined.collect::<Vec<_>>()));
@@ -306,7 +313,8 @@ impl<'g, 'a> Graph<'g, 'a> {
         match self.recursion.get(&node) {
             Some(&(most, _)) => Some(Limit { group: LIMITS.len() + node, most }),
             None if self.is_function(node) => {
-                self.names[node].limit().map(|group| Limit { group, most: LIMITS[group].most })
+                let row = self.limits[node].get_or_init(|| self.names[node].limit());
+                row.map(|group| Limit { group, most: LIMITS[group].most })
             }
             None => None,
         }

@@ -237,7 +237,9 @@ impl Name {
 
     /// A pattern has at most one `*`.
     fn is_in(&self, patterns: &[&str]) -> bool {
-        patterns.iter().any(|pattern| match pattern.split_once('*') {
+        let first = self.text.bytes().next();
+        let may_match = |it: &&&str| it.starts_with('*') || it.bytes().next() == first;
+        patterns.iter().filter(may_match).any(|pattern| match pattern.split_once('*') {
             Some((start, end)) => self.text.strip_prefix(start).is_some_and(|it| it.ends_with(end)),
             None => self.text == *pattern,
         })

@@ -46,6 +46,6 @@ mod walk;
 
 pub use annotations::*;
 pub use program::Program;
-pub(crate) use quick::may_overflow;
+pub(crate) use quick::fits;
 pub(crate) use roots::measure;
 pub use usage::*;

@@ -1,8 +1,9 @@
 //! The depths of a graph, and what is said of each root.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use size_check_base::{Address, Size};
+use size_check_base::{Address, FastSet, Size};
 
 use super::code::FunctionId;
 use super::depth::{Depths, Edge, Hop, Limit, Problem};
@@ -31,7 +32,8 @@ enum Goal {
 pub(super) struct Paths<'p, 'g, 'a> {
     graph: &'p Graph<'g, 'a>,
     pub all: Measure,
-    pub without_failures: Measure,
+    roots: &'p [FunctionId],
+    without_failures: OnceCell<Measure>,
     pub known: Measure,
     /// For each node, the index of the cycle with no limit that it is in.
     cycle_of: Vec<Option<usize>>,
@@ -43,7 +45,7 @@ pub(super) struct Paths<'p, 'g, 'a> {
 struct Failures {
     /// By callee.
     is_failure: Vec<bool>,
-    sites: BTreeSet<u64>,
+    sites: FastSet<u64>,
 }
 
 /// What a root reaches.
@@ -51,12 +53,13 @@ pub(super) struct Reach {
     pub functions: Vec<FunctionId>,
     pub assumptions: Vec<Assumption>,
     pub obstacles: Vec<Obstacle>,
+    has_failure: bool,
 }
 
 impl Failures {
     fn new(graph: &Graph) -> Self {
         let is_print: Vec<_> = graph.names.iter().map(Name::is_print).collect();
-        let mut sites = BTreeSet::new();
+        let mut sites = FastSet::default();
         for (caller, edges) in graph.names.iter().zip(&graph.edges) {
             let failing = edges.iter().filter(|edge| graph.is_function(edge.to)).filter(|edge| {
                 caller.fails_by_calling(&graph.names[edge.to])
@@ -85,11 +88,10 @@ impl Measure {
         for exclusion in EXCLUSIONS.iter().filter(|_| bounds) {
             let excluding =
                 (0..graph.names.len()).filter(|&id| graph.names[id].excludes(exclusion));
-            let is_excluded = |node: usize| {
-                graph.names.get(node).is_some_and(|it: &Name| it.is_excluded_by(exclusion))
-            };
+            let excluded: Vec<_> =
+                graph.names.iter().map(|it| it.is_excluded_by(exclusion)).collect();
             measure.add_layer(graph, &excluding.collect::<Vec<_>>(), &|edge| {
-                !is_excluded(edge.to) && follows(edge)
+                excluded.get(edge.to) != Some(&true) && follows(edge)
             });
         }
         measure.add_layer(graph, roots, follows);
@@ -104,7 +106,8 @@ impl Measure {
         let depths = Depths::new(&Problem {
             edges: &graph.edges,
             own: &own,
-            follows: &|from, edge| self.layer_of[from].is_none() && follows(edge),
+            is_leaf: &|node| self.layer_of[node].is_some(),
+            follows,
             limit: &|node| (self.goal != Goal::Known).then(|| graph.limit(node))?,
             roots,
             lists_cycles: self.goal == Goal::Bound,
@@ -150,7 +153,7 @@ impl Measure {
 }
 
 impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
-    pub fn new(graph: &'p Graph<'g, 'a>, roots: &[FunctionId]) -> Self {
+    pub fn new(graph: &'p Graph<'g, 'a>, roots: &'p [FunctionId]) -> Self {
         let failures = Failures::new(graph);
         let succeeds = |edge: &Edge| !failures.include(edge);
         let all = Measure::new(graph, roots, Goal::Bound, &|_| true);
@@ -162,7 +165,8 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
         Self {
             graph,
             all,
-            without_failures: Measure::new(graph, roots, Goal::BoundWithoutFailures, &succeeds),
+            roots,
+            without_failures: OnceCell::new(),
             known: Measure::new(graph, roots, Goal::Known, &|edge| {
                 edge.call != Call::Guessed && succeeds(edge)
             }),
@@ -172,17 +176,30 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
         }
     }
 
+    /// The part of the bound of `root` that is only needed once the program has failed.
+    pub fn added_by_failures(&self, root: FunctionId, reach: &Reach) -> Size {
+        if !reach.has_failure {
+            return Size::ZERO;
+        }
+        let succeeds = |edge: &Edge| !self.failures.include(edge);
+        let measure =
+            || Measure::new(self.graph, self.roots, Goal::BoundWithoutFailures, &succeeds);
+        self.all.depth(root) - self.without_failures.get_or_init(measure).depth(root)
+    }
+
     /// By calls that are no less sure than `least_sure`. A failure is no surer than a guess: newlib's
     /// `snprintf` can reach the large frames of `fprintf` through an assertion.
     pub fn reach(&self, root: FunctionId, least_sure: Call) -> Reach {
         let graph = self.graph;
         let (mut assumptions, mut obstacles, mut cycles) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        let (mut functions, mut waiting) = (Vec::new(), vec![root]);
+        let (mut functions, mut waiting, mut has_failure) = (Vec::new(), vec![root], false);
         let mut is_seen = vec![false; graph.edges.len()];
         is_seen[root] = true;
         while let Some(node) = waiting.pop() {
             functions.extend(graph.is_function(node).then_some(node));
+            has_failure =
+                has_failure || graph.edges[node].iter().any(|it| self.failures.include(it));
             let is_sure = |edge: &&Edge| {
                 least_sure == Call::Guessed
                     || (edge.call <= least_sure && !self.failures.include(edge))
@@ -199,6 +216,7 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
         obstacles.extend(cycles.into_iter().map(|index| self.cycles[index].clone()));
         Reach {
             functions,
+            has_failure,
             assumptions: assumptions.into_iter().collect(),
             obstacles: obstacles.into_iter().collect(),
         }

@@ -3,16 +3,13 @@
 use std::cell::OnceCell;
 
 use size_check_base::{Address, AddressRange, FastMap, FastSet, Size};
-use size_check_elf::{PointerTypes, Processor, Registers};
+use size_check_elf::{Processor, Registers};
 
 use super::code::{Code, FunctionId};
-use super::components::components;
-use super::library::PERSONALITIES;
-use super::pointers::{self, Pointers, Words};
-use super::survey::Survey;
+use super::pointers::{self, Pointers};
 use super::usage::{Frame, Function};
 use super::vectors::Vectors;
-use super::walk::{Body, Budget, Callee, Context, Summary, Walker};
+use super::walk::{Body, Callee, Walks};
 use crate::layout::Layout;
 
 pub struct Program<'a> {
@@ -24,38 +21,20 @@ pub struct Program<'a> {
     names: OnceCell<FastMap<&'a [u8], Vec<FunctionId>>>,
 }
 
-/// Walks the functions, and those that turn up meanwhile.
-struct Walks<'w, 'd, 'a> {
-    walker: Walker,
-    types: &'w mut PointerTypes<'d, 'a>,
-    budget: Budget,
-    has_landing_pads: bool,
-    bodies: Vec<Option<Body>>,
-    summaries: Vec<Option<Summary>>,
-}
-
 impl<'a> Program<'a> {
     pub(crate) fn new(layout: &Layout<'a>, processor: &'static dyn Processor) -> Self {
         let mut code = Code::new(layout, processor);
         let vectors = Vectors::read(layout, &mut code);
         layout.elf.with_pointer_types(|types| {
-            let mut walks = Walks {
-                walker: Walker::default(),
-                types,
-                budget: Budget::for_bytes(code.size()),
-                has_landing_pads: has_landing_pads(&code),
-                bodies: Vec::new(),
-                summaries: Vec::new(),
-            };
-            walks.walk_new(&mut code);
+            let mut walks = Walks::new(&code);
+            walks.walk_new(&mut code, &types.entries);
             let literals: FastSet<_> =
-                walks.bodies.iter().flatten().flat_map(|body| &body.literals).copied().collect();
-            let words: Words =
-                pointers::find_words(&mut code, walks.types, &vectors.range, &literals);
-            walks.walk_new(&mut code);
+                walks.bodies.iter().flat_map(|body| &body.literals).copied().collect();
+            let words = pointers::find_words(&mut code, types, &vectors.range, &literals);
+            walks.walk_new(&mut code, &types.entries);
 
-            let mut bodies: Vec<_> = walks.bodies.into_iter().flatten().collect();
-            let pointers = pointers::resolve(&code, &mut bodies, &words, walks.types);
+            let bodies = walks.bodies;
+            let pointers = pointers::resolve(&code, &bodies, &words, types);
             Self { code, vectors, bodies, pointers, names: OnceCell::new() }
         })
     }
@@ -178,46 +157,5 @@ impl<'a> Program<'a> {
             own.map(move |call| (self.address_of(id), Address::new(call.site)))
         });
         calls.collect()
-    }
-}
-
-fn has_landing_pads(code: &Code) -> bool {
-    let is_personality = |symbol: size_check_elf::Symbol| {
-        PERSONALITIES.iter().any(|name| symbol.name_starts_with(name))
-    };
-    code.elf.symbols().any(is_personality)
-}
-
-impl Walks<'_, '_, '_> {
-    /// Callees go first, so that a caller knows which of them return and what they change.
-    fn walk_new(&mut self, code: &mut Code) {
-        while self.bodies.len() < code.functions.len() {
-            let (first, mut callees) = (self.bodies.len(), Vec::new());
-            while first + callees.len() < code.functions.len() {
-                let id = first + callees.len();
-                let targets = Survey::of(code, id).targets;
-                let known = targets.into_iter().filter_map(|target| code.starting_at(target));
-                callees.push(known.filter_map(|id| id.checked_sub(first)).collect::<Vec<_>>());
-            }
-            self.bodies.resize_with(code.functions.len(), || None);
-            self.summaries.resize(code.functions.len(), None);
-            let order =
-                components(callees.len(), 0..callees.len(), |id| callees[id].iter().copied());
-            for id in order.into_iter().flatten().map(|id| first + id) {
-                let has_landing_pads = self.has_landing_pads;
-                let context = Context { code, summaries: &self.summaries, has_landing_pads };
-                let locals = self.types.locals_at(code.functions[id].range.start);
-                let body = self.walker.walk(&context, id, &locals, &mut self.budget);
-                for call in &body.calls {
-                    if let Callee::Direct(address) = call.callee {
-                        code.find_or_add_called(address);
-                    }
-                }
-                for &pointer in &body.addresses {
-                    code.find_or_add_pointed_to(pointer);
-                }
-                (self.summaries[id], self.bodies[id]) = (Some(body.summary), Some(body));
-            }
-        }
     }
 }

@@ -222,7 +222,7 @@ fn root_from(
         path: measure.path(graph, id),
         known_path: paths.known.path(graph, id),
         added_by_failures: match is_bounded {
-            true => measure.depth(id) - paths.without_failures.depth(id),
+            true => paths.added_by_failures(id, &reach),
             false => Size::ZERO,
         },
         largest_known_frame: largest(&known.functions),

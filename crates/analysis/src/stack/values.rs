@@ -10,8 +10,9 @@ const DEEPEST_INDEX: u32 = 4;
 /// An index in [`Terms`].
 pub(super) type TermId = u32;
 
-/// A term plus a constant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A term plus a constant. Values are most of the analysis's memory, so they have no padding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(4))]
 pub(super) struct Value {
     pub term: TermId,
     pub offset: i64,
@@ -93,7 +94,7 @@ impl Value {
 }
 
 /// The terms of one function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Terms {
     terms: Vec<Term>,
     merged: Vec<Value>,
@@ -110,14 +111,17 @@ pub(super) struct Origin {
 }
 
 impl Terms {
-    pub fn new(word: u8, arguments: &[Register]) -> Self {
+    /// Leaves only the terms that every function starts with.
+    pub fn start(&mut self, word: u8, arguments: &[Register]) {
         let fixed = [Term::Number, Term::Address, Term::Frame, Term::Lost, Term::ReturnAddress];
         let at_entry = (0..Register::COUNT as u8).map(Register).map(|register| {
             let index = arguments.iter().position(|&it| it == register);
             index.map_or(Term::Saved(register), Term::Parameter)
         });
-        let terms = fixed.into_iter().chain(at_entry).collect();
-        Self { terms, merged: Vec::new(), unused_bits: 64 - 8 * u32::from(word) }
+        self.terms.clear();
+        self.terms.extend(fixed.into_iter().chain(at_entry));
+        self.merged.clear();
+        self.unused_bits = 64 - 8 * u32::from(word);
     }
 
     pub fn get(&self, term: TermId) -> &Term {
@@ -138,10 +142,29 @@ impl Terms {
         Value::of(id.unwrap_or_default())
     }
 
-    pub fn merge(&mut self, values: impl IntoIterator<Item = Value>) -> Term {
-        let start = self.merged.len() as u32;
-        self.merged.extend(values);
-        Term::Merge(start..self.merged.len() as u32)
+    /// Defines `id` as one of `values`.
+    #[inline(always)]
+    pub fn merge(&mut self, id: &mut Option<TermId>, values: impl Iterator<Item = Value>) -> Value {
+        let start = self.merged.len();
+        for value in values {
+            if self.merged[start..].last() != Some(&value) {
+                self.merged.push(value);
+            }
+        }
+        self.finish_merge(id, start)
+    }
+
+    /// The values take the room of those from an earlier round, if they fit.
+    fn finish_merge(&mut self, id: &mut Option<TermId>, mut start: usize) -> Value {
+        let count = self.merged.len() - start;
+        if let Some(Term::Merge(earlier)) = id.map(|id| self.get(id).clone())
+            && earlier.len() >= count
+        {
+            self.merged.copy_within(start.., earlier.start as usize);
+            self.merged.truncate(start);
+            start = earlier.start as usize;
+        }
+        self.define(id, Term::Merge(start as u32..(start + count) as u32))
     }
 
     pub fn merged(&self) -> &[Value] {
@@ -204,10 +227,33 @@ impl Terms {
 
     /// None if there are too many. The search does not look into the terms that `stops` accepts.
     pub fn origins(&self, value: Value, stops: impl Fn(TermId) -> bool) -> Option<Vec<Origin>> {
+        self.search(value, stops, |_| true)
+    }
+
+    /// None unless all are constants or addresses in the frame.
+    pub fn fixed_origins(&self, value: Value) -> Option<Vec<Origin>> {
+        self.search(value, |_| false, |origin| origin.value.term <= Value::FRAME)
+    }
+
+    /// It gives up at the first origin that `accepts` does not.
+    fn search(
+        &self,
+        value: Value,
+        stops: impl Fn(TermId) -> bool,
+        accepts: impl Fn(&Origin) -> bool,
+    ) -> Option<Vec<Origin>> {
         const MOST_TERMS: usize = 96;
-        let (mut origins, mut seen) = (Vec::new(), Vec::<Value>::new());
-        let (mut waiting, mut loop_stride) = (Vec::new(), 0);
-        let mut next = Some(Origin { value, stride: 0 });
+        let first = Origin { value, stride: 0 };
+        let has_parts = |term| {
+            use Term::*;
+            matches!(term, &Merge(_) | Stale { .. } | Masked { .. } | Sum(..) | Scaled { .. })
+        };
+        if !has_parts(self.get(value.term)) || stops(value.term) {
+            return accepts(&first).then(|| vec![first]);
+        }
+        let (mut origins, mut waiting) = (Vec::with_capacity(16), Vec::with_capacity(32));
+        let (mut merges, mut seen, mut loop_stride) = (Vec::<Value>::with_capacity(32), 0, 0);
+        let mut next = Some(first);
         while let Some(origin @ Origin { value, stride }) = next.take().or_else(|| waiting.pop()) {
             let mut follow = |inner: Value, by: i64, step: u64| {
                 let value = self.plus(self.plus(inner, value.offset), by);
@@ -217,11 +263,12 @@ impl Terms {
                 _ if stops(value.term) => origins.push(origin),
                 Term::Merge(range) => {
                     // A pointer that a loop moves on comes back to its merge with another offset.
-                    if let Some(earlier) = seen.iter().find(|it| it.term == value.term) {
+                    if let Some(earlier) = merges.iter().find(|it| it.term == value.term) {
                         loop_stride =
                             gcd(gcd(loop_stride, stride), earlier.offset.abs_diff(value.offset));
                         continue;
                     }
+                    merges.push(value);
                     let inputs = &self.merged[range.start as usize..range.end as usize];
                     inputs.iter().take(MOST_TERMS + 1).for_each(|&it| follow(it, 0, 0));
                 }
@@ -245,8 +292,8 @@ impl Terms {
                 }
                 _ => origins.push(origin),
             }
-            seen.push(value);
-            if seen.len() + waiting.len() > MOST_TERMS {
+            seen += 1;
+            if seen + waiting.len() > MOST_TERMS || !origins.last().is_none_or(&accepts) {
                 return None;
             }
         }

@@ -16,7 +16,6 @@ const MOST_SECTIONS: usize = 256;
 pub(super) struct Board<'l, 'a> {
     pub layout: &'l Layout<'a>,
     pub surroundings: Surroundings<'a>,
-    pub task_switch: Option<(Address, u32)>,
     pub stack: u32,
     pub reset: u32,
     pub main: Option<u32>,
@@ -75,7 +74,6 @@ impl<'l, 'a> Board<'l, 'a> {
         Some(Self {
             layout,
             surroundings,
-            task_switch: elf.architecture.task_switch,
             stack: stack.value() as u32,
             reset: reset.value() as u32,
             main: main.map(|main| main.address.value() as u32),

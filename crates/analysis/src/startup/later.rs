@@ -11,7 +11,7 @@ use super::board::Board;
 use super::policy::{self, Ending, Trace};
 use super::variables::Miss;
 use super::{address, span};
-use crate::names::symbols::walks_clone_table;
+use crate::names::symbols::{walks_clone_table, walks_function_array};
 
 /// They bound the work. With more functions than this, nothing is shown.
 const MOST_VARIABLES: usize = 16;
@@ -58,8 +58,7 @@ fn users(board: &Board, startup: &Trace, variables: &[AddressRange]) -> Option<V
     starts.sort_unstable();
     let is_runtimes = |site: Address| {
         starts[..starts.partition_point(|it| it.0 <= site)].last().is_some_and(|&(start, name)| {
-            let walks_a_table = walks_clone_table(name)
-                || matches!(name, b"__libc_init_array" | b"__libc_fini_array");
+            let walks_a_table = walks_clone_table(name) || walks_function_array(name);
             walks_a_table && site - start < LONGEST_TABLE_WALKER
         })
     };

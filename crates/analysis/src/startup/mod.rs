@@ -13,7 +13,7 @@ mod policy;
 mod variables;
 
 use size_check_base::{Address, AddressRange, Size};
-use size_check_elf::machine::{Content, Fault, Write};
+use size_check_elf::machine::{Content, DeviceWrite, Fault, Write};
 use size_check_elf::{Elf, MarkKind, Section, SectionId};
 
 use crate::layout::Layout;
@@ -31,6 +31,8 @@ pub struct StartupRun {
     pub entry: Option<Address>,
     /// The instruction that led there.
     pub entry_call: Option<Address>,
+    /// The pointer of the stack that handlers run on, at the entry.
+    pub main_stack: Option<Address>,
     /// Up to the entry, or else of the whole run. The skipped rounds of a loop count for less.
     pub steps: u32,
     /// Of all runs together. It is at most [`STEP_LIMIT`].
@@ -107,20 +109,10 @@ impl StartupRun {
         for miss in misses.iter_mut().filter(|miss| miss.awaits_a_read) {
             later::find_read(&board, &trace, miss, &mut steps);
         }
-        let register = layout.elf.architecture.vector_register;
-        let moves = trace
-            .device_writes
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| Some(address(it.address)) == register);
-        let moves = moves.map(|(index, write)| TableMove {
-            site: address(write.site),
-            to: write.value.get().map(address),
-            is_ahead_of_main: trace.arrival.is_some_and(|it| index < it.device_writes),
-        });
         Some(Self {
             entry: trace.arrival.and(board.main).map(address),
             entry_call: trace.arrival.map(|it| it.site),
+            main_stack: trace.arrival.and_then(|it| it.main_stack).map(address),
             steps: trace.arrival.map_or(trace.steps, |it| it.steps),
             total_steps: STEP_LIMIT - steps,
             guesses: trace.arrival.map_or(trace.guesses, |it| it.guesses),
@@ -134,7 +126,7 @@ impl StartupRun {
                 Ending::Faults { site, fault, is_certain: true } => Some((site, fault)),
                 _ => None,
             },
-            table_moves: moves.collect(),
+            table_moves: table_moves(layout.elf, &trace),
             trace,
         })
     }
@@ -185,6 +177,23 @@ impl Sweep {
         };
         Self { site: address(write.site), range: span(&write.range), source }
     }
+}
+
+/// Less those that a reset follows at once, as on the way back to a bootloader.
+fn table_moves(elf: &Elf, trace: &Trace) -> Vec<TableMove> {
+    let (architecture, writes) = (&elf.architecture, &trace.device_writes);
+    let resets =
+        |write: &DeviceWrite| architecture.reset_request.is_some_and(|it| it.is_set_by(write));
+    let moves = writes.iter().enumerate().filter(|&(index, write)| {
+        Some(address(write.address)) == architecture.vector_register
+            && !writes.get(index + 1).is_some_and(resets)
+    });
+    let moves = moves.map(|(index, write)| TableMove {
+        site: address(write.site),
+        to: write.value.get().map(address),
+        is_ahead_of_main: trace.arrival.is_some_and(|it| index < it.device_writes),
+    });
+    moves.collect()
 }
 
 /// The first instruction of `path` that the assembler has marked as data. A run that gets there has

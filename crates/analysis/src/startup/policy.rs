@@ -5,9 +5,8 @@
 //! is skipped.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 
-use size_check_base::{Address, AddressRange, Size};
+use size_check_base::{Address, AddressRange, FastMap, Size};
 use size_check_elf::machine::{Core, DeviceWrite, EarlyRead, Event, Fault, Memory, Write};
 
 use super::board::Board;
@@ -15,9 +14,11 @@ use super::{address, span};
 
 /// All runs of one image together take no more steps than this.
 pub const STEP_LIMIT: u32 = 2_000_000;
-/// Progress is measured after each so many steps. It is that this many bytes were set up.
+/// Progress is measured after each so many steps. It is that so many bytes were set up, or so many
+/// variables assigned for the first time, as by a constructor that works out a table.
 const SLICE: u32 = 1024;
 const PROGRESS: u64 = 32;
+const NEW_PLACES: u64 = 2;
 /// How many slices may pass with no progress: ahead of `main`, in it, and where there is none.
 const PATIENCE_AHEAD: u32 = 32;
 const PATIENCE_IN_MAIN: u32 = 12;
@@ -75,6 +76,7 @@ pub(super) struct Arrival {
     pub writes: usize,
     pub device_writes: usize,
     pub visited: usize,
+    pub main_stack: Option<u32>,
 }
 
 /// All that is kept of a run.
@@ -156,15 +158,15 @@ struct Runner<'r, 'a> {
     memory: Memory<'r>,
     /// The branches whose first guess is to go the other way than usual.
     reversed: &'r [u32],
-    branches: HashMap<u32, Branch>,
+    branches: FastMap<u32, Branch>,
     choices: Vec<Choice>,
     backtracks: u32,
     times_given_up: u32,
     /// The slices since the last progress, and since the last sign that it is in no loop that waits.
     quiet_slices: u32,
     stalled_slices: u32,
-    /// The counts of fresh and of swept bytes at the start of the slice.
-    progress: [u64; 2],
+    /// The counts of fresh bytes, of swept bytes and of places at the start of the slice.
+    progress: [u64; 3],
     /// The branches that have run since a loop came under suspicion, and the way that each went.
     watched: Option<Vec<(u32, bool)>>,
     writes_seen: usize,
@@ -200,13 +202,13 @@ fn run_from(
         core: board.layout.elf.architecture.core(board.stack, start, main)?,
         memory: Memory::new(&board.surroundings),
         reversed,
-        branches: HashMap::new(),
+        branches: FastMap::default(),
         choices: Vec::new(),
         backtracks: 0,
         times_given_up: 0,
         quiet_slices: 0,
         stalled_slices: 0,
-        progress: [0; 2],
+        progress: [0; 3],
         watched: None,
         writes_seen: 0,
         device_writes_seen: 0,
@@ -274,6 +276,7 @@ impl Runner<'_, '_> {
                     writes,
                     device_writes: self.memory.device_writes.len(),
                     visited: self.core.visited().len(),
+                    main_stack: self.core.main_stack_pointer().get(),
                 });
                 self.choices.clear();
                 self.quiet_slices = 0;
@@ -310,13 +313,10 @@ impl Runner<'_, '_> {
 
     /// The store, since the last guess, by which the program has asked for a switch of tasks.
     fn task_switch(&mut self) -> Option<Address> {
-        let (register, bit) = self.board.task_switch?;
+        let request = self.board.layout.elf.architecture.task_switch?;
         let writes = &self.memory.device_writes;
         let new = writes.get(std::mem::replace(&mut self.device_writes_seen, writes.len())..)?;
-        let asks = |write: &&DeviceWrite| {
-            address(write.address) == register && write.value.bits & bit != 0
-        };
-        new.iter().find(asks).map(|write| address(write.site))
+        new.iter().find(|write| request.is_set_by(write)).map(|write| address(write.site))
     }
 
     fn is_ahead_of_main(&self) -> bool {
@@ -410,10 +410,12 @@ impl Runner<'_, '_> {
     }
 
     fn end_slice(&mut self) -> Option<Ending> {
-        let now = [self.memory.fresh_bytes, self.memory.swept_bytes];
+        let now =
+            [self.memory.fresh_bytes, self.memory.swept_bytes, self.memory.places.len() as u64];
         let before = std::mem::replace(&mut self.progress, now);
         let [is_fresh, is_swept] = [0, 1].map(|index| now[index] - before[index] >= PROGRESS);
-        if is_fresh || is_swept {
+        let is_busy = is_fresh || is_swept || now[2] - before[2] >= NEW_PLACES;
+        if is_busy {
             if self.runs_away() {
                 return Some(Ending::RunsAway);
             }
@@ -425,7 +427,7 @@ impl Runner<'_, '_> {
         let is_one_loop = std::mem::replace(&mut self.writes_seen, self.memory.writes.len())
             == self.memory.writes.len();
         let is_progress = match self.is_ahead_of_main() {
-            true => is_fresh || is_swept,
+            true => is_busy,
             false => is_fresh && is_swept && is_one_loop,
         };
         self.quiet_slices = if is_progress { 0 } else { self.quiet_slices + 1 };

@@ -2,7 +2,7 @@
 
 mod jump;
 
-use size_check_analysis::reach::{Explainer, Referrer, StepKind};
+use size_check_analysis::reach::{Referrer, StepKind};
 use size_check_analysis::{MapUse, Names, is_veneer};
 use size_check_base::{AddressRange, Size};
 use size_check_elf::{Boot, Symbol, SymbolKind, SymbolPlace};
@@ -46,8 +46,7 @@ fn reachable(subject: &Subject) -> Vec<Finding> {
     {
         return vec![finding(subject, handler, &functions, "the vector table points to it".into())];
     }
-    let graph = subject.image.reach(MapUse::With).or_else(|_| subject.image.reach(MapUse::Without));
-    let Ok(explainer) = graph.map(Explainer::new) else {
+    let Some(explainer) = subject.explainer() else {
         let doubt = "the ELF has no `.ARM.attributes`, so calls were not followed".to_owned();
         return vec![finding(subject, first, &functions, doubt).warning()];
     };
@@ -55,7 +54,7 @@ fn reachable(subject: &Subject) -> Vec<Finding> {
     let is_caller = |symbol: &Symbol| !is_arm(symbol) && !is_veneer(symbol.name_bytes());
     let mut callers = explainer.referrers(&functions, &is_caller);
     callers.retain(|caller| {
-        let is_reached = |symbol| !explainer.chain(&symbol, 1).steps.is_empty();
+        let is_reached = |symbol| explainer.is_reached(&symbol);
         caller.via == StepKind::Call && elf.symbol_at(caller.address).is_some_and(is_reached)
     });
     callers.truncate(1);

@@ -42,7 +42,7 @@ fn causes(title: &str, all: &Explanation, figure: impl Fn(&Cause) -> String) -> 
     let causes = all.causes.iter().filter(|cause| cause.delta.0 > 0).take(MOST_LISTED);
     let items = causes.clone().map(|cause| Item {
         figure: Some(figure(cause)),
-        name: cause.describe(|name| format!("`{name}`"), str::to_owned),
+        name: cause.sentence(),
         file: None,
     });
     let largest = causes.clone().next()?.delta.0;

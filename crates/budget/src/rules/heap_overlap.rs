@@ -3,6 +3,8 @@
 //! The heap's start symbol often has the address of `_ebss` and of the next variable too, and an ELF
 //! does not say which of them a word means. So the word must also lie in an allocator.
 
+mod users;
+
 use size_check_analysis::{Kind, Layout, Names, Placed, Role};
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::{Binding, Elf, Symbol};
@@ -126,7 +128,9 @@ impl<'a> Overlap<'a> {
             .iter()
             .take(MOST_STARTS)
             .any(|(reader, _)| self.is_bounded_in(subject.layout, reader));
-        (!is_own_pool && !is_bounded).then_some((reader, site))
+        let is_used =
+            || readers.iter().take(MOST_STARTS).any(|it| users::may_allocate(subject, it.0));
+        (!is_own_pool && !is_bounded && is_used()).then_some((reader, site))
     }
 
     /// Whether only names for the heap have the start's address, so that any word means those.

@@ -2,10 +2,8 @@
 
 mod uncalled;
 
-use size_check_analysis::reach::Explainer;
 use size_check_analysis::{
-    Constructor, ConstructorArray, Constructors, LostConstructors, MapUse, Names, Placed,
-    is_temporary,
+    Constructor, ConstructorArray, Constructors, LostConstructors, Names, Placed, is_temporary,
 };
 use size_check_base::{AddressRange, Size};
 use size_check_elf::{Flow, Linker, Symbol, SymbolKind, SymbolPlace};
@@ -197,7 +195,7 @@ fn unfinished_init(subject: &Subject) -> Option<Finding> {
         return None;
     }
     let code = elf.processor()?.decode(range, (range.start, section.contents_at(range)));
-    if !code.iter().all(|it| it.flow == Flow::Next) || !is_called(subject, init) {
+    if !code.iter().all(|it| it.flow == Flow::Next) || !is_called_by_startup(subject, init) {
         return None;
     }
     let help = match statement {
@@ -216,10 +214,9 @@ fn unfinished_init(subject: &Subject) -> Option<Finding> {
 }
 
 /// GNU ld keeps `_init` also where nothing calls it.
-fn is_called(subject: &Subject, function: Symbol) -> bool {
-    let (layout, image) = (subject.layout, subject.image);
-    let graph = image.reach(MapUse::With).or_else(|_| image.reach(MapUse::Without));
-    let Ok(explainer) = graph.map(Explainer::new) else { return false };
+fn is_called_by_startup(subject: &Subject, function: Symbol) -> bool {
+    let layout = subject.layout;
+    let Some(explainer) = subject.explainer() else { return false };
     let start = layout.vector_table().map_or(layout.elf.entry, |table| table.reset);
     let start = layout.elf.architecture.code_address(start);
     // With no ENTRY, the linker also keeps the C library's `_start`, which never runs.

@@ -26,6 +26,7 @@ mod outside_regions;
 pub(crate) mod outside_slot;
 mod over_budget;
 mod over_growth;
+mod references;
 pub(crate) mod region_overflow;
 pub(crate) mod reserved_range;
 mod script_mismatch;

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use size_check_analysis::MapUse;
-use size_check_analysis::reach::Explainer;
 use size_check_base::Address;
 use size_check_elf::{Binding, Symbol, SymbolKind};
 
@@ -113,8 +112,7 @@ fn plain_name(linked: &[u8]) -> Option<&[u8]> {
 /// Drops those that the program calls, or installs as a handler while it runs.
 fn keep_unused(subject: &Subject, twins: &mut Vec<Twin>) {
     let image = subject.image;
-    let graph = image.reach(MapUse::With).or_else(|_| image.reach(MapUse::Without));
-    let Ok(explainer) = graph.map(Explainer::new) else { return twins.clear() };
+    let Some(explainer) = subject.explainer() else { return twins.clear() };
     let is_wanted = |name: &str| twins.iter().any(|twin| twin.linked_name == name);
     let copies = image.inlines().map(|it| it.copies(is_wanted)).unwrap_or_default();
     let inlined: HashSet<_> = copies.into_iter().map(|copy| copy.name).collect();

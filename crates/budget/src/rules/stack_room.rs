@@ -16,7 +16,16 @@ const SMALLEST_ARRAY: Size = Size(128);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let Some(stack) = &subject.layout.stack else { return Vec::new() };
-    below_minimum(subject, stack).or_else(|| amid_variables(subject, stack)).into_iter().collect()
+    let finding = below_minimum(subject, stack).or_else(|| amid_variables(subject, stack));
+    finding.filter(|_| !is_left_by_startup(subject, stack)).into_iter().collect()
+}
+
+/// Whether startup moves to another stack, so that the table's first word is of no account.
+fn is_left_by_startup(subject: &Subject, stack: &Stack) -> bool {
+    let pointer = subject.image.startup().and_then(|run| run.main_stack);
+    pointer.is_some_and(|it| {
+        it > stack.top || subject.layout.region_at(it.back(Size(1))) != Some(stack.region)
+    })
 }
 
 /// Whether this rule reports that the main stack has no room at all.

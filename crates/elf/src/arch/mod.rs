@@ -16,7 +16,7 @@ use object::{Endianness, elf};
 use size_check_base::{Address, AddressRange, Size};
 
 use crate::Section;
-use crate::machine::{Core, Reset};
+use crate::machine::{Core, Request, Reset};
 pub use flow::{Flow, Instruction, StackChange};
 pub use references::{Code, Reference, Usage};
 pub use steps::{
@@ -133,8 +133,9 @@ pub struct Architecture {
     pub devices: &'static [AddressRange],
     /// The register that says where the vector table is.
     pub vector_register: Option<Address>,
-    /// The register and the bit by which an RTOS asks for a switch of tasks.
-    pub task_switch: Option<(Address, u32)>,
+    /// How an RTOS asks for a switch of tasks, and a program for a reset.
+    pub task_switch: Option<Request>,
+    pub reset_request: Option<Request>,
     /// Whether every unaligned load and store is known to fault.
     pub faults_on_unaligned: bool,
     /// Whether chips show one memory at several addresses that differ in their top byte.

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitHeader};
 
+use super::attributes::Entry;
 use super::sections::Reader;
-use super::unit::{Entry, Open, text};
+use super::unit::Open;
 
 /// The most entries that are followed for one definition. It may refer to an abstract instance and
 /// that to a declaration, and LTO doubles the chain.
@@ -103,27 +104,4 @@ pub(super) fn follow_into_next_unit<'a>(
         in_unit.iter_mut().try_for_each(|it| it.follow(&mut open))?;
     }
     Ok(())
-}
-
-/// Which crate each stretch of the entries belongs to. A crate is a namespace at the top of a unit.
-#[derive(Default)]
-pub(super) struct Crates(Vec<(DebugInfoOffset, Option<Arc<str>>)>);
-
-impl Crates {
-    pub fn start_unit(&mut self, header: &UnitHeader<Reader>) {
-        self.0.push((DebugInfoOffset(header.offset().0), None));
-    }
-
-    /// To be called for each entry at the top of a Rust unit, in order.
-    pub fn add<'a>(&mut self, open: &Open<'_, 'a>, entry: &Entry<'a>) {
-        let name = entry.attr_value(gimli::DW_AT_name);
-        let name = name.filter(|_| entry.tag() == gimli::DW_TAG_namespace);
-        let name = name.and_then(|name| text(open.unit.unit_ref(open.dwarf), name));
-        self.0.push((open.global(entry.offset()), name.map(Arc::from)));
-    }
-
-    pub fn of(&self, declaration: &Declaration) -> Option<Arc<str>> {
-        let holder = self.0.partition_point(|&(start, _)| start <= declaration.entry);
-        self.0[..holder].last()?.1.clone()
-    }
 }

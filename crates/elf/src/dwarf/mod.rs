@@ -1,5 +1,6 @@
 //! Where functions and variables are defined and what was inlined where, from DWARF 2 to 5.
 
+mod attributes;
 mod declarations;
 mod fields;
 mod inlining;
@@ -11,14 +12,17 @@ mod unit;
 mod units;
 mod walk;
 
-use size_check_base::Size;
+use gimli::Section as _;
+use size_check_base::{Address, AddressRange, Size};
 
 use crate::{DebugInfo, Definition, Elf, Error, Unit};
 pub use fields::Field;
 pub use inlining::{
     FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position, Stretch,
 };
-pub use pointers::{Lineage, Local, Locals, Pointee, PointerTypes, Signature, TypeRef, Word};
+pub use pointers::{
+    Entries, Lineage, Local, Locals, Pointee, PointerTypes, Signature, TypeRef, Word,
+};
 use types::Types;
 
 impl Elf<'_> {
@@ -26,7 +30,7 @@ impl Elf<'_> {
         sections::find(self, ".debug_info").is_some()
     }
 
-    /// Reads all of the DWARF on first use, in one pass that holds one unit at a time.
+    /// Reads all of the DWARF on first use, in one pass. Each thread holds one unit at a time.
     pub fn debug_info(&self) -> Result<&DebugInfo, Error> {
         let info = self.debug_info.get_or_init(|| {
             let sections = sections::unpack(self)?;
@@ -37,15 +41,33 @@ impl Elf<'_> {
 
     /// The functions and lines of the code in those units that `is_wanted` accepts.
     pub fn inlining(&self, is_wanted: impl Fn(&Unit) -> bool) -> Result<Inlining, Error> {
+        self.read_inlining(&is_wanted, None)
+    }
+
+    /// Only the functions and lines of the instructions at `sites`, which is much quicker.
+    pub fn inlining_at(&self, mut sites: Vec<Address>) -> Result<Inlining, Error> {
+        sites.sort_unstable();
+        let holds_one = |&range: &AddressRange| !ranges::within(&sites, range).is_empty();
+        // The ranges of a unit leave out code at address 0, so it may have none.
+        let is_wanted = |unit: &Unit| unit.ranges.is_empty() || unit.ranges.iter().any(holds_one);
+        self.read_inlining(&is_wanted, Some(&sites))
+    }
+
+    fn read_inlining(
+        &self,
+        is_wanted: &dyn Fn(&Unit) -> bool,
+        sites: Option<&[Address]>,
+    ) -> Result<Inlining, Error> {
         let info = self.debug_info()?;
-        // A Rust unit with no code may still say which crate an inlined function is from.
-        let matters = |unit: &Unit| unit.source.is_none() || !unit.ranges.is_empty();
-        let wanted: Vec<_> = info.units.iter().map(|it| matters(it) && is_wanted(it)).collect();
+        let may_have_code = |unit: &Unit| unit.source.is_none() || !unit.ranges.is_empty();
+        let wanted: Vec<_> =
+            info.units.iter().map(|it| may_have_code(it) && is_wanted(it)).collect();
         if !wanted.contains(&true) {
             return Ok(Inlining::default());
         }
         let sections = sections::unpack(self)?;
-        inlining::read(self, &sections::borrow(self, &sections), &wanted).map_err(damaged)
+        let dwarf = sections::borrow(self, &sections);
+        inlining::read(self, &dwarf, info, &wanted, sites).map_err(damaged)
     }
 
     fn with_types<T>(&self, read: impl FnOnce(&mut Types) -> gimli::Result<T>) -> Result<T, Error> {
@@ -56,7 +78,13 @@ impl Elf<'_> {
     /// Lends the types to `read`. Missing or damaged DWARF answers every question with nothing.
     pub fn with_pointer_types<T>(&self, read: impl FnOnce(&mut PointerTypes) -> T) -> T {
         let sections = sections::unpack_with_locations(self).unwrap_or_default();
-        read(&mut PointerTypes::new(self, &sections::borrow(self, &sections)))
+        let mut dwarf = sections::borrow(self, &sections);
+        // Every unit will be opened again, so its abbreviations are kept from the first pass.
+        if self.debug_info.get().is_none() && !dwarf.debug_info.reader().is_empty() {
+            sections::keep_abbreviations(&mut dwarf);
+            self.debug_info.get_or_init(|| walk::read(self, &dwarf).map_err(damaged));
+        }
+        read(&mut PointerTypes::new(self, &dwarf))
     }
 
     /// The name of each in the source, with its generic arguments.

@@ -16,6 +16,12 @@ pub(super) fn live_ranges<'a>(
     Ok(ranges)
 }
 
+/// Those of the `sorted` addresses that lie in `range`.
+pub(super) fn within(sorted: &[Address], range: AddressRange) -> &[Address] {
+    let onward = &sorted[sorted.partition_point(|&address| address < range.start)..];
+    &onward[..onward.partition_point(|&address| address < range.end)]
+}
+
 pub(super) fn is_live(range: &AddressRange) -> bool {
     range.start != Address::new(0)
 }
@@ -26,11 +32,10 @@ pub(super) fn all_ranges<'a>(
     entry: &DebuggingInformationEntry<Reader<'a>>,
     mode_bit: u64,
 ) -> gimli::Result<Vec<AddressRange>> {
-    // lld may give discarded code the address -1, and gimli fails when it adds the length.
-    let Ok(mut unlisted) = unit.die_ranges(entry) else { return Ok(Vec::new()) };
     let ranges = match entry.attr_value(gimli::DW_AT_ranges) {
         Some(list) => listed(unit, list, mode_bit)?,
-        None => unlisted.next()?.into_iter().collect(),
+        // lld may give discarded code the address -1, and gimli fails when it adds the length.
+        None => unit.die_ranges(entry).and_then(|mut it| it.next()).into_iter().flatten().collect(),
     };
     let address = |at: u64| Address::new(at & !mode_bit);
     let ranges = (ranges.into_iter())
@@ -49,7 +54,7 @@ fn listed<'a>(
     let is_discarded =
         |base: u64| if unit.header.version() < 5 { base == 1 } else { base & !mode_bit == 0 };
     let mut found = Vec::new();
-    let Some(mut list) = unit.attr_ranges(list)? else { return Ok(found) };
+    let Ok(Some(mut list)) = unit.attr_ranges(list) else { return Ok(found) };
     let mut has_live_base = true;
     while let Some(entry) = list.next_raw()? {
         match entry {

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use gimli::{AttributeValue, DebugInfoOffset, DwAt, Dwarf, Result, UnitHeader, UnitRef};
 
+use super::attributes::Entry;
 use super::sections::Reader;
-use super::unit::{Entry, text};
+use super::unit::text;
 
 /// The most references that are followed from one entry, as damaged ones may go round in a circle.
 const LONGEST_CHAIN: usize = 32;

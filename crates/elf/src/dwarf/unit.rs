@@ -1,16 +1,14 @@
 //! One unit, opened for reading.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, DwLang, Dwarf, UnitHeader, UnitOffset, UnitRef};
-use size_check_base::{Address, join_source_path};
+use size_check_base::{Address, FastMap, join_source_path};
 
+use super::attributes::Entry;
 use super::ranges::{all_ranges, is_live};
 use super::sections::Reader;
 use crate::{Elf, Unit};
-
-pub(super) type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
 /// A unit with its abbreviations and its table of files.
 pub(super) struct Open<'d, 'a> {
@@ -18,7 +16,7 @@ pub(super) struct Open<'d, 'a> {
     pub unit: gimli::Unit<Reader<'a>>,
     pub folder: String,
     pub source: Option<Arc<str>>,
-    files: HashMap<u64, Option<Arc<str>>>,
+    files: FastMap<u64, Option<Arc<str>>>,
 }
 
 impl<'d, 'a> Open<'d, 'a> {
@@ -36,7 +34,7 @@ impl<'d, 'a> Open<'d, 'a> {
             folder: join_source_path(&[&folder]),
             source,
             unit,
-            files: HashMap::new(),
+            files: FastMap::default(),
         })
     }
 

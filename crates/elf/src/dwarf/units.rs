@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use gimli::{Section as _, UnitRef};
 use size_check_base::{Address, AddressRange, join_source_path};
 
+use super::ranges;
 use super::sections::{self, Reader};
 use super::unit::Open;
 use crate::{Elf, SourceLine, Unit};
@@ -39,10 +40,7 @@ impl Elf<'_> {
         let mut sites: Vec<_> = sites.collect();
         sites.sort_unstable();
         sites.dedup();
-        let within = |range: AddressRange| {
-            let rest = &sites[sites.partition_point(|&site| site < range.start)..];
-            &rest[..rest.partition_point(|&site| site < range.end)]
-        };
+        let within = |range| ranges::within(&sites, range);
         let mut found = HashMap::new();
         if sites.is_empty() {
             return found;

@@ -1,59 +1,91 @@
 //! Finds the entries that have an address, and the declarations that they lead to.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
-use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitRef};
-use size_check_base::Address;
+use gimli::{DebugInfoOffset, Dwarf, UnitHeader, UnitRef};
+use size_check_base::{Address, FastMap, hash_of, parallel};
 
-use super::declarations::{Crates, Declaration, LONGEST_CHAIN, follow_into_next_unit};
+use super::attributes::{Entry, is_extent, read_wanted, sibling};
+use super::declarations::{Declaration, LONGEST_CHAIN, follow_into_next_unit};
 use super::ranges::live_ranges;
-use super::sections::Reader;
-use super::unit::{Entry, Open};
+use super::sections::{Reader, threads_for};
+use super::unit::{Open, text};
 use crate::{DebugInfo, Definition, Elf, SymbolPlace, Unit};
 
 pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo> {
-    let mut walk = Walk {
+    let (mut unread, mut headers) = (dwarf.units(), Vec::new());
+    while let Some(header) = unread.next()? {
+        headers.push(header);
+    }
+    let at_zero = names_at_zero(elf);
+    let blank = || Walk {
         mode_bit: elf.architecture.mode_bit,
-        at_zero: names_at_zero(elf),
+        has_symbol_at_zero: !at_zero.is_empty(),
         ..Walk::default()
     };
-    let mut headers = Vec::new();
-    let mut unread = dwarf.units();
-    while let Some(header) = unread.next()? {
-        let mut open = Open::new(dwarf, header)?;
-        walk.unit(&mut open)?;
-        walk.units.push(open.describe(elf)?.0);
-        headers.push(header);
+    let threads = threads_for(dwarf);
+    // Units differ much in size, so there are more batches than threads.
+    let batches: Vec<_> = headers.chunks(headers.len().div_ceil(threads * 16).max(1)).collect();
+    let read_batch = |(): &mut (), index: usize| blank().units(elf, dwarf, batches[index]);
+    let mut walk = blank();
+    for batch in parallel::map(batches.len(), threads, &read_batch) {
+        walk.append(batch?);
     }
 
     for _ in 0..LONGEST_CHAIN {
         walk.turn_to_local_types();
         follow_into_next_unit(dwarf, &headers, &mut walk.found)?;
     }
-    Ok(walk.finish())
+    Ok(walk.finish(&at_zero))
 }
 
 #[derive(Default)]
 struct Walk<'a> {
     mode_bit: u64,
+    has_symbol_at_zero: bool,
     has_types: bool,
-    /// The symbols that really lie at address 0.
-    at_zero: Vec<String>,
     units: Vec<Unit>,
     found: Vec<Declaration<'a>>,
     /// For each of `found`, its address, the index of its unit, and its first entry.
     places: Vec<(Address, usize, DebugInfoOffset)>,
-    crates: Crates,
+    crates: Vec<(DebugInfoOffset, Option<Arc<str>>)>,
+    classes: Vec<(u64, DebugInfoOffset)>,
     /// The type of each member function of a local class or a lambda that names no file itself.
-    unplaced_members: HashMap<DebugInfoOffset, DebugInfoOffset>,
+    unplaced_members: FastMap<DebugInfoOffset, DebugInfoOffset>,
 }
 
 impl<'a> Walk<'a> {
+    fn units(
+        mut self,
+        elf: &Elf,
+        dwarf: &Dwarf<Reader<'a>>,
+        headers: &[UnitHeader<Reader<'a>>],
+    ) -> gimli::Result<Self> {
+        for &header in headers {
+            let mut open = Open::new(dwarf, header)?;
+            self.unit(&mut open)?;
+            self.units.push(open.describe(elf)?.0);
+        }
+        Ok(self)
+    }
+
+    /// `next` has the units that follow.
+    fn append(&mut self, next: Self) {
+        let first = self.units.len();
+        self.places.extend(next.places.into_iter().map(|(at, unit, it)| (at, first + unit, it)));
+        self.has_types |= next.has_types;
+        self.units.extend(next.units);
+        self.found.extend(next.found);
+        self.crates.extend(next.crates);
+        self.classes.extend(next.classes);
+        self.unplaced_members.extend(next.unplaced_members);
+    }
+
     fn unit(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
         let unit = open.unit.unit_ref(open.dwarf);
         let is_rust = open.language()? == Some(gimli::DW_LANG_Rust);
         let first = self.found.len();
-        self.crates.start_unit(&unit.header);
+        self.crates.push((DebugInfoOffset(unit.header.offset().0), None));
 
         let mut entries = unit.entries_raw(None)?;
         // The depth at which `entries` was last started.
@@ -64,16 +96,13 @@ impl<'a> Walk<'a> {
         let mut entry = Entry::null();
         while !entries.is_empty() {
             let (offset, depth) = (entries.next_offset(), base_depth + entries.next_depth());
-            let mut ahead = entries.clone();
-            let Some(abbreviation) = ahead.read_abbreviation()? else {
-                entries = ahead;
-                continue;
-            };
+            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
             function_depth = function_depth.filter(|&outer| outer < depth);
             while local_types.pop_if(|(outer, _)| *outer >= depth).is_some() {}
             let global = open.global(offset);
             let has = |name| abbreviation.attributes().iter().any(|spec| spec.name() == name);
-            let (has_address, is_type) = match abbreviation.tag() {
+            let (mut has_address, mut may_skip_children, mut is_class) = (false, false, false);
+            match abbreviation.tag() {
                 gimli::DW_TAG_subprogram => {
                     function_depth.get_or_insert(depth);
                     if let Some(&(_, owner)) = local_types.last()
@@ -81,45 +110,47 @@ impl<'a> Walk<'a> {
                     {
                         self.unplaced_members.insert(global, owner);
                     }
-                    (has(gimli::DW_AT_low_pc) || has(gimli::DW_AT_ranges), false)
+                    has_address = has(gimli::DW_AT_low_pc) || has(gimli::DW_AT_ranges);
                 }
-                gimli::DW_TAG_variable => (has(gimli::DW_AT_location), false),
+                gimli::DW_TAG_variable => has_address = has(gimli::DW_AT_location),
                 // The members of a lambda or another local class are defined inside it.
                 gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type
                     if function_depth.is_some() =>
                 {
                     local_types.push((depth, global));
-                    (false, false)
                 }
-                gimli::DW_TAG_structure_type
-                | gimli::DW_TAG_class_type
-                | gimli::DW_TAG_inlined_subroutine
-                | gimli::DW_TAG_enumeration_type => (false, has(gimli::DW_AT_sibling)),
-                tag => {
-                    self.has_types |= tag == gimli::DW_TAG_base_type;
-                    (false, false)
+                // The members of other types are most of C++'s DWARF, and have no addresses.
+                gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
+                    is_class = !is_rust && has(gimli::DW_AT_containing_type);
+                    may_skip_children = true;
                 }
-            };
+                gimli::DW_TAG_inlined_subroutine | gimli::DW_TAG_enumeration_type => {
+                    may_skip_children = abbreviation.has_children();
+                }
+                tag => self.has_types |= tag == gimli::DW_TAG_base_type,
+            }
             let is_crate = is_rust && depth == 1;
-            if !has_address && !is_type && !is_crate {
-                ahead.skip_attributes(abbreviation.attributes())?;
-                entries = ahead;
+            if !has_address && !may_skip_children && !is_crate {
+                entries.skip_attributes(abbreviation.attributes())?;
                 continue;
             }
 
-            entries.read_entry(&mut entry)?;
+            let is_wanted = |key| match key {
+                gimli::DW_AT_sibling => may_skip_children,
+                gimli::DW_AT_name => is_crate || is_class,
+                _ => has_address && (is_extent(key) || key == gimli::DW_AT_location),
+            };
+            read_wanted(&mut entries, (offset, abbreviation), is_wanted, &mut entry)?;
+            let name = || text(unit, entry.attr_value(gimli::DW_AT_name)?);
             if is_crate {
-                self.crates.add(open, &entry);
+                let is_namespace = entry.tag() == gimli::DW_TAG_namespace;
+                self.crates.push((global, is_namespace.then(name).flatten().map(Arc::from)));
+            } else if is_class {
+                self.classes.extend(name().map(|name| (hash_of(name.as_bytes()), global)));
             }
             if has_address {
                 self.add(unit, &entry, global)?;
-            } else if let Some(AttributeValue::UnitRef(next)) =
-                entry.attr_value(gimli::DW_AT_sibling)
-                && is_type
-                && next > offset
-                && let Ok(after) = unit.entries_raw(Some(next))
-            {
-                // Skip the type's members: they are most of C++'s DWARF, and have no addresses.
+            } else if let Some(Ok(after)) = sibling(&entry).map(|it| unit.entries_raw(Some(it))) {
                 (entries, base_depth) = (after, depth);
             }
         }
@@ -141,7 +172,7 @@ impl<'a> Walk<'a> {
             let ranges = live_ranges(unit, entry, self.mode_bit)?;
             ranges.iter().map(|range| range.start.value()).collect::<Vec<_>>()
         };
-        let may_be_live = addresses.into_iter().filter(|&at| at != 0 || !self.at_zero.is_empty());
+        let may_be_live = addresses.into_iter().filter(|&at| at != 0 || self.has_symbol_at_zero);
         for address in may_be_live {
             self.found.push(Declaration::of(offset));
             self.places.push((Address::new(address), self.units.len(), offset));
@@ -158,17 +189,22 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn finish(self) -> DebugInfo {
+    /// `at_zero` names the symbols that really lie at address 0.
+    fn finish(self, at_zero: &[String]) -> DebugInfo {
+        let Self { units, has_types, crates, .. } = self;
+        // Of several units that describe one class, the first counts.
+        let classes = self.classes.into_iter().rev().collect();
+        let info = DebugInfo { definitions: Vec::new(), units, has_types, crates, classes };
         let definitions = self.found.into_iter().zip(self.places).filter_map(|(found, place)| {
             let ((address, unit, entry), name) =
                 (place, found.name.map(|name| name.to_string_lossy()));
-            let is_at_zero = |name: &str| self.at_zero.iter().any(|live| live == name);
+            let is_at_zero = |name: &str| at_zero.iter().any(|live| live == name);
             (address != Address::new(0) || name.as_deref().is_some_and(is_at_zero)).then(|| {
                 Definition {
                     address,
                     unit,
                     entry,
-                    rust_crate: self.crates.of(&found),
+                    rust_crate: info.crate_of(found.entry),
                     name: name.filter(|_| !found.has_partial_name).map(Into::into),
                     file: found.file,
                     line: found.line,
@@ -176,11 +212,7 @@ impl<'a> Walk<'a> {
                 }
             })
         });
-        DebugInfo {
-            definitions: definitions.collect(),
-            units: self.units,
-            has_types: self.has_types,
-        }
+        DebugInfo { definitions: definitions.collect(), ..info }
     }
 }
 

@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use size_check_base::FastSet;
+
 use super::pages::{self, PAGE, Page, Pages, Slot};
 use super::{Bus, Value};
 
@@ -68,6 +70,19 @@ pub struct DeviceWrite {
     pub value: Value,
 }
 
+/// A bit of a device's register, by which a program asks for something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub register: u32,
+    pub bit: u8,
+}
+
+impl Request {
+    pub fn is_set_by(self, write: &DeviceWrite) -> bool {
+        write.address == self.register && write.value.bit(self.bit.into()) == Some(true)
+    }
+}
+
 pub struct Memory<'a> {
     surroundings: &'a Surroundings<'a>,
     pages: Pages,
@@ -82,6 +97,8 @@ pub struct Memory<'a> {
     pub fresh_bytes: u64,
     /// How many bytes have been written right beside those of the store before.
     pub swept_bytes: u64,
+    /// Where the writes of the record have started, also those that were taken back.
+    pub places: FastSet<u32>,
 }
 
 struct Saved {
@@ -182,6 +199,7 @@ impl<'a> Memory<'a> {
             device_writes: Vec::new(),
             fresh_bytes: 0,
             swept_bytes: 0,
+            places: FastSet::default(),
         }
     }
 
@@ -351,6 +369,7 @@ impl<'a> Memory<'a> {
             self.swept_bytes += range.len() as u64;
             last.range = last.range.start.min(range.start)..last.range.end.max(range.end);
         } else if self.surroundings.is_recorded(&range, content) {
+            self.places.insert(range.start);
             self.writes.push(Write { site, range, content, continues });
         }
     }

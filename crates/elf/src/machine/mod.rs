@@ -7,7 +7,7 @@ mod memory;
 mod pages;
 mod value;
 
-pub use memory::{Content, DeviceWrite, EarlyRead, Memory, Stored, Surroundings, Write};
+pub use memory::{Content, DeviceWrite, EarlyRead, Memory, Request, Stored, Surroundings, Write};
 pub use value::Value;
 
 /// What loads and stores go to. `site` is the instruction's address, and `bytes` is 1 to 4.
@@ -54,6 +54,9 @@ pub trait Core {
     fn registers(&self) -> &[Value];
 
     fn stack_pointer(&self) -> Value;
+
+    /// That of the stack which handlers run on.
+    fn main_stack_pointer(&self) -> Value;
 
     /// The addresses of the instructions that have run, in their order, and some more than once.
     fn visited(&self) -> &[u32];

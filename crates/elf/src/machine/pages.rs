@@ -1,6 +1,6 @@
 //! The bytes that a program has written, with a way back to an earlier state.
 
-use std::collections::HashMap;
+use size_check_base::FastMap;
 
 pub(super) const PAGE: u32 = 512;
 /// Bounds the memory that a run takes to some 40 MiB.
@@ -29,7 +29,7 @@ pub(super) enum Slot {
 
 pub(super) struct Pages {
     /// By the page's number, which is its address over [`PAGE`].
-    slots: HashMap<u32, Slot>,
+    slots: FastMap<u32, Slot>,
     recent: [Option<(u32, Slot)>; RECENT],
     pages: Vec<Page>,
     /// The pages below this index belong to a saved state, and are copied before they change.

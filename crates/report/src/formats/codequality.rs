@@ -6,10 +6,10 @@ use size_check_budget::Level;
 
 use crate::layout::diagnostic::{self, Diagnostic};
 use crate::layout::{Page, escape};
-use crate::report::{Report, View};
+use crate::report::Report;
 use crate::summary;
 
-pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
+pub(super) fn render(report: &Report, page: &Page) -> String {
     let problems = (report.problems.iter())
         .map(|it| issue(&diagnostic::of_problem(it), it.message.clone(), &it.message, page));
     let findings = summary::diagnostics(&report.worst_first());

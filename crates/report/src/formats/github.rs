@@ -7,10 +7,10 @@ use super::table;
 use crate::layout::Page;
 use crate::layout::diagnostic::{self, Diagnostic};
 use crate::layout::escape::printable;
-use crate::report::{Report, View};
+use crate::report::Report;
 use crate::summary;
 
-pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
+pub(super) fn render(report: &Report, page: &Page) -> String {
     let mut output = anstream::adapter::strip_str(&table::render(report, page)).to_string();
     for problem in &report.problems {
         output += &annotation(None, &diagnostic::of_problem(problem), &page.folder);

@@ -5,17 +5,17 @@ use size_check_budget::Verdict;
 
 use crate::json::{self, Image};
 use crate::layout::{Page, escape};
-use crate::report::{PerImage, Report, View};
+use crate::report::{PerImage, Report};
 use crate::summary::json::Summary;
 
-pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
+pub(super) fn render(report: &Report, _: &Page) -> String {
     let document = json::Document {
         format: json::FORMAT,
         status: json::status(report.status()),
-        judged: V::JUDGES,
+        judged: report.manner.judges,
         baseline: report.baseline.as_deref(),
         summary: report.summary().as_ref().map(Summary::of),
-        images: report.images.iter().map(image).collect(),
+        images: report.images.iter().map(|it| image(it, report.manner.is_about_stack)).collect(),
         commits: json::history::commits(&report.timelines()),
         gone: &report.gone,
         problems: report.problems.iter().map(json::Problem::from).collect(),
@@ -24,7 +24,7 @@ pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
     escape::json(&text) + "\n"
 }
 
-fn image<V: View>(image: &PerImage<V>) -> Image<'_, impl serde::Serialize> {
+fn image(image: &PerImage, is_about_stack: bool) -> Image<'_> {
     let (about, figures) = (&image.about, image.about.figures.as_ref());
     let bin = figures.filter(|figures| !figures.is_bin_unknown).map(|figures| &figures.bin);
     let (bin_left, bin_over) = json::left_and_over(bin.and_then(|bin| bin.headroom()));
@@ -50,18 +50,18 @@ fn image<V: View>(image: &PerImage<V>) -> Image<'_, impl serde::Serialize> {
         regions: regions(image),
         groups: figures.iter().flat_map(|it| &it.groups).map(json::Group::from).collect(),
         artifacts: figures.iter().flat_map(|it| &it.artifacts).map(json::Artifact::from).collect(),
-        stack: about.stack().and_then(|stack| json::stack::Stack::new(stack, V::IS_ABOUT_STACK)),
+        stack: about.stack().and_then(|stack| json::stack::Stack::new(stack, is_about_stack)),
         caveats: &about.caveats,
-        answer: image.answer.as_ref().map(V::json),
+        answer: image.answer.as_ref().and_then(|it| it.json()),
         findings: image.findings().iter().map(json::Finding::from).collect(),
         allowed: allowed.map(json::Allowed::from).collect(),
         problems: about.problems.iter().map(json::Problem::from).collect(),
     }
 }
 
-pub(super) fn regions<V: View>(PerImage { about, answer }: &PerImage<V>) -> Vec<json::Region<'_>> {
+pub(super) fn regions(PerImage { about, answer }: &PerImage) -> Vec<json::Region<'_>> {
     let Some(figures) = &about.figures else {
-        return answer.as_ref().map(V::json_regions).unwrap_or_default();
+        return answer.as_ref().map(|it| it.json_regions()).unwrap_or_default();
     };
     let rows = |index| figures.rows(index, |ledger, at| answer.as_ref()?.rows(ledger, at));
     let regions = figures.regions.iter().enumerate();

@@ -13,7 +13,7 @@ use crate::layout::diagnostic::{self, Colour, Diagnostic};
 use crate::layout::escape::markup;
 use crate::layout::grid::cell;
 use crate::layout::{Page, text};
-use crate::report::{About, PerImage, Report, View};
+use crate::report::{About, PerImage, Report};
 use crate::summary;
 
 struct Case<'a> {
@@ -23,7 +23,7 @@ struct Case<'a> {
     output: Vec<String>,
 }
 
-pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
+pub(super) fn render(report: &Report, _: &Page) -> String {
     let problems: Vec<_> = report.problems.iter().map(diagnostic::of_problem).collect();
     let setup = (!problems.is_empty()).then(|| Case {
         name: "setup",
@@ -41,7 +41,7 @@ pub(super) fn render<V: View>(report: &Report<V>, _: &Page) -> String {
     )
 }
 
-fn warnings<V: View>(images: &[&PerImage<V>]) -> Option<String> {
+fn warnings(images: &[&PerImage]) -> Option<String> {
     let mut findings = summary::diagnostics(images);
     findings.retain(|shared| shared.diagnostic.level == Level::Warning);
     let titles = findings.iter().map(|shared| {

@@ -11,7 +11,7 @@ mod table;
 use size_check_analysis::Depth;
 
 use crate::layout::Page;
-use crate::report::{Report, View};
+use crate::report::Report;
 
 macro_rules! formats {
     ($($variant:ident $module:ident $extension:expr, $owners:expr;)*) => {
@@ -38,7 +38,7 @@ macro_rules! formats {
             }
 
             /// The table has ANSI colours, which the caller strips where they do not belong.
-            pub fn render<V: View>(self, report: &Report<V>, page: &Page) -> String {
+            pub fn render(self, report: &Report, page: &Page) -> String {
                 match self { $(Self::$variant => $module::render(report, page)),* }
             }
         }

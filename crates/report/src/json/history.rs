@@ -8,7 +8,7 @@ use super::{Cause, status};
 use crate::timeline::{CompilerChange, Forecast, Sample, Timeline};
 
 #[derive(Serialize)]
-pub(crate) struct Forecasts<'a> {
+pub struct Forecasts<'a> {
     pub forecasts: Vec<Forecast<'a>>,
 }
 

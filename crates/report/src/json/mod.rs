@@ -18,7 +18,7 @@ use size_check_budget::{self as budget, GroupFigures, Headroom, RegionFigures, S
 pub const FORMAT: u32 = 1;
 
 #[derive(Serialize)]
-pub struct Document<'a, A, S> {
+pub struct Document<'a, S> {
     pub format: u32,
     pub status: &'static str,
     /// Whether the command held the images against their budgets.
@@ -26,7 +26,7 @@ pub struct Document<'a, A, S> {
     pub baseline: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<S>,
-    pub images: Vec<Image<'a, A>>,
+    pub images: Vec<Image<'a>>,
     /// Only `history` has this.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commits: Vec<history::Commit<'a>>,
@@ -35,7 +35,7 @@ pub struct Document<'a, A, S> {
 }
 
 #[derive(Serialize)]
-pub struct Image<'a, A> {
+pub struct Image<'a> {
     pub name: &'a str,
     pub status: &'static str,
     pub change: Option<&'static str>,
@@ -64,10 +64,22 @@ pub struct Image<'a, A> {
     pub caveats: &'a [String],
     /// The command's own fields.
     #[serde(flatten)]
-    pub answer: Option<A>,
+    pub answer: Option<Fields<'a>>,
     pub findings: Vec<Finding<'a>>,
     pub allowed: Vec<Allowed<'a>>,
     pub problems: Vec<Problem<'a>>,
+}
+
+/// What one command adds to an image.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Fields<'a> {
+    Advise(advice::Advise<'a>),
+    Gate(gate::Gate<'a>),
+    History(history::Forecasts<'a>),
+    Sections(&'a sections::Listing),
+    Unused(reach::Unused<'a>),
+    Why(reach::Why<'a>),
 }
 
 #[derive(Default, Serialize)]
@@ -289,7 +301,7 @@ impl<'a> From<&'a analysis::Cause> for Cause<'a> {
             referenced_at: cause.referenced_at.as_ref().map(ToString::to_string),
             kind: cause.kind,
             other_symbols: cause.others,
-            description: cause.describe(|name| format!("`{name}`"), str::to_owned),
+            description: cause.sentence(),
             origin: cause.origin.as_deref(),
             keeper: cause.keeper.as_deref(),
             inlined: cause.inlined.as_deref(),

@@ -29,7 +29,7 @@ impl Line<'_> {
         place: impl Fn(&str) -> String,
     ) -> String {
         match self.cause {
-            Ok(cause) => cause.describe(name, place),
+            Ok(cause) => cause.describe(&name, &place),
             Err(number) => count(number, "smaller cause"),
         }
     }

@@ -8,7 +8,7 @@ use size_check_budget::Headroom;
 use size_check_budget::stack::{PathStep, RootFigures, StackFigures};
 
 use super::grid::{Grid, bytes, cell, more, names, numbers, shorten_last_two, words};
-use super::shorten::shorten;
+use super::shorten::{shorten, shorten_quoted};
 use super::{Page, text};
 
 pub(crate) const MAIN_STACK: &str = "main stack";
@@ -108,10 +108,12 @@ pub(crate) fn kind(group: &[&RootFigures]) -> String {
     }
 }
 
-/// Each text once, in the order of its first use.
+/// Each text once, in the order of its first use. The instances of a template count as one, since
+/// their names are shortened alike.
 pub(crate) fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
+    const NAME_WIDTH: usize = 76;
     let mut seen = HashSet::new();
-    texts.filter(|text| seen.insert(*text)).cloned().collect()
+    texts.filter(|text| seen.insert(shorten_quoted(text, NAME_WIDTH))).cloned().collect()
 }
 
 /// Shortens the last two columns, a function and a source line, until the rows fit. A line loses its

@@ -56,6 +56,6 @@ fn completed(bare: analysis::Cause, description: &str) -> analysis::Cause {
         inlined: first.filter(|_| words.ends_with(", inlined in ")).map(Into::into),
         ..bare.clone()
     };
-    let is_right = cause.describe(|name| format!("`{name}`"), str::to_owned) == description;
+    let is_right = cause.sentence() == description;
     if is_right { cause } else { bare }
 }

@@ -31,10 +31,7 @@ fn identity(cause: &Cause) -> (&str, bool, bool) {
 }
 
 /// Those that at least `least_shared` of the images have.
-pub(super) fn largest<'a, V>(
-    images: &[&'a PerImage<V>],
-    least_shared: usize,
-) -> Vec<SharedCause<'a>> {
+pub(super) fn largest<'a>(images: &[&'a PerImage], least_shared: usize) -> Vec<SharedCause<'a>> {
     let mut all: Vec<SharedCause> = Vec::new();
     let mut positions = HashMap::new();
     for about in images.iter().map(|image| &image.about) {

@@ -4,7 +4,6 @@ use serde::Serialize;
 use size_check_base::{Delta, Size};
 
 use crate::json::{left_and_over, status};
-use crate::report::View;
 use crate::summary;
 
 #[derive(Serialize)]
@@ -43,7 +42,7 @@ struct Cause<'a> {
 }
 
 impl<'a> Summary<'a> {
-    pub(crate) fn of<V: View>(summary: &summary::Summary<'a, V>) -> Self {
+    pub(crate) fn of(summary: &summary::Summary<'a>) -> Self {
         let images = summary.lines().map(|line| {
             let (left, over) = left_and_over(line.tightest.as_ref().map(|it| it.headroom));
             Line {
@@ -69,7 +68,7 @@ impl<'a> Summary<'a> {
         });
         let causes = summary.causes.iter().map(|shared| Cause {
             name: &shared.cause.name,
-            description: shared.cause.describe(|name| format!("`{name}`"), str::to_owned),
+            description: shared.cause.sentence(),
             images: shared.images.clone(),
         });
         Self { images: images.collect(), findings: findings.collect(), causes: causes.collect() }

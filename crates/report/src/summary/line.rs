@@ -4,7 +4,7 @@ use size_check_analysis::Kind;
 use size_check_base::{Delta, Size};
 use size_check_budget::{Figures, Headroom, Level, Status, Total};
 
-use crate::report::{PerImage, View};
+use crate::report::PerImage;
 
 pub(crate) struct Line<'a> {
     pub name: &'a str,
@@ -34,7 +34,7 @@ pub(crate) struct Limit<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn of<V: View>(image: &'a PerImage<V>) -> Self {
+    pub fn of(image: &'a PerImage) -> Self {
         let figures = image.about.figures.as_ref();
         Self {
             name: &image.about.name,

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use size_check_budget::{Level, Status};
 
 use crate::layout::Phrase;
-use crate::report::{PerImage, Report, View};
+use crate::report::{PerImage, Report};
 pub(crate) use causes::SharedCause;
 pub(crate) use line::{Line, Memory};
 pub(crate) use shared::{Shared, diagnostics, texts};
@@ -21,17 +21,17 @@ pub(crate) use shared::{Shared, diagnostics, texts};
 const MOST_IN_FULL: usize = 3;
 const MOST_NAMED: usize = 10;
 
-pub(crate) struct Summary<'a, V> {
+pub(crate) struct Summary<'a> {
     /// The worst first.
-    pub images: Vec<&'a PerImage<V>>,
+    pub images: Vec<&'a PerImage>,
     /// The largest first. With few images, only those that are shared.
     pub causes: Vec<SharedCause<'a>>,
 }
 
-impl<V: View> Report<V> {
+impl Report {
     /// None for one image, and for a command that gives no verdict.
-    pub(crate) fn summary(&self) -> Option<Summary<'_, V>> {
-        (V::JUDGES && self.images.len() > 1).then(|| {
+    pub(crate) fn summary(&self) -> Option<Summary<'_>> {
+        (self.manner.judges && self.images.len() > 1).then(|| {
             let images = self.worst_first();
             let least_shared = if images.len() > MOST_IN_FULL { 1 } else { 2 };
             Summary { causes: causes::largest(&images, least_shared), images }
@@ -39,11 +39,12 @@ impl<V: View> Report<V> {
     }
 
     /// By status, then those with a warning, then the nearest to a limit.
-    pub(crate) fn worst_first(&self) -> Vec<&PerImage<V>> {
+    pub(crate) fn worst_first(&self) -> Vec<&PerImage> {
         let mut images: Vec<_> = self.images.iter().collect();
         images.sort_by_cached_key(|image| {
             let warns = image.status() == Status::Passed && image.has(Level::Warning);
-            let tightness = Line::of(image).tightest.filter(|_| V::JUDGES).map(|it| it.rank());
+            let tightness =
+                Line::of(image).tightest.filter(|_| self.manner.judges).map(|it| it.rank());
             Reverse((image.status(), warns, tightness))
         });
         images
@@ -77,7 +78,7 @@ fn names(images: &[&str]) -> Vec<Phrase> {
     names.skip(1).chain(more).collect()
 }
 
-impl<'a, V: View> Summary<'a, V> {
+impl<'a> Summary<'a> {
     pub fn is_long(&self) -> bool {
         self.images.len() > MOST_IN_FULL
     }
@@ -88,14 +89,14 @@ impl<'a, V: View> Summary<'a, V> {
 
     /// The images that get their own tables: of many, those that fail or have a cause to themselves,
     /// and the one whose stack changed the most.
-    pub fn in_full(&self) -> Vec<&'a PerImage<V>> {
+    pub fn in_full(&self) -> Vec<&'a PerImage> {
         let stacks = self
             .images
             .iter()
             .rev()
             .filter_map(|it| Some((&it.about.name, it.about.stack()?.largest_change()?)));
         let deepened = stacks.max_by_key(|&(_, change)| change).map(|(name, _)| name);
-        let stands_out = |image: &&PerImage<V>| {
+        let stands_out = |image: &&PerImage| {
             let has_own_cause = self.causes.iter().any(|it| it.images == [&*image.about.name]);
             !self.is_long()
                 || image.status() != Status::Passed

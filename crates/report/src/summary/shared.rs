@@ -10,7 +10,7 @@ use size_check_budget::Level;
 
 use crate::layout::diagnostic::{self, Diagnostic};
 use crate::layout::text;
-use crate::report::{PerImage, View};
+use crate::report::PerImage;
 
 pub(crate) struct Shared<'a> {
     /// As the first of `images` has it.
@@ -45,7 +45,7 @@ impl<'a> Shared<'a> {
 
 /// The images' problems and findings, the gravest first. Of a long run of one code in one image it
 /// has the start, as [`text::runs`] does.
-pub(crate) fn diagnostics<'a, V: View>(images: &[&'a PerImage<V>]) -> Vec<Shared<'a>> {
+pub(crate) fn diagnostics<'a>(images: &[&'a PerImage]) -> Vec<Shared<'a>> {
     let groups = group(images, |image| {
         let problems = image.about.problems.iter();
         let problems = problems.map(|it| (it.message.clone(), diagnostic::of_problem(it)));
@@ -69,9 +69,9 @@ pub(crate) fn diagnostics<'a, V: View>(images: &[&'a PerImage<V>]) -> Vec<Shared
 }
 
 /// Each text that `of` gives, with the images that have it.
-pub(crate) fn texts<'a, V>(
-    images: &[&'a PerImage<V>],
-    of: impl Fn(&'a PerImage<V>) -> Vec<String>,
+pub(crate) fn texts<'a>(
+    images: &[&'a PerImage],
+    of: impl Fn(&'a PerImage) -> Vec<String>,
 ) -> Vec<(String, Vec<&'a str>)> {
     let groups = group(images, |image| of(image).into_iter().map(|text| (text, ())).collect());
     let names = |members: Vec<(&'a str, ())>| members.into_iter().map(|it| it.0).collect();
@@ -81,9 +81,9 @@ pub(crate) fn texts<'a, V>(
 /// A key, how often it came earlier in each of these images, and their items.
 type Group<'a, K, T> = ((K, usize), Vec<(&'a str, T)>);
 
-fn group<'a, V, K: Clone + Eq + Hash, T>(
-    images: &[&'a PerImage<V>],
-    items_of: impl Fn(&'a PerImage<V>) -> Vec<(K, T)>,
+fn group<'a, K: Clone + Eq + Hash, T>(
+    images: &[&'a PerImage],
+    items_of: impl Fn(&'a PerImage) -> Vec<(K, T)>,
 ) -> Vec<Group<'a, K, T>> {
     let mut groups: Vec<Group<K, T>> = Vec::new();
     let mut positions = HashMap::new();

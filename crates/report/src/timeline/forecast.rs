@@ -15,7 +15,7 @@ const LEAST_DAYS: u64 = 7;
 const DAY: u64 = 86_400;
 
 #[derive(Serialize)]
-pub(crate) struct Forecast<'a> {
+pub struct Forecast<'a> {
     pub region: &'a str,
     /// Its budget, or its length if it has none.
     limit: Size,

@@ -1,13 +1,12 @@
 //! `advise`: ways to save bytes, in a table and then one by one.
 
-use serde::Serialize;
 use size_check_analysis::advice::Advice;
 use size_check_base::Delta;
 
 use crate::json;
 use crate::layout::grid::{Grid, names, numbers, words};
 use crate::layout::{Block, Page};
-use crate::report::{About, View};
+use crate::report::{About, Manner, View};
 
 pub struct Advise {
     /// Largest first.
@@ -24,7 +23,9 @@ pub struct Tried {
 }
 
 impl View for Advise {
-    const TITLE: &str = "advice";
+    fn manner() -> Manner {
+        Manner { title: "advice", ..Manner::PLAIN }
+    }
 
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
         let mut blocks = match &self.advice[..] {
@@ -37,13 +38,13 @@ impl View for Advise {
         blocks
     }
 
-    fn json(&self) -> impl Serialize {
+    fn json(&self) -> Option<json::Fields<'_>> {
         let tried = self.tried.iter().map(|Tried { settings, deltas }| json::advice::Tried {
             settings,
             delta: deltas.as_ref().map(|all| all.iter().map(|(it, by)| (&**it, *by)).collect()),
         });
         let advice = self.advice.iter().map(Into::into).collect();
-        json::advice::Advise { advice, tried: tried.collect() }
+        Some(json::Fields::Advise(json::advice::Advise { advice, tried: tried.collect() }))
     }
 }
 

@@ -7,7 +7,7 @@ use size_check_budget::{Figures, Total};
 use super::top::add_caveats;
 use crate::layout::grid::{Grid, cell, names, numbers, words};
 use crate::layout::{Block, Page, causes, rows, stack};
-use crate::report::{About, View};
+use crate::report::{About, Manner, View};
 
 const MOST_CAUSES: usize = 10;
 
@@ -22,8 +22,9 @@ impl Diff {
 }
 
 impl View for Diff {
-    const TITLE: &str = "what changed";
-    const DRAWN_AS: Option<&str> = Some("diff");
+    fn manner() -> Manner {
+        Manner { title: "what changed", drawn_as: Some("diff"), ..Manner::PLAIN }
+    }
 
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
         let Some(figures) = &about.figures else { return Vec::new() };

@@ -1,19 +1,19 @@
 //! The gate: each region against its budget, what changed, and the findings.
 
-use serde::Serialize;
 use size_check_analysis::{By, Ledger, Row};
 use size_check_budget::{Figures, Headroom, Startup, StartupOutcome, Total, Verdict};
 
 use crate::json;
 use crate::layout::grid::{Grid, bytes, cell, names, numbers};
 use crate::layout::{Block, Page, causes, rows, stack, text};
-use crate::report::{About, View};
+use crate::report::{About, Manner, View};
 
 const MOST_CHANGES: usize = 5;
 
 impl View for Verdict {
-    const DRAWN_AS: Option<&str> = Some("gate");
-    const JUDGES: bool = true;
+    fn manner() -> Manner {
+        Manner { drawn_as: Some("gate"), judges: true, ..Manner::PLAIN }
+    }
 
     fn blocks<'a>(&'a self, about: &'a About, page: &Page) -> Vec<Block<'a>> {
         let mut blocks = Vec::from_iter(about.figures.as_ref().map(Block::Usage));
@@ -39,8 +39,10 @@ impl View for Verdict {
         blocks
     }
 
-    fn json(&self) -> impl Serialize {
-        json::gate::Gate { startup: self.startup.as_ref().map(Into::into) }
+    fn json(&self) -> Option<json::Fields<'_>> {
+        Some(json::Fields::Gate(json::gate::Gate {
+            startup: self.startup.as_ref().map(Into::into),
+        }))
     }
 
     fn rows(&self, ledger: &Ledger, region: usize) -> Option<Vec<Row>> {

@@ -1,6 +1,5 @@
 //! `history`: a line for each commit, a sparkline for each region, and the largest steps.
 
-use serde::Serialize;
 use size_check_base::{Delta, Size, count};
 use size_check_budget::Status;
 
@@ -9,7 +8,7 @@ use crate::layout::Phrase::{Name, Words};
 use crate::layout::escape::printable;
 use crate::layout::grid::{Column, Grid, Holds, bytes, cell, names, numbers, words};
 use crate::layout::{Block, Page, causes};
-use crate::report::{About, View};
+use crate::report::{About, Manner, View};
 use crate::timeline::{Measure, Series, Timeline};
 
 const MOST_STEPS: usize = 5;
@@ -18,14 +17,18 @@ const MOST_NOTES: usize = 5;
 const NARROWEST_SUBJECT: usize = 24;
 
 impl View for Timeline {
-    const TITLE: &str = "history";
+    fn manner() -> Manner {
+        Manner { title: "history", ..Manner::PLAIN }
+    }
 
     fn blocks<'a>(&'a self, _: &'a About, page: &Page) -> Vec<Block<'a>> {
         blocks(self, page)
     }
 
-    fn json(&self) -> impl Serialize {
-        json::history::Forecasts { forecasts: self.forecasts().collect() }
+    fn json(&self) -> Option<json::Fields<'_>> {
+        Some(json::Fields::History(json::history::Forecasts {
+            forecasts: self.forecasts().collect(),
+        }))
     }
 
     fn json_regions(&self) -> Vec<json::Region<'_>> {

@@ -1,10 +1,10 @@
 //! `sections`: each LOAD segment with its sections, and then the sections that none holds.
 
-use serde::Serialize;
 use size_check_analysis::{Layout, RegionId};
 use size_check_base::Size;
 use size_check_elf::SegmentType;
 
+use crate::json;
 use crate::json::sections::{Listing, Section, Segment};
 use crate::layout::grid::{Grid, cell, names, numbers, words};
 use crate::layout::{Block, Page};
@@ -89,8 +89,8 @@ impl View for Sections {
         vec![Block::Grid(grid), Block::Items(free.collect())]
     }
 
-    fn json(&self) -> impl Serialize {
-        &self.0
+    fn json(&self) -> Option<json::Fields<'_>> {
+        Some(json::Fields::Sections(&self.0))
     }
 }
 

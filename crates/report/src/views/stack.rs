@@ -9,7 +9,7 @@ use crate::layout::grid::{Grid, bytes, cell, more, names, numbers, words};
 use crate::layout::shorten::{shorten, shorten_all};
 use crate::layout::stack::{self, MAIN_STACK, depth, distinct, fit};
 use crate::layout::{Block, Page, text};
-use crate::report::{About, View};
+use crate::report::{About, Manner, View};
 
 /// The figures are in the image's [`About`].
 pub struct Stack {
@@ -20,9 +20,9 @@ pub struct Stack {
 }
 
 impl View for Stack {
-    const TITLE: &str = "stack";
-    const DRAWN_AS: Option<&str> = Some("stack");
-    const IS_ABOUT_STACK: bool = true;
+    fn manner() -> Manner {
+        Manner { title: "stack", drawn_as: Some("stack"), is_about_stack: true, ..Manner::PLAIN }
+    }
 
     fn is_partial(&self) -> bool {
         self.is_opened

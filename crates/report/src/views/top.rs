@@ -4,7 +4,7 @@ use size_check_analysis::{Breakdown, By, Ledger, Row};
 use size_check_budget::RegionFigures;
 
 use crate::layout::{Block, Page, rows};
-use crate::report::{About, View};
+use crate::report::{About, Manner, View};
 
 pub struct Top {
     by: By,
@@ -25,8 +25,9 @@ impl Top {
 }
 
 impl View for Top {
-    const TITLE: &str = "where the bytes went";
-    const DRAWN_AS: Option<&str> = Some("top");
+    fn manner() -> Manner {
+        Manner { title: "where the bytes went", drawn_as: Some("top"), ..Manner::PLAIN }
+    }
 
     fn is_partial(&self) -> bool {
         self.part.is_some()

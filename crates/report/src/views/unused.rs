@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use serde::Serialize;
 use size_check_analysis::reach::{
     self, Flag, FlagCheck, FlagStatus, Protected, Reason, ScriptEdit, UndefinedUse, UnusedItem,
 };
@@ -66,8 +65,11 @@ impl View for Unused {
         blocks
     }
 
-    fn json(&self) -> impl Serialize {
-        json::reach::Unused::new(&self.found, self.lines_to_add.as_ref())
+    fn json(&self) -> Option<json::Fields<'_>> {
+        Some(json::Fields::Unused(json::reach::Unused::new(
+            &self.found,
+            self.lines_to_add.as_ref(),
+        )))
     }
 
     fn json_regions(&self) -> Vec<json::Region<'_>> {

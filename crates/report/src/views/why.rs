@@ -1,6 +1,5 @@
 //! `why`: the chain that keeps a symbol in the image.
 
-use serde::Serialize;
 use size_check_analysis::reach::{Kept, Matches, Referrer, Step};
 use size_check_base::{Size, count};
 
@@ -32,8 +31,8 @@ impl View for Why {
         blocks.into_iter().flatten().collect()
     }
 
-    fn json(&self) -> impl Serialize {
-        json::reach::Why::from(&self.0)
+    fn json(&self) -> Option<json::Fields<'_>> {
+        Some(json::Fields::Why(json::reach::Why::from(&self.0)))
     }
 }
 

@@ -64,7 +64,7 @@ pub fn report() -> Seeds {
         (excerpt.text, excerpt.marked) = ("max = 'é'".into(), 6..10);
     }
     let page = Page { rows: 3, width: 80, folder: String::new() };
-    inputs.push(Format::Json.render(&both, &page).into());
+    inputs.push(Format::Json.render(&both.shown(), &page).into());
     Seeds { inputs, words: words::with_common(words::REPORT) }
 }
 

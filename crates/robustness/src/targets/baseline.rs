@@ -27,7 +27,7 @@ pub fn run(input: &[u8]) -> bool {
         let unchanged = Ledger::against(image.contents.clone(), saved.contents.clone());
         let unchanged = unchanged.expect("both have regions, or neither");
         for by in EVERY_KIND {
-            verify(&diff(example, &image.contents, by));
+            verify(diff(example, &image.contents, by));
             verify_figures(&diff(&image.contents, example, by));
             let mut rows = (0..unchanged.regions.len()).flat_map(|at| unchanged.changes(by, at));
             assert!(rows.next().is_none(), "saving {:?} changes its rows by {by:?}", image.name);
@@ -35,7 +35,7 @@ pub fn run(input: &[u8]) -> bool {
     }
 
     let older = Older::of(baseline.images[0].contents.clone());
-    with_cortex_m4(|image| verify(&image.gate(&older)));
+    with_cortex_m4(|image| verify(image.gate(&older)));
     true
 }
 

@@ -30,6 +30,6 @@ pub fn run(input: &[u8]) -> bool {
             Err(problem) => answer(About::default(), Err(problem.into())).images.remove(0),
         }
     });
-    verify(&gate(images.collect(), &configs));
+    verify(gate(images.collect(), &configs));
     true
 }

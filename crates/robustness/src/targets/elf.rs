@@ -43,8 +43,8 @@ pub fn run(input: &[u8]) -> bool {
     verify_figures(&alone.why());
     EVERY_KIND.into_iter().for_each(|by| verify_figures(&alone.top(by)));
     let gate = alone.gate(&Older::NoBaseline);
-    verify(&gate);
     baseline_of(&gate).as_ref().map(round_trip);
+    verify(gate);
 
     let is_x86_64 = elf.architecture.to_string() == "x86-64";
     let text = if is_x86_64 { X86_64_SCRIPT } else { CORTEX_M4_SCRIPT };
@@ -57,16 +57,16 @@ pub fn run(input: &[u8]) -> bool {
 
 fn run_with_script(image: Image) {
     let older = &BASELINE.images[0].contents;
-    verify(&image.gate(&Older::NoBaseline));
-    verify(&image.sections());
-    verify(&image.unused());
-    verify(&image.why());
-    verify(&image.stack());
+    verify(image.gate(&Older::NoBaseline));
+    verify(image.sections());
+    verify(image.unused());
+    verify(image.why());
+    verify(image.stack());
     for by in EVERY_KIND {
-        verify(&image.top(by));
-        verify(&image.diff(older, by));
+        verify(image.top(by));
+        verify(image.diff(older, by));
     }
     let gate = image.gate(&Older::of(older.clone()));
-    verify(&gate);
     baseline_of(&gate).as_ref().map(round_trip);
+    verify(gate);
 }

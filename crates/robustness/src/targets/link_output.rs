@@ -22,8 +22,8 @@ pub fn run(input: &[u8]) -> bool {
     let image = Image { failure: Some(&failure), ..Image::new(&elf, &script, &config) };
     let unmeasured = answer(About::default(), Ok(Verdict::of_unmeasured_link(&failure, &script)));
     for report in [image.gate(&Older::NoBaseline), unmeasured] {
-        verify(&report);
         assert_eq!(report.status(), Status::Failed, "a link that did not fit never passes");
+        verify(report);
     }
     true
 }

@@ -20,7 +20,7 @@ fn run_with(image: Image, input: &[u8]) -> bool {
     let path = Path::new(MAP_PATH);
     match regions_from_map(path, input) {
         Ok(regions) => {
-            verify(&Image { script: &regions, ..image }.gate(&Older::NoBaseline));
+            verify(Image { script: &regions, ..image }.gate(&Older::NoBaseline));
             verify_figures(
                 &Image { map_regions: Some(&regions), ..image }.gate(&Older::NoBaseline),
             );
@@ -39,10 +39,9 @@ fn run_with(image: Image, input: &[u8]) -> bool {
         }
         Err(problem) => verify_refusal(problem),
     }
-    verify(&image.unused());
+    verify(image.unused());
     verify_figures(&image.top(By::File));
-    let report = image.top(By::Library);
-    verify(&report);
+    let report = verify(image.top(By::Library));
     // A map of another link is refused only here.
     report.all_problems().next().is_none()
 }

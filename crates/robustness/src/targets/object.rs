@@ -12,6 +12,6 @@ pub fn run(input: &[u8]) -> bool {
     let objects = &[("main.o".into(), Box::new(input.to_vec()) as FileBytes)];
     let found = Link { objects, ..link_by(&Script::default()) }.unused_in_objects();
     let Ok((_, unused)) = found.map_err(verify_refusal) else { return false };
-    verify(&answer(About::default(), Ok(Unused::new(unused))));
+    verify(answer(About::default(), Ok(Unused::new(unused))));
     true
 }

@@ -15,7 +15,7 @@ pub fn run(input: &[u8]) -> bool {
             return false;
         }
     };
-    verify(&report);
+    let report = verify(report);
     let page = Page { rows: 3, width: 80, folder: String::new() };
     let written = Format::Json.render(&report, &page);
     let again = read_report(path, written.as_bytes()).expect("what merge writes, it can read");

@@ -24,8 +24,8 @@ pub fn run(input: &[u8]) -> bool {
         match load_script(&elf, main, &[], &included) {
             Ok(script) => {
                 let image = Image::new(&elf, &script, &config);
-                verify(&image.regions());
-                verify(&image.gate(&Older::NoBaseline));
+                verify(image.regions());
+                verify(image.gate(&Older::NoBaseline));
                 script.relaxed(Dialect::Lld);
                 is_accepted = true;
             }

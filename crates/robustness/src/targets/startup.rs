@@ -21,7 +21,7 @@ pub fn original() -> &'static [u8] {
 }
 
 pub fn run(input: &[u8]) -> bool {
-    with_code(input, |image| verify(&image.gate(&Older::NoBaseline)));
+    with_code(input, |image| verify(image.gate(&Older::NoBaseline)));
     steps(input) > FEW_STEPS
 }
 

@@ -38,7 +38,7 @@ pub fn run(input: &[u8]) -> bool {
         (older, _) => Ok(Measure::first(&config, &older?)),
     };
     let timeline = Timeline::new((0..COMMITS).map(|it| (commit(it), Some(sample(it)))).collect());
-    verify(&answer(About::default(), Ok(timeline)));
+    verify(answer(About::default(), Ok(timeline)));
     true
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use size_check_base::Problem;
+use size_check_base::{Problem, ShowPath};
 
 use super::cargo_env;
 use crate::git::git;
@@ -41,7 +41,7 @@ impl Repository {
 
     /// What git calls the file that `commit` has in the place of today's.
     pub fn config_at(&self, commit: &CommitId) -> String {
-        format!("{}:{}", commit.hash, self.config.to_string_lossy().replace('\\', "/"))
+        format!("{}:{}", commit.hash, self.config.shown())
     }
 
     pub fn commit(&self, revision: &str) -> Result<CommitId> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use size_check_analysis::{Breakdown, By, Depth, Image, Ledger, MapUse};
 use size_check_base::Problem;
-use size_check_budget::stack::StackFigures;
+use size_check_budget::stack::{StackFigures, is_worth_comparing};
 use size_check_budget::{Baseline, BaselineImage, Figures, Older, Status};
 use size_check_report::views::Diff;
 use size_check_report::{About, Drawing, PerImage, Report};
@@ -17,6 +17,9 @@ use crate::project::{
     Builds, Loaded, Measured, Needs, Pending, Project, Reference, is_elf, is_map, picks,
 };
 use crate::system::files;
+
+const STACK_LEFT_OUT: &str =
+    "all frames together fit the stack, so its depth is compared only with a `stack` budget";
 
 #[derive(Args)]
 #[command(mut_arg("elf", |new| {
@@ -62,9 +65,14 @@ fn of_image(loaded: &Loaded, older: &Pending, by: By, options: &Options) -> PerI
         if options.draws() {
             about.drawing = Drawing::of(image);
         }
-        let usage = image.stack(&loaded.config.stack.annotations()).ok();
-        let stack = usage.map(|usage| StackFigures::new(image, loaded.config, &usage));
-        about.figures.get_or_insert_default().stack = stack;
+        if is_worth_comparing(image, loaded.config) {
+            let usage = image.stack(&loaded.config.stack.annotations()).ok();
+            let stack = usage.map(|usage| StackFigures::new(image, loaded.config, &usage));
+            about.figures.get_or_insert_default().stack = stack;
+        } else {
+            older.do_without_stack();
+            about.caveats.push(STACK_LEFT_OUT.to_owned());
+        }
         // A diff is between like and like.
         let lacks_map = image.link().map_file.is_some()
             && older.get().contents().is_some_and(|older| !older.evidence.map);

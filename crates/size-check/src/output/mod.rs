@@ -8,12 +8,14 @@ use std::path::{Path, PathBuf};
 
 use size_check_base::Problem;
 use size_check_budget::{Status, Verdict};
-use size_check_report::{Format, Page, Report, View};
+use size_check_report::{Format, Manner, Page, Report, View};
 
 use crate::options::{DEFAULT_ROWS, Options, OutputOptions, ReportFile, report_file};
 use crate::system::files;
 use crate::system::terminal::{complain, print};
 use destinations::Claimed;
+
+type Command<'c> = Box<dyn FnOnce() -> Result<Report, Vec<Problem>> + 'c>;
 
 pub struct Output<'a> {
     pub options: &'a Options,
@@ -35,17 +37,21 @@ impl<'a> Output<'a> {
         self,
         command: impl FnOnce() -> Result<Report<V>, Vec<Problem>>,
     ) -> Status {
+        self.publish_any(V::manner(), Box::new(|| command().map(Report::shown)))
+    }
+
+    fn publish_any(self, manner: Manner, command: Command) -> Status {
+        let of_problems = |problems| Report { manner, ..Report::of_problems(problems) };
         let (page, format) = (self.page(), self.options.output.format);
         let (reports, clashes) = self.claim_files();
         let report = if clashes.is_empty() {
             // A green report of the last run must not outlive a run that is killed. A failure to
             // write comes up again below.
-            let unfinished =
-                Report::<V>::of_problems(vec![Problem::new("the check did not finish")]);
+            let unfinished = of_problems(vec![Problem::new("the check did not finish")]);
             write_files(&reports, &unfinished, &page);
-            command().unwrap_or_else(Report::of_problems)
+            command().unwrap_or_else(of_problems)
         } else {
-            Report::of_problems(clashes)
+            of_problems(clashes)
         };
         let mut failures = write_files(&reports, &report, &page);
         failures.extend(print(&format.render(&report, &page), format == Format::Table).err());
@@ -83,7 +89,7 @@ impl<'a> Output<'a> {
     }
 }
 
-fn write_files<V: View>(files: &[&ReportFile], report: &Report<V>, page: &Page) -> Vec<Problem> {
+fn write_files(files: &[&ReportFile], report: &Report, page: &Page) -> Vec<Problem> {
     let write = |file: &&ReportFile| {
         files::write_atomically(&file.path, file.format.render(report, page).as_bytes()).err()
     };
@@ -112,7 +118,7 @@ pub fn withdraw_reports(words: &[OsString], complaint: &str) -> Status {
     let options = Options { output: OutputOptions { report, ..<_>::default() }, ..<_>::default() };
     let output = Output::new(&options);
     let cause = complaint.lines().next().unwrap_or_default().trim_start_matches("error: ");
-    let report = Report::<Verdict>::of_problems(vec![Problem::new(cause)]);
+    let report = Report::<Verdict>::of_problems(vec![Problem::new(cause)]).shown();
     complain(&write_files(&output.claim_files().0, &report, &output.page()));
     Status::Unchecked
 }

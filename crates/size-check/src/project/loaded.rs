@@ -193,13 +193,22 @@ impl<'p> Loaded<'p> {
         &self,
         (elf_path, elf): (&Path, &[u8]),
         map_file: Option<(&Path, &[u8])>,
+        needs_stack: impl FnOnce() -> bool,
     ) -> Result<BaselineImage, Vec<Problem>> {
         let PerImage { about, answer } = self.ask_link(&[], |link, _| {
             let of_map =
                 (!is_elf(elf)).then(|| elf_from_map(elf_path, elf, link.script)).transpose()?;
             let elf = parse_elf(elf_path, of_map.as_ref().map_or(elf, |(outline, _)| outline))?;
             let link = Link { elf_path, map_file, failure: None, is_preliminary: false, ..link };
-            Ok(with_image(&elf, link, self.config, |image, _| saved(image, self.config))??)
+            let measure = |image: &Image, _| {
+                // The owners come first, so that the caller has had the time to decide.
+                let contents = contents(image)?;
+                match needs_stack() {
+                    true => saved(image, self.config),
+                    false => Ok(BaselineImage { contents, ..BaselineImage::default() }),
+                }
+            };
+            Ok(with_image(&elf, link, self.config, measure)??)
         });
         answer.ok_or(about.problems)
     }

@@ -21,7 +21,6 @@ use crate::options::Options;
 use crate::system::files::{self, cannot_read, resolved};
 pub use loaded::{ElfNeed, Loaded, Needs, parse_elf, saved};
 pub use reference::{Builds, Measured, Pending, Reference, is_elf, is_map};
-pub use schedule::beside;
 
 pub const CONFIG_NAME: &str = "budgets.toml";
 

@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use memmap2::Mmap;
 use size_check_analysis::{Breakdown, pair_images};
+use size_check_base::parallel::beside;
 use size_check_base::{Problem, ShowPath, Size};
 use size_check_budget::config::ImageConfig;
 use size_check_budget::{Baseline, Older};
 use size_check_linker::MapFile;
 use size_check_report::{PerImage, Report};
 
-use super::schedule::{beside, in_parallel};
+use super::schedule::in_parallel;
 use super::{Loaded, Needs, Project};
 use crate::system::files;
 
@@ -47,9 +49,15 @@ pub struct Measured {
 pub struct Pending<'a> {
     measure: &'a (dyn Fn() -> Result<Older, Vec<Problem>> + Sync),
     older: OnceLock<Result<Older, Vec<Problem>>>,
+    needs_stack: &'a AtomicBool,
 }
 
 impl Pending<'_> {
+    /// Spares it the analysis of its stack, unless that has begun.
+    pub fn do_without_stack(&self) {
+        self.needs_stack.store(false, Relaxed);
+    }
+
     /// Waits for it.
     pub fn get(&self) -> &Older {
         self.older.get_or_init(self.measure).as_ref().unwrap_or(&Older::Unmeasured)
@@ -140,17 +148,20 @@ impl Reference {
         loaded: &Loaded,
         answer: impl Fn(&Loaded, &Pending) -> PerImage<V> + Sync,
     ) -> PerImage<V> {
+        let needs_stack = &AtomicBool::new(true);
         let measure = || match &self.builds {
             _ if !project.selects(loaded.config) => Ok(Older::NoBaseline),
             Builds::Measured(older) => older.of(loaded.config.stated_name()),
             Builds::Elf { elf: (path, bytes), map } => {
                 let map = map.as_ref().map(|(path, bytes)| (&**path, &**bytes));
-                loaded.saved_of((path, bytes), map).map(Older::of_saved)
+                loaded
+                    .saved_of((path, bytes), map, || needs_stack.load(Relaxed))
+                    .map(Older::of_saved)
             }
         };
-        let pending = Pending { measure: &measure, older: OnceLock::new() };
+        let pending = Pending { measure: &measure, older: OnceLock::new(), needs_stack };
         let mut image = match self.builds {
-            Builds::Elf { .. } => beside(|| answer(loaded, &pending), || _ = pending.get()),
+            Builds::Elf { .. } => beside(|| answer(loaded, &pending), &|| _ = pending.get()),
             Builds::Measured(_) => answer(loaded, &pending),
         };
         let older = pending.older.into_inner().unwrap_or_else(measure);

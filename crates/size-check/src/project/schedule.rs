@@ -5,17 +5,13 @@
 //! those side by side whose outputs differ.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
+use size_check_base::parallel;
 use size_check_budget::config::ImageConfig;
 
 use super::lanes::lanes;
 use super::{Building, Loaded, Needs, Project};
 use crate::build::Progress;
-
-/// The script reader's limits on nesting assume a main thread's stack.
-const STACK_SIZE: usize = 8 << 20;
 
 impl Project {
     pub fn for_each_image<'p, T: Send + Sync>(
@@ -53,9 +49,8 @@ pub(super) fn in_parallel<'a, I: Sync, T: Send + Sync>(
     items: &'a [I],
     visit: &(dyn Fn(&'a I) -> T + Sync),
 ) -> Vec<T> {
-    let lanes: Vec<_> = (0..items.len()).map(|index| vec![index]).collect();
-    let cores = || thread::available_parallelism().map_or(1, usize::from);
-    in_lanes(items, &lanes, if items.len() > 1 { cores() } else { 1 }, visit)
+    let threads = parallel::threads_for(items.len());
+    parallel::map(items.len(), threads, &|(), index| visit(&items[index]))
 }
 
 /// Each lane has indices into `items`, which one thread visits in turn.
@@ -66,29 +61,8 @@ fn in_lanes<'a, I: Sync, T: Send + Sync>(
     visit: &(dyn Fn(&'a I) -> T + Sync),
 ) -> Vec<T> {
     let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
-    share_out(lanes.len(), threads, &|lane| {
+    parallel::map(lanes.len(), threads, &|(), lane| {
         lanes[lane].iter().for_each(|&index| _ = results[index].set(visit(&items[index])));
     });
     results.into_iter().filter_map(OnceLock::into_inner).collect()
-}
-
-/// Runs `work`, and meanwhile `head_start` if a thread can be had.
-pub fn beside<T>(work: impl FnOnce() -> T, head_start: impl FnOnce() + Send) -> T {
-    thread::scope(|scope| {
-        thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, head_start).ok();
-        work()
-    })
-}
-
-fn share_out(count: usize, threads: usize, task: &(dyn Fn(usize) + Sync)) {
-    let next = AtomicUsize::new(0);
-    let indices = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-    let work = || indices().take_while(|&index| index < count).for_each(task);
-    thread::scope(|scope| {
-        for _ in 1..threads.min(count) {
-            // If no thread can be had, this one does it all.
-            thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).ok();
-        }
-        work();
-    });
 }

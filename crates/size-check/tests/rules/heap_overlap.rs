@@ -1,16 +1,45 @@
-use size_check_testkit::Section;
 use size_check_testkit::firmware::{CCM, Firmware, placed_variable};
+use size_check_testkit::{Linker, Section};
 
 const ERROR: &str = "error[heap-overlap]";
+const RETURN: [u8; 2] = [0x70, 0x47];
 const LOG: &str = ".log (NOLOAD) : { *(.log) } >RAM";
 
 /// `main` uses `ring` in `.log`, and the function `reader` holds the addresses of `symbols`.
-fn with_reader(reader: &str, symbols: &[&str]) -> Firmware {
+fn with_uncalled_reader(reader: &str, symbols: &[&str]) -> Firmware {
     let reader = Section::function(reader).nops(4);
     Firmware::cortex_m()
+        .startup_reads("_estack _sidata _sdata _edata _sbss _ebss main")
         .with(placed_variable(".log", "ring").nobits().zeros(512))
-        .with(Section::function("main").load_address("ring"))
+        .with(Section::function("main").load_address("ring").instructions(&RETURN))
         .with(symbols.iter().fold(reader, |reader, symbol| reader.address(symbol)))
+}
+
+/// The same, where startup's `main` calls the reader.
+fn with_reader(reader: &str, symbols: &[&str]) -> Firmware {
+    let main = Section::function("main").call(reader).load_address("ring");
+    with_uncalled_reader(reader, symbols).without(".text.main").with(main)
+}
+
+#[test]
+fn an_allocator_that_nothing_calls_is_sound() {
+    with_uncalled_reader("_sbrk", &["end"]).append("end = .;").append(LOG).assert_sound();
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn snprintf_links_the_allocator_and_only_asprintf_uses_it() {
+    let printing = |call: &str| {
+        let main = format!(
+            "#define _GNU_SOURCE\n#include <stdio.h>
+            __attribute__((section(\".log\"))) volatile int ring; char text[16], *grown;
+            int main(void) {{ return {call}, \"%d\", ring); }}"
+        );
+        let firmware = Firmware::running(&main).compiler_flag("--specs=nosys.specs");
+        firmware.append("end = .;").append(LOG).build(Linker::Lld).check_with_map()
+    };
+    printing("snprintf(text, 16").assert_sound();
+    printing("asprintf(&grown").only(ERROR);
 }
 
 #[test]
@@ -35,6 +64,7 @@ fn a_start_that_no_allocator_reads_is_sound() {
 #[test]
 fn an_allocator_with_a_pool_of_its_own_is_sound() {
     let firmware = with_reader("_sbrk", &["ring"]).without(".text.main");
+    let firmware = firmware.with(Section::function("main").call("_sbrk"));
     firmware.append("end = .;").append(LOG).assert_sound();
 }
 

@@ -110,3 +110,13 @@ fn a_cycle_through_a_guess_is_not_counted_once() {
     let stack = measure(sections, &[], "recursion.walk = 3");
     assert_eq!(bound(root(&stack, "start")), Some(8 + 3 * (8 + 80)));
 }
+
+#[test]
+fn newlib_calls_nothing_through_an_array_that_the_script_lacks() {
+    // ldr r3, =0; ldr r3, [r3, r0, lsl #2]; blx r3
+    let code = "b510 4b02 f853 3020 4798 bd10 =0000 =0000";
+    for (name, expected) in [("__libc_init_array", Some(16)), ("forward_interrupt", None)] {
+        let stack = measure(vec![calling("start", 8, &[name]), thumb(name, code)], &[], "");
+        assert_eq!(bound(root(&stack, "start")), expected, "{name}");
+    }
+}

@@ -135,3 +135,17 @@ fn against_reads_the_base_with_its_own_annotations() {
         Run::of(gate.args(["--against", "main", "--format", "json"])).expect_status(1).json();
     assert_eq!(report["images"][0]["stack"]["delta"], 208);
 }
+
+#[test]
+fn diff_leaves_out_only_a_large_image_s_stack_that_cannot_overflow_and_has_no_budget() {
+    let large = |frame| [parser(frame), vec![Section::function("filler").nops(140_000)]].concat();
+    let delta = |project: &Project| image(project, "diff old.elf", 0)["stack"]["delta"].clone();
+    let project = changed(large(200), large(1000));
+    assert_eq!(delta(&project), Value::Null);
+    assert_has(&squeezed(&run(&project, "diff old.elf").stdout), &["all frames together fit"]);
+    configure(&project, "stack.max = 4096");
+    assert_eq!(delta(&project), 800);
+    configure(&project, "");
+    link(&project, "fw", large(5000), &[]);
+    assert_eq!(delta(&project), 4800);
+}

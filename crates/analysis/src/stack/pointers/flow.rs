@@ -14,6 +14,7 @@ use super::super::values::{Origin, Term, Value};
 use super::super::walk::{Body, Call, Callee, may_point_to_code};
 use super::places::{Doubt, HubId, Hubs, Node, Place, Tables};
 use super::typing::{Cell, Typist};
+use crate::names::symbols::walks_function_array;
 
 /// The most words of arguments that are followed.
 const MOST_ARGUMENTS: usize = 16;
@@ -32,6 +33,8 @@ pub(super) struct Flow<'t, 'd, 'a> {
     pub trait_methods: Vec<(FunctionId, u64)>,
     callers: FastMap<FunctionId, Vec<(FunctionId, &'t Call)>>,
     stored: FastMap<Place, Vec<(FunctionId, Value)>>,
+    /// The values that each hub of a place has been given.
+    given: FastSet<(HubId, FunctionId, Value)>,
     /// The arrays of constructors and the like.
     pub arrays: Vec<Range<u64>>,
     /// Whether each constant table holds nothing but functions.
@@ -57,7 +60,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         let sections = code.sections.iter().filter(|(section, _)| section.kind.is_function_array());
         let arrays = labelled.chain(sections.map(|(section, _)| numbers(section.run))).collect();
         let is_taken = vec![false; bodies.len()];
-        let (hubs, stored, tables, trait_methods) = Default::default();
+        let (hubs, stored, given, tables, trait_methods) = Default::default();
         Self {
             code,
             bodies,
@@ -68,6 +71,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             is_taken,
             callers,
             stored,
+            given,
             arrays,
             tables,
         }
@@ -79,9 +83,8 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
 
     /// Whether `address` comes from a pointer that merged functions may each declare in their own way.
     fn may_have_other_type(&self, function: FunctionId, address: Value) -> bool {
-        let origins = || self.bodies[function].terms.origins(address, |_| false);
         self.code.is_merged(function)
-            && origins().is_none_or(|all| all.iter().any(|it| it.value.term > Value::FRAME))
+            && self.bodies[function].terms.fixed_origins(address).is_none()
     }
 
     /// GCC may merge functions and keep one symbol. So a function pointer behind a parameter is also
@@ -294,8 +297,17 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
     ) -> Vec<Option<u64>> {
         let body = &self.bodies[function];
         let (place, mut untyped) = (self.hubs.all[hub].place, Vec::new());
+        // Many stores and arguments share their origins.
+        if place.is_some() && !self.given.insert((hub, function, value)) {
+            return untyped;
+        }
         let Some(origins) = body.terms.origins(value, |_| false) else { return vec![None] };
+        let whole = value;
         for Origin { value, stride } in origins {
+            let may_be_known = place.is_some() && stride == 0 && value != whole;
+            if may_be_known && !self.given.insert((hub, function, value)) {
+                continue;
+            }
             if value.as_constant().is_some() && stride == 0 {
                 let (callee, is_foreign) = (self.function_in(value), self.is_foreign(value));
                 let hub = &mut self.hubs.all[hub];
@@ -353,7 +365,8 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         function: FunctionId,
         address: Value,
     ) -> Option<Option<u64>> {
-        let origins = self.bodies[function].terms.origins(address, |_| false).unwrap_or_default();
+        let terms = &self.bodies[function].terms;
+        let origins = terms.fixed_origins(address).unwrap_or_default();
         if let Some(row) = self.unfolded(function, address) {
             let places = match self.table(row) {
                 Some(table) => table.into_iter().collect(),
@@ -376,8 +389,11 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                 .is_some_and(|at| self.code.section_at(at).is_none() || self.code.is_imported(at))
         };
         if !origins.is_empty() && origins.iter().all(is_outside) {
+            // Its bounds are weak, so those of an array that the script lacks are 0.
+            let mut names = self.code.aliases(function).iter();
+            let is_absent = names.any(|it| walks_function_array(it.name_bytes()));
             let hub = &mut self.hubs.all[hub];
-            hub.is_foreign |= hub.place.is_none() || !hub.signatures.is_empty();
+            hub.is_foreign |= !is_absent && (hub.place.is_none() || !hub.signatures.is_empty());
             return None;
         }
 
@@ -410,14 +426,17 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                 }
             }
         }
-        let is_fixed = !origins.is_empty()
-            && origins.iter().all(|it| it.stride == 0 && it.value.offset == address.offset);
+        let origins = || terms.origins(address, |_| false).unwrap_or_default();
         let is_slot = |cell: &Cell| !matches!(cell, Cell::Typed(..));
         // A pointer to a virtual member function holds the offset of its slot.
         let is_untyped = cells.is_empty()
             || (is_merged && !cells.iter().any(is_slot))
-            || (cells.iter().any(is_slot) && origins.iter().any(|it| it.stride != 0));
-        is_untyped.then(|| u64::try_from(address.offset).ok().filter(|_| is_fixed))
+            || (cells.iter().any(is_slot) && origins().iter().any(|it| it.stride != 0));
+        is_untyped.then(|| {
+            let (origins, offset) = (origins(), address.offset);
+            let is_fixed = origins.iter().all(|it| it.stride == 0 && { it.value.offset } == offset);
+            u64::try_from(offset).ok().filter(|_| is_fixed && !origins.is_empty())
+        })
     }
 
     /// An offset from a literal may select a variable beside a section's anchor, or be a part of the

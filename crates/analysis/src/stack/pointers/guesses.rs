@@ -16,7 +16,6 @@ pub(super) struct Reading {
     pub untyped: Vec<Option<u64>>,
     /// The function that it is written in.
     pub owner: Name,
-    pub inlined: Vec<String>,
 }
 
 /// What a call's candidates are chosen by.

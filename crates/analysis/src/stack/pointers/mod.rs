@@ -17,11 +17,11 @@ mod virtuals;
 mod words;
 
 use size_check_base::{FastMap, FastSet};
-use size_check_elf::PointerTypes;
+use size_check_elf::{PointerTypes, TypeRef};
 
 use super::code::{Code, FunctionId};
 use super::library::{EXIT_HOOKS, Name};
-use super::walk::{Body, Callee};
+use super::walk::Body;
 use flow::Flow;
 pub(super) use guesses::Basis;
 use guesses::{Guess, Reading};
@@ -34,6 +34,8 @@ pub(super) struct Pointers {
     pub hubs: Vec<Hub>,
     /// By the function and the address of the call.
     pub sites: FastMap<(FunctionId, u64), Site>,
+    /// The names of the functions that were inlined at those calls.
+    pub inlined: FastMap<TypeRef, String>,
     pub is_taken: Vec<bool>,
     /// The functions that no call claims, and whose address has not been followed to its end.
     pub lost: Vec<FunctionId>,
@@ -48,22 +50,23 @@ pub(super) struct Site {
     pub basis: Basis,
     /// Whether it may lead out of the image, or has no candidate although its pointer is not known.
     pub is_unknown: bool,
-    /// The functions that were inlined at the call, the innermost last.
-    pub inlined: Vec<String>,
 }
 
 pub(super) fn resolve(
     code: &Code,
-    bodies: &mut [Body],
+    bodies: &[Body],
     words: &Words,
     types: &mut PointerTypes,
 ) -> Pointers {
-    bodies.iter_mut().for_each(typing::add_hints_of_stores);
-    let (bodies, count) = (&*bodies, code.functions.len());
-    let mut flow = Flow::new(Typist { types, code, bodies, known: FastMap::default() });
+    let count = code.functions.len();
+    let origins: FastSet<_> =
+        bodies.iter().flat_map(|it| &it.inlined).flat_map(|it| &it.1).collect();
+    let inlined = origins.into_iter().filter_map(|&it| Some((it, types.entries.linkage_name(it)?)));
+    let inlined = inlined.collect();
+    let mut flow = Flow::new(Typist::new(types, code, bodies));
     let (is_plain, mut explained) = add_addresses(&mut flow, words);
     (0..count).for_each(|id| flow.add_function(id));
-    let readings: Vec<_> = (0..count).flat_map(|id| read_calls(&mut flow, id)).collect();
+    let readings: Vec<_> = (0..count).flat_map(|id| read_calls(&mut flow, id, &inlined)).collect();
     let loose = flow.hubs.of(Place::Loose);
     flow.fill();
 
@@ -90,17 +93,17 @@ pub(super) fn resolve(
     let (unread, lost) = unclaimed.into_iter().partition(|&id| is_stored[id]);
 
     let site = |(reading, guess): (Reading, Guess)| {
-        let Reading { function, site, hub: followed, inlined, .. } = reading;
+        let Reading { function, site, hub: followed, .. } = reading;
         let mut guessed = flow.hubs.take_slots_of_any_class(followed);
         guessed.extend(guess.places.iter().filter_map(|&it| flow.hubs.find(it)));
         let (hub, basis) = (&flow.hubs.all[followed], guess.basis);
         let has_no_candidate =
             basis == Basis::Nothing && guessed.is_empty() && hub.holds.is_empty();
         let is_unknown = hub.is_foreign || has_no_candidate;
-        ((function, site), Site { followed, guessed, basis, is_unknown, inlined })
+        ((function, site), Site { followed, guessed, basis, is_unknown })
     };
     let sites = readings.into_iter().zip(guesses).map(site).collect();
-    Pointers { hubs: flow.hubs.all, sites, is_taken: flow.is_taken, lost, unread }
+    Pointers { hubs: flow.hubs.all, sites, inlined, is_taken: flow.is_taken, lost, unread }
 }
 
 /// Finds the functions whose address is taken. It returns for each whether that is so other than for
@@ -149,29 +152,18 @@ fn add_addresses(flow: &mut Flow, words: &Words) -> (Vec<bool>, Vec<HubId>) {
     (is_plain, explained)
 }
 
-fn read_calls(flow: &mut Flow, function: FunctionId) -> Vec<Reading> {
-    let indirect = flow.bodies[function].calls.iter().filter_map(|call| match call.callee {
-        Callee::Through(value) => Some((call.site, value)),
-        Callee::Direct(_) => None,
-    });
-    let (sites, values): (Vec<_>, Vec<_>) = indirect.unzip();
-    if sites.is_empty() {
-        return Vec::new();
-    }
-    let inlined = flow.typist.types.inlined_at(flow.code.functions[function].range.start, &sites);
-    let read = |((site, value), inlined): ((_, _), Vec<String>)| {
+fn read_calls(
+    flow: &mut Flow,
+    function: FunctionId,
+    names: &FastMap<TypeRef, String>,
+) -> Vec<Reading> {
+    let body = &flow.bodies[function];
+    let read = |(site, value)| {
         let hub = flow.hubs.add();
         flow.hubs.declare(hub, flow.typist.signatures(function, value));
-        let owner =
-            inlined.last().map_or_else(|| Name::of(flow.code, function), |it| Name::new(it));
-        Reading {
-            function,
-            site,
-            hub,
-            untyped: flow.add_callee(hub, function, value),
-            owner,
-            inlined,
-        }
+        let inlined = body.inlined_at(site).iter().rev().find_map(|it| names.get(it));
+        let owner = inlined.map_or_else(|| Name::of(flow.code, function), |it| Name::new(it));
+        Reading { function, site, hub, untyped: flow.add_callee(hub, function, value), owner }
     };
-    sites.into_iter().zip(values).zip(inlined).map(read).collect()
+    body.indirect_calls().map(read).collect()
 }

@@ -7,13 +7,11 @@ use size_check_elf::{Local, Pointee, PointerTypes, Signature, TypeRef};
 
 use super::super::code::{Code, FunctionId};
 use super::super::values::{Origin, Term, TermId, Value};
-use super::super::walk::Body;
+use super::super::walk::{Body, MOST_VARIABLES};
 use super::places::Place;
 
 /// The most pointers that are followed to find a type.
 const LONGEST_CHAIN: u32 = 8;
-/// The most variables of a frame that are tried for one offset.
-const MOST_VARIABLES: usize = 24;
 
 /// A word of memory that an address may lead to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,10 +30,20 @@ pub(super) struct Typist<'t, 'd, 'a> {
     pub types: &'t mut PointerTypes<'d, 'a>,
     pub code: &'t Code<'t>,
     pub bodies: &'t [Body],
-    pub known: FastMap<(FunctionId, TermId), Pointees>,
+    known: FastMap<(FunctionId, TermId), Pointees>,
+    /// Most terms point to nothing that is known, and share this.
+    nothing: Pointees,
 }
 
-impl Typist<'_, '_, '_> {
+impl<'t, 'd, 'a> Typist<'t, 'd, 'a> {
+    pub fn new(
+        types: &'t mut PointerTypes<'d, 'a>,
+        code: &'t Code<'t>,
+        bodies: &'t [Body],
+    ) -> Self {
+        Self { types, code, bodies, known: FastMap::default(), nothing: Pointees::default() }
+    }
+
     /// Empty if the address has no type. There are several for a union, or if the address has several.
     pub fn cells(&mut self, function: FunctionId, address: Value) -> Vec<Cell> {
         let mut cells = self.cells_within(function, address, LONGEST_CHAIN);
@@ -55,8 +63,7 @@ impl Typist<'_, '_, '_> {
 
     fn cells_within(&mut self, function: FunctionId, address: Value, depth: u32) -> Vec<Cell> {
         let body = &self.bodies[function];
-        let is_fixed = |it: &Origin| it.value.term <= Value::FRAME;
-        let fixed = body.terms.origins(address, |_| false).filter(|all| all.iter().all(is_fixed));
+        let fixed = body.terms.fixed_origins(address);
         let hinted = || body.terms.origins(address, |term| !body.hints_of(term).is_empty());
         match fixed.map(|origins| self.cells_of(function, origins, true, depth)) {
             Some(cells) if !cells.is_empty() || address.term <= Value::FRAME => cells,
@@ -82,13 +89,8 @@ impl Typist<'_, '_, '_> {
                     self.add_static(at, stride, is_whole, &mut cells);
                 } else if let Some(offset) = value.in_frame() {
                     for (start, local) in self.variables_around(function, offset) {
-                        self.add_words(
-                            local.variable,
-                            offset.abs_diff(start),
-                            stride != 0,
-                            None,
-                            &mut cells,
-                        );
+                        let inside = offset.abs_diff(start);
+                        self.add_words(local.variable, inside, stride != 0, None, &mut cells);
                     }
                 }
                 for &(pointee, start) in self.pointees(function, value.term, depth).iter() {
@@ -106,6 +108,9 @@ impl Typist<'_, '_, '_> {
             {
                 return Vec::new();
             }
+        }
+        if cells.len() < 2 {
+            return cells;
         }
         let mut distinct = Vec::new();
         for cell in cells.into_iter().take(4 * MOST_VARIABLES) {
@@ -203,12 +208,12 @@ impl Typist<'_, '_, '_> {
 
     fn pointees(&mut self, function: FunctionId, term: TermId, depth: u32) -> Pointees {
         if term <= Value::LOST.term || depth == 0 {
-            return Pointees::default();
+            return self.nothing.clone();
         } else if let Some(known) = self.known.get(&(function, term)) {
             return known.clone();
         }
         // A walk along a list comes back to its own pointer, which adds nothing.
-        self.known.insert((function, term), Pointees::default());
+        self.known.insert((function, term), self.nothing.clone());
         let body = &self.bodies[function];
         let mut pointees = Vec::new();
         let mut add = |pointee: Pointee, offset: i64| {
@@ -251,6 +256,9 @@ impl Typist<'_, '_, '_> {
                 add(pointee, 0);
             }
         }
+        if pointees.is_empty() {
+            return self.nothing.clone();
+        }
         let pointees = Pointees::from(pointees);
         self.known.insert((function, term), pointees.clone());
         pointees
@@ -281,23 +289,4 @@ impl Typist<'_, '_, '_> {
         let pointees = self.pointees(function, value.term, LONGEST_CHAIN);
         !pointees.is_empty() && !pointees.iter().any(|(it, _)| matches!(it, Pointee::Function(_)))
     }
-}
-
-/// Code that is not optimised keeps its variables in the frame, so a store there shows a value's type.
-pub(super) fn add_hints_of_stores(body: &mut Body) {
-    for store in body.stores.iter().filter(|store| store.value.term > Value::LOST.term) {
-        let Some(offset) = store.address.in_frame() else { continue };
-        let onward =
-            &body.frame_variables[body.frame_variables.partition_point(|it| it.0 < offset)..];
-        let here = onward.iter().take_while(|&&(start, _)| start == offset).take(MOST_VARIABLES);
-        let whole = here.filter(|(_, local)| local.piece.is_none_or(|(first, _)| first == 0));
-        body.hints.extend(
-            whole.map(|&(_, local)| (store.value, Local { is_address: false, offset: 0, ..local })),
-        );
-    }
-    let key = |&(value, local): &(Value, Local)| {
-        (value.term, value.offset, local.variable, local.is_address, local.offset)
-    };
-    body.hints.sort_unstable_by_key(key);
-    body.hints.dedup_by_key(|hint| key(hint));
 }

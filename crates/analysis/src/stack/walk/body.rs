@@ -1,8 +1,11 @@
 //! What is known of a function once it has been walked.
 
-use size_check_elf::{Local, Registers};
+use size_check_elf::{CallingConvention, Local, Registers, TypeRef};
 
 use super::super::values::{TermId, Terms, Value};
+
+/// The most variables of a frame that are tried for one offset.
+pub(in crate::stack) const MOST_VARIABLES: usize = 24;
 
 pub(in crate::stack) struct Body {
     /// The most that it holds itself, as far as that is known.
@@ -27,10 +30,12 @@ pub(in crate::stack) struct Body {
     pub literals: Vec<u64>,
     /// The offsets of the frame to which a pointer is passed on, lowest first.
     pub exposed: Vec<i64>,
-    /// What DWARF says of the registers that hold each value. They are sorted before use.
+    /// What DWARF says of the registers that hold each value. By term.
     pub hints: Vec<(Value, Local)>,
     /// Each variable in the frame with the offset that it starts at, lowest first.
     pub frame_variables: Vec<(i64, Local)>,
+    /// Each indirect call with the functions that were inlined at it, the innermost last. By site.
+    pub inlined: Vec<(u64, Vec<TypeRef>)>,
 }
 
 /// What a caller needs to know.
@@ -66,6 +71,61 @@ pub(in crate::stack) struct Store {
 }
 
 impl Body {
+    pub(super) fn new(convention: &CallingConvention, terms: &Terms) -> Self {
+        Self {
+            frame: 0,
+            dynamic_at: None,
+            unreadable_at: None,
+            switches_stack: false,
+            uses_fpu: false,
+            summary: Summary { returns: true, changes: convention.scratch },
+            terms: terms.clone(),
+            calls: Vec::new(),
+            stores: Vec::new(),
+            cases: Vec::new(),
+            results: Vec::new(),
+            addresses: Vec::new(),
+            literals: Vec::new(),
+            exposed: Vec::new(),
+            hints: Vec::new(),
+            frame_variables: Vec::new(),
+            inlined: Vec::new(),
+        }
+    }
+
+    /// Code that is not optimised keeps its variables in the frame, so a store there shows a value's type.
+    pub(super) fn complete_hints(&mut self) {
+        for store in self.stores.iter().filter(|store| store.value.term > Value::LOST.term) {
+            let Some(offset) = store.address.in_frame() else { continue };
+            let onward =
+                &self.frame_variables[self.frame_variables.partition_point(|it| it.0 < offset)..];
+            let here =
+                onward.iter().take_while(|&&(start, _)| start == offset).take(MOST_VARIABLES);
+            let whole = here.filter(|(_, local)| local.piece.is_none_or(|(first, _)| first == 0));
+            let as_value = |local| Local { is_address: false, offset: 0, ..local };
+            self.hints.extend(whole.map(|&(_, local)| (store.value, as_value(local))));
+        }
+        let key = |&(value, local): &(Value, Local)| {
+            (value.term, value.offset, local.variable, local.is_address, local.offset)
+        };
+        self.hints.sort_unstable_by_key(key);
+        self.hints.dedup_by_key(|hint| key(hint));
+        self.hints.shrink_to_fit();
+    }
+
+    /// The address of each, and the pointer that it goes through.
+    pub fn indirect_calls(&self) -> impl Iterator<Item = (u64, Value)> {
+        self.calls.iter().filter_map(|call| match call.callee {
+            Callee::Through(value) => Some((call.site, value)),
+            Callee::Direct(_) => None,
+        })
+    }
+
+    pub fn inlined_at(&self, site: u64) -> &[TypeRef] {
+        let index = self.inlined.binary_search_by_key(&site, |&(site, _)| site);
+        index.map_or(&[], |index| &self.inlined[index].1)
+    }
+
     pub fn hints_of(&self, term: TermId) -> &[(Value, Local)] {
         let onward = &self.hints[self.hints.partition_point(|(it, _)| it.term < term)..];
         &onward[..onward.partition_point(|(it, _)| it.term == term)]

@@ -1,4 +1,4 @@
-//! Finds the steps that a function can run, and joins them into blocks.
+//! Finds the steps that a function can run, and what leads to each.
 //!
 //! A jump is followed wherever it leads, also into another function, as libgcc's routines share their
 //! ends. Only at the start of a function does it become a tail call.
@@ -27,8 +27,8 @@ pub(super) struct Graph {
     pub range: Range<u64>,
     /// The jumps that stand for a way out of the function.
     pub exits: FastSet<StepId>,
-    index: FastMap<u64, StepId>,
-    edges: Vec<(StepId, StepId)>,
+    index: Index,
+    pub edges: Vec<(StepId, StepId)>,
     waiting: Vec<(StepId, u64, Way)>,
     /// The addresses after the steps that do not go on to the next.
     after_ends: Vec<u64>,
@@ -42,18 +42,51 @@ enum Way {
     AfterCall,
 }
 
-pub(super) struct Block {
-    pub steps: Range<StepId>,
-    pub predecessors: Vec<usize>,
-    pub successors: Vec<usize>,
+/// The first step at each address.
+#[derive(Default)]
+struct Index {
+    start: u64,
+    /// By the offset from `start`. [`ENTRY`], which has no address, stands for none.
+    near: Vec<u32>,
+    far: FastMap<u64, StepId>,
+}
+
+impl Index {
+    /// Clearing takes time, and a symbol may claim any size.
+    const MOST_NEAR: u64 = 1 << 16;
+
+    fn start(&mut self, range: &Range<u64>) {
+        (self.start, self.far) = (range.start, FastMap::default());
+        self.near.clear();
+        self.near.resize((range.end - range.start).min(Self::MOST_NEAR) as usize, ENTRY as u32);
+    }
+
+    fn slot(&self, address: u64) -> Option<usize> {
+        let offset = address.wrapping_sub(self.start);
+        (offset < self.near.len() as u64).then_some(offset as usize)
+    }
+
+    fn get(&self, address: u64) -> Option<StepId> {
+        match self.slot(address) {
+            Some(slot) => Some(self.near[slot] as StepId).filter(|&step| step != ENTRY),
+            None => self.far.get(&address).copied(),
+        }
+    }
+
+    fn add(&mut self, address: u64, step: StepId) {
+        match self.slot(address) {
+            Some(slot) if self.near[slot] as StepId == ENTRY => self.near[slot] = step as u32,
+            Some(_) => {}
+            None => _ = self.far.entry(address).or_insert(step),
+        }
+    }
 }
 
 impl Graph {
     pub fn start(&mut self, range: Range<u64>) {
         self.code.clear();
-        // Clearing takes as long as the largest function so far.
-        (self.index, self.exits) = Default::default();
-        self.index.reserve((range.end - range.start).min(1 << 16) as usize / 2);
+        self.exits = FastSet::default();
+        self.index.start(&range);
         self.edges.clear();
         self.waiting.clear();
         self.after_ends.clear();
@@ -109,7 +142,7 @@ impl Graph {
             if way == Way::AfterCall && (other.is_some() || address == self.range.end) {
                 continue;
             }
-            if let Some(&known) = self.index.get(&address) {
+            if let Some(known) = self.index.get(address) {
                 self.edges.push((from, known));
                 continue;
             }
@@ -138,7 +171,7 @@ impl Graph {
             code.processor.add_steps((Address::new(address), bytes), &mut self.code);
             self.edges.push((from, first));
             for step in first..self.code.steps.len() {
-                self.index.entry(self.code.steps[step].address).or_insert(step);
+                self.index.add(self.code.steps[step].address, step);
                 self.add_successors(context, step, way, budget)?;
             }
         }
@@ -196,7 +229,7 @@ impl Graph {
             budget.spend(1)?;
             let is_own = self.range.contains(&address)
                 || code.holding(address).is_some_and(|it| it.is_fragment);
-            if !is_own || self.index.contains_key(&address) || code.starting_at(address).is_some() {
+            if !is_own || self.index.get(address).is_some() || code.starting_at(address).is_some() {
                 continue;
             }
             let Some(run) = code.run_at(address) else {
@@ -215,55 +248,5 @@ impl Graph {
             }
         }
         Some(self.code.steps.len() > known)
-    }
-
-    /// The blocks, of which the first two are [`ENTRY`] and [`ELSEWHERE`]. Then an order in which each
-    /// follows its predecessors, but for loops.
-    pub fn blocks(&self) -> (Vec<Block>, Vec<usize>) {
-        let count = self.code.steps.len();
-        let (mut starts_block, mut is_entered) = (vec![false; count + 1], vec![false; count + 1]);
-        for &(from, to) in &self.edges {
-            if to == from + 1 && from > ELSEWHERE {
-                is_entered[to] = true;
-            } else {
-                (starts_block[to], starts_block[from + 1]) = (true, true);
-            }
-        }
-        let (mut blocks, mut block_of) = (Vec::<Block>::new(), Vec::with_capacity(count));
-        for step in 0..count {
-            match blocks.last_mut().filter(|_| is_entered[step] && !starts_block[step]) {
-                Some(block) => block.steps.end += 1,
-                None => blocks.push(Block {
-                    steps: step..step + 1,
-                    predecessors: Vec::new(),
-                    successors: Vec::new(),
-                }),
-            }
-            block_of.push(blocks.len() - 1);
-        }
-        for &(from, to) in &self.edges {
-            let (source, target) = (block_of[from], block_of[to]);
-            if blocks[target].steps.start == to
-                && blocks[target].predecessors.last() != Some(&source)
-            {
-                blocks[source].successors.push(target);
-                blocks[target].predecessors.push(source);
-            }
-        }
-
-        let (mut order, mut is_seen) =
-            (Vec::with_capacity(blocks.len()), vec![false; blocks.len()]);
-        let mut path = vec![(ELSEWHERE, 0), (ENTRY, 0)];
-        while let Some((block, next)) = path.last_mut() {
-            match blocks[*block].successors.get(std::mem::replace(next, *next + 1)) {
-                Some(&successor) if !std::mem::replace(&mut is_seen[successor], true) => {
-                    path.push((successor, 0));
-                }
-                Some(_) => {}
-                None => order.extend(path.pop().map(|(block, _)| block)),
-            }
-        }
-        order.reverse();
-        (blocks, order)
     }
 }

@@ -3,57 +3,56 @@
 //! The blocks are run on symbolic values until nothing changes. Then the jumps through registers are
 //! resolved, and if that finds more code, the walk starts again.
 
+mod all;
+mod blocks;
 mod body;
 mod graph;
 mod run;
+mod settle;
 mod state;
 mod tables;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use size_check_base::{FastMap, FastSet};
 use size_check_elf::{CaseTable, Control, Locals, Register};
 
 use super::code::{Code, FunctionId};
 use super::values::{Terms, Value};
-pub(super) use body::{Body, Call, Callee, Summary};
-use graph::{Block, ELSEWHERE, ENTRY, Graph};
-use run::{Event, Machine, Run};
-use state::{Merges, State, is_saved};
+pub(super) use all::Walks;
+pub(super) use body::{Body, Call, Callee, MOST_VARIABLES, Summary};
+use graph::Graph;
+use run::{Event, Machine};
+use settle::{Visit, Visits};
+use state::is_saved;
 use tables::{Destination, Jump};
-
-/// A block that is entered deeper so many times is in a loop that keeps pushing.
-const MOST_DEEPENINGS: u32 = 3;
 
 pub(super) struct Context<'c, 'a> {
     pub code: &'c Code<'a>,
-    /// Of the functions that have been walked.
-    pub summaries: &'c [Option<Summary>],
+    /// None for a function that has not been walked.
+    pub summaries: &'c dyn Fn(FunctionId) -> Option<Summary>,
     /// Whether an unwinder may enter code that no branch leads to.
     pub has_landing_pads: bool,
 }
 
-/// How much work is left. It keeps the time in step with the size of the code.
-pub(super) struct Budget(pub u64);
+/// How much work is left for one function. It keeps the time in step with the size of the code.
+struct Budget(u64);
+
+/// The same for all functions together.
+pub(super) struct SharedBudget(AtomicU64);
 
 /// Keeps its buffers from one function to the next.
 #[derive(Default)]
 pub(super) struct Walker {
     graph: Graph,
-}
-
-#[derive(Default)]
-struct Visit {
-    merges: Merges,
-    /// The stack pointer at its start, and how often that has been lowered.
-    entered_at: Option<(i64, u32)>,
-    end: Option<State>,
-    events: Vec<Event>,
-    lowest: i64,
+    visits: Visits,
+    terms: Terms,
 }
 
 impl Context<'_, '_> {
     /// A function that has not been walked is taken to keep to the convention.
     fn summary(&self, address: u64) -> Summary {
-        let known = self.code.starting_at(address).and_then(|id| *self.summaries.get(id)?);
+        let known = self.code.starting_at(address).and_then(self.summaries);
         known.unwrap_or(Summary { returns: true, changes: self.code.convention.scratch })
     }
 
@@ -63,9 +62,15 @@ impl Context<'_, '_> {
     }
 }
 
+impl SharedBudget {
+    pub fn of(code: &Code) -> Self {
+        Self(Budget::for_bytes(code.size()).0.into())
+    }
+}
+
 impl Budget {
     /// Far more than compiled code needs for so many bytes.
-    pub fn for_bytes(bytes: u64) -> Self {
+    fn for_bytes(bytes: u64) -> Self {
         Self(bytes.saturating_mul(400).saturating_add(2_000_000))
     }
 
@@ -89,16 +94,19 @@ impl Walker {
         context: &Context,
         id: FunctionId,
         locals: &Locals,
-        budget: &mut Budget,
+        shared: &SharedBudget,
     ) -> Body {
         let code = context.code;
         // One function must not use up what all the others need.
         let range = code.functions[id].range.clone();
-        let allowed = Budget::for_bytes(range.end - range.start).0.min(budget.0);
+        let allowed = Budget::for_bytes(range.end - range.start).0.min(shared.0.load(Relaxed));
         let mut own = Budget(allowed);
         let body = self.try_walk(context, id, locals, &mut own);
-        budget.0 -= allowed - own.0;
-        body.unwrap_or_else(|| Body { unreadable_at: Some(range.start), ..empty_body(code) })
+        _ = shared.0.fetch_update(Relaxed, Relaxed, |it| Some(it.saturating_sub(allowed - own.0)));
+        body.unwrap_or_else(|| {
+            self.terms.start(code.word, code.convention.arguments);
+            Body { unreadable_at: Some(range.start), ..Body::new(code.convention, &self.terms) }
+        })
     }
 
     fn try_walk(
@@ -117,9 +125,10 @@ impl Walker {
             if context.has_landing_pads && code.tells_data && !self.graph.has_indirect_jump() {
                 self.graph.explore_the_rest(context, budget)?;
             }
+            self.terms.start(code.word, code.convention.arguments);
             let mut machine = Machine {
                 context,
-                terms: Terms::new(code.word, code.convention.arguments),
+                terms: &mut self.terms,
                 of_effects: vec![None; self.graph.code.effects.len()],
                 of_steps: vec![None; self.graph.code.steps.len()],
                 probes: &locals.in_registers,
@@ -129,8 +138,9 @@ impl Walker {
                 uses_fpu: false,
                 is_dynamic: false,
             };
-            let visits = self.settle(&mut machine, budget)?;
-            let jumps = self.destinations(&machine, &visits, budget)?;
+            self.visits.settle(&self.graph, &mut machine, budget)?;
+            let visits = self.visits.all();
+            let jumps = destinations(&self.graph, &machine, visits, budget)?;
 
             let (known, mut is_lost) = (followed.len(), false);
             for (&step, (destination, held)) in &jumps {
@@ -154,239 +164,135 @@ impl Walker {
             {
                 continue;
             }
-            return Some(self.finish(machine, visits, &jumps, locals));
+            return Some(finish(&self.graph, &machine, visits, &jumps, locals));
         }
     }
+}
 
-    /// Runs the blocks until their states no longer change.
-    fn settle(&self, machine: &mut Machine, budget: &mut Budget) -> Option<Vec<Visit>> {
-        let code = machine.context.code;
-        let (blocks, order) = self.graph.blocks();
-        let mut visits: Vec<Visit> = blocks.iter().map(|_| Visit::default()).collect();
-        visits[ENTRY].end = Some(State::at_entry(code.convention, code.word));
-
-        let mut is_due = vec![false; blocks.len()];
-        order.iter().for_each(|&id| is_due[id] = true);
-        while is_due[ELSEWHERE + 1..].contains(&true) {
-            budget.spend(blocks.len() / 8)?;
-            for &id in order.iter().filter(|&&id| id > ELSEWHERE) {
-                if !std::mem::take(&mut is_due[id]) {
-                    continue;
-                }
-                let block = &blocks[id];
-                budget.spend(block.steps.len() + 4 * block.predecessors.len())?;
-                let mut events = std::mem::take(&mut visits[id].events);
-                events.clear();
-                let Some(state) = self.enter(machine, &blocks, &mut visits, id, &mut events) else {
-                    continue;
-                };
-                let lowest = state.registers[code.convention.stack_pointer.index()].offset;
-                let mut run = Run { machine, state, events: &mut events, lowest, site: 0 };
-                run.steps(&self.graph, block.steps.clone());
-                let (end, lowest) = (Some(run.state), run.lowest);
-                if visits[id].end != end {
-                    block.successors.iter().for_each(|&next| is_due[next] = true);
-                }
-                (visits[id].end, visits[id].lowest, visits[id].events) = (end, lowest, events);
-            }
-            if visits[ELSEWHERE].end.is_none() && !blocks[ELSEWHERE].successors.is_empty() {
-                visits[ELSEWHERE].end = Some(machine.state_elsewhere());
-                blocks[ELSEWHERE].successors.iter().for_each(|&next| is_due[next] = true);
-            }
+/// Where each jump through a register leads, with the bytes that are held there.
+fn destinations(
+    graph: &Graph,
+    machine: &Machine,
+    visits: &[Visit],
+    budget: &mut Budget,
+) -> Option<Jumps> {
+    let events = || visits.iter().flat_map(|visit| &visit.events);
+    let mut limits = FastMap::default();
+    for event in events() {
+        if let Event::Limit(value, highest) = *event {
+            let known = limits.entry((value.term, value.offset)).or_insert(highest);
+            *known = highest.max(*known);
         }
-        Some(visits)
     }
-
-    /// The state at the start of a block. None until one of its predecessors has been run.
-    fn enter(
-        &self,
-        machine: &mut Machine,
-        blocks: &[Block],
-        visits: &mut [Visit],
-        id: usize,
-        events: &mut Vec<Event>,
-    ) -> Option<State> {
-        if let [only] = blocks[id].predecessors[..] {
-            return visits[only].end.clone();
-        }
-        let register = machine.context.code.convention.stack_pointer;
-        let pointer = |state: &State| state.registers[register.index()].offset;
-        let mut merges = std::mem::take(&mut visits[id].merges);
-        let ends = || {
-            blocks[id].predecessors.iter().filter_map(|&it| Some((it, visits[it].end.as_ref()?)))
+    let limit_of = |value: Value| {
+        let is_known = value != Value::LOST;
+        limits.get(&(value.term, value.offset)).filter(|_| is_known).map(|&it| it.into())
+    };
+    let switches_stack = events().any(|event| matches!(event, Event::Switch));
+    let (code, mut jumps) = (machine.context.code, Jumps::new());
+    for event in events() {
+        let Event::Jump {
+            step,
+            call: Call { callee: Callee::Through(target), held, site, .. },
+            ..
+        } = *event
+        else {
+            continue;
         };
-        let mut states: Vec<_> = ends().map(|(_, state)| state).collect();
-        if states.iter().any(|it| pointer(it) != pointer(states[0])) {
-            // The compiler knew that a call does not return, and put other code after it.
-            let others = ends().filter(|&(from, _)| !self.ends_in_call(&blocks[from]));
-            let depths: Vec<_> = others.map(|(_, state)| pointer(state)).collect();
-            states.retain(|it| depths.is_empty() || depths.contains(&pointer(it)));
-            states.sort_by_key(|it| pointer(it));
-        }
-        let (first, others) = states.split_first()?;
-        let mut state = first.merge(others, register, &mut merges, &mut machine.terms);
-        if states.iter().all(|it| state.exposed < it.exposed) {
-            events.push(Event::Expose(state.exposed));
-        }
-
-        let visit = &mut visits[id];
-        let (earlier, deepenings) = visit.entered_at.get_or_insert((pointer(&state), 0));
-        *deepenings += u32::from(pointer(&state) < *earlier);
-        if *deepenings > MOST_DEEPENINGS {
-            state.registers[register.index()] = Value::frame(*earlier);
-            state.forget(i64::MIN, *earlier);
-            events.push(Event::Dynamic(self.graph.code.steps[blocks[id].steps.start].address));
-        }
-        (*earlier, visit.merges) = (pointer(&state), merges);
-        Some(state)
+        let is_own = graph.range.contains(&site);
+        let function = code.holding(site).filter(|it| !is_own && !it.is_fragment);
+        let function = function.map_or(&graph.range, |it| &it.range);
+        let jump =
+            Jump { code, terms: machine.terms, function, switches_stack, limit_of: &limit_of };
+        let is_return = matches!(graph.code.steps[step].control, Control::Return(_));
+        jumps.insert(step, (jump.destination(target, is_return, budget)?, held));
     }
+    Some(jumps)
+}
 
-    fn ends_in_call(&self, block: &Block) -> bool {
-        let mut controls =
-            self.graph.code.steps[block.steps.clone()].iter().rev().map(|it| it.control);
-        let last = controls.find(|&control| control != Control::Padding);
-        matches!(last, Some(Control::Call(_) | Control::CallThrough(_)))
-    }
-
-    /// Where each jump through a register leads, with the bytes that are held there.
-    fn destinations(
-        &self,
-        machine: &Machine,
-        visits: &[Visit],
-        budget: &mut Budget,
-    ) -> Option<Jumps> {
-        let events = || visits.iter().flat_map(|visit| &visit.events);
-        let mut limits = FastMap::default();
-        for event in events() {
-            if let Event::Limit(value, highest) = *event {
-                let known = limits.entry((value.term, value.offset)).or_insert(highest);
-                *known = highest.max(*known);
-            }
-        }
-        let limit_of = |value: Value| {
-            let is_known = value != Value::LOST;
-            limits.get(&(value.term, value.offset)).filter(|_| is_known).map(|&it| it.into())
-        };
-        let switches_stack = events().any(|event| matches!(event, Event::Switch));
-        let (code, mut jumps) = (machine.context.code, Jumps::new());
-        for event in events() {
-            let Event::Jump {
-                step,
-                call: Call { callee: Callee::Through(target), held, site, .. },
-                ..
-            } = *event
-            else {
-                continue;
-            };
-            let is_own = self.graph.range.contains(&site);
-            let function = code.holding(site).filter(|it| !is_own && !it.is_fragment);
-            let function = function.map_or(&self.graph.range, |it| &it.range);
-            let jump =
-                Jump { code, terms: &machine.terms, function, switches_stack, limit_of: &limit_of };
-            let is_return = matches!(self.graph.code.steps[step].control, Control::Return(_));
-            jumps.insert(step, (jump.destination(target, is_return, budget)?, held));
-        }
-        Some(jumps)
-    }
-
-    fn finish(&self, machine: Machine, visits: Vec<Visit>, jumps: &Jumps, locals: &Locals) -> Body {
-        let (context, convention) = (machine.context, machine.context.code.convention);
-        let frame =
-            visits.iter().map(|visit| visit.lowest).min().unwrap_or(0).min(0).unsigned_abs();
-        let mut body = Body { frame, uses_fpu: machine.uses_fpu, ..empty_body(context.code) };
-        let (mut returns, mut differing, mut by_callees) = (false, 0, 0);
-        for event in visits.into_iter().flat_map(|visit| visit.events) {
-            match event {
-                Event::Call(call) => body.calls.push(call),
-                Event::Jump { step, call, differing: own } => {
-                    match jumps.get(&step).map(|(destination, _)| destination) {
-                        Some(Destination::Places(_)) => continue,
-                        Some(Destination::Return) => {}
-                        Some(Destination::Unreadable) => body.unreadable_at = Some(call.site),
-                        Some(Destination::Unknown) | None => {
-                            by_callees |= convention.scratch;
-                            body.results.push(Value::LOST);
-                            body.calls.push(call);
-                        }
+fn finish(
+    graph: &Graph,
+    machine: &Machine,
+    visits: &mut [Visit],
+    jumps: &Jumps,
+    locals: &Locals,
+) -> Body {
+    let (context, convention) = (machine.context, machine.context.code.convention);
+    let frame = visits.iter().map(|visit| visit.lowest).min().unwrap_or(0).min(0).unsigned_abs();
+    let mut body =
+        Body { frame, uses_fpu: machine.uses_fpu, ..Body::new(convention, machine.terms) };
+    let (mut returns, mut differing, mut by_callees) = (false, 0, 0);
+    for event in visits.iter_mut().flat_map(|visit| visit.events.drain(..)) {
+        match event {
+            Event::Call(call) => body.calls.push(call),
+            Event::Jump { step, call, differing: own } => {
+                match jumps.get(&step).map(|(destination, _)| destination) {
+                    Some(Destination::Places(_)) => continue,
+                    Some(Destination::Return) => {}
+                    Some(Destination::Unreadable) => body.unreadable_at = Some(call.site),
+                    Some(Destination::Unknown) | None => {
+                        by_callees |= convention.scratch;
+                        body.results.push(Value::LOST);
+                        body.calls.push(call);
                     }
+                }
+                (returns, differing) = (true, differing | own);
+            }
+            Event::Exit(target, own) => {
+                let callee = context.summary(target);
+                if callee.returns {
                     (returns, differing) = (true, differing | own);
+                    by_callees |= callee.changes;
                 }
-                Event::Exit(target, own) => {
-                    let callee = context.summary(target);
-                    if callee.returns {
-                        (returns, differing) = (true, differing | own);
-                        by_callees |= callee.changes;
-                    }
-                }
-                Event::Store(store) => body.stores.push(store),
-                Event::Result(value) => body.results.push(value),
-                Event::Address(pointer) => body.addresses.push(pointer),
-                Event::Literal(address) => body.literals.push(address),
-                Event::Expose(offset) => body.exposed.push(offset),
-                Event::Hint(value, local) => match value.in_frame() {
-                    Some(at) if local.is_address => {
-                        body.frame_variables.push((at.wrapping_sub(local.offset), local))
-                    }
-                    _ if value.term > Value::LOST.term && !is_saved(&machine.terms, value) => {
-                        body.hints.push((value, local));
-                    }
-                    _ => {}
-                },
-                Event::Dynamic(site) => body.dynamic_at = body.dynamic_at.or(Some(site)),
-                Event::Unreadable(site) => body.unreadable_at = body.unreadable_at.or(Some(site)),
-                Event::Switch => body.switches_stack = true,
-                Event::Limit(..) => {}
             }
+            Event::Store(store) => body.stores.push(store),
+            Event::Result(value) => body.results.push(value),
+            Event::Address(pointer) => body.addresses.push(pointer),
+            Event::Literal(address) => body.literals.push(address),
+            Event::Expose(offset) => body.exposed.push(offset),
+            Event::Hint(value, local) => match value.in_frame() {
+                Some(at) if local.is_address => {
+                    body.frame_variables.push((at.wrapping_sub(local.offset), local))
+                }
+                _ if value.term > Value::LOST.term && !is_saved(machine.terms, value) => {
+                    body.hints.push((value, local));
+                }
+                _ => {}
+            },
+            Event::Dynamic(site) => body.dynamic_at = body.dynamic_at.or(Some(site)),
+            Event::Unreadable(site) => body.unreadable_at = body.unreadable_at.or(Some(site)),
+            Event::Switch => body.switches_stack = true,
+            Event::Limit(..) => {}
         }
-        if body.unreadable_at.is_none() {
-            let restored = machine.saved & !convention.scratch | convention.stack_pointer.bit();
-            body.summary = Summary { returns, changes: (differing | by_callees) & !restored };
-        }
-
-        // Arguments may be pushed for a call, so the frame is set up at the shallowest one.
-        let at_calls = body.calls.iter().filter(|call| !call.is_tail).map(|call| call.held).min();
-        let placed = locals.in_frame.iter().filter_map(|&(base, local)| {
-            let base = match base {
-                None => 0,
-                Some(it) if it == convention.stack_pointer => -(at_calls.unwrap_or(frame) as i64),
-                Some(it) => machine.frame_bases[it.index()]
-                    .filter(|_| convention.scratch & it.bit() == 0)?,
-            };
-            Some((base.wrapping_sub(local.offset), local))
-        });
-        body.frame_variables.extend(placed);
-        body.frame_variables.sort_by_key(|&(start, _)| start);
-        body.frame_variables
-            .dedup_by_key(|&mut (start, local)| (start, local.variable, local.piece));
-        body.cases = self.graph.cases(context);
-        body.calls.sort_by_key(|call| call.site);
-        body.stores.sort_by_key(|store| store.site);
-        body.exposed.sort_unstable();
-        body.exposed.dedup();
-        Body { terms: machine.terms, ..body }
     }
+    if body.unreadable_at.is_none() {
+        let restored = machine.saved & !convention.scratch | convention.stack_pointer.bit();
+        body.summary = Summary { returns, changes: (differing | by_callees) & !restored };
+    }
+
+    // Arguments may be pushed for a call, so the frame is set up at the shallowest one.
+    let at_calls = body.calls.iter().filter(|call| !call.is_tail).map(|call| call.held).min();
+    let placed = locals.in_frame.iter().filter_map(|&(base, local)| {
+        let base = match base {
+            None => 0,
+            Some(it) if it == convention.stack_pointer => -(at_calls.unwrap_or(frame) as i64),
+            Some(it) => {
+                machine.frame_bases[it.index()].filter(|_| convention.scratch & it.bit() == 0)?
+            }
+        };
+        Some((base.wrapping_sub(local.offset), local))
+    });
+    body.frame_variables.extend(placed);
+    body.frame_variables.sort_by_key(|&(start, _)| start);
+    body.frame_variables.dedup_by_key(|&mut (start, local)| (start, local.variable, local.piece));
+    body.cases = graph.cases(context);
+    body.calls.sort_by_key(|call| call.site);
+    body.stores.sort_by_key(|store| store.site);
+    body.exposed.sort_unstable();
+    body.exposed.dedup();
+    body.complete_hints();
+    body
 }
 
 /// By step.
 type Jumps = std::collections::BTreeMap<usize, (Destination, u64)>;
-
-fn empty_body(code: &Code) -> Body {
-    Body {
-        frame: 0,
-        dynamic_at: None,
-        unreadable_at: None,
-        switches_stack: false,
-        uses_fpu: false,
-        summary: Summary { returns: true, changes: code.convention.scratch },
-        terms: Terms::new(code.word, code.convention.arguments),
-        calls: Vec::new(),
-        stores: Vec::new(),
-        cases: Vec::new(),
-        results: Vec::new(),
-        addresses: Vec::new(),
-        literals: Vec::new(),
-        exposed: Vec::new(),
-        hints: Vec::new(),
-        frame_variables: Vec::new(),
-    }
-}

@@ -36,7 +36,7 @@ pub(super) enum Event {
 /// What lasts from one block to the next.
 pub(super) struct Machine<'m, 'a> {
     pub context: &'m Context<'m, 'a>,
-    pub terms: Terms,
+    pub terms: &'m mut Terms,
     /// The term of each effect, and of each call's result.
     pub of_effects: Vec<Option<TermId>>,
     pub of_steps: Vec<Option<TermId>>,
@@ -55,7 +55,7 @@ pub(super) struct Machine<'m, 'a> {
 /// One run of one block.
 pub(super) struct Run<'r, 'm, 'a> {
     pub machine: &'r mut Machine<'m, 'a>,
-    pub state: State,
+    pub state: &'r mut State,
     pub events: &'r mut Vec<Event>,
     /// The lowest offset that is in use.
     pub lowest: i64,
@@ -94,7 +94,8 @@ impl Run<'_, '_, '_> {
                 // Clang counts a parameter from the stack pointer as it is after the prologue.
                 let value = self.get(register);
                 let is_early = address == graph.range.start && value.in_frame().is_some();
-                if address == step.address && !is_early && !graph.exits.contains(&id) {
+                let has_type = value.term > Value::LOST.term || value.in_frame().is_some();
+                if address == step.address && has_type && !is_early && !graph.exits.contains(&id) {
                     self.events.push(Event::Hint(value, local));
                 }
                 probe += 1;
@@ -129,7 +130,7 @@ impl Run<'_, '_, '_> {
 
     /// After a change that is not known, the walk goes on as if there had been none.
     fn set_stack_pointer(&mut self, value: Value) {
-        let terms = &self.machine.terms;
+        let terms = &*self.machine.terms;
         let offset = match *terms.get(value.term) {
             Term::Frame => value.offset,
             Term::Aligned(offset)
@@ -178,7 +179,7 @@ impl Run<'_, '_, '_> {
     }
 
     fn effect(&mut self, id: usize, effect: Effect) {
-        let (code, terms) = (self.machine.context.code, &self.machine.terms);
+        let (code, terms) = (self.machine.context.code, &*self.machine.terms);
         let (to, value) = match effect {
             Effect::Set { to, value, may_be_address } => {
                 (to, terms.constant(value, may_be_address))
@@ -229,8 +230,8 @@ impl Run<'_, '_, '_> {
             Effect::Select { to, first, second } => {
                 let values = [first, second].map(|it| self.get(it));
                 values.into_iter().for_each(|value| self.let_go(value));
-                let merge = self.machine.terms.merge(values);
-                (to, self.define(id, merge))
+                let Machine { terms, of_effects, .. } = self.machine;
+                (to, terms.merge(&mut of_effects[id], values.into_iter()))
             }
             Effect::Load { to, base, offset, bytes, is_signed } => {
                 (to, self.load(id, terms.plus(self.get(base), offset.into()), bytes, is_signed))
@@ -255,7 +256,7 @@ impl Run<'_, '_, '_> {
     fn add(&mut self, id: usize, left: Value, right: Value) -> Value {
         // A constant goes first, and else an address in the frame.
         let (left, right) = if right.term < left.term { (right, left) } else { (left, right) };
-        let terms = &self.machine.terms;
+        let terms = &*self.machine.terms;
         let multiple = |value: Value| match *terms.get(value.term) {
             Term::Scaled { of, factor } if value.offset == 0 => (of, factor),
             _ => (value, 1),
@@ -274,7 +275,7 @@ impl Run<'_, '_, '_> {
     }
 
     fn subtract(&mut self, id: usize, left: Value, right: Value) -> Value {
-        let terms = &self.machine.terms;
+        let terms = &*self.machine.terms;
         let term = match *terms.get(left.term) {
             _ if right.as_constant().is_some() => {
                 return terms.plus(left, right.offset.wrapping_neg());
@@ -292,7 +293,7 @@ impl Run<'_, '_, '_> {
     }
 
     fn scale(&mut self, id: usize, of: Value, factor: u64) -> Value {
-        let terms = &self.machine.terms;
+        let terms = &*self.machine.terms;
         match *terms.get(of.term) {
             // Code that must not be read builds an address byte by byte, and the first may be zero.
             Term::Number | Term::Address => {
@@ -350,7 +351,7 @@ impl Run<'_, '_, '_> {
     }
 
     fn store(&mut self, address: Value, value: Option<Value>, bytes: u8) {
-        let terms = &self.machine.terms;
+        let terms = &*self.machine.terms;
         let word = i64::from(self.machine.context.code.word);
         let saves = value.filter(|&it| is_saved(terms, it) && address.in_frame().is_some());
         if let Some(&Term::Saved(register)) = saves.map(|it| terms.get(it.term)) {
@@ -411,7 +412,7 @@ impl Run<'_, '_, '_> {
         let call = self.call(callee, false);
         call.arguments.iter().for_each(|&argument| self.let_go(argument));
         self.events.push(Event::Call(call));
-        self.state.spoil_exposed(&self.machine.terms);
+        self.state.spoil_exposed(&*self.machine.terms);
         self.state.forget(i64::MIN, self.stack_pointer());
         let (address, changes) = match callee {
             Callee::Direct(address) => (Some(address), context.summary(address).changes),
@@ -446,13 +447,14 @@ impl Run<'_, '_, '_> {
     }
 
     fn call(&mut self, callee: Callee, is_tail: bool) -> Call {
-        let (code, state) = (self.machine.context.code, &self.state);
+        let (code, state) = (self.machine.context.code, &*self.state);
         let (base, word) = (self.callee_base(is_tail), i64::from(code.word));
-        let mut arguments: Vec<_> =
-            code.convention.arguments.iter().map(|&it| self.get(it)).collect();
+        let mut arguments =
+            Vec::with_capacity(code.convention.arguments.len() + STACK_ARGUMENTS as usize);
+        arguments.extend(code.convention.arguments.iter().map(|&it| self.get(it)));
         for slot in state.slots.iter().rev().filter(|slot| slot.offset >= base) {
             let index = slot.offset.saturating_sub(base) / word;
-            if index >= STACK_ARGUMENTS || is_saved(&self.machine.terms, slot.value) {
+            if index >= STACK_ARGUMENTS || is_saved(&*self.machine.terms, slot.value) {
                 break;
             }
             arguments.resize(code.convention.arguments.len() + index as usize, Value::LOST);
@@ -463,6 +465,6 @@ impl Run<'_, '_, '_> {
         if self.machine.at_deepest_call.as_ref().is_none_or(|it| depth_of(state) < depth_of(it)) {
             self.machine.at_deepest_call = Some(state.clone());
         }
-        Call { arguments: arguments.into(), ..self.bare_call(callee, is_tail) }
+        Call { arguments: arguments[..].into(), ..self.bare_call(callee, is_tail) }
     }
 }

@@ -1,13 +1,13 @@
 //! The registers and the frame at one point of a function, and how they merge where paths meet.
 
-use size_check_elf::{CallingConvention, Register};
+use size_check_elf::{CallingConvention, Register, Registers};
 
 use super::super::values::{Term, TermId, Terms, Value};
 
 /// More words of a frame than this are not followed.
 const MOST_SLOTS: usize = 96;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct State {
     /// The stack pointer is always an address in the frame.
     pub registers: [Value; Register::COUNT],
@@ -26,10 +26,19 @@ pub(super) struct Slot {
 }
 
 /// The terms of the values that differ between the paths into one block. Once made, they stay.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Merges {
     registers: [Option<TermId>; Register::COUNT],
-    slots: Vec<(i64, Option<TermId>)>,
+    with_term: Registers,
+    /// Highest first.
+    slots: Vec<(i64, TermId)>,
+}
+
+impl Merges {
+    pub fn clear(&mut self) {
+        (self.registers, self.with_term) = Default::default();
+        self.slots.clear();
+    }
 }
 
 impl State {
@@ -43,6 +52,12 @@ impl State {
             None => state.store(pushed, Value::RETURN_ADDRESS),
         }
         state
+    }
+
+    pub fn copy(&mut self, other: &Self) {
+        (self.registers, self.exposed) = (other.registers, other.exposed);
+        self.slots.clear();
+        self.slots.extend_from_slice(&other.slots);
     }
 
     fn position(&self, offset: i64) -> Result<usize, usize> {
@@ -79,61 +94,101 @@ impl State {
         }
     }
 
-    /// What holds for `self` and all of `others`. The stack pointer stays that of `self`.
+    /// Keeps what holds for `self` and all of `others`. The stack pointer stays as it is.
     pub fn merge(
-        &self,
+        &mut self,
         others: &[&Self],
         stack_pointer: Register,
         merges: &mut Merges,
         terms: &mut Terms,
-    ) -> Self {
-        let mut exposed = others.iter().fold(self.exposed, |lowest, it| lowest.min(it.exposed));
-        let mut values = Vec::new();
-        let mut merged = |values: &[Value], term: &mut Option<TermId>| {
-            if values.contains(&Value::LOST) {
-                return Value::LOST;
-            } else if term.is_none() && values.iter().all(|&value| value == values[0]) {
-                return values[0];
+    ) {
+        let exposed = others.iter().fold(self.exposed, |lowest, it| lowest.min(it.exposed));
+        let mut merger = Merger { terms, exposed };
+        let (registers, temporaries) =
+            self.registers.split_at_mut(Register::TEMPORARIES[0].index());
+        temporaries.fill(Value::LOST);
+        let mut differing = merges.with_term;
+        for other in others {
+            for (index, (own, other)) in registers.iter().zip(&other.registers).enumerate() {
+                differing |= Registers::from(own != other) << index;
+            }
+        }
+        for register in Register::each(differing & !stack_pointer.bit()) {
+            let (index, term) = (register.index(), &mut merges.registers[register.index()]);
+            merger.merge(&mut registers[index], others.iter().map(|it| it.registers[index]), term);
+            merges.with_term |= Registers::from(term.is_some()) << index;
+        }
+
+        // The saved registers come first, and are mostly the same on all paths.
+        let highest = merges.slots.first().map_or(i64::MIN, |&(offset, _)| offset);
+        let alike = others.iter().fold(self.slots.len(), |alike, other| {
+            let pairs = self.slots[..alike].iter().zip(&other.slots);
+            pairs.take_while(|(own, other)| own == other && own.offset > highest).count()
+        });
+        let first = if others.is_empty() { 0 } else { alike };
+        // The place of the slot at hand among those of `self`, and among those that have a term.
+        let (mut index, mut known) = (first, 0);
+        let mut keeps = |slot: &mut Slot| {
+            let (offset, place) = (slot.offset, index);
+            index += 1;
+            while merges.slots.get(known).is_some_and(|&(at, _)| at > offset) {
+                known += 1;
+            }
+            let had = merges.slots.get(known).filter(|&&(at, _)| at == offset).map(|&(_, it)| it);
+            if had.is_none() && others.iter().all(|it| it.slots.get(place) == Some(&*slot)) {
+                return true;
+            }
+            let same_of = |other: &&Self| match other.slots.get(place) {
+                Some(&same) if same.offset == offset => Some(same),
+                _ => other.slot(offset),
+            };
+            for other in others {
+                let Some(same) = same_of(other) else { return false };
+                slot.is_stale |= same.is_stale;
+            }
+            let mut term = had;
+            merger.merge(
+                &mut slot.value,
+                others.iter().filter_map(same_of).map(|it| it.value),
+                &mut term,
+            );
+            if let (None, Some(term)) = (had, term) {
+                merges.slots.insert(known, (offset, term));
+            }
+            true
+        };
+        self.slots.extract_if(first.., |slot| !keeps(slot)).for_each(drop);
+        self.exposed = merger.exposed;
+    }
+}
+
+struct Merger<'t> {
+    terms: &'t mut Terms,
+    exposed: i64,
+}
+
+impl Merger<'_> {
+    /// Makes `own` stand for `others` too, by the block's `term` for that place.
+    #[inline(always)]
+    fn merge(
+        &mut self,
+        own: &mut Value,
+        others: impl Iterator<Item = Value> + Clone,
+        term: &mut Option<TermId>,
+    ) {
+        if *own == Value::LOST || (term.is_none() && others.clone().all(|it| it == *own)) {
+            return;
+        }
+        let all = others.chain([*own]);
+        let mut exposed = self.exposed;
+        for value in all.clone() {
+            if value == Value::LOST {
+                return *own = value;
             }
             // The merged pointer is no longer followed.
-            exposed = values.iter().filter_map(|it| it.in_frame()).fold(exposed, i64::min);
-            let merge = terms.merge(values.iter().copied());
-            terms.define(term, merge)
-        };
-
-        let mut registers = self.registers;
-        for (index, register) in registers.iter_mut().enumerate() {
-            let is_same = || others.iter().all(|it| it.registers[index] == *register);
-            if index >= Register::TEMPORARIES[0].index() {
-                *register = Value::LOST;
-            } else if index != stack_pointer.index()
-                && !(merges.registers[index].is_none() && is_same())
-            {
-                values.clear();
-                values.extend(others.iter().map(|it| it.registers[index]).chain([*register]));
-                *register = merged(&values, &mut merges.registers[index]);
-            }
+            exposed = exposed.min(value.in_frame().unwrap_or(exposed));
         }
-
-        let mut slots = Vec::with_capacity(self.slots.len() + 4);
-        for (index, &slot) in self.slots.iter().enumerate() {
-            let (offset, mut is_stale) = (slot.offset, slot.is_stale);
-            let known = merges.slots.iter().position(|&(at, _)| at == offset);
-            if known.is_none() && others.iter().all(|it| it.slots.get(index) == Some(&slot)) {
-                slots.push(slot);
-                continue;
-            }
-            values.clear();
-            let same = others.iter().map_while(|it| it.slot(offset));
-            values.extend(same.inspect(|it| is_stale |= it.is_stale).map(|it| it.value));
-            if values.len() == others.len() {
-                values.push(slot.value);
-                let mut term = known.and_then(|index| merges.slots[index].1);
-                slots.push(Slot { offset, value: merged(&values, &mut term), is_stale });
-                merges.slots.extend((known.is_none() && term.is_some()).then_some((offset, term)));
-            }
-        }
-        Self { registers, slots, exposed }
+        (*own, self.exposed) = (self.terms.merge(term, all), exposed);
     }
 }
 

@@ -1,8 +1,9 @@
 //! A run of the program comes to `main`, and has called the constructors too early or not at all.
 
-use size_check_analysis::reach::Explainer;
-use size_check_analysis::{Constructor, Constructors, MapUse, Role, StartupRun};
-use size_check_elf::{Symbol, SymbolKind};
+use std::cell::LazyCell;
+
+use size_check_analysis::{Constructor, Constructors, Role, StartupRun};
+use size_check_elf::SymbolKind;
 
 use super::{CODE, functions};
 use crate::Finding;
@@ -49,14 +50,22 @@ fn never(subject: &Subject, run: &StartupRun, constructors: &Constructors) -> Op
     let has_begun =
         constructors.entries.iter().filter(is_inside).any(|it| run.has_visited(it.function));
     // An RTOS may call them from its first task, and `main` may do so itself.
+    let explainer = LazyCell::new(|| subject.explainer());
+    let is_used_later = |bound| {
+        let mut sites = elf.sites_holding(bound).filter(|&site| !run.has_visited(site));
+        sites.any(|site| {
+            let function = elf.symbol_at(site).filter(|it| it.kind == SymbolKind::Function);
+            function.is_none_or(|it| explainer.as_ref().is_none_or(|all| all.is_reached(&it)))
+        })
+    };
+    // A loop may go by a count. The start alone then shows it, unless another table ends there.
+    let is_start_alone = || {
+        let others = elf.labels(|name| !name.contains("init_array"));
+        array.is_some() && others.iter().all(|it| it.address != bounds.start)
+    };
     let may_come_later = !run.is_exhaustive()
-        && [bounds.start, bounds.end].into_iter().all(|bound| {
-            let mut sites = elf.sites_holding(bound).filter(|&site| !run.has_visited(site));
-            sites.any(|site| {
-                elf.symbol_at(site)
-                    .is_none_or(|it| it.kind != SymbolKind::Function || is_called(subject, &it))
-            })
-        });
+        && is_used_later(bounds.start)
+        && (is_used_later(bounds.end) || is_start_alone());
     if has_begun || may_come_later {
         return None;
     }
@@ -77,10 +86,4 @@ fn never(subject: &Subject, run: &StartupRun, constructors: &Constructors) -> Op
         finding
             .help(format!("ahead of `main`, call {walk}, as newlib's `__libc_init_array()` does")),
     )
-}
-
-/// Whether the program can reach `function`. Without --gc-sections it is linked either way.
-fn is_called(subject: &Subject, function: &Symbol) -> bool {
-    let graph = subject.image.reach(MapUse::Without);
-    graph.map_or(true, |graph| !Explainer::new(graph).chain(function, 1).steps.is_empty())
 }

@@ -1,7 +1,7 @@
 //! One Thumb instruction of Armv6-M to Armv8.1-M.
 //!
 //! Each variant is one operation, whichever of its encodings was used. Every integer instruction has
-//! all its operands. Floating-point, DSP and vector instructions say only what they do to the core
+//! all its operands. Floating-point, vector and most DSP instructions say only what they do to the core
 //! registers, the flags and memory.
 
 use super::operands::*;
@@ -71,6 +71,10 @@ pub(super) enum Instruction {
     Divide { to: Register, left: Register, right: Register, is_signed: bool },
     /// CSEL, CSINC, CSINV and CSNEG. An absent register is zero.
     Select { to: Register, condition: Condition, first: Option<Register>, second: Option<Register>, otherwise: Otherwise },
+    /// UADD8 and SEL, the DSP instructions with which newlib's `strlen`, `strcmp` and `memchr` test
+    /// four bytes at once. The second takes each byte of `left` at which the first had a carry.
+    AddBytes { to: Register, left: Register, right: Register },
+    SelectBytes { to: Register, left: Register, right: Register },
     /// CLRM
     Clear { registers: Registers, clears_flags: bool },
 
@@ -140,6 +144,8 @@ impl Instruction {
             | MultiplyAdd { to, .. }
             | Divide { to, .. }
             | Select { to, .. }
+            | AddBytes { to, .. }
+            | SelectBytes { to, .. }
             | ReadSpecial { to, .. }
             | StoreExclusive { status: to, .. } => to.bit(),
             MultiplyLong { low, high, .. } => low.bit() | high.bit(),

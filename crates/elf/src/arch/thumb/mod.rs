@@ -16,7 +16,7 @@ use object::{Endianness, elf};
 use size_check_base::{Address, AddressRange, Size};
 
 use super::{Architecture, Boot, Offsets, Processor, Run, Undecoded, WordAt};
-use crate::machine::{Core, Reset};
+use crate::machine::{Core, Request, Reset};
 use crate::{CallingConvention, CaseTable, Exceptions, Flow, StackChange, Steps};
 use crate::{Code, Instruction, MarkKind, Reference, Section};
 use attributes::Profile;
@@ -30,7 +30,9 @@ const CORTEX_M_DEVICES: &[AddressRange] = &[
     range(0xa000_0000, 0x1_0000_0000),
 ];
 /// PENDSVSET in ICSR.
-const PEND_SV: (Address, u32) = (Address::new(0xe000_ed04), 1 << 28);
+const PEND_SV: Request = Request { register: 0xe000_ed04, bit: 28 };
+/// SYSRESETREQ in AIRCR.
+const RESET: Request = Request { register: 0xe000_ed0c, bit: 2 };
 const VTOR: Address = Address::new(0xe000_ed08);
 
 const fn range(start: u64, end: u64) -> AddressRange {
@@ -56,6 +58,7 @@ pub(super) fn describe(sections: &[Section], endian: Endianness) -> Architecture
         devices: CORTEX_M_DEVICES,
         vector_register: Some(VTOR),
         task_switch: Some(PEND_SV),
+        reset_request: Some(RESET),
         mirrors_memory: true,
         always_has_marks: true,
         has_unwind_index: true,

@@ -194,7 +194,7 @@ impl Lowering<'_> {
             Opaque { .. } | ReadSpecial { .. } | Select { .. } | WriteSpecial { .. } => {
                 Effect::Forget(instruction.writes().into())
             }
-            SupervisorCall => Effect::Forget(instruction.writes().into()),
+            SupervisorCall | SelectBytes { .. } => Effect::Forget(instruction.writes().into()),
             _ => Effect::Compute(instruction.writes().into()),
         };
         if !matches!(effect, Effect::Compute(0) | Effect::Forget(0)) {

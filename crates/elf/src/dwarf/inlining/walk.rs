@@ -1,105 +1,139 @@
 //! Reads the instances of functions, and the line tables.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, Dwarf, Section as _};
-use size_check_base::{Address, AddressRange};
+use size_check_base::{Address, AddressRange, FastMap, FastSet};
 
 use super::stretches::{self, Sequence};
 use super::{FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position};
-use crate::Elf;
-use crate::dwarf::declarations::{Crates, Declaration, LONGEST_CHAIN, follow_into_next_unit};
-use crate::dwarf::ranges::live_ranges;
+use crate::dwarf::attributes::{Entry, descend, is_extent, is_origin};
+use crate::dwarf::declarations::{Declaration, LONGEST_CHAIN, follow_into_next_unit};
+use crate::dwarf::ranges::{live_ranges, within};
 use crate::dwarf::sections::Reader;
-use crate::dwarf::unit::{Entry, Open};
+use crate::dwarf::unit::Open;
+use crate::{DebugInfo, Definition, Elf, Unit};
 
-/// `wanted` says of each unit whether its code is read.
-pub fn read(elf: &Elf, dwarf: &Dwarf<Reader>, wanted: &[bool]) -> gimli::Result<Inlining> {
+/// The entries that inlined code may lie in.
+const SCOPES: [gimli::DwTag; 4] = [
+    gimli::DW_TAG_inlined_subroutine,
+    gimli::DW_TAG_lexical_block,
+    gimli::DW_TAG_try_block,
+    gimli::DW_TAG_catch_block,
+];
+
+/// `wanted` says of each unit whether its code is read. With the sorted `sites`, only those
+/// instructions are.
+pub fn read(
+    elf: &Elf,
+    dwarf: &Dwarf<Reader>,
+    info: &DebugInfo,
+    wanted: &[bool],
+    sites: Option<&[Address]>,
+) -> gimli::Result<Inlining> {
     let lists = [dwarf.ranges.debug_ranges().reader(), dwarf.ranges.debug_rnglists().reader()];
     let mut walk = Walk {
         mode_bit: elf.architecture.mode_bit,
         ranges_left: dwarf.debug_info.reader().len() + lists[0].len() + lists[1].len(),
+        sites,
         ..Walk::default()
     };
-    let mut headers = Vec::new();
-    let mut unread = dwarf.units();
+    let holders = sites.map(|sites| starts_of_holders(info, sites));
+    let is_read = |it: &&Definition| holders.as_ref().is_none_or(|all| all.contains(&it.address));
+    let mut definitions = info.definitions.iter().filter(is_read).peekable();
+    let (mut unread, mut headers) = (dwarf.units(), Vec::new());
     while let Some(header) = unread.next()? {
-        walk.crates.start_unit(&header);
-        if wanted.get(headers.len()) == Some(&true) {
-            walk.unit(&mut Open::new(dwarf, header)?)?;
+        let index = headers.len();
+        let own = std::iter::from_fn(|| definitions.next_if(|it| it.unit == index));
+        let mut entries: Vec<_> = own.map(|it| it.entry).collect();
+        entries.dedup();
+        if let Some(unit) = info.units.get(index).filter(|_| wanted[index]) {
+            walk.unit(&mut Open::new(dwarf, header)?, unit, &entries)?;
         }
         headers.push(header);
     }
     for _ in 0..LONGEST_CHAIN {
         follow_into_next_unit(dwarf, &headers, &mut walk.functions)?;
     }
-    Ok(walk.finish())
+    Ok(walk.finish(info))
+}
+
+/// For each site, the address of the last definition up to it.
+fn starts_of_holders(info: &DebugInfo, sites: &[Address]) -> FastSet<Address> {
+    let mut starts: Vec<_> = info.definitions.iter().map(|it| it.address).collect();
+    starts.sort_unstable();
+    let last_up_to = |site| starts[..starts.partition_point(|start| start <= site)].last().copied();
+    sites.iter().filter_map(last_up_to).collect()
 }
 
 #[derive(Default)]
-struct Walk<'a> {
+struct Walk<'s, 'a> {
     mode_bit: u64,
     /// Any number of entries may name one list of ranges, so the total is limited by the input.
     ranges_left: usize,
+    sites: Option<&'s [Address]>,
+    /// Those of the unit at hand that have no line yet, and those that have one.
+    asked: FastSet<Address>,
+    answered: FastSet<Address>,
     files: Files,
     functions: Vec<Declaration<'a>>,
-    function_ids: HashMap<DebugInfoOffset, FunctionId>,
-    crates: Crates,
+    function_ids: FastMap<DebugInfoOffset, FunctionId>,
     instances: Vec<Instance>,
     /// Where the functions start that have a symbol of their own.
-    starts: HashSet<Address>,
+    starts: FastSet<Address>,
     sequences: Vec<Sequence>,
-    programs_run: HashSet<usize>,
+    programs_run: FastSet<usize>,
 }
 
-impl<'a> Walk<'a> {
-    fn unit(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
-        let is_rust = open.language()? == Some(gimli::DW_LANG_Rust);
+impl<'a> Walk<'_, 'a> {
+    /// `definitions` are the entries of its functions and variables.
+    fn unit(
+        &mut self,
+        open: &mut Open<'_, 'a>,
+        unit: &Unit,
+        definitions: &[DebugInfoOffset],
+    ) -> gimli::Result<()> {
         let (first_function, first_instance) = (self.functions.len(), self.instances.len());
         self.files.of_unit.clear();
-
-        let (header, abbreviations) = (open.unit.header, open.unit.abbreviations.clone());
-        let mut entries = header.entries_raw(&abbreviations, None)?;
-        // The functions that the walk is in, by depth. One with no live code has no instance.
-        let mut enclosing: Vec<(isize, Option<InstanceId>)> = Vec::new();
-        let mut entry = Entry::null();
-        while !entries.is_empty() {
-            let (depth, mut ahead) = (entries.next_depth(), entries.clone());
-            let Some(abbreviation) = ahead.read_abbreviation()? else {
-                entries = ahead;
-                continue;
-            };
-            while enclosing.pop_if(|(outer, _)| *outer >= depth).is_some() {}
-            let caller = enclosing.last().and_then(|&(_, instance)| instance);
-            let is_function = abbreviation.tag() == gimli::DW_TAG_subprogram;
-            let has_code = match abbreviation.tag() {
-                gimli::DW_TAG_subprogram => (abbreviation.attributes().iter())
-                    .any(|it| matches!(it.name(), gimli::DW_AT_low_pc | gimli::DW_AT_ranges)),
-                gimli::DW_TAG_inlined_subroutine => caller.is_some(),
-                _ => false,
-            };
-            let is_crate = is_rust && depth == 1;
-            if has_code || is_crate {
-                entries.read_entry(&mut entry)?;
-            } else {
-                ahead.skip_attributes(abbreviation.attributes())?;
-                entries = ahead;
-            }
-            if is_crate {
-                self.crates.add(open, &entry);
-            }
-            if has_code {
-                enclosing.push((depth, self.add(open, &entry, caller.filter(|_| !is_function))?));
-            } else if is_function {
-                enclosing.push((depth, None));
+        let header = open.unit.header;
+        for offset in definitions.iter().filter_map(|it| it.to_unit_offset(&header)) {
+            let entry = open.unit.entry(offset)?;
+            if entry.tag() == gimli::DW_TAG_subprogram {
+                self.function(open, &entry)?;
             }
         }
+        let outermost = self.instances[first_instance..].iter().filter(|it| it.caller.is_none());
+        let code = outermost.flat_map(|it| &it.ranges).chain(&unit.ranges);
+        let sites = code.flat_map(|&range| within(self.sites.unwrap_or_default(), range));
+        self.asked = sites.copied().filter(|site| !self.answered.contains(site)).collect();
         // Assembly has lines and may have no functions.
-        if self.instances.len() > first_instance || open.source.is_some() {
+        if (self.instances.len() > first_instance || open.source.is_some()) && !self.has_all_lines()
+        {
             self.lines(open)?;
         }
         self.functions[first_function..].iter_mut().try_for_each(|it| it.follow(open))
+    }
+
+    fn function(&mut self, open: &mut Open<'_, 'a>, entry: &Entry<'a>) -> gimli::Result<()> {
+        let Some(outermost) = self.add(open, entry, None)? else { return Ok(()) };
+        let (header, abbreviations) = (open.unit.header, open.unit.abbreviations.clone());
+        let is_call = |key| matches!(key, gimli::DW_AT_call_file | gimli::DW_AT_call_line);
+        let is_wanted = |key| is_extent(key) || is_origin(key) || is_call(key);
+        // The instance that the walk is in at each depth.
+        let mut callers = vec![outermost];
+        descend((&header, &abbreviations), entry.offset(), (&SCOPES, is_wanted), |scope, depth| {
+            callers.truncate(depth as usize);
+            let mut instance = callers.last().copied();
+            if scope.tag() == gimli::DW_TAG_inlined_subroutine {
+                instance = self.add(open, scope, instance)?;
+            }
+            callers.extend(instance);
+            Ok(instance.is_some())
+        })
+    }
+
+    fn is_asked_for(&self, range: AddressRange) -> bool {
+        self.sites.is_none_or(|sites| !within(sites, range).is_empty())
     }
 
     fn add(
@@ -114,6 +148,9 @@ impl<'a> Walk<'a> {
         let mut ranges = live_ranges(open.unit.unit_ref(open.dwarf), entry, self.mode_bit)?;
         self.ranges_left = self.ranges_left.saturating_sub(ranges.len());
         ranges.retain(|range| range.start < range.end);
+        if self.sites.is_some() && !ranges.iter().any(|&range| self.is_asked_for(range)) {
+            return Ok(None);
+        }
         // Several units may describe one template; the first is the copy that was kept.
         if caller.is_none() && !ranges.first().is_some_and(|it| self.starts.insert(it.start)) {
             return Ok(None);
@@ -133,6 +170,10 @@ impl<'a> Walk<'a> {
         Ok(Some(InstanceId(self.instances.len() as u32 - 1)))
     }
 
+    fn has_all_lines(&self) -> bool {
+        self.sites.is_some() && self.asked.is_empty()
+    }
+
     fn lines(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
         let program = open.unit.line_program.clone();
         let Some(program) = program.filter(|it| self.programs_run.insert(it.header().offset().0))
@@ -148,25 +189,33 @@ impl<'a> Walk<'a> {
                 None => is_discarded = address(row) == Address::new(0),
                 Some(before) if !is_discarded && address(before) < address(row) => {
                     let range = AddressRange { start: address(before), end: address(row) };
-                    let file = self.files.in_unit(open, before.file_index());
-                    let line = before.line().map(u64::from);
-                    sequence.extend(file.map(|file| (range, position(file, line))));
+                    if self.is_asked_for(range) {
+                        for site in within(self.sites.unwrap_or_default(), range) {
+                            self.answered.extend(self.asked.take(site));
+                        }
+                        let file = self.files.in_unit(open, before.file_index());
+                        let line = before.line().map(u64::from);
+                        sequence.extend(file.map(|file| (range, position(file, line))));
+                    }
                 }
                 Some(_) => {}
             }
             before = (!row.end_sequence()).then_some(row);
             if row.end_sequence() && !sequence.is_empty() {
                 self.sequences.push(std::mem::take(&mut sequence));
+                if self.has_all_lines() {
+                    break;
+                }
             }
         }
         Ok(())
     }
 
-    fn finish(mut self) -> Inlining {
+    fn finish(mut self, info: &DebugInfo) -> Inlining {
         let functions = self.functions.iter().map(|it| Function {
             name: it.name.map(|name| name.to_string_lossy().into()),
             defined_at: it.file.as_ref().map(|file| position(self.files.id(file), it.line)),
-            rust_crate: self.crates.of(it),
+            rust_crate: info.crate_of(it.entry),
         });
         Inlining {
             functions: functions.collect(),
@@ -185,7 +234,7 @@ fn position(file: FileId, line: Option<u64>) -> Position {
 #[derive(Default)]
 struct Files {
     paths: Vec<Arc<str>>,
-    ids: HashMap<Arc<str>, FileId>,
+    ids: FastMap<Arc<str>, FileId>,
     /// By their index in the current unit's table, as far as they were asked for.
     of_unit: Vec<Option<FileId>>,
 }

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use size_check_base::{FastMap, hash_of};
+use size_check_base::hash_of;
 
-use super::entries::{Kind, RECORDS, Record, Role};
+use super::kinds::{Kind, Record, Role};
 use super::{PointerTypes, TypeRef, signatures};
 
 const MOST_BASES: usize = 64;
@@ -22,7 +22,8 @@ pub struct Lineage {
 impl PointerTypes<'_, '_> {
     /// The class of the member function at `address`.
     pub fn class_at(&mut self, address: u64) -> Option<TypeRef> {
-        let declaration = self.entries.read(self.declaration_at(address)?)?;
+        let declaration = self.declaration_at(address)?;
+        let declaration = self.entries.read(declaration)?;
         let this = *signatures::parameters(&declaration)?.0.first()?;
         self.entries.read(this)?.entry.attr_value(gimli::DW_AT_artificial)?;
         match self.kind(this) {
@@ -63,23 +64,8 @@ impl PointerTypes<'_, '_> {
         if record.size.is_some() || !record.is_cpp {
             return record;
         }
-        let entries = &self.entries;
-        let classes = self.classes.get_or_insert_with(|| {
-            let mut classes = FastMap::default();
-            let tags = [&RECORDS[..2], &[gimli::DW_TAG_namespace]].concat();
-            for root in entries.roots().filter(|root| root.owner.is_cpp()) {
-                root.descend(&tags, |it, _| {
-                    if it.entry.has_attr(gimli::DW_AT_containing_type)
-                        && let Some(name) = it.name()
-                    {
-                        classes.entry(hash_of(name)).or_insert(it.id());
-                    }
-                    it.tag() == gimli::DW_TAG_namespace
-                });
-            }
-            classes
-        });
-        match classes.get(&record.name).copied().map(|whole| self.kind(whole)) {
+        let whole = self.info.and_then(|info| info.classes.get(&record.name));
+        match whole.map(|&whole| self.kind(TypeRef(whole))) {
             Some(Kind::Record(whole)) => whole,
             _ => record,
         }
@@ -87,7 +73,7 @@ impl PointerTypes<'_, '_> {
 
     /// Where each of Rust's virtual tables starts, and its trait. Equal tables share an address.
     pub fn trait_tables(&self) -> Vec<(u64, u64)> {
-        let tables = self.definitions.iter().filter_map(|it| {
+        let tables = self.entries.definitions.iter().filter_map(|it| {
             let implementation = it.name.as_deref()?.strip_suffix(">::{vtable}")?;
             Some((it.address.value(), implemented_trait(implementation.as_bytes())?))
         });

@@ -1,11 +1,12 @@
 //! Which variables a function keeps in which registers, and where in its frame.
 
-use gimli::{Expression, Operation};
+use gimli::{Operation, OperationIter};
 
+use super::super::attributes::{is_extent, is_origin};
 use super::super::ranges::live_ranges;
 use super::super::sections::Reader;
-use super::entries::Found;
-use super::{PointerTypes, TypeRef};
+use super::TypeRef;
+use super::entries::{Entries, Found};
 use crate::Register;
 
 const SCOPES: [gimli::DwTag; 2] = [gimli::DW_TAG_lexical_block, gimli::DW_TAG_inlined_subroutine];
@@ -30,11 +31,11 @@ pub struct Local {
     pub piece: Option<(i64, i64)>,
 }
 
-impl PointerTypes<'_, '_> {
+impl Entries<'_, '_> {
     /// Of the function at `address`, with those of the functions that were inlined into it.
     pub fn locals_at(&self, address: u64) -> Locals {
         let mut locals = Locals::default();
-        let Some(function) = self.function_at(address).and_then(|it| self.entries.read(it)) else {
+        let Some(function) = self.function_at(address).and_then(|it| self.read(it)) else {
             return locals;
         };
         let base = function.entry.attr_value(gimli::DW_AT_frame_base).and_then(|it| {
@@ -49,7 +50,11 @@ impl PointerTypes<'_, '_> {
         // The first address of each scope that the walk is in, where it has one range.
         let mut starts = vec![Some(address)];
         let tags = [gimli::DW_TAG_formal_parameter, gimli::DW_TAG_variable, SCOPES[0], SCOPES[1]];
-        function.descend(&tags, |child, depth| {
+        let is_wanted = |key| {
+            matches!(key, gimli::DW_AT_low_pc | gimli::DW_AT_location | gimli::DW_AT_type)
+                || is_origin(key)
+        };
+        function.descend(&tags, is_wanted, |child, depth| {
             starts.truncate(depth as usize);
             let is_scope = SCOPES.contains(&child.tag());
             if is_scope {
@@ -64,66 +69,89 @@ impl PointerTypes<'_, '_> {
         locals
     }
 
-    /// For each of the sorted `sites` in the function at `address`, the names of the functions that
-    /// were inlined there, the innermost last. They are linkage names where there are any.
-    pub fn inlined_at(&self, address: u64, sites: &[u64]) -> Vec<Vec<String>> {
-        let mut names = vec![Vec::new(); sites.len()];
-        let Some(function) = self.function_at(address).and_then(|it| self.entries.read(it)) else {
-            return names;
+    /// For each of the sorted `sites` in the function at `address`, the functions that were inlined
+    /// there, the innermost last.
+    pub fn inlined_at(&self, address: u64, sites: &[u64]) -> Vec<Vec<TypeRef>> {
+        let mut origins = vec![Vec::new(); sites.len()];
+        let Some(function) = self.function_at(address).and_then(|it| self.read(it)) else {
+            return origins;
         };
-        function.descend(&SCOPES, |scope, _| {
-            let Some(origin) = scope.origin().filter(|_| scope.tag() == SCOPES[1]) else {
-                return true;
-            };
-            let mut holds_site = false;
-            for range in live_ranges(scope.unit, &scope.entry, 0).unwrap_or_default() {
-                let [first, end] = [range.start, range.end]
-                    .map(|bound| sites.partition_point(|&site| site < bound.value()));
-                for names in names.get_mut(first..end).unwrap_or_default() {
-                    names.extend(self.linkage_name(origin));
-                    holds_site = true;
+        function.descend(
+            &SCOPES,
+            |key| is_extent(key) || is_origin(key),
+            |scope, _| {
+                let Some(origin) = scope.origin().filter(|_| scope.tag() == SCOPES[1]) else {
+                    return true;
+                };
+                let mut holds_site = false;
+                for range in live_ranges(scope.unit, &scope.entry, 0).unwrap_or_default() {
+                    let [first, end] = [range.start, range.end]
+                        .map(|bound| sites.partition_point(|&site| site < bound.value()));
+                    for origins in origins.get_mut(first..end).unwrap_or_default() {
+                        origins.push(origin);
+                        holds_site = true;
+                    }
                 }
-            }
-            holds_site
-        });
-        names
+                holds_site
+            },
+        );
+        origins
     }
 
-    fn linkage_name(&self, function: TypeRef) -> Option<String> {
-        let keys = [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name];
-        let find = |key| self.entries.with_origins(function).find_map(|it| it.text(key));
-        keys.into_iter().find_map(find).map(|name| String::from_utf8_lossy(name).into_owned())
+    /// Or its plain name, where it has no other.
+    pub fn linkage_name(&self, function: TypeRef) -> Option<String> {
+        let mut plain = None;
+        let linked = self.with_origins(function).find_map(|it| {
+            plain = plain.or_else(|| it.name());
+            it.text(gimli::DW_AT_linkage_name).or_else(|| it.text(gimli::DW_AT_MIPS_linkage_name))
+        });
+        linked.or(plain).map(|name| String::from_utf8_lossy(name).into_owned())
     }
 }
 
 /// The register of the frame's base, as in [`Locals::in_frame`], if it is known.
 type FrameBase = Option<Option<Register>>;
 
+struct Variable {
+    kind: TypeRef,
+    base: FrameBase,
+    /// Whether it has one location, and not a list of them.
+    never_moves: bool,
+}
+
 impl Locals {
-    fn add(&mut self, variable: &Found, scope: Option<u64>, base: FrameBase) -> Option<()> {
-        let location = variable.entry.attr_value(gimli::DW_AT_location)?;
-        if let Some(expression) = location.exprloc_value() {
+    fn add(&mut self, found: &Found, scope: Option<u64>, base: FrameBase) -> Option<()> {
+        let location = found.entry.attr_value(gimli::DW_AT_location)?;
+        // Many variables share a type, and all copies of an inlined one their origin.
+        let kind = found.reference(gimli::DW_AT_type).or_else(|| found.origin())?;
+        let (encoding, whole) = (found.unit.encoding(), location.exprloc_value());
+        let variable = Variable { kind, base, never_moves: whole.is_some() };
+        if let Some(expression) = whole {
             // Only a parameter is sure to have its value where its scope starts.
-            let at = scope.filter(|_| variable.tag() == gimli::DW_TAG_formal_parameter);
-            return self.add_pieces(variable, expression, at, base);
+            let at = scope.filter(|_| found.tag() == gimli::DW_TAG_formal_parameter);
+            return self.add_pieces(&variable, expression.operations(encoding), at);
         }
-        let mut list = variable.unit.attr_locations(location).ok()??;
+        let mut list = found.unit.attr_locations(location).ok()??;
         while let Some(entry) = list.next().ok()? {
-            self.add_pieces(variable, entry.data, Some(entry.range.begin), base);
+            // A third of them compute a value, and so give no place.
+            if entry.data.0.last() != Some(&gimli::DW_OP_stack_value.0) {
+                self.add_pieces(
+                    &variable,
+                    entry.data.operations(encoding),
+                    Some(entry.range.begin),
+                );
+            }
         }
         Some(())
     }
 
     fn add_pieces(
         &mut self,
-        found: &Found,
-        expression: Expression<Reader>,
+        &Variable { kind: variable, base, never_moves }: &Variable,
+        mut operations: OperationIter<Reader>,
         at: Option<u64>,
-        base: FrameBase,
     ) -> Option<()> {
-        let mut operations = expression.operations(found.unit.encoding());
-        // Many variables share a type, and all copies of an inlined one their origin.
-        let (variable, mut start) = (found.reference(gimli::DW_AT_type).or(found.origin())?, 0i64);
+        let mut start = 0i64;
         loop {
             let (mut first, mut count) = (None, 0);
             let bits = loop {
@@ -145,7 +173,7 @@ impl Locals {
                 (Some(Operation::RegisterOffset { register, offset, .. }), _) => {
                     let (register, local) = (known(register)?, address(offset));
                     self.in_registers.extend(at.map(|at| (at, register, local)));
-                    if found.entry.attr_value(gimli::DW_AT_location)?.exprloc_value().is_some() {
+                    if never_moves {
                         self.in_frame.push((Some(register), local));
                     }
                 }

@@ -5,6 +5,7 @@
 
 mod classes;
 mod entries;
+mod kinds;
 mod locals;
 mod signatures;
 mod words;
@@ -15,9 +16,10 @@ use gimli::{DebugInfoOffset, Dwarf};
 use size_check_base::FastMap;
 
 use super::sections::Reader;
-use crate::{Definition, Elf};
+use crate::{DebugInfo, Elf};
 pub use classes::Lineage;
-use entries::{Entries, Kind, Member};
+pub use entries::Entries;
+use kinds::{Kind, Member};
 pub use locals::{Local, Locals};
 pub use signatures::Signature;
 pub use words::{Pointee, Word};
@@ -27,53 +29,41 @@ pub use words::{Pointee, Word};
 pub struct TypeRef(DebugInfoOffset);
 
 pub struct PointerTypes<'d, 'a> {
-    entries: Entries<'d, 'a>,
+    pub entries: Entries<'d, 'a>,
     word_size: u64,
-    /// By address. Of several units that describe one function, the first has the kept copy.
-    definitions: Vec<&'d Definition>,
+    info: Option<&'d DebugInfo>,
     kinds: FastMap<TypeRef, Kind>,
     members: FastMap<TypeRef, Rc<[Member]>>,
     words: FastMap<(TypeRef, u64), Rc<[Word]>>,
     signatures: FastMap<TypeRef, Option<Signature>>,
+    /// By the function's address.
+    declarations: FastMap<u64, Option<TypeRef>>,
     lineages: FastMap<TypeRef, Rc<Lineage>>,
-    /// The classes that some unit describes whole, by name.
-    classes: Option<FastMap<u64, TypeRef>>,
 }
 
 impl<'d, 'a> PointerTypes<'d, 'a> {
     pub(super) fn new(elf: &'d Elf, dwarf: &'d Dwarf<Reader<'a>>) -> Self {
         let info = elf.debug_info().ok().filter(|info| info.has_types);
-        let mut definitions: Vec<_> = info.iter().flat_map(|info| &info.definitions).collect();
-        definitions.sort_by_key(|it| it.address);
         Self {
-            entries: Entries::new(dwarf),
+            entries: Entries::new(dwarf, info.map_or(&[], |info| &info.definitions)),
             word_size: elf.pointer_size().0,
-            definitions,
+            info,
             kinds: FastMap::default(),
             members: FastMap::default(),
             words: FastMap::default(),
             signatures: FastMap::default(),
+            declarations: FastMap::default(),
             lineages: FastMap::default(),
-            classes: None,
         }
-    }
-
-    fn definitions_at(&self, address: u64) -> &[&'d Definition] {
-        let first = self.definitions.partition_point(|it| it.address.value() < address);
-        let onward = &self.definitions[first..];
-        &onward[..onward.partition_point(|it| it.address.value() == address)]
-    }
-
-    fn function_at(&self, address: u64) -> Option<TypeRef> {
-        self.definitions_at(address).first().map(|it| TypeRef(it.entry))
     }
 
     /// The variable that holds `address`, and where it starts.
     pub fn variable_at(&mut self, address: u64) -> Option<(TypeRef, u64)> {
-        let below = self.definitions.partition_point(|it| it.address.value() <= address);
-        let start = self.definitions[..below].last()?.address.value();
+        let all = &self.entries.definitions;
+        let start = all[..all.partition_point(|it| it.address.value() <= address)].last()?;
+        let start = start.address.value();
         // Variables of no size share the address of the next one.
-        let sharing = self.definitions_at(start).iter().take(8).map(|it| TypeRef(it.entry));
+        let sharing = self.entries.definitions_at(start).iter().take(8).map(|it| TypeRef(it.entry));
         let variable = sharing.collect::<Vec<_>>().into_iter().find(|&it| {
             self.entries.read(it).is_some_and(|it| it.tag() == gimli::DW_TAG_variable)
                 && self.size(it).is_some_and(|size| address - start < size)
@@ -83,6 +73,6 @@ impl<'d, 'a> PointerTypes<'d, 'a> {
 
     /// What the function at `address` returns.
     pub fn result_of(&self, address: u64) -> Option<TypeRef> {
-        self.function_at(address)
+        self.entries.function_at(address)
     }
 }

@@ -2,7 +2,8 @@
 
 use size_check_base::hash_of;
 
-use super::entries::{Found, Kind};
+use super::entries::Found;
+use super::kinds::Kind;
 use super::{PointerTypes, TypeRef};
 
 /// Typedefs, qualifiers and signedness do not count.
@@ -26,10 +27,13 @@ impl PointerTypes<'_, '_> {
     }
 
     /// The last origin of the function at `address`: an instance may have lost some parameters.
-    pub(super) fn declaration_at(&self, address: u64) -> Option<TypeRef> {
-        let declaration = self.entries.with_origins(self.function_at(address)?).last()?;
-        let is_function = declaration.tag() == gimli::DW_TAG_subprogram;
-        (is_function && declaration.owner.has_types()).then(|| declaration.id())
+    pub(super) fn declaration_at(&mut self, address: u64) -> Option<TypeRef> {
+        *self.declarations.entry(address).or_insert_with(|| {
+            let declaration =
+                self.entries.with_origins(self.entries.function_at(address)?).last()?;
+            let is_function = declaration.tag() == gimli::DW_TAG_subprogram;
+            (is_function && declaration.owner.has_types()).then(|| declaration.id())
+        })
     }
 
     pub(super) fn signature(&mut self, function: TypeRef) -> Option<Signature> {
@@ -103,12 +107,16 @@ pub(super) fn parameters(function: &Found) -> Option<(Vec<TypeRef>, bool)> {
         gimli::DW_TAG_unspecified_parameters,
         gimli::DW_TAG_GNU_formal_parameter_pack,
     ];
-    function.descend(&tags, |child, _| {
-        match child.tag() {
-            gimli::DW_TAG_formal_parameter => parameters.push(child.id()),
-            tag => is_variadic |= tag == gimli::DW_TAG_unspecified_parameters,
-        }
-        child.tag() == gimli::DW_TAG_GNU_formal_parameter_pack
-    })?;
+    function.descend(
+        &tags,
+        |_| false,
+        |child, _| {
+            match child.tag() {
+                gimli::DW_TAG_formal_parameter => parameters.push(child.id()),
+                tag => is_variadic |= tag == gimli::DW_TAG_unspecified_parameters,
+            }
+            child.tag() == gimli::DW_TAG_GNU_formal_parameter_pack
+        },
+    )?;
     Some((parameters, is_variadic))
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use size_check_base::hash_of;
 
-use super::entries::{Kind, Role};
+use super::kinds::{Kind, Role};
 use super::{PointerTypes, Signature, TypeRef};
 
 /// The most types that are opened to find one word.

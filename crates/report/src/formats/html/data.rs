@@ -14,12 +14,12 @@ use crate::layout::diagnostic::{self, Diagnostic};
 use crate::layout::escape::printable;
 use crate::layout::{Phrase, causes, text};
 use crate::lead::Lead;
-use crate::report::{About, PerImage, Report, View};
+use crate::report::{About, PerImage, Report};
 use crate::summary::{self, Summary};
 
 const MOST_CAUSES: usize = 5;
 
-pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
+pub(super) fn to_json(report: &Report, title: &str) -> String {
     let images = report.worst_first();
     let position = |about: &About| images.iter().position(|it| std::ptr::eq(&it.about, about));
     let lead = report.lead().map(|it| lead(it, position));
@@ -30,7 +30,7 @@ pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
     let images: Vec<_> = images.iter().map(|it| image(it, &mut names).to_string()).collect();
     let problems = report.problems.iter().map(diagnostic::of_problem);
     let summary = json!({
-        "view": V::DRAWN_AS,
+        "view": report.manner.drawn_as,
         "grouping": by.filter(|by| matches!(by, By::Library | By::Section)).unwrap_or(By::File),
         "status": status(report.status()),
         "title": title,
@@ -50,7 +50,7 @@ pub(super) fn to_json<V: View>(report: &Report<V>, title: &str) -> String {
 }
 
 /// The findings and the causes that several images have.
-fn shared<V: View>(report: &Report<V>, summary: &Summary<V>) -> Vec<Value> {
+fn shared(report: &Report, summary: &Summary) -> Vec<Value> {
     let row = |label: String, level: Option<String>, text: &str, images: &[&str]| {
         let images = Phrase::join(&report.whereabouts(images), printable);
         json!({ "label": label, "level": level, "text": printable(text), "images": images })
@@ -65,7 +65,7 @@ fn shared<V: View>(report: &Report<V>, summary: &Summary<V>) -> Vec<Value> {
     });
     let causes = summary.causes.iter().filter(|it| it.images.len() > 1).map(|shared| {
         let changes: Vec<_> = shared.changes().map(|(kind, it)| format!("{it} {kind}")).collect();
-        let text = shared.cause.describe(|name| format!("`{name}`"), str::to_owned);
+        let text = shared.cause.sentence();
         row(changes.join(", "), None, &text, &shared.images)
     });
     causes.chain(findings).collect()
@@ -89,7 +89,7 @@ fn lead(lead: Lead, position: impl Fn(&About) -> Option<usize>) -> Value {
     })
 }
 
-fn image<V: View>(image: &PerImage<V>, names: &mut Names) -> Value {
+fn image(image: &PerImage, names: &mut Names) -> Value {
     let (about, verdict) = (&image.about, image.verdict());
     let (figures, drawing) = (about.figures.as_ref(), &about.drawing);
     let files =

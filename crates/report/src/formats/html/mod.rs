@@ -19,12 +19,15 @@ use super::table;
 use crate::layout::diagnostic::{self, Colour};
 use crate::layout::escape::{self, markup};
 use crate::layout::{Page, text};
-use crate::report::{Report, View};
+use crate::report::Report;
 
-pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
+pub(super) fn render(report: &Report, page: &Page) -> String {
     let status = report.status();
-    let title =
-        if V::JUDGES || status == Status::Unchecked { text::status(status) } else { V::TITLE };
+    let title = if report.manner.judges || status == Status::Unchecked {
+        text::status(status)
+    } else {
+        report.manner.title
+    };
     let timelines = report.timelines();
     let is_history = timelines.iter().any(|(_, timeline)| timeline.is_measured());
     let style = assets::style(is_history);
@@ -34,8 +37,9 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
         policy_source(&style)
     );
     let mut scripts = String::new();
-    let is_partial = report.images.iter().any(|it| it.answer.as_ref().is_some_and(V::is_partial));
-    if is_history || (V::DRAWN_AS.is_some() && !is_partial) {
+    let is_partial =
+        report.images.iter().any(|it| it.answer.as_ref().is_some_and(|it| it.is_partial()));
+    if is_history || (report.manner.drawn_as.is_some() && !is_partial) {
         let (script, data) = match is_history {
             true => (assets::history_script(), history::to_json(&timelines)),
             false => (assets::script(), data::to_json(report, title)),
@@ -77,7 +81,7 @@ fn policy_source(text: &str) -> String {
 }
 
 /// What a terminal would show on stdout and stderr.
-fn plain_text<V: View>(report: &Report<V>, page: &Page) -> String {
+fn plain_text(report: &Report, page: &Page) -> String {
     let mut shown = anstream::adapter::strip_str(&table::render(report, page)).to_string();
     for problem in report.all_problems() {
         shown += &format!("\n{}\n", diagnostic::of_problem(problem).render(Colour::Plain));

@@ -9,15 +9,15 @@ use crate::layout::diagnostic::{self, Colour};
 use crate::layout::escape::{self, printable};
 use crate::layout::grid::{Grid, cell};
 use crate::layout::{Block, Page, Phrase, advice, text};
-use crate::report::{Report, View};
+use crate::report::Report;
 use syntax::{block, causes, code, gone, table};
 
 /// A browser wraps what is wider.
 const LIST_WIDTH: usize = 170;
 
-pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
+pub(super) fn render(report: &Report, page: &Page) -> String {
     let page = &Page { width: LIST_WIDTH, ..page.clone() };
-    if V::JUDGES {
+    if report.manner.judges {
         return escape::disarm(&review::render(report, page));
     }
     let problem = |problem| block(&diagnostic::of_problem(problem).render(Colour::Plain));

@@ -15,7 +15,7 @@ use crate::layout::grid::{self, Grid, bytes, cell, names, numbers, words};
 use crate::layout::shorten::cut;
 use crate::layout::{Page, causes, rows, stack, text};
 use crate::lead::Lead;
-use crate::report::{About, PerImage, Report, View};
+use crate::report::{About, PerImage, Report};
 use crate::summary::{self, SharedCause};
 
 /// Lets a workflow find its earlier comment.
@@ -24,7 +24,7 @@ const BAR_WIDTH: usize = 10;
 const MOST_CAUSES: usize = 5;
 const MOST_LISTED: usize = 10;
 
-pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
+pub(super) fn render(report: &Report, page: &Page) -> String {
     let (images, summary) = (report.worst_first(), report.summary());
     let mut comment = Comment::new(opening(report));
     let regions = table_lines(&overview(images.iter().map(|image| &image.about)));
@@ -80,7 +80,7 @@ pub(super) fn icon(status: Status, has_warning: bool) -> &'static str {
     }
 }
 
-fn opening<V: View>(report: &Report<V>) -> String {
+fn opening(report: &Report) -> String {
     let icon = icon(report.status(), report.count(Level::Warning) > 0);
     let tally = (!report.images.is_empty()).then(|| format!(": {}", report.tally()));
     let lead = report.lead().and_then(lead);
@@ -166,7 +166,7 @@ pub(super) fn change(delta: Option<Delta>, change: Option<Change>) -> String {
 }
 
 /// The notes and what is allowed, then the caveats.
-fn remarks<V: View>(image: &PerImage<V>) -> Vec<String> {
+fn remarks(image: &PerImage) -> Vec<String> {
     let notes = image.findings().iter().filter(|finding| finding.level == Level::Note);
     let notes = notes.map(|finding| format!("note[{}]: {}", finding.code, finding.message));
     let lines: Vec<_> = notes.chain(image.allowed()).map(|remark| printable(&remark)).collect();
@@ -176,8 +176,8 @@ fn remarks<V: View>(image: &PerImage<V>) -> Vec<String> {
 
 /// The causes that are not `told` yet, in plain sight. Folded away is what changed, or with no
 /// baseline what is largest; then the `remarks`.
-fn detail<V: View>(
-    image: &PerImage<V>,
+fn detail(
+    image: &PerImage,
     remarks: Vec<String>,
     told: &[SharedCause],
     page: &Page,

@@ -9,11 +9,11 @@ use crate::layout::diagnostic::Colour;
 use crate::layout::escape::{markup, printable};
 use crate::layout::grid::{Grid, cell, names, numbers, words};
 use crate::layout::shorten::{cut, shorten};
-use crate::report::{Report, View};
+use crate::report::Report;
 use crate::summary::{self, Line, Memory, Shared, Summary};
 
 /// It has no bars and no bytes left, since GitHub would wrap the rows of a wider table.
-pub(super) fn overview<V: View>(summary: &Summary<V>) -> Grid {
+pub(super) fn overview(summary: &Summary) -> Grid {
     let row = |line: Line| {
         let used = |memory: Option<Memory>| cell(memory.map(|it| it.used.exact()));
         let change = |memory: Option<Memory>| change(memory.and_then(|it| it.delta), None);
@@ -41,7 +41,7 @@ pub(super) fn overview<V: View>(summary: &Summary<V>) -> Grid {
 }
 
 /// What qualifies the figures of the images that do not pass, such as a link that failed.
-pub(super) fn caveats<V: View>(report: &Report<V>, summary: &Summary<V>) -> Vec<String> {
+pub(super) fn caveats(report: &Report, summary: &Summary) -> Vec<String> {
     let failing = summary.images.iter().copied().filter(|it| it.status() != Status::Passed);
     let caveats = summary::texts(&failing.collect::<Vec<_>>(), |it| it.about.caveats.clone());
     let sentences = caveats
@@ -50,24 +50,24 @@ pub(super) fn caveats<V: View>(report: &Report<V>, summary: &Summary<V>) -> Vec<
     sentences.collect()
 }
 
-fn heading<V: View>(report: &Report<V>, images: &[&str]) -> String {
+fn heading(report: &Report, images: &[&str]) -> String {
     Phrase::join(&report.whereabouts(images), code).replacen("in", "In", 1)
 }
 
 /// A list item for each.
-pub(super) fn causes<V: View>(report: &Report<V>, summary: &Summary<V>) -> Vec<String> {
+pub(super) fn causes(report: &Report, summary: &Summary) -> Vec<String> {
     let items = summary.causes.iter().map(|shared| {
         let changes: Vec<_> =
             shared.changes().map(|(kind, it)| format!("**{it}** {kind}")).collect();
         let images = Phrase::join(&report.whereabouts(&shared.images), code);
-        let sentence = shared.cause.describe(|name| code(&shorten(name, WIDEST_NAME)), code);
+        let sentence = shared.cause.describe(&|name| code(&shorten(name, WIDEST_NAME)), &code);
         format!("- {} {images}: {sentence}\n", changes.join(", "))
     });
     items.collect()
 }
 
 /// Under the names of its images. Among many images it is folded to one line.
-pub(super) fn finding<V: View>(report: &Report<V>, shared: &Shared, is_folded: bool) -> String {
+pub(super) fn finding(report: &Report, shared: &Shared, is_folded: bool) -> String {
     const LONGEST_MESSAGE: usize = 160;
     let (diagnostic, images) = (&shared.diagnostic, report.whereabouts(&shared.images));
     let others = shared.other_errors().map(|(image, it)| printable(&format!("{image}: {it}")));
@@ -94,11 +94,7 @@ pub(super) fn finding<V: View>(report: &Report<V>, shared: &Shared, is_folded: b
 }
 
 /// The notes, the caveats and what is allowed, each once.
-pub(super) fn remarks<V: View>(
-    report: &Report<V>,
-    summary: &Summary<V>,
-    findings: &[Shared],
-) -> Vec<String> {
+pub(super) fn remarks(report: &Report, summary: &Summary, findings: &[Shared]) -> Vec<String> {
     let notes = findings.iter().filter(|shared| shared.diagnostic.level == Level::Note).map(|it| {
         let (code, message) = (it.diagnostic.code.unwrap_or_default(), it.diagnostic.message);
         let example = (!it.has_one_message()).then(|| format!(" (as in {})", it.images[0]));

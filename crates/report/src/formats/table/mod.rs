@@ -12,7 +12,7 @@ use crate::layout::grid::{self, Grid, Holds};
 use crate::layout::shorten::{cut, shorten};
 use crate::layout::text::{self, wrap};
 use crate::layout::{Block, Page, Phrase, WIDTH, advice, causes};
-use crate::report::{About, PerImage, Report, View};
+use crate::report::{About, PerImage, Report};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
@@ -20,8 +20,8 @@ const GOOD: Style = AnsiColor::Green.on_default();
 const NEAR: Style = AnsiColor::Yellow.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
 
-pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
-    let whole = |image: &PerImage<V>| section(&image.about, &image.blocks(page));
+pub(super) fn render(report: &Report, page: &Page) -> String {
+    let whole = |image: &PerImage| section(&image.about, &image.blocks(page));
     let mut blocks = match report.summary() {
         Some(summary) => several::blocks(report, &summary, page),
         None => report.images.iter().filter(|it| it.has_content()).flat_map(whole).collect(),
@@ -30,7 +30,7 @@ pub(super) fn render<V: View>(report: &Report<V>, page: &Page) -> String {
         blocks.push(aside(&format!("Gone since the baseline: {}.", report.gone.join(", "))));
     }
     // With nothing measured, the problems on stderr say it all.
-    if V::JUDGES && !blocks.is_empty() {
+    if report.manner.judges && !blocks.is_empty() {
         blocks.push(verdict(report));
     }
     let blocks = blocks.into_iter().filter(|block| !block.is_empty()).map(|block| block + "\n");
@@ -171,7 +171,7 @@ fn usage(figures: &Figures) -> Vec<String> {
     shown
 }
 
-fn verdict<V: View>(report: &Report<V>) -> String {
+fn verdict(report: &Report) -> String {
     let status = report.status();
     let style = if status == Status::Passed { GOOD } else { BAD }.bold();
     let worst = report.findings().filter(|it| it.help.is_some()).min_by_key(|it| it.level);

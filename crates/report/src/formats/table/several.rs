@@ -11,14 +11,10 @@ use crate::layout::grid::{Grid, cell, names, numbers, words};
 use crate::layout::shorten::{cut, shorten};
 use crate::layout::text::{self, wrap};
 use crate::layout::{Block, Page, Phrase, WIDTH};
-use crate::report::{PerImage, Report, View};
+use crate::report::{PerImage, Report};
 use crate::summary::{self, Line, Memory, Shared, Summary};
 
-pub(super) fn blocks<V: View>(
-    report: &Report<V>,
-    summary: &Summary<V>,
-    page: &Page,
-) -> Vec<String> {
+pub(super) fn blocks(report: &Report, summary: &Summary, page: &Page) -> Vec<String> {
     let in_full = summary.in_full();
     let is_in_full = |name: &str| in_full.iter().any(|image| image.about.name == name);
     let mut blocks = vec![overview(summary, page), causes(report, summary)];
@@ -58,12 +54,12 @@ pub(super) fn blocks<V: View>(
 }
 
 /// What must not be lost of an image that has no tables.
-fn remarks<V: View>(image: &PerImage<V>) -> Vec<String> {
+fn remarks(image: &PerImage) -> Vec<String> {
     let unlisted = text::runs(image.findings()).filter_map(|(_, more)| more).collect();
     [image.about.qualifiers(), unlisted, image.allowed()].concat()
 }
 
-fn overview<V: View>(summary: &Summary<V>, page: &Page) -> String {
+fn overview(summary: &Summary, page: &Page) -> String {
     let all: Vec<_> = summary.lines().collect();
     let laid_out = |shows_left: bool| {
         let rows = all.iter().map(|line| row(line, shows_left));
@@ -115,25 +111,25 @@ fn row(line: &Line, shows_left: bool) -> [String; 9] {
     ]
 }
 
-fn whereabouts<V: View>(report: &Report<V>, images: &[&str]) -> String {
+fn whereabouts(report: &Report, images: &[&str]) -> String {
     Phrase::join(&report.whereabouts(images), |name| format!("`{}`", printable(name)))
 }
 
-fn causes<V: View>(report: &Report<V>, summary: &Summary<V>) -> String {
+fn causes(report: &Report, summary: &Summary) -> String {
     let room = WIDTH - 2;
     let items = summary.causes.iter().map(|shared| {
         let changes: Vec<_> =
             shared.changes().map(|(kind, size)| format!("{size} {kind}")).collect();
         let heading = format!("{} {}", changes.join(", "), whereabouts(report, &shared.images));
         let name = |name: &str| format!("`{}`", shorten(name, room - "``,".len()));
-        let sentence = shared.cause.describe(name, |place| cut(&printable(place), room));
+        let sentence = shared.cause.describe(&name, &|place| cut(&printable(place), room));
         [wrap(&heading, room), wrap(&sentence, room)].concat().join("\n  ")
     });
     let title = summary.causes.first().map(|_| paint(BOLD, "Causes"));
     title.into_iter().chain(items).collect::<Vec<_>>().join("\n")
 }
 
-fn finding<V: View>(report: &Report<V>, shared: &Shared) -> String {
+fn finding(report: &Report, shared: &Shared) -> String {
     let mut heading = whereabouts(report, &shared.images).replacen("in", "In", 1);
     if !shared.has_one_message() {
         heading += &format!("; shown for `{}`", printable(shared.images[0]));

@@ -11,7 +11,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use size_check_base::{Problem, did_you_mean};
+use size_check_analysis::is_dependency_source;
+use size_check_base::{Problem, ShowPath, did_you_mean};
 use size_check_budget::config::ImageConfig;
 
 use crate::system::files::{canonical, shortened};
@@ -94,8 +95,7 @@ impl Target {
 
 /// Whether it lies in a package that cargo has fetched, whose files never change.
 pub fn is_download(path: &Path) -> bool {
-    let path = path.to_string_lossy().replace('\\', "/");
-    path.contains("/registry/src/") || path.contains("/git/checkouts/")
+    is_dependency_source(&path.shown())
 }
 
 /// The position of the subcommand, if `words` is a cargo command that links.

@@ -108,7 +108,7 @@ fn relax(
         fs::write(inside(path).ok()?, text).ok()?;
     }
     let kept = response.lines().filter(|line| !OTHER_OUTPUTS.iter().any(|it| line.starts_with(it)));
-    let dirs = more_dirs.iter().map(|dir| format!("-L \"{}\"", dir.shown().replace('\\', "/")));
+    let dirs = more_dirs.iter().map(|dir| format!("-L \"{}\"", dir.shown()));
     let lines: Vec<_> =
         kept.map(|line| script.with_lengths_spelled_out(line)).chain(dirs).collect();
     fs::write(root.join("response.txt"), lines.join("\n")).ok()

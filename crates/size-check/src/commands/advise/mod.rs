@@ -6,13 +6,14 @@ mod trials;
 use clap::Args;
 use size_check_analysis::advice::{self, Advice};
 use size_check_base::Problem;
+use size_check_base::parallel::beside;
 use size_check_budget::Status;
 use size_check_report::views::Advise;
 use size_check_report::{PerImage, Report};
 
 use crate::options::Options;
 use crate::output::Output;
-use crate::project::{Loaded, Needs, Project, beside};
+use crate::project::{Loaded, Needs, Project};
 use profile::CargoProfile;
 
 #[derive(Args)]
@@ -55,7 +56,7 @@ pub fn run(AdviseOptions { options, tries, limit }: &AdviseOptions) -> Status {
 fn advise(loaded: &Loaded) -> PerImage<Advise> {
     loaded.ask(&[], |image, about| {
         let elf = image.layout().elf;
-        let mut advice = beside(|| image.advice(), || _ = elf.debug_info())?;
+        let mut advice = beside(|| image.advice(), &|| _ = elf.debug_info())?;
         advice::add_lines(&mut advice, elf, image.link().root);
         let lacks = [
             (image.link().map_file.is_none(), "with no map file, less can be found"),

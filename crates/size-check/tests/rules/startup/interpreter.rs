@@ -46,9 +46,10 @@ const OTHERS: &str = "B|ldr R,[r7,#<-32-28>]; B|ldrb R,[r7,#<-32-31>]; B|ldrh R,
     ldr R,1f|b 2f|.balign 4|1: .word <0-2000000000>|2:; ldrsb R,1f|b 2f|.balign 4|1: .word <0-65535>|2:; \
     ldr r2,=1f+1|blx r2|nop|1:; ldr r2,=1f|mov pc,r2|movs r0,#1|1:; mov r1,#2|add pc,r1|nop|movs r0,#1|movs r2,#2; \
     mov r5,#<0-1>|tbb [pc,r5]|.byte 1,2|movs r0,#1|movs r1,#2; mov r5,#<0-1>|tbh [pc,r5,lsl #1]|.short 2,3|movs r0,#1|movs r1,#2; \
+    uadd8 R,R,R|sel R,R,R; \
     cpsid i|mrs R,primask|cpsie i; msr psp,r0|mrs R,psp; mrs R,ipsr; mrs R,msp";
 /// Their results are not worked out. What the interpreter still claims to know must be right.
-const OPAQUE: &str = "uadd8 R,R,R; smulbb R,R,R; qadd R,R,R; pkhbt R,R,R; smlald r0,r1,R,R; umaal r2,r3,R,R; \
+const OPAQUE: &str = "uadd8 R,R,R|usub8 R,R,R|sel R,R,R; smulbb R,R,R; qadd R,R,R; pkhbt R,R,R; smlald r0,r1,R,R; umaal r2,r3,R,R; \
     ssat16 R,#8,R; uxtb16 R,R; vmov s0,R|vmov R,s0; vmov d1,r0,r1|vmov r4,r9,d1; vpush {s0-s3}|vpop {d4,d5}; \
     B|vstr d0,[r7,#8]; B|vstm r7!,{s0-s2}; B|vldmdb r7!,{s0,s1}; vcmp.f32 s0,s1|vmrs APSR_nzcv,fpscr";
 /// r0 and r1 are the ends of the loop's field, r2 is a source in flash, r3 a value and r4 the length.

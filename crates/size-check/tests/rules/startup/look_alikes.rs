@@ -86,6 +86,8 @@ fn vtor_may_be_corrected_handed_over_or_filled_later() {
         moved(with_interrupt("", "VTOR = 0x08000000; ((void (*)(void))((unsigned *)VTOR)[1])();")),
         "verified",
     );
+    let reset = "VTOR = 0x08000000; *(volatile unsigned *)0xe000ed0c = 0x05fa0004; for (;;) {}";
+    assert_passes(moved(with_interrupt("", reset)), "verified");
     assert_passes(
         with_interrupt(
             "unsigned live[64] __attribute__((aligned(256)));",
@@ -133,4 +135,56 @@ fn a_preinit_hook_may_run_ahead_of_the_loops() {
         __preinit_array_end = .; } >FLASH";
     let firmware = with_copy(&format!("{walk} {COPY}")).source("hook.c", hook);
     firmware.before(".init_array", hooks).build(Linker::Lld).assert_works();
+}
+
+/// The startup of such a program, once it has come to `main`.
+fn run_of(constructor: &str) -> serde_json::Value {
+    let main = format!("#include <string.h>\n{constructor}\nint main(void) {{ return 0; }}");
+    let firmware = Firmware::running(&main).without_flag("--specs=nano.specs");
+    let report = firmware.build(Linker::Lld).check();
+    report.assert_sound();
+    assert_eq!(report.image["startup"]["reaches_main"], true);
+    report.image["startup"].clone()
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn a_constructor_that_works_out_a_table_or_measures_a_string_needs_no_guess() {
+    let table = "volatile unsigned char crcs[256];
+        __attribute__((constructor)) static void fill(void) {
+            for (unsigned index = 0; index < 256; index++) {
+                unsigned crc = index;
+                for (int bit = 0; bit < 8; bit++) crc = crc & 1 ? crc >> 1 ^ 0x8c : crc >> 1;
+                crcs[index] = crc;
+            }
+        }";
+    let string = r#"const char *volatile name = "temperature"; volatile int is_long;
+        __attribute__((constructor)) static void measure(void) {
+            char copy[32];
+            strcpy(copy, name);
+            if (strlen(copy) > 4 && strcmp(copy, name) == 0) is_long = 1;
+        }"#;
+    for constructor in [table, string] {
+        assert_eq!(run_of(constructor)["guesses"], 0, "{constructor}");
+    }
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn a_task_may_call_the_constructors_by_their_count() {
+    let main = r#"extern void (*__init_array_start[])(void); extern char count[]; volatile int ready;
+        __attribute__((constructor)) static void prepare(void) { ready = 1; }
+        void SysTick_Handler(void) { for (int at = 0; at < (int)count; at++) __init_array_start[at](); }
+        int main(void) { for (;;) __asm__ volatile("wfi"); }"#;
+    let firmware = Firmware::running(main).append("count = SIZEOF(.init_array) / 4;");
+    assert_passes(firmware.edit_source("startup.c", "(*next)();", ";"), "verified");
+}
+
+#[test]
+#[ignore = "needs arm-none-eabi-gcc"]
+fn startup_may_leave_the_stack_that_the_table_names() {
+    let moved = r#"__asm__ volatile("mov sp, %0" : : "r"(0x20010000));"#;
+    let dummy = |firmware: Firmware| firmware.line("_estack", "_estack = ALIGN(_ebss, 8);");
+    assert_passes(dummy(with_copy(&format!("{moved} {COPY}"))), "verified");
+    dummy(firmware()).build(Linker::Lld).check().only("error[stack-room]");
 }

@@ -380,7 +380,9 @@ impl Wide {
             (0x9, 0xa) => rearrange(Rearrangement::ReverseBits),
             (0x9, 0xb) => rearrange(Rearrangement::ReverseSignedHalf),
             (0xb, 0x8) => rearrange(Rearrangement::CountLeadingZeros),
-            // The DSP extension's parallel and saturating arithmetic.
+            (0x8, 0x4) => AddBytes { to, left: self.rn(), right: from },
+            (0xa, 0x8) => SelectBytes { to, left: self.rn(), right: from },
+            // The DSP extension's other parallel and saturating arithmetic.
             _ => opaque(to.bit()),
         }
     }

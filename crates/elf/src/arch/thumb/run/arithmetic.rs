@@ -190,6 +190,15 @@ impl State {
                 };
                 (to, value)
             }
+            AddBytes { to, left, right } => {
+                let sum;
+                (sum, self.byte_carries) = add_bytes(self.get(left), self.get(right));
+                (to, sum)
+            }
+            SelectBytes { to, left, right } => {
+                let carries = self.byte_carries;
+                (to, self.get(left).and(carries).or(self.get(right).and(carries.not())))
+            }
             Clear { registers, clears_flags } => {
                 if clears_flags {
                     self.write_special(Special::Status, Value::of(0));
@@ -209,6 +218,7 @@ impl State {
                 if let Opaque { sets_flags: true, .. } = other {
                     self.status = Status::default();
                 }
+                self.byte_carries = Value::UNKNOWN;
                 return self.forget(other.writes());
             }
         };
@@ -216,9 +226,27 @@ impl State {
     }
 }
 
+/// The sums of the four pairs of bytes, and their carries.
+fn add_bytes(left: Value, right: Value) -> (Value, Value) {
+    let (mut sums, mut carries, mut known) = (0, 0, 0);
+    for lowest in [0, 8, 16, 24] {
+        let byte = |value: Value| value.move_bits(|word| word >> lowest & 0xff).get();
+        if let (Some(left), Some(right)) = (byte(left), byte(right)) {
+            sums |= ((left + right) & 0xff) << lowest;
+            carries |= (((left + right) >> 8) * 0xff) << lowest;
+            known |= 0xff << lowest;
+        }
+    }
+    (Value::partly(sums, known), Value::partly(carries, known))
+}
+
 fn rearrange(how: Rearrangement, value: Value) -> Value {
     match how {
-        Rearrangement::CountLeadingZeros => value.map(u32::leading_zeros),
+        // What follows a string's end in its last word may not be known.
+        Rearrangement::CountLeadingZeros => match value.bits.leading_zeros() {
+            zeros if zeros == (value.bits | !value.known).leading_zeros() => Value::of(zeros),
+            _ => Value::UNKNOWN,
+        },
         Rearrangement::ReverseBits => value.move_bits(u32::reverse_bits),
         Rearrangement::ReverseBytes => value.move_bits(u32::swap_bytes),
         Rearrangement::ReverseBytesOfHalves => {

@@ -14,7 +14,7 @@ use super::operands::{CALLER_SAVED, Data, LR, PC, SP};
 use crate::machine::{Bus, Core, Event, Memory, Reset, Value};
 use execute::Step;
 use loops::{Observed, Recorder, Round, Skipped};
-use state::{State, Status};
+use state::State;
 
 /// How many decoded instructions are kept.
 const CACHED: usize = 1024;
@@ -220,7 +220,7 @@ impl Core for CortexM {
         let back = self.state.get(LR).get().map(|pointer| pointer & !1);
         let Some(back) = back.filter(|&back| is_call && back != self.site) else { return false };
         self.state.forget(CALLER_SAVED);
-        self.state.status = Status::default();
+        self.state.forget_flags();
         self.state.next = back;
         true
     }
@@ -241,6 +241,10 @@ impl Core for CortexM {
 
     fn stack_pointer(&self) -> Value {
         self.state.get(SP)
+    }
+
+    fn main_stack_pointer(&self) -> Value {
+        self.state.main_stack()
     }
 
     fn visited(&self) -> &[u32] {

@@ -18,6 +18,8 @@ pub(in super::super) struct State {
     /// The PC's entry is the address of the present instruction plus 4.
     pub registers: [Value; 16],
     pub status: Status,
+    /// The GE flags, each as a whole byte of ones or zeros.
+    pub(super) byte_carries: Value,
     /// The address of the next instruction.
     pub next: u32,
     pub block: ItState,
@@ -52,6 +54,7 @@ impl State {
         Self {
             registers,
             status: Status::default(),
+            byte_carries: Value::UNKNOWN,
             next: code,
             block: ItState::default(),
             decision: None,
@@ -78,6 +81,14 @@ impl State {
 
     pub fn forget(&mut self, registers: Registers) {
         Register::each(registers).for_each(|register| self.set(register, Value::UNKNOWN));
+    }
+
+    pub fn main_stack(&self) -> Value {
+        if self.control & USES_PROCESS_STACK == 0 { self.get(SP) } else { self.other_stack }
+    }
+
+    pub fn forget_flags(&mut self) {
+        (self.status, self.byte_carries) = (Status::default(), Value::UNKNOWN);
     }
 
     /// None for a stack pointer that is in use, and for what is not modelled.
@@ -111,6 +122,7 @@ impl State {
         let kept = match special {
             Special::Status => {
                 let [bits, known] = [value.bits, value.known].map(|word| (word >> 28) as u8);
+                self.forget_flags();
                 return self.status = Status { bits, known };
             }
             Special::Control => {

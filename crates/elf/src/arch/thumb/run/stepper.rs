@@ -83,7 +83,7 @@ impl Stepper {
     pub fn skip_call(&mut self, back: u32, changes: crate::Registers, result: Option<u32>) {
         self.0.forget(changes as u16 & !SP.bit());
         result.into_iter().for_each(|result| self.0.set(R0, Value::of(result)));
-        self.0.status = Status::default();
+        self.0.forget_flags();
         self.go_to(back);
     }
 
@@ -106,6 +106,7 @@ impl Stepper {
         if other.0.status != self.0.status {
             self.0.status = Status::default();
         }
+        self.0.byte_carries = Value::UNKNOWN;
         // The PC's entry is only that of the instruction before.
         for register in Register::each(0x7fff) {
             let [own, others] = [&self.0, &other.0].map(|it| it.get(register));
