@@ -207,8 +207,7 @@ impl<'a> LostConstructors<'a> {
     /// Only GNU ld collects constructors, and only its map shows that.
     pub fn of(image: &Image<'a>, constructors: &Constructors) -> Option<Self> {
         let script = image.link().script;
-        let mut lost: Vec<MapInput> = image.discarded("init_array");
-        lost.extend(image.discarded(".ctors"));
+        let mut lost: Vec<_> = image.discarded().iter().collect();
         lost.retain(|it| is_any_of(&it.name, CONSTRUCTORS) && !origin(it).is_prebuilt());
         lost.first()?;
 

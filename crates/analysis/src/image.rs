@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use size_check_base::{Address, Problem, ShowPath};
 use size_check_elf::{Architecture, Elf, Processor, SourceLine};
-use size_check_linker::{LinkFailure, LinkOptions, MapFile, MapInput, Script};
+use size_check_linker::{InputFile, LinkFailure, LinkOptions, MapFile, MapInput, Script};
 
 use crate::advice::{self, Advice};
 use crate::inputs::{Inputs, Objects, Origin};
@@ -60,6 +60,7 @@ pub struct Image<'a> {
     found: &'a FoundFiles,
     layout: Rc<Layout<'a>>,
     map: Cached<Rc<MapFile<'a>>>,
+    discarded: OnceCell<Vec<MapInput<'a>>>,
     inputs: [Cached<Rc<Inputs<'a>>>; 2],
     objects: [Cached<Rc<Objects<'a>>>; 2],
     /// By [`Depth`].
@@ -96,6 +97,7 @@ impl<'a> Image<'a> {
             found,
             layout: Rc::new(Layout::new(elf, link.script, regions, conventions)),
             map: OnceCell::new(),
+            discarded: OnceCell::new(),
             inputs: Default::default(),
             objects: Default::default(),
             owners: Default::default(),
@@ -135,7 +137,9 @@ impl<'a> Image<'a> {
         cached(self.slot(&self.objects, map_use), || {
             let mut objects = self.link.given_objects()?;
             if let Some(map) = self.map(map_use)? {
-                for (path, bytes) in self.found.0.get_or_init(|| self.link.find_objects(map)) {
+                for (path, bytes) in
+                    self.found.0.get_or_init(|| self.link.find_objects(map.files(self.discarded())))
+                {
                     let added = bytes.as_deref().map(|bytes| objects.add(path, bytes.as_ref()));
                     objects.unseen += usize::from(!matches!(added, Some(Ok(()))));
                 }
@@ -257,19 +261,19 @@ impl<'a> Image<'a> {
     pub fn lost_tables(&self) -> Result<Vec<LostTable<'_>>, Problem> {
         if let Some(open) = self.link.map_file.and_then(|_| OpenTables::of(&self.layout))
             && let Some(map) = self.map(MapUse::With)?
-            && open.may_be_lost(map)
+            && open.may_be_lost(self.discarded())
             && self.inputs(MapUse::With).is_ok()
         {
-            return Ok(open.lost(map, &self.objects(MapUse::With)?.all));
+            return Ok(open.lost(map, self.discarded(), &self.objects(MapUse::With)?.all));
         }
         Ok(Vec::new())
     }
 
-    /// The input sections that GNU ld discarded, and whose name holds `part`. Nothing has checked
-    /// that the map is of this link: [`Self::inputs`] does.
-    pub fn discarded(&self, part: &str) -> Vec<MapInput<'a>> {
-        let map = self.link.map_file;
-        map.map(|(_, bytes)| MapFile::discarded_named(bytes, part)).unwrap_or_default()
+    /// The input sections that GNU ld discarded. Nothing has checked that the map is of this link:
+    /// [`Self::inputs`] does.
+    pub fn discarded(&self) -> &[MapInput<'a>] {
+        let read = || self.link.map_file.map(|(_, bytes)| MapFile::discarded(bytes));
+        self.discarded.get_or_init(|| read().unwrap_or_default())
     }
 
     /// The functions and variables whose local symbols were stripped.
@@ -336,10 +340,9 @@ impl<'a> Link<'a> {
     }
 
     /// The project's objects and libraries that the map names, unless the user gave them.
-    fn find_objects(&self, map: &MapFile) -> Vec<(String, Option<FileBytes>)> {
+    fn find_objects(&self, files: HashSet<InputFile>) -> Vec<(String, Option<FileBytes>)> {
         let given: HashSet<_> =
             self.objects.iter().filter_map(|(it, _)| it.file_name()?.to_str()).collect();
-        let files = map.files();
         let own = files.iter().map(|file| Origin::of(Some(file))).filter(|it| !it.is_prebuilt());
         let mut paths: BTreeSet<_> = own.map(Origin::path).collect();
         paths.retain(|path| !is_lto_output(path) && !given.contains(file_name(path)));

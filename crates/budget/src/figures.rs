@@ -88,25 +88,6 @@ pub struct ArtifactFigures {
 }
 
 impl Figures {
-    /// For figures that were read from a report: the first region, or else the flat binary, that is
-    /// over its budget in `config` and was not over the one that it was judged by.
-    pub fn newly_over(&self, config: &ImageConfig) -> Option<(&str, Stated<Size>)> {
-        let regions = config.regions.iter().filter_map(|budget| {
-            let exact = self.regions.iter().find(|it| it.name == budget.name);
-            let alike =
-                || self.regions.iter().find(|it| it.name.eq_ignore_ascii_case(&budget.name));
-            let (region, Stated { value, place }) =
-                exact.or_else(alike).zip(budget.max.as_ref())?;
-            let max = Stated { value: value.of(region.length())?, place: place.clone() };
-            Some((&*region.name, &region.total, max))
-        });
-        let bin = config.max_bin.clone().map(|max| ("the flat binary", &self.bin, max));
-        let (name, _, max) = regions
-            .chain(bin)
-            .find(|(_, total, max)| total.used > max.value && total.standing() != Standing::Over)?;
-        Some((name, max))
-    }
-
     /// `budgets` has one entry for each region, or for each of the two estimates.
     pub(crate) fn new(image: &Image, config: &ImageConfig, budgets: &[RegionConfig]) -> Self {
         let (layout, is_preliminary) = (image.layout(), image.link().is_preliminary);

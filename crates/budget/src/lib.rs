@@ -14,6 +14,7 @@ mod gate;
 mod groups;
 mod margin;
 mod older;
+mod outdated;
 mod ratchet;
 mod regions;
 mod remarks;

@@ -35,6 +35,9 @@ pub struct Elf<'file> {
     pub(crate) labels: HashMap<&'file [u8], Symbol<'file>>,
     /// The indices in `symbols` of each section's own. Few runs need it.
     pub(crate) symbols_by_section: OnceLock<HashMap<SectionId, Vec<usize>>>,
+    pub(crate) marks: OnceLock<Vec<crate::Mark>>,
+    /// As far as they can be read, where `debug_info` is not at hand.
+    pub(crate) units: OnceLock<Vec<crate::Unit>>,
     pub(crate) debug_info: OnceLock<Result<crate::DebugInfo, Error>>,
 }
 
@@ -109,6 +112,8 @@ impl<'file> Elf<'file> {
             is_position_independent: header.e_type(endian) == elf::ET_DYN,
             labels: HashMap::new(),
             symbols_by_section: OnceLock::new(),
+            marks: OnceLock::new(),
+            units: OnceLock::new(),
             debug_info: OnceLock::new(),
             symbols: symbols.unwrap_or_default(),
             sections,

@@ -17,7 +17,11 @@ pub struct Mark {
 
 impl Elf<'_> {
     /// The marks of the allocated sections, by section and address.
-    pub fn marks(&self) -> Vec<Mark> {
+    pub fn marks(&self) -> &[Mark] {
+        self.marks.get_or_init(|| self.read_marks())
+    }
+
+    fn read_marks(&self) -> Vec<Mark> {
         let marks = self.symbols_with_units().filter_map(|(symbol, unit)| {
             let (SymbolKind::Untyped, SymbolPlace::Section(section)) = (symbol.kind, symbol.place)
             else {
@@ -29,7 +33,8 @@ impl Elf<'_> {
             self.sections.get(section.0)?.allocated.then_some(mark)
         });
         let mut marks: Vec<_> = marks.collect();
-        marks.sort_unstable_by_key(|mark| (mark.section, mark.address.value(), mark.kind));
+        // Those of one object are mostly in order, which a stable sort makes use of.
+        marks.sort_by_key(|mark| (mark.section, mark.address.value(), mark.kind));
         marks
     }
 

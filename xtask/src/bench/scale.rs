@@ -9,6 +9,8 @@ use super::timing::{Case, medians};
 use crate::tool::Tool;
 
 const COMMANDS: [&str; 5] = ["", "sections", "top --by file", "diff fw.elf", "unused"];
+/// With these the gate runs the startup code, and analyses the stack.
+const ANALYSES: [&str; 3] = ["", "stack", "advise"];
 const GATE: [&str; 1] = [""];
 /// These two formats show every finding.
 const REPORTS: [&str; 3] = ["", "--format junit", "--format html"];
@@ -25,9 +27,13 @@ pub fn run(repository: &Path, folder: &Path, size_check: &Path) -> Result<()> {
             Ok(fs::write(folder.join("link.ld"), format!("{head}{start}{body}{end}"))?)
         }
     };
-    let inputs: [(&str, usize, &[&str], Write); 8] = [
+    let inputs: [(&str, usize, &[&str], Write); 10] = [
         ("symbols", 100_000, &COMMANDS, &|folder, count| link_call_chain(folder, count, false)),
         ("sections", 70_000, &COMMANDS, &|folder, count| link_call_chain(folder, count, true)),
+        ("functions with frames", 40_000, &ANALYSES, &|folder, count| {
+            link_program(folder, count, 1)
+        }),
+        ("MiB of variables", 100, &GATE, &|folder, mib| link_program(folder, 1, mib << 20)),
         ("writable orphans", 20_000, &REPORTS, &link_orphans),
         ("images", 200, &GATE, &|folder, count| write_boards(repository, folder, count)),
         ("KiB of assignments", 8_000, &GATE, &script("", "a = 1;\n", "")),
@@ -115,6 +121,35 @@ fn link_call_chain(folder: &Path, count: usize, are_apart: bool) -> Result<()> {
         write_script(&sections.collect::<String>())?;
     }
     Ok(())
+}
+
+/// Startup clears `bytes` of variables and calls `main`. From there each function calls two others.
+fn link_program(folder: &Path, functions: usize, bytes: usize) -> Result<()> {
+    let function = |name: &str, code: &str| {
+        format!(".globl {name}\n.type {name},%function\n{name}:\n{code}.size {name},.-{name}\n")
+    };
+    let clear = "ldr r0,=_sbss\nldr r1,=_ebss\nmovs r2,#0\n1: strb r2,[r0],#1\ncmp r0,r1\nblo 1b\n\
+                 bl main\n2: b 2b\n.ltorg\n";
+    let mut text = format!(
+        ".syntax unified\n.bss\nframe: .space {bytes}\n.size frame,{bytes}\n\
+         .section .isr_vector,\"a\"\n.word _estack, reset\n.space 56\n.text\n"
+    );
+    text += &(function("reset", clear) + &function("main", "b.w f1\n"));
+    for n in 1..=functions {
+        let callees = [2 * n, 2 * n + 1].into_iter().filter(|&callee| callee <= functions);
+        let calls: String = callees.map(|callee| format!("bl f{callee}\n")).collect();
+        text += &function(&format!("f{n}"), &format!("push {{r4,lr}}\n{calls}pop {{r4,pc}}\n"));
+    }
+    fs::write(folder.join("fw.s"), text)?;
+    let script = format!(
+        "ENTRY(reset)\nMEMORY {{\nFLASH (rx) : ORIGIN = 0x08000000, LENGTH = 1M\n\
+         RAM (rw) : ORIGIN = 0x60000000, LENGTH = {bytes} + 4K\n}}\n\
+         _estack = (ORIGIN(RAM) + LENGTH(RAM)) & ~7;\nSECTIONS {{\n\
+         .isr_vector : {{ KEEP(*(.isr_vector)) }} >FLASH\n.text : {{ *(.text) }} >FLASH\n\
+         .bss : {{ _sbss = .; *(.bss) _ebss = .; }} >RAM\n}}\n"
+    );
+    fs::write(folder.join("link.ld"), script)?;
+    link(folder, "")
 }
 
 fn write_boards(repository: &Path, folder: &Path, count: usize) -> Result<()> {

@@ -29,13 +29,13 @@ impl UnitRanges {
 }
 
 /// How each unit was compiled.
-pub struct Units {
-    pub all: Vec<Unit>,
+pub struct Units<'a> {
+    pub all: &'a [Unit],
     pub ranges: UnitRanges,
 }
 
-impl Units {
-    pub fn new(all: Vec<Unit>, is_live: impl Fn(AddressRange) -> bool) -> Self {
+impl<'a> Units<'a> {
+    pub fn new(all: &'a [Unit], is_live: impl Fn(AddressRange) -> bool) -> Self {
         Self { ranges: UnitRanges::new(all.iter().map(|unit| &unit.ranges), is_live), all }
     }
 

@@ -90,13 +90,19 @@ impl<'s> OpenTables<'s> {
     }
 
     /// Whether it is worth reading the objects.
-    pub fn may_be_lost(&self, map: &MapFile) -> bool {
+    pub fn may_be_lost(&self, discarded: &[MapInput]) -> bool {
         let is_entry = |it: &MapInput| self.matches(&it.name, Origin::of(it.file.as_ref()));
-        self.layout.elf.linker == Linker::Lld || map.discarded().iter().any(is_entry)
+        self.layout.elf.linker == Linker::Lld || discarded.iter().any(is_entry)
     }
 
-    /// `objects` are those of the project that the map names and that were found.
-    pub fn lost(&self, map: &MapFile, objects: &[NamedObject]) -> Vec<LostTable<'s>> {
+    /// `objects` are those of the project that the map names and that were found. `listed` are the
+    /// sections that it lists as discarded.
+    pub fn lost<'m>(
+        &self,
+        map: &MapFile<'m>,
+        listed: &[MapInput<'m>],
+        objects: &[NamedObject],
+    ) -> Vec<LostTable<'s>> {
         let inputs = || map.sections.iter().flat_map(|section| &section.inputs);
         let linked: HashSet<_> =
             inputs().map(|it| (Origin::of(it.file.as_ref()), &*it.name)).collect();
@@ -110,7 +116,7 @@ impl<'s> OpenTables<'s> {
                 && !is_any_of(name, DESTRUCTORS)
                 && !is_any_of(name, &[".ARM.exidx", ".ARM.extab", ".eh_frame", ".got"])
         };
-        let (listed, files) = (map.discarded(), map.files());
+        let files = map.files(listed);
         let files: HashSet<_> = files.iter().map(|file| Origin::of(Some(file))).collect();
         let objects: Vec<_> = objects.iter().filter(|it| files.contains(&it.origin())).collect();
         let seen: HashSet<_> = objects.iter().map(|named| named.origin()).collect();
@@ -124,7 +130,7 @@ impl<'s> OpenTables<'s> {
                 source: Some((index, section)),
             }));
         }
-        for input in &listed {
+        for input in listed {
             let (file, size) = (Origin::of(input.file.as_ref()), Size(input.size));
             let unseen = Discarded { name: &input.name, file, size, source: None };
             discarded.extend((!seen.contains(&file)).then_some(unseen));

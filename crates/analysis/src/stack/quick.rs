@@ -3,16 +3,16 @@
 //! A known path enters no function twice. So it is no deeper than all frames together, less those
 //! that can only be its last.
 
-use size_check_base::Size;
+use size_check_base::{Size, parallel};
 use size_check_elf::{Locals, Processor};
 
 use super::code::Code;
 use super::survey::Survey;
-use super::walk::{Context, SharedBudget, Walker};
+use super::walk::{Context, SharedBudget, Walker, threads_for};
 use crate::layout::Layout;
 
 /// What a leaf on x86-64 may use below its stack pointer.
-const RED_ZONE: u64 = 128;
+const RED_ZONE: Size = Size(128);
 
 /// False if it may not. None if the stack's size is not known.
 pub(crate) fn fits(layout: &Layout, processor: &'static dyn Processor) -> Option<bool> {
@@ -23,10 +23,9 @@ pub(crate) fn fits(layout: &Layout, processor: &'static dyn Processor) -> Option
     let rooms = layout.stack.iter().flat_map(|stack| [stack.known_room(), stack.reset_room()]);
     let room = rooms.flatten().min()?;
     let code = Code::new(layout, processor);
-    let context = Context { code: &code, summaries: &|_| None, has_landing_pads: false };
-    let (mut walker, budget) = (Walker::default(), SharedBudget::of(&code));
     let return_address = if code.convention.link.is_some() { 0 } else { code.word.into() };
-    let (mut callers, mut largest_leaf) = (layout.elf.architecture.exceptions.frame_with_fpu, 0);
+    let (mut callers, mut largest_leaf) =
+        (layout.elf.architecture.exceptions.frame_with_fpu, Size::ZERO);
     // Static functions have no symbols after `--discard-all`, and assembly may have none.
     for range in code.unnamed_ranges() {
         let survey = Survey::up_to(&code, &range, range.end);
@@ -35,19 +34,22 @@ pub(crate) fn fits(layout: &Layout, processor: &'static dyn Processor) -> Option
         }
         callers = callers + Size(survey.pushed);
     }
-    for id in 0..code.functions.len() {
-        let survey = Survey::of(&code, id);
+    let budget = SharedBudget::of(&code);
+    let frame_of = |walker: &mut Walker, id| {
+        let (survey, summaries) = (Survey::of(&code, id), &|_| None);
+        let context = Context { code: &code, summaries, has_landing_pads: false };
         let frame = match survey.needs_walk {
             true => walker.walk(&context, id, &Locals::default(), &budget).frame,
             false => survey.pushed + return_address,
         };
-        match survey.has_pointer_call || !survey.targets.is_empty() {
-            true => callers = callers + Size(frame),
+        (Size(frame), survey.has_pointer_call || !survey.targets.is_empty())
+    };
+    let threads = threads_for(code.size());
+    for (frame, is_caller) in parallel::map(code.functions.len(), threads, &frame_of) {
+        match is_caller {
+            true => callers = callers + frame,
             false => largest_leaf = largest_leaf.max(frame),
         }
-        if callers + Size(largest_leaf) + Size(RED_ZONE) > room {
-            return Some(false);
-        }
     }
-    Some(callers <= room)
+    Some(callers + largest_leaf + RED_ZONE <= room)
 }

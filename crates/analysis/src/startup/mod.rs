@@ -199,7 +199,7 @@ fn table_moves(elf: &Elf, trace: &Trace) -> Vec<TableMove> {
 /// The first instruction of `path` that the assembler has marked as data. A run that gets there has
 /// gone astray, and what it then leaves undone says nothing.
 fn first_in_data(elf: &Elf, path: &[u32]) -> Option<Address> {
-    let mut marks = elf.marks();
+    let mut marks = elf.marks().to_vec();
     marks.sort_by_key(|mark| (mark.address, mark.kind));
     path.iter().map(|&site| address(site)).find(|&site| {
         let mark = marks[..marks.partition_point(|mark| mark.address <= site)].last();

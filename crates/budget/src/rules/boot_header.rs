@@ -161,8 +161,8 @@ fn finding(subject: &Subject, header: &Header) -> Finding {
 
 fn collected(subject: &Subject) -> Option<Finding> {
     let script = subject.layout.script;
-    let lost = subject.image.discarded("multiboot").into_iter();
-    let lost = lost.map(|input| input.name).find(|name| name.starts_with(".multiboot"))?;
+    let lost = subject.image.discarded().iter();
+    let lost = lost.map(|input| &*input.name).find(|name| name.starts_with(".multiboot"))?;
     let mut inputs = script.sections().flat_map(|rule| rule.inputs().map(move |it| (rule, it)));
     let (rule, input) = inputs
         .find(|(_, input)| input.patterns.iter().any(|it| it.text.trim_end_matches('*') == lost))?;

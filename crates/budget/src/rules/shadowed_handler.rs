@@ -59,8 +59,8 @@ pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     for symbol in functions().filter(|it| !it.name_starts_with("_ZN") && !is_target(it)) {
         add(symbol.name_bytes(), Some(symbol), None);
     }
-    for input in image.discarded(".text.") {
-        let name = input.name.strip_prefix(".text.").unwrap_or_default();
+    for input in image.discarded() {
+        let Some(name) = input.name.strip_prefix(".text.") else { continue };
         add(name.as_bytes(), None, input.file.as_ref().map(|file| file.object()));
     }
     // lld's map lists nothing that was discarded, and LTO drops a function ahead of the link.

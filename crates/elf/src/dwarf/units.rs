@@ -26,13 +26,18 @@ impl Elf<'_> {
     }
 
     /// Reads only the first entry of each. A unit whose DWARF is damaged is left out.
-    pub fn units(&self) -> Vec<Unit> {
-        let mut found = Vec::new();
-        self.each_unit(|_, unit| {
-            found.push(unit);
-            Ok(())
-        });
-        found
+    pub fn units(&self) -> &[Unit] {
+        if let Some(Ok(info)) = self.debug_info.get() {
+            return &info.units;
+        }
+        self.units.get_or_init(|| {
+            let mut found = Vec::new();
+            self.each_unit(|_, unit| {
+                found.push(unit);
+                Ok(())
+            });
+            found
+        })
     }
 
     /// The lines that the instructions at `sites` come from, where the DWARF has them.

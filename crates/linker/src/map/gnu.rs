@@ -48,8 +48,7 @@ pub(super) fn sections<'a>(
             };
             (head, line)
         } else {
-            let figures =
-                memchr::memchr_iter(b' ', line).find(|&at| line[at..].starts_with(b" 0x"));
+            let figures = start_of_figures(line);
             waiting = figures.is_none().then_some(line);
             line.split_at(figures.unwrap_or(line.len()))
         };
@@ -88,8 +87,7 @@ pub(super) fn discarded(bytes: &[u8]) -> Vec<MapInput<'_>> {
     let mut inputs = Vec::new();
     let mut name: &[u8] = &[];
     for line in lines(&bytes[..find_default_row(bytes).unwrap_or_default()]) {
-        let (head, figures) =
-            line.split_at(memchr::memmem::find(line, b" 0x").unwrap_or(line.len()));
+        let (head, figures) = line.split_at(start_of_figures(line).unwrap_or(line.len()));
         if !head.trim_ascii().is_empty() {
             name = head.trim_ascii();
         }
@@ -113,6 +111,10 @@ fn disown_pool(input: &mut MapInput, next_line: &[u8]) {
     if has_grown && text.starts_with(b" (") && is_constant {
         input.file = None;
     }
+}
+
+fn start_of_figures(line: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(b'x', line).find(|&at| line[..at].ends_with(b" 0")).map(|at| at - 2)
 }
 
 fn address_and_size(mut text: &[u8]) -> Option<(u64, u64, &[u8])> {

@@ -80,30 +80,21 @@ impl<'a> MapFile<'a> {
         Ok(Self { sections, text: bytes })
     }
 
-    /// The input sections that GNU ld left out, and that were not empty. lld lists none.
-    pub fn discarded(&self) -> Vec<MapInput<'a>> {
-        if lld::is_map(self.text) { Vec::new() } else { gnu::discarded(self.text) }
+    /// The input sections that GNU ld left out, and that were not empty. lld lists none. It does not
+    /// take parsing the whole map.
+    pub fn discarded(bytes: &'a [u8]) -> Vec<MapInput<'a>> {
+        if lld::is_map(bytes) { Vec::new() } else { gnu::discarded(bytes) }
     }
 
-    /// The same for those whose name holds `part`, without the cost of parsing the whole map.
-    pub fn discarded_named(bytes: &'a [u8], part: &str) -> Vec<MapInput<'a>> {
-        let end = if lld::is_map(bytes) { None } else { regions::find_default_row(bytes) };
-        if memchr::memmem::find(&bytes[..end.unwrap_or_default()], part.as_bytes()).is_none() {
-            return Vec::new();
-        }
-        gnu::discarded(bytes).into_iter().filter(|input| input.name.contains(part)).collect()
-    }
-
-    /// Every object that the map mentions, also those of which nothing is loaded.
-    pub fn files(&self) -> HashSet<InputFile<'a>> {
+    /// Every object that the map mentions, also those of which nothing is loaded. `discarded` is
+    /// what [`Self::discarded`] gives for it.
+    pub fn files(&self, discarded: &[MapInput<'a>]) -> HashSet<InputFile<'a>> {
+        let unloaded = if lld::is_map(self.text) { lld::unloaded(self.text) } else { Vec::new() };
         let linked = self.sections.iter().flat_map(|section| &section.inputs);
-        let mut files: Vec<_> = linked.filter_map(|input| input.file.as_ref()).collect();
+        let all = linked.chain(discarded).chain(&unloaded);
+        let mut files: Vec<_> = all.filter_map(|input| input.file.as_ref()).collect();
         files.dedup();
-        let others = match lld::is_map(self.text) {
-            true => lld::unloaded(self.text),
-            false => gnu::discarded(self.text),
-        };
-        files.into_iter().cloned().chain(others.into_iter().filter_map(|it| it.file)).collect()
+        files.into_iter().cloned().collect()
     }
 
     pub fn is_map(bytes: &[u8]) -> bool {

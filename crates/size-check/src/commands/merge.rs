@@ -165,11 +165,11 @@ fn unjudged(path: &Path, image: &PerImage<Verdict>, config: &ImageConfig) -> Opt
 /// A report that is left from before a budget was lowered must not pass the image.
 fn outdated(path: &Path, image: &PerImage<Verdict>, config: &ImageConfig) -> Option<Problem> {
     let figures = image.about.figures.as_ref().filter(|_| image.status() == Status::Passed)?;
-    let (what, max) = figures.newly_over(config)?;
+    let (what, place) = figures.newly_over(config)?;
     let (path, name) = (path.shown(), &config.name);
     let message = format!("`{path}` passes `{name}` by another budget: {what} is over this one");
     let help = "run its job again, with this budgets.toml and no --max";
-    Some(Problem::new(message).at(max.excerpt()).help(help))
+    Some(Problem::new(message).at(place.excerpt()).help(help))
 }
 
 fn listed(names: &[String], quote: &str) -> String {

@@ -96,6 +96,24 @@ fn a_report_from_before_a_budget_was_lowered_does_not_pass() {
 }
 
 #[test]
+fn every_kind_of_budget_is_held_against_the_report_again() {
+    let cases = [
+        ("regions.FLASH.min-free = {}", "0", "'99%'", "FLASH"),
+        ("regions.FLASH.max-growth = {}", "'64K'", "1", "the growth of FLASH"),
+        ("groups.text = { symbols = ['font'], max.flash = {} }", "'64K'", "1", "the group `text`"),
+        ("artifacts = { path = 'link.ld', max = {} }", "'64K'", "1", "`link.ld`"),
+        ("stack.max = {}", "'4K'", "1", "the stack"),
+    ];
+    for (key, then, now, what) in cases {
+        let project = grown_boards(&key.replace("{}", then));
+        run_jobs(&project, "--baseline old.json");
+        run(&project, ALL).expect_status(0);
+        project.write("budgets.toml", format!("{BOARDS}{}", key.replace("{}", now)));
+        assert_refused(run(&project, ALL), &format!("by another budget: {what} is over"));
+    }
+}
+
+#[test]
 fn two_reports_of_one_image_must_agree() {
     let project = boards("");
     run_jobs(&project, "");

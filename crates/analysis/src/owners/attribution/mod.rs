@@ -24,10 +24,9 @@ mod units;
 mod unnamed;
 mod unwind;
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use size_check_base::{Address, AddressRange};
+use size_check_base::{Address, AddressRange, FastMap, FastSet};
 use size_check_elf::{DebugInfo, SectionId, Symbol, SymbolPlace};
 
 use super::Inlines;
@@ -52,11 +51,11 @@ pub struct Attribution {
     /// Whether it was made to the depth of files.
     has_files: bool,
     /// The files that DWARF names.
-    source_files: HashSet<Arc<str>>,
+    source_files: FastSet<Arc<str>>,
     /// Whether any of those is not the toolchain's.
     has_own_sources: bool,
     /// The functions that GCC also named `.LTHUNK` and a number, lowest first in each section.
-    thunk_targets: HashMap<SectionId, Vec<AddressRange>>,
+    thunk_targets: FastMap<SectionId, Vec<AddressRange>>,
     /// For each of [`Layout::placed`], pieces that tile its run range.
     sections: Vec<(SectionId, Vec<OwnedRange>)>,
 }

@@ -1,9 +1,8 @@
 //! What DWARF says of an address, with paths as the user knows them.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use size_check_base::{Address, AddressRange};
+use size_check_base::{Address, AddressRange, FastMap, FastSet};
 use size_check_elf::{DebugInfo, Definition, Elf, SymbolKind};
 
 use super::SourceRoot;
@@ -14,7 +13,7 @@ use crate::names::{file_name, is_language_source};
 pub(super) struct Sources {
     project: SourceRoot,
     /// Every file that defines something, or is a unit.
-    pub files: HashSet<Arc<str>>,
+    pub files: FastSet<Arc<str>>,
     /// Whether any of those is not the toolchain's.
     pub has_own_files: bool,
     /// By address.
@@ -23,9 +22,9 @@ pub(super) struct Sources {
     rivals: Vec<Definition>,
     unit_files: Vec<Option<Arc<str>>>,
     /// By file name; None where several paths end in it.
-    unit_paths: HashMap<String, Option<Arc<str>>>,
+    unit_paths: FastMap<String, Option<Arc<str>>>,
     /// By the symbol table's name for the unit, where DWARF describes one of its symbols.
-    matched_units: HashMap<Arc<str>, Arc<str>>,
+    matched_units: FastMap<Arc<str>, Arc<str>>,
     unit_ranges: UnitRanges,
 }
 
@@ -46,7 +45,7 @@ impl Sources {
         definitions.dedup_by_key(|definition| definition.address);
 
         let project = root_as_built(elf, info, project);
-        let mut known: HashMap<Arc<str>, Arc<str>> = HashMap::new();
+        let mut known: FastMap<Arc<str>, Arc<str>> = FastMap::default();
         let mut shown = |path: &Option<Arc<str>>| {
             let entry = known.entry(path.clone()?);
             Some(entry.or_insert_with_key(|path| project.show(path).into()).clone())
@@ -55,7 +54,7 @@ impl Sources {
             definition.file = shown(&definition.file);
         }
         let unit_files: Vec<_> = info.units.iter().map(|unit| shown(&unit.source)).collect();
-        let mut unit_paths = HashMap::new();
+        let mut unit_paths = FastMap::default();
         for path in unit_files.iter().flatten() {
             let known = unit_paths.entry(file_name(path).to_owned()).or_insert(Some(path.clone()));
             known.take_if(|known| known != path);
@@ -72,7 +71,7 @@ impl Sources {
             rivals,
             unit_files,
             unit_paths,
-            matched_units: HashMap::new(),
+            matched_units: FastMap::default(),
             unit_ranges,
         };
         if !info.units.is_empty() {
@@ -83,7 +82,7 @@ impl Sources {
 
     /// Tells which `util.c` of the symbol table is which of DWARF's.
     fn match_units(&mut self, claims: &[Vec<Claim>]) {
-        let mut matched = HashMap::new();
+        let mut matched = FastMap::default();
         for claim in claims.iter().flatten() {
             if let Some(name) = &claim.unit
                 && !matched.contains_key(name)

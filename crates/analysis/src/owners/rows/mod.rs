@@ -12,12 +12,11 @@ mod parts;
 mod remangled;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use size_check_base::{Delta, Size};
+use size_check_base::{Delta, FastMap, Size};
 
 use crate::names::StableName;
 use crate::owners::{Breakdown, Content, Entry, Evidence, RegionBytes};
@@ -76,7 +75,7 @@ struct Comparison {
     /// With a map on one side only, unnamed bytes are told apart differently, so they are not.
     is_coarse: bool,
     /// The new name of each old file that is the same file elsewhere.
-    moved: HashMap<Arc<str>, Arc<str>>,
+    moved: FastMap<Arc<str>, Arc<str>>,
     remangled: remangled::Remangled,
 }
 
@@ -98,8 +97,9 @@ impl Comparison {
         let mut rows: Vec<Row> =
             Vec::with_capacity(if by == By::Symbol { entries.sum() } else { 0 });
         // Names are long and few are shared, so each is hashed once, and files only for those few.
-        let mut firsts: HashMap<RowName, usize> = HashMap::with_capacity(rows.capacity());
-        let mut namesakes: HashMap<usize, HashMap<Option<Arc<str>>, usize>> = HashMap::new();
+        let mut firsts: FastMap<RowName, usize> =
+            FastMap::with_capacity_and_hasher(rows.capacity(), Default::default());
+        let mut namesakes: FastMap<usize, FastMap<Option<Arc<str>>, usize>> = FastMap::default();
         for (is_old, region) in [(false, new), (true, old)] {
             for entry in region.iter().flat_map(|region| &region.entries) {
                 let row = self.row_of(by, entry, is_old);

@@ -5,8 +5,10 @@
 //! or one path must end with the whole of the other.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use size_check_base::{FastMap, FastSet};
 
 use crate::names::{StableName, in_toolchain};
 use crate::owners::attribution::stem;
@@ -22,9 +24,9 @@ enum Held<'a> {
     Other(&'a Content),
 }
 
-pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<str>> {
+pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> FastMap<Arc<str>, Arc<str>> {
     let (old, new) = (contents_by_file(old), contents_by_file(new));
-    let mut holders: HashMap<(&str, Held), Vec<&Arc<str>>> = HashMap::new();
+    let mut holders: FastMap<(&str, Held), Vec<&Arc<str>>> = FastMap::default();
     for (&file, contents) in new.iter().filter(|(file, _)| !old.contains_key(*file)) {
         for &content in contents {
             holders.entry((stem(file), content)).or_default().push(file);
@@ -50,7 +52,7 @@ pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<st
 
     let mut candidates: Vec<_> = shared.into_iter().collect();
     candidates.sort_by_key(|&((old, new), symbols)| Reverse((shared_ending(old, new), symbols)));
-    let (mut pairs, mut taken) = (HashMap::new(), HashSet::new());
+    let (mut pairs, mut taken) = (FastMap::default(), FastSet::default());
     for ((old, new), _) in candidates {
         if !pairs.contains_key(old) && taken.insert(new) {
             pairs.insert(old.clone(), new.clone());
@@ -61,12 +63,12 @@ pub(super) fn pair(old: &Breakdown, new: &Breakdown) -> HashMap<Arc<str>, Arc<st
 
 /// The files of one build that the other has without their first folders, as a prefix map leaves them.
 fn shortened<'a, T>(
-    long: &HashMap<&'a Arc<str>, T>,
-    short: &HashMap<&'a Arc<str>, T>,
+    long: &FastMap<&'a Arc<str>, T>,
+    short: &FastMap<&'a Arc<str>, T>,
 ) -> Vec<(&'a Arc<str>, &'a Arc<str>)> {
     let is_telling = |path: &str| path.contains('/') && !path.starts_with("src/");
     let own = short.keys().filter(|file| !long.contains_key(*file) && is_telling(file));
-    let own: HashMap<&str, _> = own.map(|&file| (&**file, file)).collect();
+    let own: FastMap<&str, _> = own.map(|&file| (&**file, file)).collect();
     let pairs = long.keys().filter(|file| !short.contains_key(*file)).filter_map(|&file| {
         Some((file, file.match_indices('/').find_map(|(at, _)| own.get(&file[at + 1..]).copied())?))
     });
@@ -78,7 +80,7 @@ fn shortened<'a, T>(
 pub(super) fn shorten_toolchain_paths(old: &mut Arc<Breakdown>, new: &Breakdown) {
     let today = contents_by_file(new);
     let gone = contents_by_file(old).into_keys().filter(|file| !today.contains_key(file));
-    let short: HashMap<Arc<str>, Arc<str>> =
+    let short: FastMap<Arc<str>, Arc<str>> =
         gone.filter_map(|file| Some((file.clone(), in_toolchain(file)?.into()))).collect();
     if short.is_empty() {
         return;
@@ -89,8 +91,8 @@ pub(super) fn shorten_toolchain_paths(old: &mut Arc<Breakdown>, new: &Breakdown)
     }
 }
 
-fn contents_by_file(build: &Breakdown) -> HashMap<&Arc<str>, HashSet<Held<'_>>> {
-    let mut files: HashMap<_, HashSet<_>> = HashMap::new();
+fn contents_by_file(build: &Breakdown) -> FastMap<&Arc<str>, FastSet<Held<'_>>> {
+    let mut files: FastMap<_, FastSet<_>> = FastMap::default();
     for owner in build.regions.iter().flat_map(|region| &region.entries).map(|entry| &entry.owner) {
         let defined = match &owner.content {
             Content::Symbol(name) => Held::Symbol(name),

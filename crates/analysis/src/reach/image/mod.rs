@@ -35,7 +35,7 @@ pub struct Graph<'a> {
     pub(crate) layout: Rc<Layout<'a>>,
     pub(crate) inputs: Rc<Inputs<'a>>,
     pub objects: Rc<Objects<'a>>,
-    pub(crate) units: Units,
+    pub(crate) units: Units<'a>,
     pub(crate) pieces: Pieces<'a>,
     pub(crate) digraph: Digraph,
     /// An edge says that one piece refers to another. These say where, and to which byte.

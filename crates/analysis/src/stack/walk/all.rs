@@ -15,9 +15,12 @@ use super::super::library::PERSONALITIES;
 use super::super::survey::Survey;
 use super::{Body, Callee, Context, SharedBudget, Summary, Walker};
 
-/// Another thread pays for itself with so much code. More threads would mostly wait for callees.
-const BYTES_PER_THREAD: u64 = 32 << 10;
-const MOST_THREADS: u64 = 4;
+/// How many threads pay for themselves on so much code. More would mostly wait for callees.
+pub(in crate::stack) fn threads_for(bytes: u64) -> usize {
+    const BYTES_PER_THREAD: u64 = 32 << 10;
+    const MOST_THREADS: u64 = 4;
+    parallel::threads_for((bytes / BYTES_PER_THREAD).min(MOST_THREADS) as usize)
+}
 
 pub(in crate::stack) struct Walks {
     /// By function.
@@ -68,7 +71,7 @@ impl Walks {
         let sizes: Vec<_> =
             code.functions[first..].iter().map(|it| it.range.end - it.range.start).collect();
         let bytes = sizes.iter().copied().fold(0, u64::saturating_add);
-        let threads = parallel::threads_for((bytes / BYTES_PER_THREAD).min(MOST_THREADS) as usize);
+        let threads = threads_for(bytes);
         let callees = parallel::map(sizes.len(), threads, &|(), index| {
             let targets = Survey::of(code, first + index).targets.into_iter();
             targets.filter_map(|it| code.starting_at(it)?.checked_sub(first)).collect::<Vec<_>>()

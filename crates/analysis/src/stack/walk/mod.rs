@@ -19,7 +19,7 @@ use size_check_elf::{CaseTable, Control, Locals, Register};
 
 use super::code::{Code, FunctionId};
 use super::values::{Terms, Value};
-pub(super) use all::Walks;
+pub(super) use all::{Walks, threads_for};
 pub(super) use body::{Body, Call, Callee, MOST_VARIABLES, Summary};
 use graph::Graph;
 use run::{Event, Machine};
