@@ -102,6 +102,9 @@ impl State {
         let (Some(left), Some(right), Some(carry)) = (left.get(), right.get(), carry) else {
             if sets_flags {
                 self.status = Status::default();
+                // One known bit that differs shows that two words are not equal.
+                let compares = operation == Operation::Subtract;
+                self.status.set(ZERO, left.xor(right.not()).is_zero().filter(|_| compares));
             }
             return Value::UNKNOWN;
         };
@@ -196,8 +199,9 @@ impl State {
                 (to, sum)
             }
             SelectBytes { to, left, right } => {
-                let carries = self.byte_carries;
-                (to, self.get(left).and(carries).or(self.get(right).and(carries.not())))
+                let (carries, left, right) = (self.byte_carries, self.get(left), self.get(right));
+                // A bit that both have is known whichever is taken.
+                (to, left.and(carries).or(right.and(carries.not())).or(left.and(right)))
             }
             Clear { registers, clears_flags } => {
                 if clears_flags {
