@@ -28,4 +28,6 @@ pub use image::*;
 pub use layout::*;
 pub use names::*;
 pub use owners::*;
-pub use startup::{Blind, Defect, Ending, Miss, STEP_LIMIT, StartupRun, Sweep, TableMove};
+pub use startup::{
+    Blind, Defect, Ending, Miss, ONE_LOOP, STEP_LIMIT, StartupRun, Sweep, TableMove, VIEWS_APART,
+};

@@ -47,10 +47,7 @@ pub(crate) fn suggest(
 
 /// What must go for every limit of the region to hold.
 fn excess(region: &RegionFigures) -> Option<Size> {
-    let least_free = region.min_free.as_ref().map(|least| least.value);
-    let most = region.capacity().zip(least_free).map(|(length, least)| length - least);
-    let limit = region.limit().into_iter().chain(most).min()?;
-    Some(region.total.used - limit).filter(|excess| !excess.is_zero())
+    region.headroom()?.over()
 }
 
 /// Where the largest section of code is stored.

@@ -58,13 +58,9 @@ impl Verdict {
         matched: Vec<Place>,
     ) -> Self {
         Self {
-            findings,
-            allowed: Vec::new(),
-            startup,
-            reserved: Vec::new(),
-            failing: Level::Error,
             footprint: Some(footprint),
             matched,
+            ..Self::recorded(findings, Vec::new(), startup)
         }
     }
 
@@ -73,16 +69,7 @@ impl Verdict {
         let mut findings = Vec::new();
         region_overflow::failed_link::add(&mut findings, failure, script, None);
         findings.iter_mut().for_each(|finding| finding.has_stopped_the_link = true);
-        let (allowed, startup, reserved, matched) = Default::default();
-        Self {
-            findings,
-            allowed,
-            startup,
-            reserved,
-            failing: Level::Error,
-            footprint: None,
-            matched,
-        }
+        Self::recorded(findings, Vec::new(), None)
     }
 
     /// The final verdict of an earlier run, as its report has it.

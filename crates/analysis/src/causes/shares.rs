@@ -45,7 +45,7 @@ impl Shares {
         let mut rows = ledger.changed_symbols(region);
         if rows.len() > MOST_EXPLAINED {
             let rest = rows.drain(MOST_EXPLAINED..).map(|row| row.delta()).sum();
-            shares.unnamed.insert("[the smallest changes]".into(), rest);
+            shares.unnamed.insert(super::Cause::SMALLEST.into(), rest);
         }
         rows.sort_by_key(|row| !matches!(row.name, RowName::Symbol(_)));
         for row in rows {

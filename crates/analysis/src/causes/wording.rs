@@ -3,6 +3,9 @@
 use super::{Cause, CauseKind};
 
 impl Cause {
+    /// The name of the one that stands for all that are not listed.
+    pub const SMALLEST: &str = "[the smallest changes]";
+
     /// With its names in backticks.
     pub fn sentence(&self) -> String {
         self.describe(&|name| format!("`{name}`"), &str::to_owned)

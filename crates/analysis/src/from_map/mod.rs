@@ -9,12 +9,10 @@ mod symbols;
 use std::collections::HashMap;
 use std::path::Path;
 
+use crate::layout::MEMORY_GAP;
 use size_check_base::{Address, AddressRange, Problem, ShowPath, Size};
 use size_check_elf::{Linker, Outline, OutlineSection};
 use size_check_linker::{LinkFailure, MapFile, MapSection, Script, SectionType};
-
-/// Sections further apart than this are taken to be in different memories.
-const MEMORY_GAP: u64 = 1 << 20;
 
 /// Returns the ELF, and what the map shows of a failed ASSERT. `script` may be empty.
 pub fn elf_from_map(
@@ -117,7 +115,7 @@ fn allocated(mut listed: Vec<Listed>, linker: Linker) -> Vec<Listed> {
     // first section is the one that the next section follows.
     let starts_at_zero = |pair: &[Listed]| {
         let (first, next) = (pair[0].section, pair[1].section);
-        first.address == 0 && next.load_address.wrapping_sub(first.size) < MEMORY_GAP
+        first.address == 0 && next.load_address.wrapping_sub(first.size) < MEMORY_GAP.0
     };
     let first = listed.windows(2).position(starts_at_zero);
     let is_allocated = |(index, it): &(usize, &Listed)| {
@@ -175,7 +173,7 @@ impl<'a> Listed<'a> {
             .is_some_and(|next| is_relocated && next.section.load_address == section.load_address);
         let is_stored = self.is_known_to_be_stored().unwrap_or_else(|| {
             let name = section.name.to_ascii_lowercase();
-            let is_near = |it: &&Self| it.section.address.abs_diff(section.address) < MEMORY_GAP;
+            let is_near = |it: &&Self| it.section.address.abs_diff(section.address) < MEMORY_GAP.0;
             let is_beside_code = || {
                 let mut code = before.iter().chain(after).filter(is_near);
                 code.any(|it| {

@@ -36,7 +36,7 @@ pub use usage::{Shared, Usage};
 pub use vectors::{VectorTable, Vectors};
 
 /// Loaded sections further apart than this are taken to be in different memories.
-const MEMORY_GAP: Size = Size::mib(1);
+pub(crate) const MEMORY_GAP: Size = Size::mib(1);
 
 pub struct Layout<'a> {
     pub elf: &'a Elf<'a>,

@@ -11,8 +11,6 @@ use size_check_linker::{InputSections, OutputSection, Script, SectionType};
 use super::Conventions;
 
 const WORD: Size = Size(4);
-const SYSTEM_VECTORS: usize = 16;
-const MOST_VECTORS: usize = 512;
 
 pub enum Vectors<'a> {
     Found(VectorTable<'a>),
@@ -33,6 +31,12 @@ pub struct VectorTable<'a> {
 }
 
 impl<'a> VectorTable<'a> {
+    /// Those of the core's own exceptions, and all that any core has.
+    pub const SYSTEM_ENTRIES: usize = 16;
+    pub const MOST_ENTRIES: usize = 512;
+    /// The processor reserves these entries, and vendors keep checksums and sizes in them.
+    pub const RESERVED: [usize; 5] = [7, 8, 9, 10, 13];
+
     /// VTOR ignores at least the low seven bits of an address.
     pub const LEAST_ALIGNMENT: Size = Size(128);
 
@@ -45,11 +49,12 @@ impl<'a> VectorTable<'a> {
     /// nor a handler.
     pub fn entries(&self, elf: &'a Elf<'a>) -> Vec<Address> {
         let finder = Finder::new(elf);
-        let words = finder.words(self.section, self.address).take(MOST_VECTORS).enumerate();
+        let words =
+            finder.words(self.section, self.address).take(VectorTable::MOST_ENTRIES).enumerate();
         let inside = words.take_while(|&(index, word)| match self.size {
             Some(size) => (index as u64) < size.0 / WORD.0,
             // Some vendors keep a checksum or a magic number in a reserved word.
-            None => index < SYSTEM_VECTORS || word == 0 || finder.is_handler(word),
+            None => index < VectorTable::SYSTEM_ENTRIES || word == 0 || finder.is_handler(word),
         });
         inside.map(|(_, word)| Address::new(word.into())).collect()
     }
@@ -213,8 +218,9 @@ impl<'a> Finder<'a> {
     fn search(&self, section: &'a Section<'a>) -> Option<VectorTable<'a>> {
         let offsets =
             || (0..section.size().0).step_by(4).map(|offset| section.run.start + Size(offset));
-        let system_words =
-            |table: &VectorTable| self.words(section, table.address).take(SYSTEM_VECTORS);
+        let system_words = |table: &VectorTable| {
+            self.words(section, table.address).take(VectorTable::SYSTEM_ENTRIES)
+        };
         let has_reserved_words = |table: &VectorTable| {
             system_words(table).skip(8).take(3).filter(|&word| word == 0).count() == 3
         };
@@ -252,11 +258,12 @@ impl<'a> Finder<'a> {
 
     /// The size up to the last handler, since the section may end in padding or in other data.
     fn size_within_section(&self, table: &VectorTable<'a>, most: Size) -> Size {
-        let count = MOST_VECTORS.min((most.0 / WORD.0) as usize);
+        let count = VectorTable::MOST_ENTRIES.min((most.0 / WORD.0) as usize);
         let words = self.words(table.section, table.address).take(count).enumerate();
         // Among the system's words, one that lacks the Thumb bit is still meant as a handler.
-        let is_entry =
-            |index, word| self.is_handler(word) || (index < SYSTEM_VECTORS && self.is_code(word));
+        let is_entry = |index, word| {
+            self.is_handler(word) || (index < VectorTable::SYSTEM_ENTRIES && self.is_code(word))
+        };
         let last = words.filter(|&(index, word)| is_entry(index, word)).last();
         Size(last.map_or(2, |(index, _)| index as u64 + 1) * WORD.0)
     }

@@ -51,5 +51,5 @@ pub(crate) fn fits(layout: &Layout, processor: &'static dyn Processor) -> Option
             false => largest_leaf = largest_leaf.max(frame),
         }
     }
-    Some(callers + largest_leaf + RED_ZONE <= room)
+    Some(budget.left() > 0 && callers + largest_leaf + RED_ZONE <= room)
 }

@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use super::code::{Code, FunctionId, numbers};
 use crate::layout::Layout;
+use crate::layout::VectorTable;
 
-const MOST_VECTORS: u64 = 512;
-/// The processor reserves these, and some boot ROMs keep a checksum there.
-const RESERVED: [u16; 5] = [7, 8, 9, 10, 13];
 /// A table may be made of several arrays, which are then named like this.
 const PARTS: [&str; 5] = ["vect", "isr", "irq", "interrupt", "exception"];
 
@@ -31,7 +29,7 @@ impl Vectors {
         };
         let (start, word) = (table.address.value(), u64::from(code.word));
         let mut end = table.size.map(|size| start.saturating_add(size.0));
-        for _ in 0..MOST_VECTORS {
+        for _ in 0..VectorTable::MOST_ENTRIES {
             let next = end.and_then(|end| code.object_at(end));
             let is_part = |name: String| PARTS.iter().any(|part| name.contains(part));
             let Some(part) = next.filter(|it| is_part(it.name().to_lowercase())) else { break };
@@ -42,7 +40,7 @@ impl Vectors {
         let (mut handlers, mut range) = (Vec::new(), start..start.saturating_add(2 * word));
         let last = end.unwrap_or(u64::MAX).min(numbers(table.section.run).end);
         for (number, address) in
-            (2..MOST_VECTORS as u16).zip((range.end..last).step_by(word as usize))
+            (2..VectorTable::MOST_ENTRIES as u16).zip((range.end..last).step_by(word as usize))
         {
             let pointer = code.initial_word(address).unwrap_or(0);
             let is_sure = end.is_some() && address < start + table.size.map_or(0, |it| it.0);
@@ -62,7 +60,9 @@ impl Vectors {
             if !is_sure
                 && (code.holding(address).is_some()
                     || is_other_object()
-                    || (handler.is_none() && pointer != 0 && !RESERVED.contains(&number)))
+                    || (handler.is_none()
+                        && pointer != 0
+                        && !VectorTable::RESERVED.contains(&number.into())))
             {
                 break;
             }

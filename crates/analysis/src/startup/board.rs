@@ -9,7 +9,7 @@ use crate::layout::{Layout, Placed, Vectors};
 use crate::names::sections::is_any_of;
 
 /// Two views of one memory lie a multiple of this apart.
-pub(super) const VIEWS_APART: u32 = 1 << 20;
+pub const VIEWS_APART: u32 = 1 << 20;
 /// It bounds the work on a made-up image. One with more is not run.
 const MOST_SECTIONS: usize = 256;
 

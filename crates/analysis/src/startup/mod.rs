@@ -18,10 +18,11 @@ use size_check_elf::{Elf, MarkKind, Section, SectionId};
 
 use crate::layout::Layout;
 use board::Board;
+pub use board::VIEWS_APART;
 use policy::Trace;
 pub use policy::{Blind, Ending, STEP_LIMIT};
 use variables::Findings;
-pub use variables::{Defect, Miss};
+pub use variables::{Defect, Miss, ONE_LOOP};
 
 /// How many guesses are tried the other way before a variable is said to be left out.
 const MOST_SECOND_RUNS: usize = 24;
@@ -179,14 +180,15 @@ impl Sweep {
     }
 }
 
-/// Less those that a reset follows at once, as on the way back to a bootloader.
+/// Less those that a reset is sure to follow, as on the way back to a bootloader.
 fn table_moves(elf: &Elf, trace: &Trace) -> Vec<TableMove> {
     let (architecture, writes) = (&elf.architecture, &trace.device_writes);
     let resets =
         |write: &DeviceWrite| architecture.reset_request.is_some_and(|it| it.is_set_by(write));
     let moves = writes.iter().enumerate().filter(|&(index, write)| {
         Some(address(write.address)) == architecture.vector_register
-            && !writes.get(index + 1).is_some_and(resets)
+            && (trace.after_guesses.contains(&(index + 1))
+                || !writes.get(index + 1).is_some_and(resets))
     });
     let moves = moves.map(|(index, write)| TableMove {
         site: address(write.site),

@@ -6,7 +6,8 @@
 
 use std::cell::OnceCell;
 
-use size_check_base::{Address, AddressRange, FastMap, Size};
+use size_check_base::{Address, AddressRange, FastMap, FastSet, Size};
+use size_check_elf::Stepper;
 use size_check_elf::machine::{Core, DeviceWrite, EarlyRead, Event, Fault, Memory, Write};
 
 use super::board::Board;
@@ -32,8 +33,6 @@ const MOST_BACKTRACKS: u32 = 128;
 const MOST_GIVING_UP: u32 = 2;
 /// A loop that has written this much outside all known memory will not stop.
 const RUNAWAY: Size = Size::mib(1);
-/// How many registers hold a call's arguments.
-const ARGUMENTS: usize = 4;
 
 /// Why a run stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +90,8 @@ pub(super) struct Trace {
     pub writes: Vec<Write>,
     pub early_reads: Vec<EarlyRead>,
     pub device_writes: Vec<DeviceWrite>,
+    /// The index of each of those that is the first after a guess, or after a guess was taken back.
+    pub after_guesses: FastSet<usize>,
     /// The arguments of the calls that were skipped.
     pub arguments: Vec<u32>,
     /// The branches that were guessed ahead of `main`, each once, in their order.
@@ -171,6 +172,7 @@ struct Runner<'r, 'a> {
     watched: Option<Vec<(u32, bool)>>,
     writes_seen: usize,
     device_writes_seen: usize,
+    after_guesses: FastSet<usize>,
     arrival: Option<Arrival>,
     guesses: u32,
     blind: Option<Blind>,
@@ -212,6 +214,7 @@ fn run_from(
         watched: None,
         writes_seen: 0,
         device_writes_seen: 0,
+        after_guesses: FastSet::default(),
         arrival: None,
         guesses: 0,
         blind: None,
@@ -249,6 +252,7 @@ fn run_from(
         writes,
         early_reads,
         device_writes,
+        after_guesses: runner.after_guesses,
         arguments,
         guessed,
         core,
@@ -287,7 +291,7 @@ impl Runner<'_, '_> {
             }
             Event::Leaves => {
                 self.has_left = true;
-                let arguments = self.core.registers().iter().take(ARGUMENTS);
+                let arguments = self.core.registers().iter().take(Stepper::ARGUMENTS);
                 self.arguments.extend(arguments.filter_map(|value| value.get()));
                 if !self.core.skip_call() {
                     return self.dead_end(Ending::Lost(site));
@@ -358,6 +362,7 @@ impl Runner<'_, '_> {
         let earlier = counts[0] + counts[1];
         counts[usize::from(holds)] += 1;
         self.guesses += 1;
+        self.after_guesses.insert(self.memory.device_writes.len());
         if earlier == 0 && self.arrival.is_none() && !was_forced {
             self.guessed.push(site);
         }
@@ -397,6 +402,7 @@ impl Runner<'_, '_> {
         let keeps_record = !self.is_ahead_of_main();
         self.memory.restore(keeps_record);
         self.device_writes_seen = self.memory.device_writes.len();
+        self.after_guesses.insert(self.device_writes_seen);
         self.core.restore();
         self.core.decide(choice.other_way);
         self.stop_watching();

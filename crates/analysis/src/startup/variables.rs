@@ -12,7 +12,7 @@ use super::{Sweep, address, narrow, span};
 use crate::layout::{Placed, Role, is_meant_to_stay};
 
 /// The operands of one loop lie this close together.
-const ONE_LOOP: Size = Size(128);
+pub const ONE_LOOP: Size = Size(128);
 /// How many early reads of a section, and writes across its bounds, are looked into.
 const MOST_LOOKED_INTO: usize = 64;
 

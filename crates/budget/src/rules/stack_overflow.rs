@@ -35,9 +35,10 @@ enum Excess<'a> {
 }
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
-    let usage = subject.stack.usage().filter(|_| !stack_room::finds_no_room(subject));
-    let Some(usage) = usage else { return Vec::new() };
-    let mut faults: Vec<_> = usage.roots.iter().filter_map(|root| fault(root, usage)).collect();
+    let Some(usage) = subject.stack.usage() else { return Vec::new() };
+    let judges_main = !stack_room::finds_no_room(subject);
+    let roots = usage.roots.iter().filter(|root| judges_main || !root.is_on_main_stack);
+    let mut faults: Vec<_> = roots.filter_map(|root| fault(root, usage)).collect();
     faults.sort_by_key(|fault| (fault.level(), std::cmp::Reverse(fault.need())));
 
     // One frame is one cause on whichever stacks it runs, and a stack needs only its worst path.

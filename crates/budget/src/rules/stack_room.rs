@@ -1,7 +1,7 @@
 //! `stack-room`: there is less room under the initial stack pointer than the script asks for, or
 //! none at all.
 
-use size_check_analysis::{Layout, Names, Role, Stack};
+use size_check_analysis::{Kind, Layout, Names, Role, Stack};
 use size_check_base::{AddressRange, Size};
 use size_check_linker::ExprKind;
 
@@ -16,19 +16,27 @@ const SMALLEST_ARRAY: Size = Size(128);
 
 pub(super) fn check(subject: &Subject) -> Vec<Finding> {
     let Some(stack) = &subject.layout.stack else { return Vec::new() };
-    let finding = below_minimum(subject, stack).or_else(|| amid_variables(subject, stack));
-    finding.filter(|_| !is_left_by_startup(subject, stack)).into_iter().collect()
+    let amid = || amid_variables(subject, stack).filter(|_| !is_left_by_startup(subject, stack));
+    below_minimum(subject, stack).or_else(amid).into_iter().collect()
 }
 
-/// Whether startup moves to another stack, so that the table's first word is of no account.
+/// Whether startup moves to free RAM, so that the table's first word is of no account.
 fn is_left_by_startup(subject: &Subject, stack: &Stack) -> bool {
-    let pointer = subject.image.startup().and_then(|run| run.main_stack);
-    pointer.is_some_and(|it| {
-        it > stack.top || subject.layout.region_at(it.back(Size(1))) != Some(stack.region)
-    })
+    /// Startup's own frames take the pointer no further down than this.
+    const STARTUPS_FRAMES: Size = Size::kib(1);
+    let layout = subject.layout;
+    let Some(pointer) = subject.image.startup().and_then(|run| run.main_stack) else {
+        return false;
+    };
+    let room = AddressRange { start: pointer.back(SMALLEST_ARRAY), end: pointer };
+    let mut taken = layout.placed.iter().filter(|placed| placed.role != Role::Stack);
+    (pointer > stack.top || pointer < stack.top.back(STARTUPS_FRAMES))
+        && layout.kind(layout.region_at(room.start)) == Some(Kind::Ram)
+        && taken.all(|placed| placed.occupied.overlap(room).is_none())
 }
 
-/// Whether this rule reports that the main stack has no room at all.
+/// Whether the stack that the table names has no room at all. This rule reports that, unless startup
+/// leaves it for one whose size is not known.
 pub(super) fn finds_no_room(subject: &Subject) -> bool {
     let finding = subject.layout.stack.as_ref().and_then(|stack| amid_variables(subject, stack));
     finding.is_some_and(|finding| finding.level == Level::Error)

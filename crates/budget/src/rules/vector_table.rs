@@ -4,7 +4,6 @@ mod moved;
 mod slots;
 
 use size_check_analysis::{Placed, Role, VectorTable, Vectors, is_ordinary_input};
-use size_check_base::Address;
 use size_check_elf::SectionType;
 use size_check_linker::{InputSections, OutputSection};
 
@@ -169,7 +168,6 @@ fn cannot_be_a_header(placed: &Placed) -> bool {
 }
 
 fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option<Finding> {
-    const VTOR: Address = Address::new(0xe000_ed08);
     let elf = subject.layout.elf;
     let (alignment, size) = (table.alignment(elf), table.size_in_use(elf));
     if table.address.is_aligned(alignment) {
@@ -182,7 +180,7 @@ fn misaligned(subject: &Subject, table: &VectorTable, placed: &Placed) -> Option
         match elf.core_name() {
             Some(cpu) if cpu.starts_with("cortex-m0plus") => {}
             Some(_) => return None,
-            None if elf.refers_to(VTOR) => {}
+            None if elf.architecture.vector_register.is_some_and(|it| elf.refers_to(it)) => {}
             None => {
                 doubt = Some("a Cortex-M0 has no VTOR; for one, `allow` this finding".to_owned())
             }

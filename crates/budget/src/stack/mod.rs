@@ -20,7 +20,7 @@ pub use saved::{SavedFrame, SavedRoot, SavedStack};
 const QUICKLY_ANALYSED: Size = Size::kib(128);
 
 /// Whether `diff` compares the stack. It leaves out only one that is both slow to analyse and of no
-/// concern: budgets.toml says nothing of it, and all frames together would fit.
+/// concern: budgets.toml says nothing of it, and all fixed frames together would fit.
 pub fn is_worth_comparing(image: &Image, config: &ImageConfig) -> bool {
     let code = image.layout().elf.loaded_sections().filter(|(section, _)| section.executable);
     config.stack.is_stated()

@@ -43,6 +43,7 @@ fn collect(value: &DeValue, keys: &mut Vec<String>, image: &str, values: &mut Ve
     match in_image {
         [key] if IMAGE_BUDGETS.contains(key) => return,
         ["regions", _, key] if REGION_BUDGETS.contains(key) => return,
+        ["stack", "max" | "max-growth"] => return,
         _ => {}
     }
     let inner: Vec<_> = match value {
@@ -68,7 +69,13 @@ mod tests {
             let images = crate::parse_config("budgets.toml".as_ref(), text.as_bytes()).unwrap();
             super::recipe_of(&images[0])
         };
-        let same = ["# note", "regions.FLASH.max = '9K'", "max-bin = 9", "[image.b]\nelf = 'b'"];
+        let same = [
+            "# note",
+            "regions.FLASH.max = '9K'",
+            "max-bin = 9",
+            "stack.max = 9",
+            "[image.b]\nelf = 'b'",
+        ];
         same.iter().for_each(|more| assert_eq!(recipe(more), recipe(""), "{more}"));
         let other = ["env.N = 1", "map = 'a'", "regions.F.length = 9", "[defaults]\nmap = 'a'"];
         other.iter().for_each(|more| assert_ne!(recipe(more), recipe(""), "{more}"));

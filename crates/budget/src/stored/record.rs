@@ -26,7 +26,8 @@ pub struct Measurement {
     /// Names a baseline that has this image alone.
     pub baseline: Digest,
     regions: Vec<Region>,
-    bin_size: Size,
+    /// None where the ELF does not tell.
+    bin_size: Option<Size>,
     is_hosted: Option<bool>,
     is_preliminary: bool,
     /// Whether the link failed for want of room.
@@ -111,7 +112,7 @@ impl Measurement {
         Self {
             baseline,
             regions: regions.collect(),
-            bin_size: figures.bin.used,
+            bin_size: (!figures.is_bin_unknown).then_some(figures.bin.used),
             is_hosted: figures.is_hosted,
             is_preliminary: figures.is_preliminary,
             has_overflowed: image.link().failure.is_some(),
@@ -164,7 +165,8 @@ impl Measurement {
         let max = config.max_bin.clone().filter(|_| !self.is_preliminary);
         Figures {
             regions: regions.collect(),
-            bin: Total { used: self.bin_size, max, previous: None },
+            bin: Total { used: self.bin_size.unwrap_or_default(), max, previous: None },
+            is_bin_unknown: self.bin_size.is_none(),
             is_hosted: self.is_hosted,
             is_preliminary: self.is_preliminary,
             ..Figures::default()
@@ -174,7 +176,7 @@ impl Measurement {
     /// The same, with the change from `older`, which `step` explains.
     pub fn figures_after(&self, config: &ImageConfig, older: &Self, step: &super::Step) -> Figures {
         let mut figures = self.figures(config);
-        figures.bin.previous = Some(older.bin_size);
+        figures.bin.previous = older.bin_size;
         for region in &mut figures.regions {
             step.explain(region);
             let name = region.previous_name.as_ref().unwrap_or(&region.name);

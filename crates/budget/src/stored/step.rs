@@ -65,7 +65,7 @@ impl Step {
 fn largest(mut causes: Vec<Cause>) -> Vec<StoredCause> {
     if causes.len() > MOST_CAUSES + 1 {
         let rest = causes.split_off(MOST_CAUSES);
-        let (name, delta) = ("[the smallest changes]".into(), rest.iter().map(|it| it.delta).sum());
+        let (name, delta) = (Cause::SMALLEST.into(), rest.iter().map(|it| it.delta).sum());
         causes.push(Cause::new(CauseKind::Unnamed, name, delta));
     }
     causes.into_iter().map(StoredCause::from).collect()

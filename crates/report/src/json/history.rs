@@ -65,7 +65,7 @@ pub(crate) fn commits<'a>(timelines: &[(&'a str, &'a Timeline)]) -> Vec<Commit<'
 
 fn image<'a>(name: &'a str, sample: &'a Sample) -> Image<'a> {
     let measure = sample.as_ref().ok();
-    let bin = measure.map(|it| &it.figures.bin);
+    let bin = measure.filter(|it| !it.figures.is_bin_unknown).map(|it| &it.figures.bin);
     Image {
         name,
         status: status(measure.map_or(Status::Unchecked, |it| it.status())),

@@ -89,10 +89,7 @@ pub(super) fn read(image: &mut Image) -> Option<Figures> {
         .map(|it| ArtifactFigures { path: it.path, total: total(it.size, it.max, None) })
         .collect();
     figures.stack = image.stack.take().map(Stack::read);
-    // Earlier releases say so only in a caveat.
-    let has_caveat =
-        || image.caveats.iter().any(|it| it.starts_with("the first of the build's links"));
-    figures.is_preliminary = image.preliminary.unwrap_or_else(has_caveat);
+    figures.is_preliminary = image.preliminary.unwrap_or_default();
     figures.is_hosted = image.hosted;
     figures.is_new = change(image.change.as_deref()) == Some(Change::New);
     figures.previous_name = image.previous_name.take();

@@ -2,7 +2,6 @@
 //! inherits it, so the base would be built with the variables of the user's checkout.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 
 use size_check_base::ShowPath;
@@ -10,6 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::trees::Trees;
 use crate::system::files;
+use crate::system::files::read_text;
 
 struct Variable {
     value: String,
@@ -57,8 +57,8 @@ pub fn of_base(trees: &Trees) -> Vec<(String, Option<String>)> {
 /// Adds the variables of one file, and of those that it includes. The first value for a name holds.
 fn read(path: &Path, variables: &mut Variables, depth: usize) -> Option<()> {
     const DEEPEST_INCLUDE: usize = 8;
-    let text = fs::read_to_string(path).ok().filter(|_| depth <= DEEPEST_INCLUDE)?;
-    let root = DeTable::parse(text.trim_start_matches('\u{feff}')).ok()?.into_inner();
+    let text = read_text(path).filter(|_| depth <= DEEPEST_INCLUDE)?;
+    let root = DeTable::parse(&text).ok()?.into_inner();
     // Each is a string, or a table that has it under `key`.
     let string = |item: &DeValue, key: &str| {
         item.get(key).map_or(item, |inner| inner.get_ref()).as_str().map(str::to_owned)

@@ -8,7 +8,8 @@ use std::time::SystemTime;
 use size_check_base::{Problem, ShowPath};
 
 use super::provenance::Traces;
-use super::trees::{Trees, has_extension, is_source, objects_in, outdate, stem};
+use super::trees::{Trees, is_source, objects_in, outdate, stem};
+use crate::build::paths::has_extension;
 use crate::system::files::date;
 
 /// The user's ELF files and all that is named after them, such as maps and flat binaries.

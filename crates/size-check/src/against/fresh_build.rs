@@ -16,7 +16,7 @@ use size_check_budget::stored::Digest;
 use super::Repository;
 use super::evidence::{Evidence, Scene};
 use super::saved::{Saved, subjects};
-use super::trees::has_extension;
+use crate::build::paths::has_extension;
 use crate::git::git;
 use crate::options::Options;
 use crate::project::{Building, Loaded, Project};

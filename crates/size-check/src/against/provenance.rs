@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use size_check_base::{Problem, ShowPath};
 use size_check_elf::Elf;
 
-use super::trees::{Trees, has_extension, is_input, is_source, objects_in, stem};
+use super::trees::{Trees, is_input, is_source, objects_in, stem};
+use crate::build::paths::has_extension;
 use crate::git::git;
 use crate::system::files::{self, resolved};
 use crate::system::paths_in_text::{absolute_paths, with_variables};

@@ -7,6 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use crate::build::paths::has_extension;
 use crate::system::files::date;
 
 /// Both folders are canonical.
@@ -140,11 +141,6 @@ pub fn is_source(path: &Path) -> bool {
 /// Whether a build compiles, includes or links it.
 pub fn is_input(path: &Path) -> bool {
     is_source(path) || has_extension(path, &["h", "hh", "hpp", "inc", "ld", "x", "a", "o"])
-}
-
-pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    let own = path.extension().unwrap_or_default();
-    extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension))
 }
 
 /// What `uart.c`, `uart.o` and `uart.c.obj` have in common.

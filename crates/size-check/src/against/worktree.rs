@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::Repository;
+use crate::build::survey::is_cargo_target;
 use crate::git::{self, git};
 use crate::system::files;
 
@@ -87,10 +88,6 @@ fn empty(folder: &Path, spared: &Path, keeps_targets: bool) -> io::Result<bool> 
         }
     }
     Ok(has_kept)
-}
-
-fn is_cargo_target(folder: &Path) -> bool {
-    fs::read_to_string(folder.join("CACHEDIR.TAG")).is_ok_and(|tag| tag.contains("by cargo"))
 }
 
 fn remove_record(record: &Path) {

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use size_check_base::{Problem, ShowPath};
 
 use super::link_command::LinkCommand;
+use super::paths::has_extension;
 use super::survey::{self, Survey};
 use super::system::{Build, BuildSystem, Found, Request, words};
 use super::{paths, shell};
@@ -94,7 +95,7 @@ impl BuildSystem for Make {
 fn library_remark(search_dir: &Path, folder: &Path) -> Option<String> {
     let maker = search_dir.ancestors().find(|it| has_makefile(it))?;
     let is_apart = !maker.has_root() && !maker.starts_with(folder) && !folder.starts_with(maker);
-    let has_library = survey::files_in(search_dir).any(|it| survey::has_extension(&it, &["a"]));
+    let has_library = survey::files_in(search_dir).any(|it| has_extension(&it, &["a"]));
     let maker = paths::spelled(maker);
     (is_apart && has_library).then(|| {
         format!("If this does not build the libraries of `{maker}`, add the command that does.")
@@ -160,7 +161,7 @@ fn parts(transcript: &str) -> impl Iterator<Item = (&str, &str)> {
 /// whose recipe may link the ELF too.
 fn prerequisites<'a>(transcript: &'a str, elfs: &[PathBuf]) -> impl Iterator<Item = &'a str> {
     let is_for_elf = |target: &Path| {
-        let is_image = survey::has_extension(target, &["bin", "hex", "uf2"]);
+        let is_image = has_extension(target, &["bin", "hex", "uf2"]);
         let part = if is_image { paths::stem } else { paths::name };
         elfs.iter().any(|elf| part(elf) == part(target))
     };

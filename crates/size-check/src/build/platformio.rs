@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use size_check_base::Problem;
 
 use super::link_command::{LinkCommand, LinkInputs};
+use super::paths::has_extension;
 use super::survey::{self, Survey};
 use super::system::{Build, BuildSystem, Found, Request};
 use super::{paths, tryout};
@@ -95,8 +96,8 @@ impl Environment {
     /// The heading and the lines of a section of platformio.ini.
     fn section(&self, name: &str) -> impl Iterator<Item = &str> {
         let heading = format!("[{name}]");
-        let lines = self.settings.lines().map(|line| line.trim_start_matches('\u{feff}'));
-        let lines = lines.skip_while(move |line| !line.starts_with(&heading)).enumerate();
+        let lines =
+            self.settings.lines().skip_while(move |line| !line.starts_with(&heading)).enumerate();
         lines
             .take_while(|(index, line)| *index == 0 || !line.starts_with('['))
             .map(|(_, line)| line)
@@ -117,7 +118,7 @@ impl Environment {
         let is_alone = self.settings.matches("[env:").count() == 1;
         let folders = [&self.folder].into_iter().chain(is_alone.then_some(&self.project));
         let files = folders.flat_map(|folder| survey::files_in(folder));
-        let mut maps = files.filter(|file| survey::has_extension(file, &["map"]));
+        let mut maps = files.filter(|file| has_extension(file, &["map"]));
         LinkInputs {
             folder: self.project.clone(),
             scripts: script.into_iter().filter(|script| script.is_file()).collect(),

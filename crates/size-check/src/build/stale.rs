@@ -20,6 +20,7 @@ use size_check_elf::Elf;
 
 use super::cargo::CargoBuild;
 use super::paths;
+use super::paths::has_extension;
 use super::recipe::Recipe;
 use super::survey::{self, ask_elf};
 use crate::system::files::{self, date};
@@ -114,7 +115,7 @@ fn source_change(elf: &Elf, path: &Path, near: &[PathBuf]) -> Option<SystemTime>
         let changed = near.iter().filter(|it| it.ends_with(name)).map(|it| date(it)).min()??;
         let mut objects = near.iter().filter(|it| {
             it.file_stem().is_some_and(|it| it == name || it == stem)
-                && survey::has_extension(it, &["o", "obj"])
+                && has_extension(it, &["o", "obj"])
         });
         (Some(changed) > date(path) && objects.all(|it| date(it) > date(path))).then_some(changed)
     });

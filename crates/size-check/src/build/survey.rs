@@ -8,6 +8,7 @@ use size_check_elf::Elf;
 use size_check_linker::MapFile;
 
 use super::paths;
+use super::paths::has_extension;
 use crate::system::files;
 use crate::system::terminal::tell;
 
@@ -79,10 +80,6 @@ pub fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 pub fn may_be_elf(path: &Path) -> bool {
     has_extension(path, &["elf", "axf", "out", ""])
-}
-
-pub fn has_extension(path: &Path, among: &[&str]) -> bool {
-    among.iter().any(|it| path.extension().unwrap_or_default().eq_ignore_ascii_case(it))
 }
 
 /// None for a file that is no linked ELF.

@@ -18,8 +18,7 @@ use crate::project::{
 };
 use crate::system::files;
 
-const STACK_LEFT_OUT: &str =
-    "all frames together fit the stack, so its depth is compared only with a `stack` budget";
+const STACK_LEFT_OUT: &str = "the fixed frames together fit the stack, so its depth and its bound are compared only with a `stack` budget";
 
 #[derive(Args)]
 #[command(mut_arg("elf", |new| {

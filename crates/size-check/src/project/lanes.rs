@@ -70,23 +70,13 @@ fn build_folder(words: &[String]) -> Option<&str> {
         "ninja" => (&["-C"], Some(".")),
         _ => return None,
     };
-    let named = words.iter().enumerate().find_map(|(index, word)| {
-        match options.iter().find_map(|option| word.strip_prefix(option))? {
-            "" => words.get(index + 1).map(String::as_str),
-            joined => Some(joined.trim_start_matches('=')),
-        }
-    });
+    let named = options.iter().find_map(|option| paths::option_value(words, option));
     // `cmake --build --preset NAME` names none.
     named.filter(|folder| !folder.starts_with('-')).or(otherwise)
 }
 
 fn target_folder<'a>(image: &'a ImageConfig, words: &'a [String]) -> Option<&'a str> {
-    let option = words.iter().enumerate().find_map(|(index, word)| {
-        match word.strip_prefix("--target-dir")? {
-            "" => words.get(index + 1).map(String::as_str),
-            joined => joined.strip_prefix('='),
-        }
-    });
+    let option = paths::option_value(words, "--target-dir");
     let variable = image.env.iter().rfind(|(name, _)| name == "CARGO_TARGET_DIR");
     option.or(variable.map(|(_, value)| value.as_str()))
 }

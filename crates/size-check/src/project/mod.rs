@@ -91,8 +91,7 @@ impl Project {
         let folder = config_path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let folder = files::canonical(folder).unwrap_or_default();
         let depth = files::depth_in_checkout(&folder).unwrap_or(0);
-        // Windows marks a canonical path in a way that no compiler records.
-        let root = SourceRoot::new(folder.to_string_lossy().trim_start_matches(r"\\?\"), depth);
+        let root = SourceRoot::new(&folder.shown(), depth);
         Self { images, selection: HashSet::new(), config_path, root, building, jobs: 1 }
     }
 

@@ -142,7 +142,10 @@ fn diff_leaves_out_only_a_large_image_s_stack_that_cannot_overflow_and_has_no_bu
     let delta = |project: &Project| image(project, "diff old.elf", 0)["stack"]["delta"].clone();
     let project = changed(large(200), large(1000));
     assert_eq!(delta(&project), Value::Null);
-    assert_has(&squeezed(&run(&project, "diff old.elf").stdout), &["all frames together fit"]);
+    assert_has(
+        &squeezed(&run(&project, "diff old.elf").stdout),
+        &["the fixed frames together fit"],
+    );
     configure(&project, "stack.max = 4096");
     assert_eq!(delta(&project), 800);
     configure(&project, "");

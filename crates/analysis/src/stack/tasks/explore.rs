@@ -133,7 +133,7 @@ impl Explorer<'_, '_> {
             let is_inside = run.body.contains(next) && next != run.body.start;
             let goes_on = match stepped {
                 Stepped::Next | Stepped::Strays(_) => {
-                    path.core.next() > site || run.meet(&mut path, (site | 1, round), MOST_TURNS)
+                    path.core.next() > site || run.meet(&mut path, (after(site), round), MOST_TURNS)
                 }
                 Stepped::Fork => {
                     if run.meet(&mut path, (site, round), 0) {
@@ -146,7 +146,7 @@ impl Explorer<'_, '_> {
                 }
                 // Thumb-1 uses a call for a long jump.
                 Stepped::Call { is_known: true, .. } if is_inside => {
-                    run.meet(&mut path, (site | 1, round), MOST_TURNS)
+                    run.meet(&mut path, (after(site), round), MOST_TURNS)
                 }
                 Stepped::Call { is_known, back } => {
                     let callee = is_known.then(|| address(path.core.next()));
@@ -275,4 +275,9 @@ impl Run {
         meeting.path = path.clone();
         true
     }
+}
+
+/// Stands for the point just behind the instruction at `site`. No instruction has an odd address.
+fn after(site: u32) -> u32 {
+    site | 1
 }

@@ -29,7 +29,9 @@ fn plausible(bytes: u32) -> Option<Size> {
 impl Explorer<'_, '_> {
     /// FreeRTOS and Zephyr clear the Thumb bit of what they put in a context.
     fn function(&self, pointer: u32) -> Option<Address> {
-        self.program.function_at((pointer | 1).into()).filter(|_| pointer != 0)
+        let architecture = &self.program.code.elf.architecture;
+        let whole = architecture.function_pointer(Address::new(pointer.into()));
+        self.program.function_at(whole.value()).filter(|_| pointer != 0)
     }
 
     fn read(&self, path: &Path, place: Place) -> Option<u32> {

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use size_check_base::parallel;
 use size_check_elf::Entries;
@@ -35,7 +36,7 @@ struct Round<'r, 'd, 'a> {
     code: &'r Code<'r>,
     entries: &'r Entries<'d, 'a>,
     /// Where each stands in the order.
-    ranks: Vec<usize>,
+    ranks: &'r [usize],
     bodies: Vec<OnceLock<Body>>,
 }
 
@@ -79,13 +80,23 @@ impl Walks {
         let (order, levels) = callees_first(&callees, &sizes);
         let mut ranks = vec![0; order.len()];
         order.iter().enumerate().for_each(|(rank, &index)| ranks[index] = rank);
-        let bodies = order.iter().map(|_| OnceLock::new()).collect();
-        let round = Round { walks: self, code, entries, ranks, bodies };
+        let walk_all = |threads| {
+            let bodies = order.iter().map(|_| OnceLock::new()).collect();
+            let round = Round { walks: self, code, entries, ranks: &ranks, bodies };
+            parallel::map(order.len(), threads, &|walker, rank| {
+                round.bodies[order[rank]].get_or_init(|| round.walk(order[rank], walker));
+            });
+            round.bodies
+        };
         // On one long chain of calls, threads would only take turns.
-        parallel::map(order.len(), threads.min(order.len() / levels), &|walker, rank| {
-            round.bodies[order[rank]].get_or_init(|| round.walk(order[rank], walker));
-        });
-        round.bodies
+        let (threads, before) = (threads.min(order.len() / levels), self.budget.left());
+        let bodies = walk_all(threads);
+        if threads < 2 || self.budget.left() > 0 {
+            return bodies;
+        }
+        // Made-up code can use up the budget. One thread always does so at the same function.
+        self.budget.0.store(before, Relaxed);
+        walk_all(1)
     }
 }
 

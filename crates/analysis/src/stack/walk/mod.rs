@@ -66,6 +66,11 @@ impl SharedBudget {
     pub fn of(code: &Code) -> Self {
         Self(Budget::for_bytes(code.size()).0.into())
     }
+
+    /// With none left, which walks were cut short may have depended on the threads.
+    pub fn left(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
 }
 
 impl Budget {
@@ -99,10 +104,11 @@ impl Walker {
         let code = context.code;
         // One function must not use up what all the others need.
         let range = code.functions[id].range.clone();
-        let allowed = Budget::for_bytes(range.end - range.start).0.min(shared.0.load(Relaxed));
+        let allowed = Budget::for_bytes(range.end - range.start).0.min(shared.left());
         let mut own = Budget(allowed);
         let body = self.try_walk(context, id, locals, &mut own);
-        _ = shared.0.fetch_update(Relaxed, Relaxed, |it| Some(it.saturating_sub(allowed - own.0)));
+        let spent = if body.is_some() { allowed - own.0 } else { allowed };
+        _ = shared.0.fetch_update(Relaxed, Relaxed, |left| Some(left.saturating_sub(spent)));
         body.unwrap_or_else(|| {
             self.terms.start(code.word, code.convention.arguments);
             Body { unreadable_at: Some(range.start), ..Body::new(code.convention, &self.terms) }

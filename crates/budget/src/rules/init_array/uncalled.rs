@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use size_check_analysis::{Constructor, Constructors, Role, StartupRun};
+use size_check_base::Size;
 use size_check_elf::SymbolKind;
 
 use super::{CODE, functions};
@@ -61,7 +62,11 @@ fn never(subject: &Subject, run: &StartupRun, constructors: &Constructors) -> Op
     // A loop may go by a count. The start alone then shows it, unless another table ends there.
     let is_start_alone = || {
         let others = elf.labels(|name| !name.contains("init_array"));
-        array.is_some() && others.iter().all(|it| it.address != bounds.start)
+        let last = bounds.start.back(Size(1));
+        array.is_some()
+            && others.iter().all(|it| it.address != bounds.start)
+            && constructors.arrays.iter().all(|it| !it.range().contains(last))
+            && elf.symbol_at(last).is_none_or(|it| it.kind == SymbolKind::Function)
     };
     let may_come_later = !run.is_exhaustive()
         && is_used_later(bounds.start)

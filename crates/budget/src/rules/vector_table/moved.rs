@@ -1,17 +1,12 @@
 //! A run of the program points VTOR at an address from which the core cannot take its handlers.
 
-use size_check_analysis::{Kind, Names, Role, StartupRun, TableMove, VectorTable};
+use size_check_analysis::{Kind, Names, Role, StartupRun, TableMove, VIEWS_APART, VectorTable};
 use size_check_base::{Address, AddressRange, Size};
 use size_check_elf::SymbolKind;
 
 use super::CODE;
 use crate::Finding;
 use crate::rules::Subject;
-
-/// The entries of the core's own exceptions.
-const SYSTEM_ENTRIES: Size = Size(64);
-/// Two views of one flash lie a multiple of this apart.
-const VIEWS_APART: u64 = 1 << 20;
 
 /// A vendor's `SystemInit` often sets a value that `main` then corrects, so only the last one counts.
 pub(super) fn check(subject: &Subject, table: &VectorTable) -> Option<Finding> {
@@ -62,7 +57,7 @@ fn empty(
 ) -> Option<Finding> {
     let (layout, elf, address) = (subject.layout, subject.layout.elf, last.to?);
     let is_view_of =
-        |other: Address| other.value().abs_diff(address.value()).is_multiple_of(VIEWS_APART);
+        |other: Address| other.value().abs_diff(address.value()).is_multiple_of(VIEWS_APART.into());
     // A boot stage at 0 may forward the interrupts, as Nordic's does.
     let may_be_right = address.value() == 0 || run.has_left_the_image();
     // The last store may lie on a guessed path, behind the one that corrects the first.
@@ -80,7 +75,7 @@ fn empty(
     if may_be_right || was_right_later() || may_be_set_later() {
         return None;
     }
-    let entries = AddressRange::new(address, SYSTEM_ENTRIES);
+    let entries = AddressRange::new(address, Size(4 * VectorTable::SYSTEM_ENTRIES as u64));
     let is_handler = |word: u32| {
         let code = elf.architecture.code_address(Address::new(word.into()));
         word % 2 == 1 && elf.loaded_section_at(code).is_some_and(|it| it.executable)

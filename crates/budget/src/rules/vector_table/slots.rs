@@ -52,12 +52,10 @@ fn shifted(subject: &Subject, entries: &[Address], placed: &Placed) -> Option<Fi
 
 /// A label in assembly is no Thumb function unless it is marked as one.
 fn even(subject: &Subject, entries: &[Address], placed: &Placed) -> Option<Finding> {
-    /// Vendors keep checksums, sizes and other addresses in these.
-    const RESERVED: [usize; 5] = [7, 8, 9, 10, 13];
     let elf = subject.layout.elf;
     let is_even = |&(number, entry): &(usize, &Address)| {
         let is_thumb = elf.architecture.code_address(*entry) != *entry;
-        number >= 2 && !RESERVED.contains(&number) && entry.value() != 0 && !is_thumb
+        number >= 2 && !VectorTable::RESERVED.contains(&number) && entry.value() != 0 && !is_thumb
     };
     let mut suspects = entries.iter().enumerate().filter(is_even).peekable();
     suspects.peek()?;

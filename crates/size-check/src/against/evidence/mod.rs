@@ -13,7 +13,8 @@ use std::time::SystemTime;
 
 use super::provenance::{Named, is_build_file};
 use super::saved::Watched;
-use super::trees::{has_extension, is_input, walk};
+use super::trees::{is_input, walk};
+use crate::build::paths::has_extension;
 use crate::git::git;
 use crate::project::Loaded;
 use crate::store::inputs::{self, Dependencies};

@@ -8,8 +8,9 @@ use size_check_base::ShowPath;
 
 use super::{Evidence, Scene};
 use crate::against::provenance::is_build_file;
-use crate::against::trees::{has_extension, is_input, stem};
+use crate::against::trees::{is_input, stem};
 use crate::build::cargo::is_download;
+use crate::build::paths::has_extension;
 use crate::store::inputs::files_below;
 use crate::system::files::resolved;
 

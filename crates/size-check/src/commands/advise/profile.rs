@@ -30,7 +30,7 @@ impl CargoProfile {
         // Cargo reports neither `lto` nor `codegen-units`. A miss here only costs one more build.
         let manifest =
             files::read_text(&build.workspace_root.join("Cargo.toml")).unwrap_or_default();
-        let manifest = DeTable::parse(manifest.trim_start_matches('\u{feff}')).ok();
+        let manifest = DeTable::parse(&manifest).ok();
         let stated = |key: &str| {
             let profiles = manifest.as_ref()?.get_ref().get("profile")?.get_ref();
             Some(profiles.get(name.as_str())?.get_ref().get(key)?.get_ref())

@@ -16,6 +16,7 @@ use size_check_report::views::{Advise, Tried};
 use super::profile::{CargoProfile, cargo_step};
 use crate::build::cargo;
 use crate::project::{Needs, Project};
+use crate::system::files::date;
 
 struct Trial {
     settings: Vec<ProfileSetting>,
@@ -118,15 +119,11 @@ struct Kept<'p> {
 
 impl<'p> Kept<'p> {
     fn read(path: &'p Path) -> Option<Self> {
-        Some(Self {
-            path,
-            bytes: fs::read(path).ok()?,
-            modified: fs::metadata(path).ok()?.modified().ok()?,
-        })
+        Some(Self { path, bytes: fs::read(path).ok()?, modified: date(path)? })
     }
 
     fn restore(self) -> Result<(), Problem> {
-        if fs::metadata(self.path).and_then(|it| it.modified()).ok() == Some(self.modified) {
+        if date(self.path) == Some(self.modified) {
             return Ok(());
         }
         let written = fs::write(self.path, &self.bytes).and_then(|()| {

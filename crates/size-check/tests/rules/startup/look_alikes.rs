@@ -1,6 +1,7 @@
 //! Sound startups that a run could take for faulty.
 
 use size_check_testkit::Linker;
+use size_check_testkit::cli::{assert_has, codes};
 use size_check_testkit::firmware::Firmware;
 
 use super::faults::{CLEAR, COPY, firmware, with_interrupt};
@@ -97,8 +98,13 @@ fn vtor_may_be_corrected_handed_over_or_filled_later() {
     );
     let within = "VTOR = ((unsigned)pool + 255) & ~255;";
     assert_passes(with_interrupt("unsigned pool[128];", within), "verified");
-    let faulty = moved(with_interrupt("", "VTOR = 0x08000000;")).build(Linker::Lld);
-    faulty.check().only("error[vector-table]").assert_says("below the image");
+    let perhaps_reset =
+        format!("if ({STATUS} & 1) {{ {} }}", reset.replace("VTOR = 0x08000000;", ""));
+    for then in ["", &perhaps_reset.replace("uint32_t", "unsigned")] {
+        let faulty =
+            moved(with_interrupt("", &format!("VTOR = 0x08000000; {then}"))).build(Linker::Lld);
+        faulty.check().only("error[vector-table]").assert_says("below the image");
+    }
 }
 
 #[test]
@@ -177,7 +183,15 @@ fn a_task_may_call_the_constructors_by_their_count() {
         void SysTick_Handler(void) { for (int at = 0; at < (int)count; at++) __init_array_start[at](); }
         int main(void) { for (;;) __asm__ volatile("wfi"); }"#;
     let firmware = Firmware::running(main).append("count = SIZEOF(.init_array) / 4;");
-    assert_passes(firmware.edit_source("startup.c", "(*next)();", ";"), "verified");
+    let firmware = firmware.edit_source("startup.c", "(*next)();", ";");
+    assert_passes(firmware.clone(), "verified");
+
+    // The same address as the end of an array is no sign of a walk.
+    let sums = r#"const int table[8] = {1}; const int *volatile end;
+        __attribute__((constructor)) static void prepare(void) { end = 0; }
+        void SysTick_Handler(void) { end = table + 8; }
+        int main(void) { for (;;) __asm__ volatile("wfi"); }"#;
+    firmware.source("main.c", sums).build(Linker::Lld).check().only("error[init-array]");
 }
 
 #[test]
@@ -186,5 +200,12 @@ fn startup_may_leave_the_stack_that_the_table_names() {
     let moved = r#"__asm__ volatile("mov sp, %0" : : "r"(0x20010000));"#;
     let dummy = |firmware: Firmware| firmware.line("_estack", "_estack = ALIGN(_ebss, 8);");
     assert_passes(dummy(with_copy(&format!("{moved} {COPY}"))), "verified");
+    for elsewhere in ["_ebss", "0x30000000"].map(|it| moved.replace("0x20010000", it)) {
+        let firmware = dummy(with_copy(&format!("{elsewhere} {COPY}")));
+        assert_has(
+            &format!("{:?}", codes(&firmware.build(Linker::Lld).check().image)),
+            &["error[stack-room]"],
+        );
+    }
     dummy(firmware()).build(Linker::Lld).check().only("error[stack-room]");
 }

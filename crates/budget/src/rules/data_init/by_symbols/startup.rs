@@ -3,14 +3,12 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use size_check_analysis::{Bounds, Placed};
+use size_check_analysis::{Bounds, ONE_LOOP, Placed};
 use size_check_base::{Address, Size};
 use size_check_elf::{Section, SymbolKind};
 
 use crate::rules::{Subject, load_outside_flash};
 
-/// The operands of one loop lie this close together, in its literal pool or its code.
-const ONE_LOOP: Size = Size(128);
 /// A row of a copy table has a source, a destination and a length.
 const ONE_ROW: Size = Size(8);
 

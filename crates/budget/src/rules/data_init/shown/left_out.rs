@@ -1,14 +1,12 @@
 //! Startup does not copy or clear some variables.
 
-use size_check_analysis::{Role, Sweep};
+use size_check_analysis::{ONE_LOOP, Role, Sweep};
 use size_check_base::{Address, Size};
 
 use super::{Case, end_symbol, move_to_end, move_to_start, start_symbol};
 use crate::Finding;
 use crate::rules::orphan_section;
 
-/// The operands of one loop lie this close together.
-const ONE_LOOP: Size = Size(128);
 const WORD: Size = Size(4);
 
 pub(super) fn finding(case: &Case, nearest: Option<Sweep>) -> Finding {
