@@ -30,8 +30,10 @@ impl Explorer<'_, '_> {
     /// FreeRTOS and Zephyr clear the Thumb bit of what they put in a context.
     fn function(&self, pointer: u32) -> Option<Address> {
         let architecture = &self.program.code.elf.architecture;
-        let whole = architecture.function_pointer(Address::new(pointer.into()));
-        self.program.function_at(whole.value()).filter(|_| pointer != 0)
+        let code = architecture.code_address(Address::new(pointer.into()));
+        self.program
+            .function_at(architecture.function_pointer(code).value())
+            .filter(|_| pointer != 0)
     }
 
     fn read(&self, path: &Path, place: Place) -> Option<u32> {
