@@ -88,7 +88,7 @@ impl<'a> Graph<'a> {
             overheads: Vec::new(),
         };
         roots::add(&mut builder);
-        references::add(&mut builder, processor, &marks);
+        references::add(&mut builder, processor, marks);
         builder.add_dynamic_references();
         tables.add_edges(&mut builder);
         relocations::add(&mut builder);
@@ -98,7 +98,7 @@ impl<'a> Graph<'a> {
             sharing::tie_inputs(&mut builder);
         } else {
             roots::presume_unnamed(&mut builder);
-            sharing::tie_inferred(&mut builder, &marks, &units.ranges.0);
+            sharing::tie_inferred(&mut builder, marks, &units.ranges.0);
         }
         let Builder { edges, imports, overheads, strays, mentions, .. } = builder;
         let digraph = edges.finish();
