@@ -146,7 +146,7 @@ fn link_program(folder: &Path, functions: usize, bytes: usize) -> Result<()> {
          RAM (rw) : ORIGIN = 0x60000000, LENGTH = {bytes} + 4K\n}}\n\
          _estack = (ORIGIN(RAM) + LENGTH(RAM)) & ~7;\nSECTIONS {{\n\
          .isr_vector : {{ KEEP(*(.isr_vector)) }} >FLASH\n.text : {{ *(.text) }} >FLASH\n\
-         .bss : {{ _sbss = .; *(.bss) _ebss = .; }} >RAM\n}}\n"
+         .data : {{ *(.data) }} >RAM\n.bss : {{ _sbss = .; *(.bss) _ebss = .; }} >RAM\n}}\n"
     );
     fs::write(folder.join("link.ld"), script)?;
     link(folder, "")
