@@ -195,3 +195,22 @@ impl Region {
         self.name == *name || self.aliases.contains(name)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flat_binary_of_unknown_size_stays_unknown() {
+        let figures = |size: &str| {
+            let stored = format!(
+                r#"{{"baseline": 1, "regions": [], "bin_size": {size}, "is_preliminary": false,
+                    "has_overflowed": false, "compilers": []}}"#
+            );
+            let measurement: Measurement = serde_json::from_str(&stored).unwrap();
+            let figures = measurement.figures(&ImageConfig::default());
+            figures.flat_binary().map(|bin| bin.used)
+        };
+        assert_eq!([figures("208"), figures("null")], [Some(Size(208)), None]);
+    }
+}
