@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread::{self, Builder};
+use std::thread::{self, Builder, Scope};
 
 /// The script reader's limits on nesting assume a main thread's stack.
 const STACK_SIZE: usize = 8 << 20;
@@ -38,12 +38,9 @@ pub fn map<S: Default, T: Send>(
     results
 }
 
-/// It is not generic, as the code that starts a thread takes long to compile.
 fn run_on(threads: usize, work: &(dyn Fn() + Sync)) {
     thread::scope(|scope| {
-        for _ in 1..threads {
-            Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).ok();
-        }
+        (1..threads).for_each(|_| start(scope, work));
         work();
     });
 }
@@ -51,9 +48,43 @@ fn run_on(threads: usize, work: &(dyn Fn() + Sync)) {
 /// Runs `work`, and meanwhile `head_start` if a thread can be had.
 pub fn beside<T>(work: impl FnOnce() -> T, head_start: &(dyn Fn() + Sync)) -> T {
     thread::scope(|scope| {
-        Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, head_start).ok();
+        start(scope, head_start);
         work()
     })
+}
+
+/// It is not generic, as the code that starts a thread takes long to compile.
+fn start<'s>(scope: &'s Scope<'s, '_>, work: &'s (dyn Fn() + Sync)) {
+    let leave_this_core = way_to_another_core();
+    let run = move || {
+        leave_this_core();
+        work();
+    };
+    Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, run).ok();
+    // The new thread has to run before it can move.
+    thread::yield_now();
+}
+
+/// In a virtual machine, Linux often leaves a new thread on its parent's core for several milliseconds,
+/// while another core is idle. That is as long as most of these threads live.
+#[cfg(target_os = "linux")]
+fn way_to_another_core() -> impl FnOnce() {
+    use rustix::thread::{sched_getaffinity, sched_getcpu, sched_setaffinity};
+    let parent = sched_getcpu();
+    move || {
+        if sched_getcpu() == parent
+            && let Ok(allowed) = sched_getaffinity(None)
+        {
+            let mut others = allowed;
+            others.unset(parent);
+            sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed)).ok();
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn way_to_another_core() -> impl FnOnce() {
+    || {}
 }
 
 #[cfg(test)]
