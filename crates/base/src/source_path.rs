@@ -17,30 +17,44 @@ impl ShowPath for Path {
 pub fn join_source_path(parts: &[&str]) -> String {
     let first = parts.iter().rposition(|part| is_absolute(part)).unwrap_or(0);
     let is_rooted = parts.get(first).is_some_and(|part| part.starts_with(['/', '\\']));
-    let mut names: Vec<&str> = Vec::new();
-    for name in parts[first..].iter().flat_map(|part| part.split(['/', '\\'])) {
-        match name {
-            "" | "." => {}
-            ".." if names.last().is_some_and(|last| *last != "..") => drop(names.pop()),
-            ".." if is_rooted => {}
-            name => names.push(name),
-        }
-    }
     let root = match parts.get(first) {
         Some(part) if is_on_share(part) => "//",
-        _ => {
-            if is_rooted {
-                "/"
-            } else {
-                ""
+        _ if is_rooted => "/",
+        _ => "",
+    };
+    let mut path = String::with_capacity(parts.iter().map(|part| part.len() + 1).sum());
+    path += root;
+    // How many of the names in `path` a `..` can take back.
+    let mut depth = 0;
+    for name in parts[first..].iter().flat_map(|part| names_in(part)) {
+        match name {
+            "" | "." => {}
+            ".." if depth > 0 => {
+                path.truncate(path.rfind('/').unwrap_or(0).max(root.len()));
+                depth -= 1;
+            }
+            ".." if is_rooted => {}
+            name => {
+                path.extend((path.len() > root.len()).then_some('/'));
+                path += name;
+                depth += usize::from(name != "..");
             }
         }
-    };
-    let mut path = root.to_owned() + &names.join("/");
+    }
     if has_drive(&path) {
         path[..1].make_ascii_uppercase();
     }
     path
+}
+
+/// Looking at bytes is several times quicker than `split`, which decodes characters.
+fn names_in(path: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    path.as_bytes().split(|&byte| byte == b'/' || byte == b'\\').map(move |name| {
+        let own = start..start + name.len();
+        start = own.end + 1;
+        &path[own]
+    })
 }
 
 fn is_absolute(path: &str) -> bool {
