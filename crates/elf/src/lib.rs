@@ -30,7 +30,9 @@ pub use arch::{
     CallingConvention, CaseTable, Control, Effect, Exceptions, Register, Registers, Step, Steps,
 };
 pub use debug_info::{DebugInfo, Definition, SourceLine, Unit};
-pub use dwarf::{Entries, Lineage, Local, Locals, Pointee, PointerTypes, Signature, TypeRef, Word};
+pub use dwarf::{
+    Entries, Lineage, Local, Locals, Piece, Pointee, PointerTypes, Signature, TypeRef, Word,
+};
 pub use dwarf::{
     Field, FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position, Stretch,
 };

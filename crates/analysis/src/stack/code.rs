@@ -8,6 +8,7 @@ use size_check_base::{Address, AddressRange, FastMap, Size};
 use size_check_elf::{Binding, CallingConvention, Elf, MarkKind, Processor, RelocationTarget};
 use size_check_elf::{Section, Symbol, SymbolKind, SymbolPlace};
 
+use super::library::Name;
 use super::usage::Function;
 use crate::layout::{Kind, Layout};
 
@@ -48,6 +49,7 @@ pub(super) struct Extent {
     /// The part of another function that GCC has moved out of the way, and jumps to and from.
     pub is_fragment: bool,
     is_merged: OnceLock<bool>,
+    name: OnceLock<Name>,
 }
 
 impl<'a> Code<'a> {
@@ -141,6 +143,7 @@ impl<'a> Code<'a> {
                 symbols,
                 is_fragment,
                 is_merged: OnceLock::new(),
+                name: OnceLock::new(),
             });
         }
         self.named = self.functions.len();
@@ -198,6 +201,7 @@ impl<'a> Code<'a> {
                 symbols: 0..0,
                 is_fragment: false,
                 is_merged: OnceLock::new(),
+                name: OnceLock::new(),
             });
             self.starting_at(address)
         })
@@ -242,6 +246,11 @@ impl<'a> Code<'a> {
             }
             symbols => symbols,
         }
+    }
+
+    pub fn name(&self, id: FunctionId) -> &Name {
+        let linked = || self.aliases(id).first().map(|it| it.name()).unwrap_or_default();
+        self.functions[id].name.get_or_init(|| Name::new(&linked()))
     }
 
     /// Whether it may stand for several functions with equal code. DWARF has the types of only one.

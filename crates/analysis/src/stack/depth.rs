@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use size_check_base::FastMap;
 
-use super::components::components;
+use super::components::{Components, components};
 use super::usage::Call;
 
 #[derive(Clone, Copy, Debug)]
@@ -84,12 +84,12 @@ impl Depths {
             cycles: Vec::new(),
         };
         let successors = |node| problem.edges_from(node).map(|edge| edge.to);
-        for nodes in components(count, problem.roots.iter().copied(), successors) {
-            match nodes[..] {
-                [node] if !successors(node).any(|next| next == node) => {
+        for nodes in components(count, problem.roots.iter().copied(), successors).iter() {
+            match *nodes {
+                [node] if !problem.calls_itself(node) => {
                     depths.out[node] = depths.best(problem, node, false, &|_| false);
                 }
-                _ => depths.add_cyclic(problem, &nodes),
+                _ => depths.add_cyclic(problem, nodes),
             }
         }
         depths
@@ -139,17 +139,20 @@ impl Depths {
             nodes.iter().filter_map(|&node| Some((node, (problem.limit)(node)?))).collect();
         self.limited.extend(limits.iter().copied());
         let limited: FastMap<_, _> = limits.iter().copied().collect();
-        for nodes in whole.components(problem, &|edge| !limited.contains_key(&edge.to)) {
-            let part = Part::new(&nodes);
-            let is_uncut = |edge: &Edge| !limited.contains_key(&edge.to);
+        let is_uncut = |edge: &Edge| !limited.contains_key(&edge.to);
+        for nodes in whole.components(problem, &is_uncut).iter() {
             // An edge back to a node that has no depth yet is left out, which breaks each cycle.
-            for &node in &nodes {
+            for &node in nodes {
                 self.out[node] = self.best(problem, node, false, &|it| whole.holds(it));
                 self.round[node] = self.best(problem, node, true, &|it| whole.holds(it));
             }
+            if matches!(*nodes, [node] if !problem.calls_itself(node)) {
+                continue;
+            }
+            let part = Part::new(nodes);
             if part.edges(problem, &is_uncut).any(|(_, edge)| edge.held > 0) {
                 let cycle = problem.lists_cycles.then(|| part.cycle(problem, &is_uncut));
-                self.cycles.extend(cycle.map(|cycle| (nodes.clone(), cycle)));
+                self.cycles.extend(cycle.map(|cycle| (nodes.to_vec(), cycle)));
             } else if nodes.len() > 1 {
                 part.level(problem, &mut self.out);
                 part.level(problem, &mut self.round);
@@ -212,6 +215,11 @@ impl Depths {
 }
 
 impl Problem<'_> {
+    fn calls_itself(&self, node: usize) -> bool {
+        self.edges[node].iter().any(|edge| edge.to == node && (self.follows)(edge))
+            && !(self.is_leaf)(node)
+    }
+
     fn edges_from(&self, node: usize) -> impl Iterator<Item = &Edge> {
         let edges = if (self.is_leaf)(node) { &[][..] } else { &self.edges[node] };
         edges.iter().filter(|edge| (self.follows)(edge))
@@ -249,13 +257,13 @@ impl<'n> Part<'n> {
     }
 
     /// The search starts where the part was first entered, which is its last node.
-    fn components(&self, problem: &Problem, keeps: &dyn Fn(&Edge) -> bool) -> Vec<Vec<usize>> {
+    fn components(&self, problem: &Problem, keeps: &dyn Fn(&Edge) -> bool) -> Components {
         let successors = |index: usize| {
             let edges = problem.edges_from(self.nodes[index]).filter(|edge| keeps(edge));
             edges.filter_map(|edge| self.index.get(&edge.to).copied())
         };
         let mut found = components(self.nodes.len(), (0..self.nodes.len()).rev(), successors);
-        found.iter_mut().flatten().for_each(|index| *index = self.nodes[*index]);
+        found.nodes.iter_mut().for_each(|index| *index = self.nodes[*index]);
         found
     }
 
@@ -295,8 +303,11 @@ impl<'n> Part<'n> {
     fn cycle(&self, problem: &Problem, keeps: &dyn Fn(&Edge) -> bool) -> Cycle {
         for least_sure in [Call::Stated, Call::Followed, Call::Guessed] {
             let keeps = |edge: &Edge| edge.call <= least_sure && keeps(edge);
-            for nodes in self.components(problem, &keeps) {
-                let part = Part::new(&nodes);
+            for nodes in self.components(problem, &keeps).iter() {
+                if matches!(*nodes, [node] if !problem.calls_itself(node)) {
+                    continue;
+                }
+                let part = Part::new(nodes);
                 let holding = part.edges(problem, &keeps).filter(|(_, edge)| edge.held > 0);
                 // An indirect call is what an annotation can remove.
                 let Some((first, edge)) =

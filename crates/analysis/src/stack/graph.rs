@@ -21,7 +21,7 @@ pub(super) struct Graph<'g, 'a> {
     pub edges: Vec<Vec<Edge>>,
     /// Of each function.
     pub frames: Vec<u64>,
-    pub names: Vec<Name>,
+    pub names: Vec<&'g Name>,
     /// The row of [`LIMITS`] of each function, once that has been asked for.
     limits: Vec<OnceCell<Option<usize>>>,
     /// The node that leads to the functions in places that no call reads.
@@ -94,7 +94,7 @@ impl<'g, 'a> Graph<'g, 'a> {
             program,
             edges: vec![Vec::new(); count],
             frames: program.bodies.iter().map(|body| body.frame).collect(),
-            names: (0..count).map(|id| Name::of(&program.code, id)).collect(),
+            names: (0..count).map(|id| program.code.name(id)).collect(),
             limits: vec![OnceCell::new(); count],
             unread: 0,
             assumptions: FastMap::default(),
@@ -107,12 +107,12 @@ impl<'g, 'a> Graph<'g, 'a> {
             Node::Hub(_) => true,
         };
         for hub in &pointers.hubs {
-            graph.add_hub(hub.holds.iter().copied().filter(is_callable));
+            graph.add_hub(hub.iter().copied().filter(is_callable));
         }
         // Nor is any task guessed to be one, so guesses go through a copy of the hubs without them.
         let handlers: FastSet<_> = program.vectors.handlers.iter().map(|&(_, id)| id).collect();
         for hub in &pointers.hubs {
-            graph.add_hub(hub.holds.iter().filter_map(|&node| match node {
+            graph.add_hub(hub.iter().filter_map(|&node| match node {
                 Node::Function(id) if entered.contains(&id) && !handlers.contains(&id) => None,
                 Node::Function(_) => Some(node).filter(is_callable),
                 Node::Hub(id) => Some(Node::Hub(pointers.hubs.len() + id)),

@@ -18,7 +18,7 @@ pub(super) fn stops_after(graph: &Graph, site: u64) -> bool {
     let code = &graph.program.code;
     let Some((start, bytes)) = code.run_at(site) else { return false };
     let bytes = &bytes[..bytes.len().min(REACH)];
-    let callee = |target: Address| graph.names.get(code.starting_at(target.value())?);
+    let callee = |target: Address| Some(code.name(code.starting_at(target.value())?));
     let range = AddressRange::new(start, Size(bytes.len() as u64));
     for (index, it) in code.processor.decode(range, (start, bytes)).into_iter().enumerate() {
         let rest = bytes.get((it.range.start - start).0 as usize..).unwrap_or_default();

@@ -1,6 +1,5 @@
 //! What is known of common libraries, and cannot be read from their code.
 
-use super::code::{Code, FunctionId};
 use crate::names::Names;
 
 /// Functions that are in a cycle of calls, and yet are only active a few times, all taken together.
@@ -204,6 +203,7 @@ pub(super) const WAKER_FACT: &str =
     "a waker calls only the functions of a constant `RawWakerVTable`";
 
 /// A function's name as the tables have it: demangled for Rust, and else as it is linked.
+#[derive(Clone)]
 pub(super) struct Name {
     text: String,
     pub is_rust: bool,
@@ -227,21 +227,20 @@ impl Name {
         Self { is_rust: text.contains("::"), text }
     }
 
-    pub fn of(code: &Code, id: FunctionId) -> Self {
-        Self::new(&code.aliases(id).first().map(|it| it.name()).unwrap_or_default())
-    }
-
     pub fn text(&self) -> &str {
         &self.text
     }
 
     /// A pattern has at most one `*`.
     fn is_in(&self, patterns: &[&str]) -> bool {
-        let first = self.text.bytes().next();
-        let may_match = |it: &&&str| it.starts_with('*') || it.bytes().next() == first;
-        patterns.iter().filter(may_match).any(|pattern| match pattern.split_once('*') {
-            Some((start, end)) => self.text.strip_prefix(start).is_some_and(|it| it.ends_with(end)),
-            None => self.text == *pattern,
+        let text = self.text.as_bytes();
+        patterns.iter().map(|it| it.as_bytes()).any(|pattern| {
+            let alike =
+                pattern.iter().zip(text).take_while(|&(&a, &b)| a == b && a != b'*').count();
+            match &pattern[alike..] {
+                [] => alike == text.len(),
+                [first, end @ ..] => *first == b'*' && text[alike..].ends_with(end),
+            }
         })
     }
 

@@ -9,7 +9,7 @@ use super::code::FunctionId;
 use super::depth::{Depths, Edge, Hop, Limit, Problem};
 use super::graph::Graph;
 use super::last_words::stops_after;
-use super::library::{EXCLUSIONS, Name};
+use super::library::EXCLUSIONS;
 use super::usage::{Assumption, Call, Obstacle, Step};
 
 /// The depths over some of the edges. Some nodes are measured ahead of the rest, with fewer edges, and
@@ -58,16 +58,16 @@ pub(super) struct Reach {
 
 impl Failures {
     fn new(graph: &Graph) -> Self {
-        let is_print: Vec<_> = graph.names.iter().map(Name::is_print).collect();
+        let is_print: Vec<_> = graph.names.iter().map(|it| it.is_print()).collect();
         let mut sites = FastSet::default();
         for (caller, edges) in graph.names.iter().zip(&graph.edges) {
             let failing = edges.iter().filter(|edge| graph.is_function(edge.to)).filter(|edge| {
-                caller.fails_by_calling(&graph.names[edge.to])
+                caller.fails_by_calling(graph.names[edge.to])
                     || (is_print[edge.to] && stops_after(graph, edge.site))
             });
             sites.extend(failing.map(|edge| edge.site));
         }
-        Self { is_failure: graph.names.iter().map(Name::is_failure).collect(), sites }
+        Self { is_failure: graph.names.iter().map(|it| it.is_failure()).collect(), sites }
     }
 
     fn include(&self, edge: &Edge) -> bool {

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use size_check_base::{Address, AddressRange, FastMap, FastSet, Size};
-use size_check_elf::{Processor, Registers};
+use size_check_elf::{PointerTypes, Processor, Registers};
 
 use super::code::{Code, FunctionId};
 use super::pointers::{self, Pointers};
@@ -25,13 +25,14 @@ impl<'a> Program<'a> {
     pub(crate) fn new(layout: &Layout<'a>, processor: &'static dyn Processor) -> Self {
         let mut code = Code::new(layout, processor);
         let vectors = Vectors::read(layout, &mut code);
-        layout.elf.with_pointer_types(|types| {
+        layout.elf.with_entries(|entries| {
+            let types = &mut PointerTypes::new(entries);
             let mut walks = Walks::new(&code);
-            walks.walk_new(&mut code, &types.entries);
+            walks.walk_new(&mut code, entries);
             let literals: FastSet<_> =
                 walks.bodies.iter().flat_map(|body| &body.literals).copied().collect();
             let words = pointers::find_words(&mut code, types, &vectors.range, &literals);
-            walks.walk_new(&mut code, &types.entries);
+            walks.walk_new(&mut code, entries);
 
             let bodies = walks.bodies;
             let pointers = pointers::resolve(&code, &bodies, &words, types);
@@ -142,11 +143,8 @@ impl<'a> Program<'a> {
 
     /// What `function` calls directly.
     pub(super) fn callees_of(&self, function: Address) -> impl Iterator<Item = Address> {
-        let calls = self.body_of(function).into_iter().flat_map(|body| &body.calls);
-        calls.filter_map(|call| match call.callee {
-            Callee::Direct(address) => Some(Address::new(address)),
-            Callee::Through(_) => None,
-        })
+        let calls = self.body_of(function).into_iter().flat_map(Body::direct_calls);
+        calls.map(|(callee, _)| Address::new(callee))
     }
 
     /// Each direct call and tail call of `function`, as its caller and its address.

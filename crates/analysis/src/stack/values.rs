@@ -12,10 +12,10 @@ pub(super) type TermId = u32;
 
 /// A term plus a constant. Values are most of the analysis's memory, so they have no padding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[repr(Rust, packed(4))]
+#[repr(C, packed(4))]
 pub(super) struct Value {
-    pub term: TermId,
     pub offset: i64,
+    pub term: TermId,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,6 +84,11 @@ impl Value {
         Self::of(Self::FIRST_AT_ENTRY + TermId::from(register.0))
     }
 
+    /// These compare without a branch.
+    pub fn bits(self) -> u128 {
+        u128::from(self.offset as u64) | u128::from(self.term) << 64
+    }
+
     pub fn as_constant(self) -> Option<u64> {
         (self.term <= Self::ADDRESS).then_some(self.offset as u64)
     }
@@ -142,29 +147,34 @@ impl Terms {
         Value::of(id.unwrap_or_default())
     }
 
-    /// Defines `id` as one of `values`.
+    /// A term for one of `values` and `last`. With the `earlier` one, it takes that one's place.
+    /// `most` must be the same each time, and no less than their number.
     #[inline(always)]
-    pub fn merge(&mut self, id: &mut Option<TermId>, values: impl Iterator<Item = Value>) -> Value {
-        let start = self.merged.len();
-        for value in values {
-            if self.merged[start..].last() != Some(&value) {
-                self.merged.push(value);
-            }
-        }
-        self.finish_merge(id, start)
+    pub fn merge(
+        &mut self,
+        earlier: Option<TermId>,
+        most: usize,
+        values: impl Iterator<Item = Value>,
+        last: Value,
+    ) -> TermId {
+        let id = earlier.unwrap_or_else(|| self.add_merge(most));
+        let Term::Merge(range) = &mut self.terms[id as usize] else { return id };
+        let (room, mut count) = (&mut self.merged[range.start as usize..][..most], 0);
+        let mut before = None;
+        let mut add = |value: Value| {
+            room[count] = value;
+            count += usize::from(before.replace(value.bits()) != Some(value.bits()));
+        };
+        values.for_each(&mut add);
+        add(last);
+        range.end = range.start + count as u32;
+        id
     }
 
-    /// The values take the room of those from an earlier round, if they fit.
-    fn finish_merge(&mut self, id: &mut Option<TermId>, mut start: usize) -> Value {
-        let count = self.merged.len() - start;
-        if let Some(Term::Merge(earlier)) = id.map(|id| self.get(id).clone())
-            && earlier.len() >= count
-        {
-            self.merged.copy_within(start.., earlier.start as usize);
-            self.merged.truncate(start);
-            start = earlier.start as usize;
-        }
-        self.define(id, Term::Merge(start as u32..(start + count) as u32))
+    fn add_merge(&mut self, most: usize) -> TermId {
+        let start = self.merged.len();
+        self.merged.resize(start + most, Value::LOST);
+        self.add(Term::Merge(start as u32..start as u32))
     }
 
     pub fn merged(&self) -> &[Value] {

@@ -5,9 +5,10 @@
 
 use std::sync::Arc;
 
-use gimli::{AttributeValue, DebugInfoOffset, Dwarf, UnitHeader};
+use gimli::DebugInfoOffset;
 
-use super::attributes::Entry;
+use super::entry::Entry;
+use super::index::Index;
 use super::sections::Reader;
 use super::unit::Open;
 
@@ -39,22 +40,17 @@ impl<'a> Declaration<'a> {
 
     /// Reads on for as long as the references stay in the unit `open`.
     pub fn follow(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
-        while let Some(offset) = self.entry.to_unit_offset(&open.unit.header)
-            && self.steps_left > 0
-        {
-            let entry = open.unit.entry(offset)?;
-            if let (None, Some(AttributeValue::FileIndex(index))) =
-                (&self.file, entry.attr_value(gimli::DW_AT_decl_file))
-            {
-                self.file = open.file(index);
+        while self.steps_left > 0 && open.unit.bytes_at(self.entry).is_some() {
+            let entry = open.unit.entry(self.entry)?;
+            if self.file.is_none() {
+                self.file = entry.file(gimli::DW_AT_decl_file).and_then(|index| open.file(index));
             }
-            let line = || entry.attr_value(gimli::DW_AT_decl_line)?.udata_value();
-            self.line = self.line.or_else(line);
+            self.line = self.line.or_else(|| entry.number(gimli::DW_AT_decl_line));
             if self.wants_name {
-                self.read_name(open, &entry)?;
+                self.read_name(&entry);
             }
             self.steps_left -= 1;
-            match open.origin(&entry) {
+            match entry.origin() {
                 Some(origin) => self.entry = origin,
                 None => {
                     self.steps_left = 0;
@@ -65,42 +61,35 @@ impl<'a> Declaration<'a> {
         Ok(())
     }
 
-    fn read_name(&mut self, open: &Open<'_, 'a>, entry: &Entry<'a>) -> gimli::Result<()> {
+    fn read_name(&mut self, entry: &Entry<'_, 'a>) {
         let keys = [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name];
-        if let Some((key, name)) = keys.into_iter().find_map(|it| Some((it, entry.attr_value(it)?)))
-        {
-            let is_cpp =
-                |it: gimli::DwLang| it.static_string().is_some_and(|it| it.contains("C_plus_plus"));
-            self.name = open.dwarf.attr_string(&open.unit, name).ok();
+        if let Some(key) = keys.into_iter().find(|&key| entry.has(key)) {
+            self.name = entry.text(key);
             self.wants_name = key == gimli::DW_AT_name;
-            self.has_partial_name = self.wants_name && open.language()?.is_some_and(is_cpp);
+            self.has_partial_name = self.wants_name && entry.owner.is_cpp;
         }
-        Ok(())
     }
 
     /// GCC gives an old-style C definition, as all of newlib's are, the place of its prototype.
-    fn prefer_source(&mut self, open: &Open, entry: &Entry<'a>) {
+    fn prefer_source(&mut self, open: &Open, entry: &Entry) {
         let is_c = open.source.as_ref().is_some_and(|source| source.ends_with(".c"));
         let is_in_header = self.file.as_ref().is_some_and(|file| file.ends_with(".h"));
-        if is_c && is_in_header && entry.attr_value(gimli::DW_AT_external).is_some() {
+        if is_c && is_in_header && entry.has(gimli::DW_AT_external) {
             (self.file, self.line) = (open.source.clone(), None);
         }
     }
 }
 
-/// Takes each unfinished declaration through one more unit. `headers` are those of all units.
+/// Takes each unfinished declaration through one more unit.
 pub(super) fn follow_into_next_unit<'a>(
-    dwarf: &Dwarf<Reader<'a>>,
-    headers: &[UnitHeader<Reader<'a>>],
+    index: &Index<'_, 'a>,
     declarations: &mut [Declaration<'a>],
 ) -> gimli::Result<()> {
-    let unit_of = |entry: DebugInfoOffset| {
-        headers.partition_point(|header| header.offset().0 <= entry.0).saturating_sub(1)
-    };
+    let unit_of = |entry| index.unit_holding(entry);
     let mut waiting: Vec<_> = declarations.iter_mut().filter(|it| it.steps_left > 0).collect();
     waiting.sort_by_key(|it| it.entry);
     for in_unit in waiting.chunk_by_mut(|a, b| unit_of(a.entry) == unit_of(b.entry)) {
-        let mut open = Open::new(dwarf, headers[unit_of(in_unit[0].entry)])?;
+        let mut open = Open::new(index.unit(unit_of(in_unit[0].entry))?)?;
         in_unit.iter_mut().try_for_each(|it| it.follow(&mut open))?;
     }
     Ok(())

@@ -1,8 +1,10 @@
 //! Where functions and variables are defined and what was inlined where, from DWARF 2 to 5.
 
-mod attributes;
+mod abbreviations;
 mod declarations;
+mod entry;
 mod fields;
+mod index;
 mod inlining;
 mod pointers;
 mod ranges;
@@ -12,16 +14,16 @@ mod unit;
 mod units;
 mod walk;
 
-use gimli::Section as _;
 use size_check_base::{Address, AddressRange, Size};
 
 use crate::{DebugInfo, Definition, Elf, Error, Unit};
 pub use fields::Field;
+use index::Index;
 pub use inlining::{
     FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position, Stretch,
 };
 pub use pointers::{
-    Entries, Lineage, Local, Locals, Pointee, PointerTypes, Signature, TypeRef, Word,
+    Entries, Lineage, Local, Locals, Piece, Pointee, PointerTypes, Signature, TypeRef, Word,
 };
 use types::Types;
 
@@ -30,11 +32,11 @@ impl Elf<'_> {
         sections::find(self, ".debug_info").is_some()
     }
 
-    /// Reads all of the DWARF on first use, in one pass. Each thread holds one unit at a time.
+    /// Reads all of the DWARF on first use, in one pass.
     pub fn debug_info(&self) -> Result<&DebugInfo, Error> {
         let info = self.debug_info.get_or_init(|| {
             let sections = sections::unpack(self)?;
-            walk::read(self, &sections::borrow(self, &sections)).map_err(damaged)
+            walk::read(self, &Index::new(&sections::borrow(self, &sections))).map_err(damaged)
         });
         info.as_ref().map_err(Error::clone)
     }
@@ -67,24 +69,27 @@ impl Elf<'_> {
         }
         let sections = sections::unpack(self)?;
         let dwarf = sections::borrow(self, &sections);
-        inlining::read(self, &dwarf, info, &wanted, sites).map_err(damaged)
+        inlining::read(self, &Index::new(&dwarf), info, &wanted, sites).map_err(damaged)
     }
 
     fn with_types<T>(&self, read: impl FnOnce(&mut Types) -> gimli::Result<T>) -> Result<T, Error> {
         let sections = sections::unpack(self)?;
-        read(&mut Types::new(&sections::borrow(self, &sections)).map_err(damaged)?).map_err(damaged)
+        let dwarf = sections::borrow(self, &sections);
+        let index = Index::new(&dwarf);
+        index.damage.and_then(|()| read(&mut Types::new(&index))).map_err(damaged)
     }
 
-    /// Lends the types to `read`. Missing or damaged DWARF answers every question with nothing.
-    pub fn with_pointer_types<T>(&self, read: impl FnOnce(&mut PointerTypes) -> T) -> T {
-        let sections = sections::unpack_with_locations(self).unwrap_or_default();
-        let mut dwarf = sections::borrow(self, &sections);
-        // Every unit will be opened again, so its abbreviations are kept from the first pass.
-        if self.debug_info.get().is_none() && !dwarf.debug_info.reader().is_empty() {
-            sections::keep_abbreviations(&mut dwarf);
-            self.debug_info.get_or_init(|| walk::read(self, &dwarf).map_err(damaged));
+    /// Lends the entries to `read`. Missing or damaged DWARF answers every question with nothing.
+    pub fn with_entries<T>(&self, read: impl for<'d> FnOnce(&'d Entries<'d, 'd>) -> T) -> T {
+        let sections = sections::unpack_with_locations(self);
+        let (is_unpacked, sections) = (sections.is_ok(), sections.unwrap_or_default());
+        let dwarf = sections::borrow(self, &sections);
+        let index = Index::new(&dwarf);
+        // The units that the first pass opens then stay open.
+        if is_unpacked {
+            self.debug_info.get_or_init(|| walk::read(self, &index).map_err(damaged));
         }
-        read(&mut PointerTypes::new(self, &dwarf))
+        read(&Entries::new(self, &index))
     }
 
     /// The name of each in the source, with its generic arguments.

@@ -78,30 +78,13 @@ impl<'file> Elf<'file> {
 pub(super) fn borrow<'a>(elf: &Elf, sections: &'a DwarfSections<Cow<[u8]>>) -> Dwarf<Reader<'a>> {
     let endian =
         if elf.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
-    let mut dwarf = sections.borrow(|bytes| Reader::new(bytes, endian));
-    dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
-    dwarf
+    sections.borrow(|bytes| Reader::new(bytes, endian))
 }
 
 /// How many threads are worth starting to read all units.
 pub(super) fn threads_for(dwarf: &Dwarf<Reader>) -> usize {
     const BYTES_PER_THREAD: usize = 1 << 20;
     parallel::threads_for(dwarf.debug_info.reader().len() / BYTES_PER_THREAD)
-}
-
-/// Reads those of all units ahead, for whoever opens each unit more than once.
-pub(super) fn keep_abbreviations(dwarf: &mut Dwarf<Reader>) {
-    let mut headers = dwarf.units();
-    let offsets = std::iter::from_fn(|| Some(headers.next().ok()??.debug_abbrev_offset()));
-    let offsets: Vec<_> = offsets.collect();
-    let read = |(): &mut (), index: usize| {
-        dwarf.abbreviations_cache.get(&dwarf.debug_abbrev, offsets[index]).ok()
-    };
-    for (table, offset) in
-        parallel::map(offsets.len(), threads_for(dwarf), &read).into_iter().zip(offsets)
-    {
-        table.into_iter().for_each(|table| dwarf.abbreviations_cache.set::<Reader>(offset, table));
-    }
 }
 
 fn is_packed(section: &Section) -> bool {

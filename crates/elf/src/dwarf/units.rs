@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gimli::{Section as _, UnitRef};
+use gimli::UnitRef;
 use size_check_base::{Address, AddressRange, join_source_path};
 
+use super::index::{Index, IndexedUnit};
 use super::ranges;
 use super::sections::{self, Reader};
-use super::unit::Open;
 use crate::{Elf, SourceLine, Unit};
 
 impl Elf<'_> {
@@ -55,7 +55,7 @@ impl Elf<'_> {
             if described.ranges.into_iter().all(|range| within(range).is_empty()) {
                 return Ok(());
             }
-            let program = unit.line_program.clone();
+            let program = unit.line_program()?;
             let Some(program) = program.filter(|it| programs_run.insert(it.header().offset().0))
             else {
                 return Ok(());
@@ -71,7 +71,10 @@ impl Elf<'_> {
                         let [start, end] = [before, row]
                             .map(|row| self.architecture.code_address(Address::new(row.address())));
                         for &site in within(AddressRange { start, end }) {
-                            found.extend(line(unit, header, &before).map(|line| (site, line)));
+                            found.extend(
+                                line(unit.unit.unit_ref(unit.dwarf), header, &before)
+                                    .map(|line| (site, line)),
+                            );
                         }
                     }
                     Some(_) => {}
@@ -83,19 +86,17 @@ impl Elf<'_> {
         found
     }
 
-    fn each_unit(&self, mut visit: impl FnMut(UnitRef<Reader>, Unit) -> gimli::Result<()>) {
+    fn each_unit(&self, mut visit: impl FnMut(&IndexedUnit, Unit) -> gimli::Result<()>) {
         let Ok(sections) = sections::unpack(self) else { return };
         let dwarf = sections::borrow(self, &sections);
+        let index = Index::new(&dwarf);
         // Any number of units may name one list of ranges, so the total is limited by the input.
-        let lists = [dwarf.ranges.debug_ranges().reader(), dwarf.ranges.debug_rnglists().reader()];
-        let mut budget = (dwarf.debug_info.reader().len() + lists[0].len() + lists[1].len()) * 4;
-        let mut headers = dwarf.units();
-        while let Ok(Some(header)) = headers.next() {
-            let Ok(open) = Open::new(&dwarf, header) else { continue };
+        let mut budget = index.size() * 4;
+        for open in (0..index.unit_count()).filter_map(|number| index.unit(number).ok()) {
             let Ok((unit, ranges_read)) = open.describe(self) else { continue };
             let Some(left) = budget.checked_sub(ranges_read) else { return };
             budget = left;
-            visit(open.unit.unit_ref(&dwarf), unit).ok();
+            visit(open, unit).ok();
         }
     }
 }

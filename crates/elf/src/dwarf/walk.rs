@@ -1,40 +1,41 @@
 //! Finds the entries that have an address, and the declarations that they lead to.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use gimli::{DebugInfoOffset, Dwarf, UnitHeader, UnitRef};
+use gimli::DebugInfoOffset;
 use size_check_base::{Address, FastMap, hash_of, parallel};
 
-use super::attributes::{Entry, is_extent, read_wanted, sibling};
 use super::declarations::{Declaration, LONGEST_CHAIN, follow_into_next_unit};
+use super::entry::Entry;
+use super::index::Index;
 use super::ranges::live_ranges;
-use super::sections::{Reader, threads_for};
-use super::unit::{Open, text};
+use super::sections::threads_for;
+use super::unit::Open;
 use crate::{DebugInfo, Definition, Elf, SymbolPlace, Unit};
 
-pub(super) fn read(elf: &Elf, dwarf: &Dwarf<Reader>) -> gimli::Result<DebugInfo> {
-    let (mut unread, mut headers) = (dwarf.units(), Vec::new());
-    while let Some(header) = unread.next()? {
-        headers.push(header);
-    }
+pub(super) fn read(elf: &Elf, index: &Index) -> gimli::Result<DebugInfo> {
+    index.damage?;
     let at_zero = names_at_zero(elf);
     let blank = || Walk {
         mode_bit: elf.architecture.mode_bit,
         has_symbol_at_zero: !at_zero.is_empty(),
         ..Walk::default()
     };
-    let threads = threads_for(dwarf);
+    let (threads, count) = (threads_for(index.dwarf), index.unit_count());
     // Units differ much in size, so there are more batches than threads.
-    let batches: Vec<_> = headers.chunks(headers.len().div_ceil(threads * 16).max(1)).collect();
-    let read_batch = |(): &mut (), index: usize| blank().units(elf, dwarf, batches[index]);
+    let batches = count.min(threads * 16);
+    let read_batch = |(): &mut (), batch: usize| {
+        blank().units(elf, index, count * batch / batches..count * (batch + 1) / batches)
+    };
     let mut walk = blank();
-    for batch in parallel::map(batches.len(), threads, &read_batch) {
+    for batch in parallel::map(batches, threads, &read_batch) {
         walk.append(batch?);
     }
 
     for _ in 0..LONGEST_CHAIN {
         walk.turn_to_local_types();
-        follow_into_next_unit(dwarf, &headers, &mut walk.found)?;
+        follow_into_next_unit(index, &mut walk.found)?;
     }
     Ok(walk.finish(&at_zero))
 }
@@ -58,13 +59,13 @@ impl<'a> Walk<'a> {
     fn units(
         mut self,
         elf: &Elf,
-        dwarf: &Dwarf<Reader<'a>>,
-        headers: &[UnitHeader<Reader<'a>>],
+        index: &Index<'_, 'a>,
+        numbers: Range<usize>,
     ) -> gimli::Result<Self> {
-        for &header in headers {
-            let mut open = Open::new(dwarf, header)?;
-            self.unit(&mut open)?;
-            self.units.push(open.describe(elf)?.0);
+        for number in numbers {
+            let unit = index.unit(number)?;
+            self.unit(&mut Open::new(unit)?)?;
+            self.units.push(unit.describe(elf)?.0);
         }
         Ok(self)
     }
@@ -82,102 +83,73 @@ impl<'a> Walk<'a> {
     }
 
     fn unit(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
-        let unit = open.unit.unit_ref(open.dwarf);
-        let is_rust = open.language()? == Some(gimli::DW_LANG_Rust);
-        let first = self.found.len();
-        self.crates.push((DebugInfoOffset(unit.header.offset().0), None));
+        let (is_rust, first) = (open.unit.is_rust, self.found.len());
+        self.crates.push((open.unit.start(), None));
 
-        let mut entries = unit.entries_raw(None)?;
-        // The depth at which `entries` was last started.
-        let mut base_depth = 0;
+        let mut entries = open.unit.root()?.descendants()?;
         // The depth of the outermost function that the walk is in.
         let mut function_depth = None;
-        let mut local_types: Vec<(isize, DebugInfoOffset)> = Vec::new();
-        let mut entry = Entry::null();
-        while !entries.is_empty() {
-            let (offset, depth) = (entries.next_offset(), base_depth + entries.next_depth());
-            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+        let mut local_types: Vec<(usize, DebugInfoOffset)> = Vec::new();
+        while let Some((entry, depth)) = entries.next()? {
             function_depth = function_depth.filter(|&outer| outer < depth);
             while local_types.pop_if(|(outer, _)| *outer >= depth).is_some() {}
-            let global = open.global(offset);
-            let has = |name| abbreviation.attributes().iter().any(|spec| spec.name() == name);
-            let (mut has_address, mut may_skip_children, mut is_class) = (false, false, false);
-            match abbreviation.tag() {
+            if is_rust && depth == 1 {
+                let name = (entry.tag() == gimli::DW_TAG_namespace).then(|| entry.name()).flatten();
+                self.crates.push((entry.offset, name.map(|it| it.to_string_lossy().into())));
+            }
+            match entry.tag() {
                 gimli::DW_TAG_subprogram => {
                     function_depth.get_or_insert(depth);
                     if let Some(&(_, owner)) = local_types.last()
-                        && !has(gimli::DW_AT_decl_file)
+                        && !entry.has(gimli::DW_AT_decl_file)
                     {
-                        self.unplaced_members.insert(global, owner);
+                        self.unplaced_members.insert(entry.offset, owner);
                     }
-                    has_address = has(gimli::DW_AT_low_pc) || has(gimli::DW_AT_ranges);
+                    self.add_function(&entry)?;
                 }
-                gimli::DW_TAG_variable => has_address = has(gimli::DW_AT_location),
+                gimli::DW_TAG_variable => {
+                    variable_address(&entry).into_iter().for_each(|at| self.add(at, &entry));
+                }
                 // The members of a lambda or another local class are defined inside it.
                 gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type
                     if function_depth.is_some() =>
                 {
-                    local_types.push((depth, global));
+                    local_types.push((depth, entry.offset));
                 }
                 // The members of other types are most of C++'s DWARF, and have no addresses.
                 gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
-                    is_class = !is_rust && has(gimli::DW_AT_containing_type);
-                    may_skip_children = true;
+                    if !is_rust && entry.has(gimli::DW_AT_containing_type) {
+                        let name = entry.name().map(|name| hash_of(name.slice()));
+                        self.classes.extend(name.map(|name| (name, entry.offset)));
+                    }
+                    entries.try_to_skip_children(&entry);
                 }
-                gimli::DW_TAG_inlined_subroutine | gimli::DW_TAG_enumeration_type => {
-                    may_skip_children = abbreviation.has_children();
-                }
+                gimli::DW_TAG_inlined_subroutine
+                | gimli::DW_TAG_enumeration_type
+                | gimli::DW_TAG_call_site
+                | gimli::DW_TAG_GNU_call_site => entries.try_to_skip_children(&entry),
                 tag => self.has_types |= tag == gimli::DW_TAG_base_type,
-            }
-            let is_crate = is_rust && depth == 1;
-            if !has_address && !may_skip_children && !is_crate {
-                entries.skip_attributes(abbreviation.attributes())?;
-                continue;
-            }
-
-            let is_wanted = |key| match key {
-                gimli::DW_AT_sibling => may_skip_children,
-                gimli::DW_AT_name => is_crate || is_class,
-                _ => has_address && (is_extent(key) || key == gimli::DW_AT_location),
-            };
-            read_wanted(&mut entries, (offset, abbreviation), is_wanted, &mut entry)?;
-            let name = || text(unit, entry.attr_value(gimli::DW_AT_name)?);
-            if is_crate {
-                let is_namespace = entry.tag() == gimli::DW_TAG_namespace;
-                self.crates.push((global, is_namespace.then(name).flatten().map(Arc::from)));
-            } else if is_class {
-                self.classes.extend(name().map(|name| (hash_of(name.as_bytes()), global)));
-            }
-            if has_address {
-                self.add(unit, &entry, global)?;
-            } else if let Some(Ok(after)) = sibling(&entry).map(|it| unit.entries_raw(Some(it))) {
-                (entries, base_depth) = (after, depth);
             }
         }
 
         self.found[first..].iter_mut().try_for_each(|found| found.follow(open))
     }
 
-    fn add(
-        &mut self,
-        unit: UnitRef<Reader<'a>>,
-        entry: &Entry<'a>,
-        offset: DebugInfoOffset,
-    ) -> gimli::Result<()> {
-        let addresses = if entry.tag() == gimli::DW_TAG_variable {
-            variable_address(unit, entry).into_iter().collect()
-        } else if let Some(start) = entry.attr_value(gimli::DW_AT_low_pc) {
-            unit.attr_address(start)?.map(|start| start & !self.mode_bit).into_iter().collect()
-        } else {
-            let ranges = live_ranges(unit, entry, self.mode_bit)?;
-            ranges.iter().map(|range| range.start.value()).collect::<Vec<_>>()
-        };
-        let may_be_live = addresses.into_iter().filter(|&at| at != 0 || self.has_symbol_at_zero);
-        for address in may_be_live {
-            self.found.push(Declaration::of(offset));
-            self.places.push((Address::new(address), self.units.len(), offset));
+    fn add_function(&mut self, entry: &Entry) -> gimli::Result<()> {
+        if let Some(start) = entry.address(gimli::DW_AT_low_pc)? {
+            self.add(start & !self.mode_bit, entry);
+        } else if entry.has(gimli::DW_AT_ranges) {
+            let parts = live_ranges(entry, self.mode_bit)?;
+            parts.iter().for_each(|part| self.add(part.start.value(), entry));
         }
         Ok(())
+    }
+
+    fn add(&mut self, address: u64, entry: &Entry) {
+        if address != 0 || self.has_symbol_at_zero {
+            self.found.push(Declaration::of(entry.offset));
+            self.places.push((Address::new(address), self.units.len(), entry.offset));
+        }
     }
 
     /// Where the references ended at a member that names no file, its type is read next.
@@ -228,9 +200,9 @@ fn names_at_zero(elf: &Elf) -> Vec<String> {
     symbols.take(MOST_ALIASES).map(|symbol| symbol.name().into_owned()).collect()
 }
 
-fn variable_address<'a>(unit: UnitRef<Reader<'a>>, entry: &Entry<'a>) -> Option<u64> {
+fn variable_address(entry: &Entry) -> Option<u64> {
     use gimli::Operation::{Address, AddressIndex, Piece, PlusConstant};
-    let location = entry.attr_value(gimli::DW_AT_location)?.exprloc_value()?;
+    let (unit, location) = (entry.unit(), entry.value(gimli::DW_AT_location)?.exprloc_value()?);
     let mut operations = location.operations(unit.encoding());
     let address = match operations.next().ok()?? {
         Address { address } => address,

@@ -1,25 +1,27 @@
 //! Which functions have their address taken, and yet no call that explains why.
 
+use size_check_elf::PointerTypes;
+
 use super::super::code::FunctionId;
-use super::flow::Flow;
+use super::flow::Scene;
 use super::guesses::Guess;
-use super::places::{HubId, Likeness, Node, Place, Tables};
+use super::places::{HubId, Hubs, Likeness, Node, Place, Tables};
 use super::virtuals::thunk_target;
 
 /// `explained` has the hubs that calls read. `is_stored` tells the functions that are only in fields,
-/// variables and tables, and `is_plain` those that are in more than virtual tables.
+/// variables and tables.
 pub(super) fn unclaimed(
-    flow: &mut Flow,
+    (scene, types): (&Scene, &mut PointerTypes),
+    hubs: &mut Hubs,
     explained: Vec<HubId>,
     guesses: &[Guess],
-    is_plain: &[bool],
     is_stored: &[bool],
 ) -> Vec<FunctionId> {
-    let (code, count) = (flow.code, flow.bodies.len());
+    let (code, count, taken) = (scene.code, scene.bodies.len(), scene.taken);
     let places = || guesses.iter().flat_map(|guess| &guess.places);
-    let held = |hubs: Vec<HubId>, accepts: fn(&Place) -> bool| {
-        let guessed = places().filter(|it| accepts(it)).filter_map(|&it| flow.hubs.find(it));
-        let [_, is_held] = flow.hubs.held_by(guessed.chain(hubs), count);
+    let held = |starts: Vec<HubId>, accepts: fn(&Place) -> bool| {
+        let guessed = places().filter(|it| accepts(it)).filter_map(|&it| hubs.find(it));
+        let [_, is_held] = hubs.held_by(guessed.chain(starts), count);
         is_held
     };
     // A call that may reach any function says nothing of where one of them belongs.
@@ -31,7 +33,7 @@ pub(super) fn unclaimed(
         held(Vec::new(), |it| matches!(it, Place::Taken(it) if *it != Likeness::Any));
     let fits_offset = held(Vec::new(), |it| matches!(it, Place::AtOffset(_)));
     for id in 0..count {
-        if let Some(method) = is_claimed[id].then(|| thunk_target(code, flow.bodies, id)).flatten()
+        if let Some(method) = is_claimed[id].then(|| thunk_target(code, scene.bodies, id)).flatten()
         {
             is_claimed[method] = true;
         }
@@ -40,24 +42,24 @@ pub(super) fn unclaimed(
     // Rust casts no virtual table, but LLVM merges equal code for two traits. So a method that no call
     // reads can only be reached by its slot.
     let mut is_trait_method = vec![false; count];
-    for &(id, offset) in flow.trait_methods.iter().filter(|&&(id, _)| !is_claimed[id]) {
-        flow.hubs.put(Place::Slot(Tables::Unknown, offset), Node::Function(id));
-        is_trait_method[id] = true;
+    for slot in taken.slots.of_traits.iter().filter(|slot| !is_claimed[slot.function]) {
+        hubs.put(Place::Slot(Tables::Unknown, slot.offset()), Node::Function(slot.function));
+        is_trait_method[slot.function] = true;
     }
 
     let has_member_call = places().any(|&place| place == Place::Virtual);
     let mut unclaimed = Vec::new();
-    for id in (0..count).filter(|&id| flow.is_taken[id] && !is_claimed[id]) {
-        let (types, start) = (&mut *flow.typist.types, code.functions[id].range.start);
+    for id in (0..count).filter(|&id| taken.is_taken[id] && !is_claimed[id]) {
+        let start = code.functions[id].range.start;
         // A field that no call reads by its own type may be read as that of another struct. So a
         // guess by signature does not explain it, and one by offset only if it also counts as escaped.
         if fits_offset[id] {
             let likeness =
                 types.signature_at(start).map_or(Likeness::Unknown, |it| Likeness::Exact(it.exact));
-            flow.hubs.put(Place::Escaped(likeness), Node::Function(id));
+            hubs.put(Place::Escaped(likeness), Node::Function(id));
             continue;
         }
-        let is_explained = match is_plain[id] {
+        let is_explained = match taken.is_plain[id] {
             false => is_trait_method[id],
             // Only a pointer to a member can hold a method, and a call of that may reach any function.
             true => {

@@ -6,14 +6,17 @@
 use std::ops::Range;
 
 use size_check_base::{Address, FastMap, FastSet};
-use size_check_elf::Pointee;
+use size_check_elf::{Entries, Pointee, TypeRef};
 
 use super::super::code::{Code, FunctionId, numbers};
-use super::super::library::FUNCTION_ARRAYS;
+use super::super::library::{EXIT_HOOKS, Name};
 use super::super::values::{Origin, Term, Value};
-use super::super::walk::{Body, Call, Callee, may_point_to_code};
+use super::super::walk::{Body, Call, Callee};
+use super::guesses::Reading;
 use super::places::{Doubt, HubId, Hubs, Node, Place, Tables};
+use super::taken::{Taken, function_in};
 use super::typing::{Cell, Typist};
+use super::virtuals;
 use crate::names::symbols::walks_function_array;
 
 /// The most words of arguments that are followed.
@@ -21,64 +24,109 @@ const MOST_ARGUMENTS: usize = 16;
 /// The most calls of a function that are asked what a parameter points to.
 const MOST_CALLERS: usize = 64;
 
-pub(super) struct Flow<'t, 'd, 'a> {
+/// What all flows of an image share.
+pub(super) struct Scene<'t, 'd> {
     pub code: &'t Code<'t>,
     pub bodies: &'t [Body],
-    pub typist: Typist<'t, 'd, 'a>,
+    pub entries: &'d Entries<'d, 'd>,
+    pub taken: &'t Taken,
+    /// The direct calls of each function, by caller.
+    pub callers: Vec<Vec<(FunctionId, &'t Call)>>,
+    /// The names of the functions that were inlined at indirect calls.
+    pub inlined: &'t FastMap<TypeRef, String>,
+}
+
+/// What some of the functions put into each place.
+pub(super) struct Flow<'t, 'd> {
+    scene: &'t Scene<'t, 'd>,
+    code: &'t Code<'t>,
+    bodies: &'t [Body],
+    functions: Range<FunctionId>,
+    typist: Typist<'t, 'd>,
     pub hubs: Hubs,
-    /// Whether each function's address is taken.
-    pub is_taken: Vec<bool>,
-    pub is_virtual: Vec<bool>,
-    /// Each function of a Rust table, with its offset.
-    pub trait_methods: Vec<(FunctionId, u64)>,
-    callers: FastMap<FunctionId, Vec<(FunctionId, &'t Call)>>,
+    /// How many of the hubs have been filled, and how many have been told to the other flows.
+    filled: usize,
+    told: usize,
+    pub readings: Vec<Reading>,
     stored: FastMap<Place, Vec<(FunctionId, Value)>>,
     /// The values that each hub of a place has been given.
     given: FastSet<(HubId, FunctionId, Value)>,
-    /// The arrays of constructors and the like.
-    pub arrays: Vec<Range<u64>>,
     /// Whether each constant table holds nothing but functions.
-    tables: FastMap<(u64, u64), bool>,
+    tables: FastMap<Place, bool>,
 }
 
-impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
-    pub fn new(typist: Typist<'t, 'd, 'a>) -> Self {
-        let (code, bodies) = (typist.code, typist.bodies);
-        let mut callers: FastMap<_, Vec<_>> = FastMap::default();
-        for (id, body) in bodies.iter().enumerate() {
-            for call in &body.calls {
-                if let Callee::Direct(address) = call.callee
-                    && let Some(callee) = code.starting_at(address)
-                {
-                    callers.entry(callee).or_default().push((id, call));
-                }
-            }
-        }
-        let label = |name| Some(code.elf.label(name)?.address.value());
-        let labelled =
-            FUNCTION_ARRAYS.iter().filter_map(|&[start, end]| Some(label(start)?..label(end)?));
-        let sections = code.sections.iter().filter(|(section, _)| section.kind.is_function_array());
-        let arrays = labelled.chain(sections.map(|(section, _)| numbers(section.run))).collect();
-        let is_taken = vec![false; bodies.len()];
-        let (hubs, stored, given, tables, trait_methods) = Default::default();
+impl<'t, 'd> Flow<'t, 'd> {
+    fn new(scene: &'t Scene<'t, 'd>, functions: Range<FunctionId>) -> Self {
+        let Scene { code, bodies, entries, .. } = *scene;
+        let typist = Typist::new(entries, code, bodies);
+        let (hubs, filled, told, readings, stored, given, tables) = Default::default();
         Self {
+            scene,
             code,
             bodies,
+            functions,
             typist,
             hubs,
-            is_virtual: is_taken.clone(),
-            trait_methods,
-            is_taken,
-            callers,
+            filled,
+            told,
+            readings,
             stored,
             given,
-            arrays,
             tables,
         }
     }
 
+    /// Of the addresses that the image's data starts out with.
+    pub fn of_data(scene: &'t Scene<'t, 'd>) -> Self {
+        let (mut flow, Scene { code, taken, .. }) = (Self::new(scene, 0..0), scene);
+        virtuals::add_slots(&mut flow.hubs, &mut flow.typist, &taken.slots);
+        virtuals::add_wakers(&mut flow.hubs, code, &taken.plain_words);
+        for &(address, id) in &taken.plain_words {
+            let mut cells = Vec::new();
+            flow.typist.add_static(address, 0, true, &mut cells);
+            let mut places: Vec<_> = cells.into_iter().filter_map(|it| flow.place_of(it)).collect();
+            if taken.arrays.iter().any(|array| array.contains(&address)) {
+                places.push(Place::ForLibrary);
+            } else if places.is_empty() {
+                places.push(Place::Loose);
+            }
+            let object = code.object_at(address);
+            places.extend(object.map(|it| Place::AtOffset(address - it.address.value())));
+            places.into_iter().for_each(|place| flow.hubs.put(place, Node::Function(id)));
+        }
+        taken.dropped.iter().for_each(|&id| flow.hubs.put(Place::Loose, Node::Function(id)));
+        let called_by_library = flow.hubs.of(Place::ForLibrary);
+        for place in exit_hooks(code) {
+            flow.hubs.include(called_by_library, place);
+        }
+        flow.fill();
+        flow
+    }
+
+    pub fn of_code(scene: &'t Scene<'t, 'd>, functions: Range<FunctionId>) -> Self {
+        let mut flow = Self::new(scene, functions.clone());
+        flow.hubs.of(Place::Loose);
+        functions.clone().for_each(|id| flow.add_function(id));
+        functions.for_each(|id| flow.read_calls(id));
+        flow.fill();
+        flow
+    }
+
+    fn read_calls(&mut self, function: FunctionId) {
+        let (body, names) = (&self.bodies[function], self.scene.inlined);
+        for (site, value) in body.indirect_calls() {
+            let hub = self.hubs.add();
+            self.hubs.declare(hub, self.typist.signatures(function, value));
+            let inlined = body.inlined_at(site).iter().rev().find_map(|it| names.get(it));
+            let owner =
+                inlined.map_or_else(|| self.code.name(function).clone(), |it| Name::new(it));
+            let untyped = self.add_callee(hub, function, value);
+            self.readings.push(Reading { function, site, hub, untyped, owner });
+        }
+    }
+
     fn function_in(&self, value: Value) -> Option<FunctionId> {
-        self.code.pointed_to(may_point_to_code(self.code, value)?)
+        function_in(self.code, value)
     }
 
     /// Whether `address` comes from a pointer that merged functions may each declare in their own way.
@@ -94,10 +142,11 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         let is_callback = |cell: &Cell| matches!(cell, Cell::Typed(Some(_), Pointee::Function(_)));
         if let Term::Parameter(index) = *self.bodies[function].terms.get(address.term)
             && cells.iter().any(is_callback)
-            && let Some(callers) = self.callers.get(&function)
         {
-            for &(caller, call) in callers.iter().take(MOST_CALLERS) {
-                let Some(&argument) = call.arguments.get(index) else { continue };
+            for &(caller, call) in self.scene.callers[function].iter().take(MOST_CALLERS) {
+                let Some(&argument) = self.bodies[caller].arguments_of(call).get(index) else {
+                    continue;
+                };
                 let address = self.bodies[caller].terms.plus(argument, address.offset);
                 for cell in self.typist.cells(caller, address) {
                     cells.extend((is_callback(&cell) && !cells.contains(&cell)).then_some(cell));
@@ -108,7 +157,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
     }
 
     /// The place of a cell that may hold a function.
-    pub fn place_of(&mut self, cell: Cell) -> Option<Place> {
+    fn place_of(&mut self, cell: Cell) -> Option<Place> {
         let Cell::Typed(place, pointee) = cell else { return None };
         let Pointee::Function(signature) = pointee else {
             return place.filter(|_| pointee == Pointee::Anything);
@@ -124,7 +173,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
     }
 
     /// Notes all that a function stores and passes on.
-    pub fn add_function(&mut self, id: FunctionId) {
+    fn add_function(&mut self, id: FunctionId) {
         let body = &self.bodies[id];
         for store in &body.stores {
             let is_private = |typist: &mut Typist| {
@@ -156,57 +205,26 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         for call in &body.calls {
             let Callee::Through(target) = call.callee else { continue };
             let signatures = self.typist.signatures(id, target);
-            let words = signatures.iter().map(|it| it.words.unwrap_or(usize::MAX)).max();
+            let words = signatures.iter().map(|it| it.words.map_or(usize::MAX, usize::from)).max();
             // GCC compares the callee with a method that it has inlined, and leaves that in a register.
             let is_compared =
-                |it: Value| self.function_in(it).is_some_and(|id| self.is_virtual[id]);
-            let arguments = call.arguments.iter().take(words.unwrap_or(usize::MAX));
+                |it: Value| self.function_in(it).is_some_and(|id| self.scene.taken.is_virtual[id]);
+            let arguments = body.arguments_of(call).iter().take(words.unwrap_or(usize::MAX));
             loose.extend(arguments.filter(|&&it| it != target && !is_compared(it)));
             // A tail call leaves the arguments on the stack where they are.
             let on_stack =
                 self.code.convention.arguments.len()..words.unwrap_or(0).min(MOST_ARGUMENTS);
             for index in on_stack.filter(|_| call.is_tail) {
                 let hub = self.hubs.of(Place::Loose);
-                self.include(hub, Place::Parameter(id, index));
+                self.hubs.include(hub, Place::Parameter(id, index));
             }
         }
         // What a function returns to a caller that is not known.
-        if self.is_taken[id] && self.typist.may_return_function(id) {
+        if self.scene.taken.is_taken[id] && self.typist.may_return_function(id) {
             loose.extend(&body.results);
         }
         loose.retain(|&value| self.may_be_function(body, value));
         self.stored.entry(Place::Loose).or_default().extend(loose.into_iter().map(|it| (id, it)));
-    }
-
-    /// The functions whose address a function stores, passes or returns.
-    pub fn passed_on(&self, body: &'t Body) -> impl Iterator<Item = FunctionId> {
-        let arguments = body.calls.iter().flat_map(move |call| {
-            // A long call leaves the callee's address in a register.
-            let is_other = move |it: &&Value| {
-                it.as_constant()
-                    .is_none_or(|it| call.callee != Callee::Direct(self.code.code_address(it)))
-            };
-            call.arguments.iter().filter(is_other)
-        });
-        let stored = body.stores.iter().map(|store| &store.value);
-        let values = arguments.chain(stored).chain(&body.results).chain(body.terms.merged());
-        let values = (!body.addresses.is_empty()).then_some(values).into_iter().flatten();
-        values.filter_map(|&value| self.function_in(value))
-    }
-
-    /// Those whose address it builds, and is not seen to do anything with.
-    pub fn unused_addresses(&self, body: &'t Body) -> Vec<FunctionId> {
-        let mut unused: Vec<_> =
-            body.addresses.iter().filter_map(|&it| self.code.pointed_to(it)).collect();
-        if !unused.is_empty() {
-            let called = body.calls.iter().filter_map(|call| match call.callee {
-                Callee::Direct(address) => self.code.starting_at(address),
-                Callee::Through(_) => None,
-            });
-            let used: FastSet<_> = self.passed_on(body).chain(called).collect();
-            unused.retain(|id| !used.contains(id));
-        }
-        unused
     }
 
     fn may_be_function(&self, body: &Body, value: Value) -> bool {
@@ -227,10 +245,40 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         })
     }
 
+    /// The places that it has come to read since it was last asked, and that code can write.
+    pub fn take_new_places(&mut self) -> impl Iterator<Item = Place> {
+        let first = std::mem::replace(&mut self.told, self.hubs.all.len());
+        self.hubs.all[first..].iter().filter_map(|hub| hub.place).filter(Place::is_written)
+    }
+
+    /// Fills those of `places` that its own functions write.
+    pub fn fill_too(&mut self, places: &[Place]) {
+        for &place in places {
+            let is_written = match place {
+                Place::Parameter(function, _) => !self.own_calls_of(function).is_empty(),
+                Place::Result(function) => self.functions.contains(&function),
+                _ => self.stored.contains_key(&place),
+            };
+            if is_written {
+                self.hubs.of(place);
+            }
+        }
+        self.fill();
+    }
+
+    fn own_calls_of(&self, function: FunctionId) -> &'t [(FunctionId, &'t Call)] {
+        let calls = &self.scene.callers[function];
+        let bounds = [self.functions.start, self.functions.end];
+        let [first, end] = bounds.map(|bound| calls.partition_point(|&(caller, _)| caller < bound));
+        &calls[first..end]
+    }
+
     /// Fills the places that have been asked for, and those that they take their contents from.
-    pub fn fill(&mut self) {
-        while let Some(hub) = self.hubs.unfilled.pop() {
-            let Some(place) = self.hubs.all[hub].place else { continue };
+    fn fill(&mut self) {
+        while let Some(place) = self.hubs.all.get(self.filled).map(|hub| hub.place) {
+            let hub = self.filled;
+            self.filled += 1;
+            let Some(place) = place.filter(Place::is_written) else { continue };
             for (function, value) in self.stored.remove(&place).unwrap_or_default() {
                 self.add_value(hub, function, value);
             }
@@ -238,27 +286,27 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                 Place::Field(_) | Place::Variable(_) => self.hubs.doubt(hub, Doubt::Escaped),
                 Place::Unnamed(_) => self.hubs.doubt(hub, Doubt::Taken),
                 Place::Parameter(function, index) => self.fill_parameter(hub, function, index),
-                Place::Result(function) => self.fill_result(hub, function),
+                Place::Result(function) if self.functions.contains(&function) => {
+                    self.fill_result(hub, function)
+                }
                 _ => {}
             }
         }
     }
 
     fn fill_parameter(&mut self, hub: HubId, function: FunctionId, index: usize) {
-        if self.is_taken[function] {
+        if self.scene.taken.is_taken[function] {
             self.hubs.doubt(hub, Doubt::Escaped);
-        }
-        let Some(callers) = self.callers.get(&function).cloned() else {
+        } else if self.scene.callers[function].is_empty() {
             // Such as a handler, or a function that a loader calls.
-            return self
-                .hubs
-                .doubt(hub, if self.is_taken[function] { Doubt::Escaped } else { Doubt::Taken });
-        };
+            self.hubs.doubt(hub, Doubt::Taken);
+        }
         let is_on_stack = index >= self.code.convention.arguments.len();
-        for (caller, call) in callers {
-            match call.arguments.get(index).copied().unwrap_or(Value::LOST) {
+        for &(caller, call) in self.own_calls_of(function) {
+            match self.bodies[caller].arguments_of(call).get(index).copied().unwrap_or(Value::LOST)
+            {
                 Value::LOST if is_on_stack && call.is_tail => {
-                    self.include(hub, Place::Parameter(caller, index));
+                    self.hubs.include(hub, Place::Parameter(caller, index));
                 }
                 value => self.add_value(hub, caller, value),
             }
@@ -277,24 +325,13 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
 
     fn add_result(&mut self, hub: HubId, callee: Option<u64>) {
         match callee.and_then(|address| self.code.starting_at(address)) {
-            Some(callee) => _ = self.include(hub, Place::Result(callee)),
+            Some(callee) => _ = self.hubs.include(hub, Place::Result(callee)),
             None => self.hubs.doubt(hub, Doubt::Taken),
         }
     }
 
-    fn include(&mut self, hub: HubId, place: Place) -> HubId {
-        let inner = self.hubs.of(place);
-        self.hubs.all[hub].holds.push(Node::Hub(inner));
-        inner
-    }
-
     /// Lets `hub` hold all that `value` may be. It returns the offsets of the loads that have no type.
-    pub fn add_callee(
-        &mut self,
-        hub: HubId,
-        function: FunctionId,
-        value: Value,
-    ) -> Vec<Option<u64>> {
+    fn add_callee(&mut self, hub: HubId, function: FunctionId, value: Value) -> Vec<Option<u64>> {
         let body = &self.bodies[function];
         let (place, mut untyped) = (self.hubs.all[hub].place, Vec::new());
         // Many stores and arguments share their origins.
@@ -312,7 +349,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                 let (callee, is_foreign) = (self.function_in(value), self.is_foreign(value));
                 let hub = &mut self.hubs.all[hub];
                 hub.holds.extend(callee.map(Node::Function));
-                hub.is_foreign |= is_foreign && (place.is_none() || !hub.signatures.is_empty());
+                hub.is_foreign |= is_foreign;
                 continue;
             }
             let is_load = matches!(body.terms.get(value.term), Term::Load { .. });
@@ -331,11 +368,11 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                     let start = self.code.functions[function].range.start;
                     if place == Some(Place::Loose)
                         && let Some(signature) = self.typist.types.signature_at(start)
-                        && signature.words.is_some_and(|words| index >= words)
+                        && signature.words.is_some_and(|words| index >= words.into())
                     {
                         continue;
                     }
-                    let inner = self.include(hub, Place::Parameter(function, index));
+                    let inner = self.hubs.include(hub, Place::Parameter(function, index));
                     self.hubs.declare(inner, self.typist.signatures(function, value));
                 }
                 Term::Result(callee) => self.add_result(hub, callee),
@@ -373,13 +410,13 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                 None => self.places_of_array(row),
             };
             for place in places {
-                self.include(hub, place);
+                self.hubs.include(hub, place);
             }
         }
         let tables: Option<Vec<_>> = origins.iter().map(|&origin| self.table(origin)).collect();
         if let Some(tables) = tables.filter(|tables| !tables.is_empty()) {
             for table in tables.into_iter().flatten() {
-                self.include(hub, table);
+                self.hubs.include(hub, table);
             }
             return None;
         }
@@ -392,8 +429,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             // Its bounds are weak, so those of an array that the script lacks are 0.
             let mut names = self.code.aliases(function).iter();
             let is_absent = names.any(|it| walks_function_array(it.name_bytes()));
-            let hub = &mut self.hubs.all[hub];
-            hub.is_foreign |= !is_absent && (hub.place.is_none() || !hub.signatures.is_empty());
+            self.hubs.all[hub].is_foreign |= !is_absent;
             return None;
         }
 
@@ -402,7 +438,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
         for &cell in &cells {
             match (cell, self.place_of(cell)) {
                 (Cell::Typed(_, pointee), Some(place)) => {
-                    let inner = self.include(hub, place);
+                    let inner = self.hubs.include(hub, place);
                     if pointee == Pointee::Anything {
                         self.hubs.all[inner].is_opaque = true;
                         self.hubs.doubt(inner, Doubt::Taken);
@@ -416,13 +452,13 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
                     let is_known = lineage.is_whole && !is_merged;
                     let rest = if is_known { Tables::Unknown } else { Tables::All };
                     for tables in own.chain(below).chain([rest]) {
-                        self.include(hub, Place::Slot(tables, offset));
+                        self.hubs.include(hub, Place::Slot(tables, offset));
                     }
                 }
                 (Cell::TraitSlot(name, offset), _) => {
                     let rest = if is_merged { Tables::All } else { Tables::Unknown };
-                    self.include(hub, Place::Slot(Tables::Below(name), offset));
-                    self.include(hub, Place::Slot(rest, offset));
+                    self.hubs.include(hub, Place::Slot(Tables::Below(name), offset));
+                    self.hubs.include(hub, Place::Slot(rest, offset));
                 }
             }
         }
@@ -468,10 +504,15 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
     fn table(&mut self, Origin { value, stride }: Origin) -> Option<Option<Place>> {
         let (code, first) = (self.code, value.as_constant()?);
         let word = u64::from(code.word);
-        let holding = self.arrays.iter().filter(|array| array.contains(&first));
+        let holding = self.scene.taken.arrays.iter().filter(|array| array.contains(&first));
         let array = holding.max_by_key(|array| array.end - array.start).cloned();
-        let is_empty =
-            || self.arrays.iter().any(|it| it.is_empty() && it.start.abs_diff(first) <= word);
+        let is_empty = || {
+            self.scene
+                .taken
+                .arrays
+                .iter()
+                .any(|it| it.is_empty() && it.start.abs_diff(first) <= word)
+        };
         let (range, stride) = match (array, code.object_at(first)) {
             (Some(array), _) => (array, word),
             // The loop over an empty array reads nothing, whatever lies there.
@@ -492,8 +533,8 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             }
             _ => return None,
         };
-        let place = Place::Table(range.start, stride);
-        if let Some(&is_table) = self.tables.get(&(range.start, stride)) {
+        let place = Place::Table(range.start, range.end, stride);
+        if let Some(&is_table) = self.tables.get(&place) {
             return is_table.then_some(Some(place));
         }
         let entries = range.clone().step_by(stride as usize).map(|address| {
@@ -504,7 +545,7 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             }
         });
         let functions: Option<Vec<_>> = entries.collect();
-        self.tables.insert((range.start, stride), functions.is_some());
+        self.tables.insert(place, functions.is_some());
         functions?.into_iter().flatten().for_each(|id| self.hubs.put(place, Node::Function(id)));
         Some(Some(place))
     }
@@ -514,4 +555,13 @@ impl<'t, 'd, 'a> Flow<'t, 'd, 'a> {
             .initial_word(address)
             .is_some_and(|pointer| self.code.pointed_to(pointer).is_some())
     }
+}
+
+/// The parameters that `exit` calls.
+fn exit_hooks(code: &Code) -> impl Iterator<Item = Place> {
+    (0..code.functions.len()).flat_map(move |id| {
+        let has_name = move |name| code.aliases(id).iter().any(|it| it.is_named(name));
+        let hooks = EXIT_HOOKS.iter().filter(move |(name, _)| has_name(name));
+        hooks.map(move |&(_, index)| Place::Parameter(id, index))
+    })
 }

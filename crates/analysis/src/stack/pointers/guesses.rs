@@ -1,10 +1,10 @@
 //! What a call may reach beside the functions that were followed to it.
 
-use size_check_elf::Signature;
+use size_check_elf::{PointerTypes, Signature};
 
 use super::super::code::FunctionId;
 use super::super::library::{CALLERS, FORMATTING_FACT, Name, WAKER_FACT};
-use super::flow::Flow;
+use super::flow::Scene;
 use super::places::{Doubt, HubId, Hubs, Likeness, MOST_SIGNATURES, Node, Place, Tables};
 
 /// How an indirect call gets its pointer.
@@ -38,12 +38,12 @@ pub(super) struct Guess {
 
 /// Sorts the functions into the classes that guesses are made of.
 pub(super) fn add_classes(
-    flow: &mut Flow,
-    is_plain: &[bool],
+    (scene, types): (&Scene, &mut PointerTypes),
+    hubs: &mut Hubs,
     is_hub_loose: &[bool],
     has_escaped: &[bool],
 ) {
-    let (code, hubs) = (flow.code, &mut flow.hubs);
+    let (code, is_plain) = (scene.code, &scene.taken.is_plain);
     // A function that is cast to another signature counts as having that one too.
     for (hub, &is_loose) in is_hub_loose.iter().enumerate() {
         let declared = hubs.all[hub].place.map(|_| hubs.all[hub].signatures.clone());
@@ -52,19 +52,18 @@ pub(super) fn add_classes(
         }
     }
     for id in 0..code.functions.len() {
-        let name = Name::of(code, id);
+        let name = code.name(id);
         name.known_callers().for_each(|row| hubs.put(Place::Known(row), Node::Function(id)));
         if is_plain[id] && name.is_formatter() {
             hubs.put(Place::Formatters, Node::Function(id));
         } else if is_plain[id] {
-            let mut likenesses =
-                match flow.typist.types.signature_at(code.functions[id].range.start) {
-                    Some(it) => vec![Likeness::Exact(it.exact), Likeness::Shape(it.shape)],
-                    None => vec![
-                        lambda_arity(&code.function(id).name())
-                            .map_or(Likeness::Unknown, Likeness::Arity),
-                    ],
-                };
+            let mut likenesses = match types.signature_at(code.functions[id].range.start) {
+                Some(it) => vec![Likeness::Exact(it.exact), Likeness::Shape(it.shape)],
+                None => vec![
+                    lambda_arity(&code.function(id).name())
+                        .map_or(Likeness::Unknown, Likeness::Arity),
+                ],
+            };
             likenesses.extend(code.is_merged(id).then_some(Likeness::Unknown));
             for likeness in likenesses.into_iter().chain([Likeness::Any]) {
                 add(hubs, likeness, Node::Function(id), has_escaped[id]);
@@ -138,8 +137,9 @@ pub(super) fn guess(hubs: &Hubs, reading: &Reading, signatures: &[Signature], wo
         let class = if doubt == Doubt::Escaped { Place::Escaped } else { Place::Taken };
         let alike = signatures.iter().flat_map(|it| {
             let cast = it.is_generic.then_some(Place::Escaped(Likeness::Shape(it.shape)));
-            cast.into_iter()
-                .chain([Likeness::Exact(it.exact), Likeness::Arity(it.parameters)].map(class))
+            cast.into_iter().chain(
+                [Likeness::Exact(it.exact), Likeness::Arity(it.parameters.into())].map(class),
+            )
         });
         let basis = if owner.is_rust && doubt == Doubt::Escaped {
             Basis::StrictTypes

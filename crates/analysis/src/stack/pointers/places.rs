@@ -4,6 +4,7 @@ use size_check_base::FastMap;
 use size_check_elf::Signature;
 
 use super::super::code::FunctionId;
+use super::super::components::components;
 
 /// An index in [`Hubs::all`].
 pub(in crate::stack) type HubId = usize;
@@ -17,8 +18,8 @@ pub(super) enum Place {
     Variable(u64),
     Parameter(FunctionId, usize),
     Result(FunctionId),
-    /// The entries of a constant table, by the first and the stride.
-    Table(u64, u64),
+    /// The entries of a constant table, by the first, the end and the stride.
+    Table(u64, u64, u64),
     /// Where an address goes that cannot be followed further.
     Loose,
     /// What is stored through a pointer to a function pointer of this signature.
@@ -35,8 +36,18 @@ pub(super) enum Place {
     Formatters,
     /// The functions at this offset of a variable or a constant.
     AtOffset(u64),
+    /// The functions that only startup code and `exit` call.
+    ForLibrary,
     /// The targets of this row of the library's callers.
     Known(usize),
+}
+
+impl Place {
+    /// Whether code can put something there.
+    pub fn is_written(&self) -> bool {
+        use Place::*;
+        matches!(self, Field(_) | Variable(_) | Parameter(..) | Result(_) | Loose | Unnamed(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +82,15 @@ pub(in crate::stack) enum Node {
     Hub(HubId),
 }
 
+impl Node {
+    fn as_hub(self) -> Option<HubId> {
+        match self {
+            Self::Hub(hub) => Some(hub),
+            Self::Function(_) => None,
+        }
+    }
+}
+
 /// What a place may hold beside what is seen to be put there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
@@ -88,25 +108,23 @@ pub(super) enum Doubt {
 pub(super) const MOST_SIGNATURES: usize = 8;
 
 #[derive(Default)]
-pub(in crate::stack) struct Hub {
+pub(super) struct Hub {
     /// What is seen to be put there.
     pub holds: Vec<Node>,
-    pub(super) place: Option<Place>,
-    pub(super) doubt: Doubt,
+    pub place: Option<Place>,
+    pub doubt: Doubt,
     /// Those that it is declared with.
-    pub(super) signatures: Vec<Signature>,
+    pub signatures: Vec<Signature>,
     /// It is an integer or a `void *`, so most of what it holds is no function.
-    pub(super) is_opaque: bool,
+    pub is_opaque: bool,
     /// Whether it may hold an address outside the image.
-    pub(super) is_foreign: bool,
+    pub is_foreign: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Hubs {
     pub all: Vec<Hub>,
     by_place: FastMap<Place, HubId>,
-    /// Those whose contents are yet to be worked out.
-    pub unfilled: Vec<HubId>,
 }
 
 impl Hubs {
@@ -117,7 +135,6 @@ impl Hubs {
 
     pub fn of(&mut self, place: Place) -> HubId {
         *self.by_place.entry(place).or_insert_with(|| {
-            self.unfilled.push(self.all.len());
             self.all.push(Hub { place: Some(place), ..Hub::default() });
             self.all.len() - 1
         })
@@ -132,12 +149,45 @@ impl Hubs {
         self.all[hub].holds.push(node);
     }
 
+    /// Lets `hub` hold all that `place` does, and returns the hub of that.
+    pub fn include(&mut self, hub: HubId, place: Place) -> HubId {
+        let inner = self.of(place);
+        self.all[hub].holds.push(Node::Hub(inner));
+        inner
+    }
+
     pub fn doubt(&mut self, hub: HubId, doubt: Doubt) {
         self.all[hub].doubt = self.all[hub].doubt.max(doubt);
     }
 
     pub fn declare(&mut self, hub: HubId, signatures: impl IntoIterator<Item = Signature>) {
         add_distinct(&mut self.all[hub].signatures, signatures);
+    }
+
+    /// Adds all that `other` says of each place. It returns the new id of each of its hubs.
+    pub fn absorb(&mut self, other: Self) -> Vec<HubId> {
+        let id_of = |hub: &Hub| match hub.place {
+            Some(place) => self.of(place),
+            None => self.add(),
+        };
+        let ids: Vec<_> = other.all.iter().map(id_of).collect();
+        for (mut hub, &id) in other.all.into_iter().zip(&ids) {
+            for node in &mut hub.holds {
+                if let Node::Hub(inner) = node {
+                    *inner = ids[*inner];
+                }
+            }
+            let own = &mut self.all[id];
+            match own.holds.is_empty() {
+                true => own.holds = hub.holds,
+                false => own.holds.extend(hub.holds),
+            }
+            add_distinct(&mut own.signatures, hub.signatures);
+            own.doubt = own.doubt.max(hub.doubt);
+            own.is_opaque |= hub.is_opaque;
+            own.is_foreign |= hub.is_foreign;
+        }
+        ids
     }
 
     /// Removes from `hub` the slots that it holds only because a class or a trait is not known.
@@ -174,9 +224,40 @@ impl Hubs {
         [is_hub_held, is_held]
     }
 
+    /// What each hub holds, if it lies on a way from one of `read` to a function. Most do not.
+    /// It also changes `read` to their new ids.
+    pub fn into_used(self, read: Vec<&mut HubId>) -> Vec<Vec<Node>> {
+        let mut is_used = vec![false; self.all.len()];
+        let inner = |hub: HubId| self.all[hub].holds.iter().filter_map(|it| it.as_hub());
+        for cycle in components(self.all.len(), read.iter().map(|it| **it), inner).iter() {
+            let mut held = cycle.iter().flat_map(|&hub| &self.all[hub].holds);
+            let has_function = held.any(|node| node.as_hub().is_none_or(|hub| is_used[hub]));
+            cycle.iter().for_each(|&hub| is_used[hub] = has_function);
+        }
+        // The others all become the first, which is empty.
+        let mut count = 0;
+        let new_id = |&is_used: &bool| {
+            count += usize::from(is_used);
+            if is_used { count } else { 0 }
+        };
+        let ids: Vec<_> = is_used.iter().map(new_id).collect();
+        read.into_iter().for_each(|hub| *hub = ids[*hub]);
+        let renamed = |node: Node| match node {
+            Node::Hub(hub) => is_used[hub].then_some(Node::Hub(ids[hub])),
+            Node::Function(_) => Some(node),
+        };
+        let used = self.all.into_iter().zip(&is_used).filter(|(_, is_used)| **is_used);
+        let holds = used.map(|(hub, _)| hub.holds.into_iter().filter_map(renamed).collect());
+        [Vec::new()].into_iter().chain(holds).collect()
+    }
+
     /// Passes each hub's doubt on to those that hold its contents. It returns the signatures of each
     /// hub: its own, or else those of its contents.
     pub fn spread(&mut self) -> Vec<Vec<Signature>> {
+        // Where no function is declared, such a number is most likely a device's address.
+        for hub in self.all.iter_mut().filter(|hub| hub.place.is_some()) {
+            hub.is_foreign &= !hub.signatures.is_empty();
+        }
         let mut holders = vec![Vec::new(); self.all.len()];
         for (id, hub) in self.all.iter().enumerate().filter(|(_, hub)| !hub.is_opaque) {
             for &node in &hub.holds {
@@ -186,7 +267,8 @@ impl Hubs {
             }
         }
         let mut signatures: Vec<_> = self.all.iter().map(|hub| hub.signatures.clone()).collect();
-        let mut waiting: Vec<_> = (0..self.all.len()).collect();
+        let mut waiting: Vec<_> =
+            (0..self.all.len()).filter(|&it| !holders[it].is_empty()).collect();
         while let Some(inner) = waiting.pop() {
             let (doubt, is_foreign) = (self.all[inner].doubt, self.all[inner].is_foreign);
             let inherited = signatures[inner].clone();

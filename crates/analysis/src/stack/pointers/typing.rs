@@ -1,9 +1,9 @@
 //! Which field, variable or table an address leads to, by the types that DWARF gives to its parts.
 
-use std::rc::Rc;
+use std::ops::Range;
 
 use size_check_base::FastMap;
-use size_check_elf::{Local, Pointee, PointerTypes, Signature, TypeRef};
+use size_check_elf::{Entries, Local, Pointee, PointerTypes, Signature, TypeRef};
 
 use super::super::code::{Code, FunctionId};
 use super::super::values::{Origin, Term, TermId, Value};
@@ -23,25 +23,20 @@ pub(super) enum Cell {
     TraitSlot(u64, u64),
 }
 
-/// What a term points to, and the offset in that.
-type Pointees = Rc<[(Pointee, i64)]>;
-
-pub(super) struct Typist<'t, 'd, 'a> {
-    pub types: &'t mut PointerTypes<'d, 'a>,
+pub(super) struct Typist<'t, 'd> {
+    pub types: PointerTypes<'d, 'd>,
     pub code: &'t Code<'t>,
     pub bodies: &'t [Body],
-    known: FastMap<(FunctionId, TermId), Pointees>,
-    /// Most terms point to nothing that is known, and share this.
-    nothing: Pointees,
+    /// Each is a part of `pointees`.
+    known: FastMap<(FunctionId, TermId), Range<usize>>,
+    /// What terms point to, and the offset in that.
+    pointees: Vec<(Pointee, i64)>,
 }
 
-impl<'t, 'd, 'a> Typist<'t, 'd, 'a> {
-    pub fn new(
-        types: &'t mut PointerTypes<'d, 'a>,
-        code: &'t Code<'t>,
-        bodies: &'t [Body],
-    ) -> Self {
-        Self { types, code, bodies, known: FastMap::default(), nothing: Pointees::default() }
+impl<'t, 'd> Typist<'t, 'd> {
+    pub fn new(entries: &'d Entries<'d, 'd>, code: &'t Code<'t>, bodies: &'t [Body]) -> Self {
+        let (types, known) = (PointerTypes::new(entries), FastMap::default());
+        Self { types, code, bodies, known, pointees: Vec::new() }
     }
 
     /// Empty if the address has no type. There are several for a union, or if the address has several.
@@ -93,7 +88,8 @@ impl<'t, 'd, 'a> Typist<'t, 'd, 'a> {
                         self.add_words(local.variable, inside, stride != 0, None, &mut cells);
                     }
                 }
-                for &(pointee, start) in self.pointees(function, value.term, depth).iter() {
+                for index in self.find_pointees(function, value.term, depth) {
+                    let (pointee, start) = self.pointees[index];
                     self.add_pointed_to(
                         pointee,
                         start.saturating_add(value.offset),
@@ -186,7 +182,7 @@ impl<'t, 'd, 'a> Typist<'t, 'd, 'a> {
         let below = &variables[..variables.partition_point(|&(start, _)| start <= offset)];
         let near = below.iter().rev().take(MOST_VARIABLES).filter(|&&(start, local)| {
             let inside = offset.saturating_sub(start);
-            local.piece.is_none_or(|(first, last)| (first..=last).contains(&inside))
+            local.piece.is_none_or(|piece| piece.contains(inside))
                 && self.types.size_of(local.variable).is_some_and(|size| (inside as u64) < size)
         });
         near.copied().collect()
@@ -206,14 +202,19 @@ impl<'t, 'd, 'a> Typist<'t, 'd, 'a> {
         !variables.is_empty() && variables.iter().all(is_apart)
     }
 
-    fn pointees(&mut self, function: FunctionId, term: TermId, depth: u32) -> Pointees {
+    fn pointees_of(&mut self, function: FunctionId, value: Value) -> &[(Pointee, i64)] {
+        let found = self.find_pointees(function, value.term, LONGEST_CHAIN);
+        &self.pointees[found]
+    }
+
+    fn find_pointees(&mut self, function: FunctionId, term: TermId, depth: u32) -> Range<usize> {
         if term <= Value::LOST.term || depth == 0 {
-            return self.nothing.clone();
+            return 0..0;
         } else if let Some(known) = self.known.get(&(function, term)) {
             return known.clone();
         }
         // A walk along a list comes back to its own pointer, which adds nothing.
-        self.known.insert((function, term), self.nothing.clone());
+        self.known.insert((function, term), 0..0);
         let body = &self.bodies[function];
         let mut pointees = Vec::new();
         let mut add = |pointee: Pointee, offset: i64| {
@@ -226,7 +227,10 @@ impl<'t, 'd, 'a> Typist<'t, 'd, 'a> {
         };
         for &(value, local) in body.hints_of(term).iter().take(4 * MOST_VARIABLES) {
             if local.is_address {
-                add(Pointee::Data(local.variable), local.offset.wrapping_sub(value.offset));
+                add(
+                    Pointee::Data(local.variable),
+                    i64::from(local.offset).wrapping_sub(value.offset),
+                );
             } else {
                 let words = self.types.words_at(local.variable, local.offset as u64);
                 words.iter().for_each(|word| add(word.points_to, value.offset.wrapping_neg()));
@@ -257,16 +261,17 @@ impl<'t, 'd, 'a> Typist<'t, 'd, 'a> {
             }
         }
         if pointees.is_empty() {
-            return self.nothing.clone();
+            return 0..0;
         }
-        let pointees = Pointees::from(pointees);
-        self.known.insert((function, term), pointees.clone());
-        pointees
+        let found = self.pointees.len()..self.pointees.len() + pointees.len();
+        self.pointees.extend(pointees);
+        self.known.insert((function, term), found.clone());
+        found
     }
 
     /// Those that the value is declared with. A cast or a union gives it several.
     pub fn signatures(&mut self, function: FunctionId, value: Value) -> Vec<Signature> {
-        let pointees = self.pointees(function, value.term, LONGEST_CHAIN);
+        let pointees = self.pointees_of(function, value);
         let signatures = pointees.iter().filter_map(|&(pointee, _)| match pointee {
             Pointee::Function(signature) => signature,
             _ => None,
@@ -286,7 +291,7 @@ impl<'t, 'd, 'a> Typist<'t, 'd, 'a> {
 
     /// Whether the value is declared to point to a struct, and nowhere to a function.
     pub fn is_data(&mut self, function: FunctionId, value: Value) -> bool {
-        let pointees = self.pointees(function, value.term, LONGEST_CHAIN);
+        let pointees = self.pointees_of(function, value);
         !pointees.is_empty() && !pointees.iter().any(|(it, _)| matches!(it, Pointee::Function(_)))
     }
 }

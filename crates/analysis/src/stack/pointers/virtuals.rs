@@ -1,37 +1,65 @@
 //! The virtual tables of C++ and Rust, and the tables of Rust's wakers.
 
 use size_check_base::{FastMap, FastSet};
-use size_check_elf::{PointerTypes, TypeRef};
+use size_check_elf::{Lineage, PointerTypes, TypeRef};
 
 use super::super::code::{Code, FunctionId, numbers};
-use super::super::library::Name;
 use super::super::walk::{Body, Callee};
-use super::flow::Flow;
-use super::places::{Node, Place, Tables};
+use super::places::{Hubs, Node, Place, Tables};
+use super::typing::Typist;
 use super::words::Words;
 
 /// A function in a virtual table.
 pub(super) struct Slot {
     pub address: u64,
+    pub function: FunctionId,
     /// Where the objects' pointers lead to.
     start: u64,
 }
 
+pub(super) struct Slots {
+    of_classes: Vec<Slot>,
+    pub of_traits: Vec<Slot>,
+    /// The traits of each table that DWARF describes, by its start.
+    traits: FastMap<u64, Vec<u64>>,
+}
+
+impl Slot {
+    pub fn offset(&self) -> u64 {
+        self.address - self.start
+    }
+}
+
+impl Slots {
+    pub fn find(code: &Code, types: &mut PointerTypes, words: &Words) -> Self {
+        let mut traits: FastMap<u64, Vec<u64>> = FastMap::default();
+        for (start, name) in types.trait_tables() {
+            traits.entry(start).or_default().push(name);
+        }
+        let of_traits = trait_slots(code, types, words, &traits.keys().copied().collect());
+        Self { of_classes: class_slots(code, words), of_traits, traits }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Slot> {
+        self.of_classes.iter().chain(&self.of_traits)
+    }
+}
+
 /// Puts the function of each slot into the places that calls read it from.
-pub(super) fn add_slots(flow: &mut Flow, words: &Words) -> Vec<Slot> {
-    let (code, types, hubs) = (flow.code, &mut *flow.typist.types, &mut flow.hubs);
+pub(super) fn add_slots(hubs: &mut Hubs, typist: &mut Typist, all: &Slots) {
+    let (code, bodies, types) = (typist.code, typist.bodies, &mut typist.types);
     let mut put = |slot: &Slot, tables: &[Tables]| {
-        let function = Node::Function(words[&slot.address]);
+        let function = Node::Function(slot.function);
         hubs.put(Place::Virtual, function);
         for &tables in tables.iter().chain([&Tables::All]) {
-            hubs.put(Place::Slot(tables, slot.address - slot.start), function);
+            hubs.put(Place::Slot(tables, slot.offset()), function);
         }
     };
 
-    let mut slots = class_slots(code, words);
+    let slots = &all.of_classes;
     let classes: Vec<_> =
-        slots.iter().map(|it| class_of(code, flow.bodies, types, words[&it.address])).collect();
-    let offset_of = |slot: &Slot| base_offset(code, words[&slot.address]);
+        slots.iter().map(|it| class_of(code, bodies, types, it.function)).collect();
+    let offset_of = |slot: &Slot| base_offset(code, slot.function);
     let known = || slots.iter().zip(&classes).filter_map(|(slot, &class)| Some((slot, class?)));
     // The classes of one table's methods all lie on the line from the object's class to its base.
     let of_table: FastMap<_, _> =
@@ -49,8 +77,9 @@ pub(super) fn add_slots(flow: &mut Flow, words: &Words) -> Vec<Slot> {
         let class = (class.map(|class| (class, offset_of(slot))))
             .or_else(|| of_table.get(&slot.start).copied())
             .or(of_thunk.map(|&(_, class)| (class, offset_of(slot))));
+        let unknown = Lineage::default();
         let (lineage, offset) =
-            class.map(|(it, offset)| (types.lineage(it), offset)).unwrap_or_default();
+            class.map_or((&unknown, 0), |(it, offset)| (types.lineage(it), offset));
         // The table serves the bases that lie where its objects' pointers do.
         let served = lineage.classes.iter().filter(|(_, at)| at.is_none_or(|at| at == offset));
         let mut tables: Vec<_> = served.map(|&(name, _)| Tables::Below(name)).collect();
@@ -62,37 +91,30 @@ pub(super) fn add_slots(flow: &mut Flow, words: &Words) -> Vec<Slot> {
         put(slot, &tables);
     }
 
-    let mut traits: FastMap<u64, Vec<u64>> = FastMap::default();
-    for (start, name) in types.trait_tables() {
-        traits.entry(start).or_default().push(name);
-    }
-    for slot in trait_slots(code, types, words, &traits.keys().copied().collect()) {
-        let name = Name::of(code, words[&slot.address]);
+    for slot in &all.of_traits {
+        let name = code.name(slot.function);
         // A table also serves as that of a supertrait, whose methods come first.
         let own = PointerTypes::trait_of_method(name.text());
-        let mut tables = match traits.get(&slot.start) {
+        let mut tables = match all.traits.get(&slot.start) {
             Some(names) => names.iter().copied().chain(own).map(Tables::Below).collect(),
             None => vec![Tables::Unknown],
         };
         tables.extend((name.is_formatter() || name.is_writer()).then_some(Tables::Formatting));
-        put(&slot, &tables);
-        flow.trait_methods.push((words[&slot.address], slot.address - slot.start));
-        slots.push(slot);
+        put(slot, &tables);
     }
-    slots
 }
 
 /// A waker's table is four functions in a row, and mostly has no name. `plain` has no slots.
-pub(super) fn add_wakers(flow: &mut Flow, plain: &[(u64, FunctionId)]) {
+pub(super) fn add_wakers(hubs: &mut Hubs, code: &Code, plain: &[(u64, FunctionId)]) {
     const METHODS: usize = 4;
-    let word = u64::from(flow.code.word);
+    let word = u64::from(code.word);
     let rows = plain.chunk_by(|a, b| b.0 - a.0 == word).filter(|row| row.len() >= METHODS);
-    for row in rows.filter(|row| Name::of(flow.code, row[0].1).is_rust) {
+    for row in rows.filter(|row| code.name(row[0].1).is_rust) {
         for (index, &(_, function)) in row.iter().enumerate() {
             // Beside other pointers, it is not known where the table starts.
             let is_whole = row.len().is_multiple_of(METHODS);
             for method in (0..METHODS).filter(|&method| !is_whole || method == index % METHODS) {
-                flow.hubs.put(
+                hubs.put(
                     Place::Slot(Tables::Waker, method as u64 * word),
                     Node::Function(function),
                 );
@@ -157,9 +179,9 @@ fn class_slots(code: &Code, words: &Words) -> Vec<Slot> {
                 break;
             };
             let next = address.saturating_add(word);
-            if words.contains_key(&address) {
+            if let Some(&function) = words.get(&address) {
                 let ahead = starts.iter().filter(|&&start| start <= address);
-                slots.extend(ahead.map(|&start| Slot { address, start }));
+                slots.extend(ahead.map(|&start| Slot { address, function, start }));
                 is_in_doubt = false;
             } else if code.object_at(value).is_some_and(|it| it.name_starts_with("_ZTI")) {
                 (starts, is_in_doubt) = (vec![next], false);
@@ -193,7 +215,7 @@ fn trait_slots(
         };
         described.contains(&start) || (is_shaped() && types.variable_at(start).is_none())
     };
-    let is_rust = |id: FunctionId| Name::of(code, id).is_rust;
+    let is_rust = |id: FunctionId| code.name(id).is_rust;
     let (mut slots, mut open) = (Vec::new(), None);
     for (&address, &function) in words {
         // A method that cannot be called is 0, and the table of a supertrait may lie between.
@@ -210,7 +232,7 @@ fn trait_slots(
             .or(continues.map(|(start, _)| start))
             .filter(|_| is_rust(function))
             .map(|start| (start, address));
-        slots.extend(open.map(|(start, _)| Slot { address, start }));
+        slots.extend(open.map(|(start, _)| Slot { address, function, start }));
     }
     slots
 }

@@ -7,14 +7,14 @@ use std::cmp::Reverse;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use size_check_base::parallel;
-use size_check_elf::Entries;
+use size_check_base::{Address, parallel};
+use size_check_elf::{Entries, Locals};
 
 use super::super::code::{Code, FunctionId};
 use super::super::components::components;
 use super::super::library::PERSONALITIES;
 use super::super::survey::Survey;
-use super::{Body, Callee, Context, SharedBudget, Summary, Walker};
+use super::{Body, Context, SharedBudget, Summary, Walker};
 
 /// How many threads pay for themselves on so much code. More would mostly wait for callees.
 pub(in crate::stack) fn threads_for(bytes: u64) -> usize {
@@ -54,10 +54,8 @@ impl Walks {
         while self.bodies.len() < code.functions.len() {
             let bodies = self.round(code, entries);
             for body in bodies.into_iter().filter_map(OnceLock::into_inner) {
-                for call in &body.calls {
-                    if let Callee::Direct(address) = call.callee {
-                        code.find_or_add_called(address);
-                    }
+                for (callee, _) in body.direct_calls() {
+                    code.find_or_add_called(callee);
                 }
                 for &pointer in &body.addresses {
                     code.find_or_add_pointed_to(pointer);
@@ -103,28 +101,28 @@ impl Walks {
 /// The functions by the longest chain of calls below them, and how many such levels there are.
 /// Those of one level need not wait for each other. The largest start first.
 fn callees_first(callees: &[Vec<usize>], sizes: &[u64]) -> (Vec<usize>, usize) {
-    let mut cycles = components(callees.len(), 0..callees.len(), |it| callees[it].iter().copied());
-    let mut levels = vec![0; callees.len()];
-    for cycle in &cycles {
+    let cycles = components(callees.len(), 0..callees.len(), |it| callees[it].iter().copied());
+    let (mut cycles, mut levels): (Vec<_>, _) = (cycles.iter().collect(), vec![0; callees.len()]);
+    for &cycle in &cycles {
         let below = cycle.iter().flat_map(|&it| &callees[it]).map(|&callee| levels[callee]).max();
         cycle.iter().for_each(|&it| levels[it] = below.unwrap_or(0) + 1);
     }
     cycles.sort_by_key(|cycle| (levels[cycle[0]], Reverse(sizes[cycle[0]])));
-    (cycles.into_iter().flatten().collect(), levels.into_iter().max().unwrap_or(1))
+    (cycles.into_iter().flatten().copied().collect(), levels.into_iter().max().unwrap_or(1))
 }
 
 impl Round<'_, '_, '_> {
-    fn walk(&self, index: usize, walker: &mut Walker) -> Body {
+    fn walk(&self, index: usize, (walker, locals): &mut (Walker, Locals)) -> Body {
         let (code, id) = (self.code, self.walks.bodies.len() + index);
         let start = code.functions[id].range.start;
         let summaries = &|callee| self.summary(callee, self.ranks[index]);
         let context = Context { code, summaries, has_landing_pads: self.walks.has_landing_pads };
-        let mut body =
-            walker.walk(&context, id, &self.entries.locals_at(start), &self.walks.budget);
-        let sites: Vec<_> = body.indirect_calls().map(|(site, _)| site).collect();
+        self.entries.read_locals(start, locals);
+        let mut body = walker.walk(&context, id, locals, &self.walks.budget);
+        let sites: Vec<_> = body.indirect_calls().map(|(site, _)| Address::new(site)).collect();
         if !sites.is_empty() {
             let inlined = self.entries.inlined_at(start, &sites);
-            body.inlined = sites.into_iter().zip(inlined).collect();
+            body.inlined = sites.iter().map(|site| site.value()).zip(inlined).collect();
         }
         body
     }
@@ -134,7 +132,7 @@ impl Round<'_, '_, '_> {
         let Some(index) = callee.checked_sub(self.walks.bodies.len()) else {
             return Some(self.walks.bodies[callee].summary);
         };
-        let walk = || self.walk(index, &mut Walker::default());
+        let walk = || self.walk(index, &mut Default::default());
         (self.ranks[index] < rank).then(|| self.bodies[index].get_or_init(walk).summary)
     }
 }

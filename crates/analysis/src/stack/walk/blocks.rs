@@ -2,85 +2,101 @@
 
 use std::ops::Range;
 
+use super::super::components::{Components, components};
 use super::graph::{ELSEWHERE, ENTRY, Graph, StepId};
 
-#[derive(Default)]
-pub(super) struct Block {
-    pub steps: Range<StepId>,
-    pub predecessors: Vec<usize>,
-    pub successors: Vec<usize>,
-}
+/// The first two blocks are [`ENTRY`] and [`ELSEWHERE`].
+pub(super) type BlockId = usize;
 
+/// The buffers serve one function after the other.
 #[derive(Default)]
 pub(super) struct Blocks {
-    /// Those past `count` are left from a larger function, and kept for their buffers.
-    pool: Vec<Block>,
-    count: usize,
-    /// Each follows its predecessors, but for loops.
-    pub order: Vec<usize>,
+    /// The first step of each, and then the number of steps.
+    starts: Vec<StepId>,
+    /// By step, for those that start one.
+    block_of: Vec<u32>,
+    links: Vec<(BlockId, BlockId)>,
+    pub predecessors: Lists,
+    pub successors: Lists,
+    loops: Components,
+}
+
+/// A list of blocks for each block.
+#[derive(Default)]
+pub(super) struct Lists {
+    parts: Vec<Range<u32>>,
+    all: Vec<BlockId>,
+}
+
+impl Lists {
+    pub fn of(&self, block: BlockId) -> &[BlockId] {
+        let Range { start, end } = self.parts[block];
+        &self.all[start as usize..end as usize]
+    }
+
+    /// Each of the `pairs` adds its second to the list of its first, unless that ends with it.
+    fn fill(
+        &mut self,
+        count: usize,
+        pairs: impl ExactSizeIterator<Item = (BlockId, BlockId)> + Clone,
+    ) {
+        self.parts.clear();
+        self.parts.resize(count, 0..0);
+        self.all.resize(pairs.len(), 0);
+        pairs.clone().for_each(|(owner, _)| self.parts[owner].end += 1);
+        let mut next = 0;
+        for part in &mut self.parts {
+            (*part, next) = (next..next, next + part.end);
+        }
+        for (owner, block) in pairs {
+            let Range { start, end } = &mut self.parts[owner];
+            if start == end || self.all[*end as usize - 1] != block {
+                self.all[*end as usize] = block;
+                *end += 1;
+            }
+        }
+    }
 }
 
 impl Blocks {
-    /// The first two are [`ENTRY`] and [`ELSEWHERE`].
-    pub fn all(&self) -> &[Block] {
-        &self.pool[..self.count]
+    pub fn count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn steps(&self, block: BlockId) -> Range<StepId> {
+        self.starts[block]..self.starts[block + 1]
+    }
+
+    /// Each loop with those inside it, and each block that is in none, after all that lead to it.
+    /// Within a loop too, a block follows its predecessors as far as it can.
+    pub fn in_order(&self) -> impl Iterator<Item = impl Iterator<Item = BlockId> + Clone> {
+        self.loops.iter().rev().map(|blocks| blocks.iter().rev().copied())
     }
 
     pub fn cut(&mut self, graph: &Graph) {
-        let count = graph.code.steps.len();
-        let (mut starts_block, mut is_entered) = (vec![false; count + 1], vec![false; count + 1]);
+        let mut starts_block: Vec<_> =
+            graph.is_run_into.iter().map(|it| !it).chain([true]).collect();
         for &(from, to) in &graph.edges {
-            if to == from + 1 && from > ELSEWHERE {
-                is_entered[to] = true;
-            } else {
-                (starts_block[to], starts_block[from + 1]) = (true, true);
-            }
+            (starts_block[to], starts_block[from + 1]) = (true, true);
         }
-        self.count = 0;
-        let block_of_step = |step: StepId| {
-            if !is_entered[step] || starts_block[step] {
-                self.open(step);
+        self.starts.clear();
+        self.links.clear();
+        self.block_of.resize(starts_block.len(), 0);
+        for (step, _) in starts_block.iter().enumerate().filter(|(_, is_start)| **is_start) {
+            let block = self.starts.len();
+            if graph.is_run_into.get(step) == Some(&true) {
+                self.links.push((block - 1, block));
             }
-            self.pool[self.count - 1].steps.end += 1;
-            self.count - 1
-        };
-        let block_of: Vec<_> = (0..count).map(block_of_step).collect();
-        let blocks = &mut self.pool;
-        for &(from, to) in &graph.edges {
-            let (source, target) = (block_of[from], block_of[to]);
-            if blocks[target].steps.start == to
-                && blocks[target].predecessors.last() != Some(&source)
-            {
-                blocks[source].successors.push(target);
-                blocks[target].predecessors.push(source);
-            }
+            self.block_of[step] = block as u32;
+            self.starts.push(step);
         }
-        self.put_in_order();
-    }
-
-    fn open(&mut self, first: StepId) {
-        if self.count == self.pool.len() {
-            self.pool.push(Block::default());
-        }
-        let block = &mut self.pool[self.count];
-        block.steps = first..first;
-        block.predecessors.clear();
-        block.successors.clear();
-        self.count += 1;
-    }
-
-    fn put_in_order(&mut self) {
-        self.order.clear();
-        let (mut path, mut is_seen) = (vec![(ELSEWHERE, 0), (ENTRY, 0)], vec![false; self.count]);
-        while let Some((block, next)) = path.last_mut() {
-            match self.pool[*block].successors.get(std::mem::replace(next, *next + 1)) {
-                Some(&successor) if !std::mem::replace(&mut is_seen[successor], true) => {
-                    path.push((successor, 0));
-                }
-                Some(_) => {}
-                None => self.order.extend(path.pop().map(|(block, _)| block)),
-            }
-        }
-        self.order.reverse();
+        let block_at = |step: StepId| self.block_of[step] as BlockId;
+        self.links
+            .extend(graph.edges.iter().map(|&(from, to)| (block_at(from + 1) - 1, block_at(to))));
+        let (count, links) = (self.count(), self.links.iter().copied());
+        self.successors.fill(count, links.clone());
+        self.predecessors.fill(count, links.map(|(from, to)| (to, from)));
+        let successors = |block| self.successors.of(block).iter().copied();
+        self.loops = components(count, [ENTRY, ELSEWHERE], successors);
     }
 }

@@ -1,5 +1,7 @@
 //! What is known of a function once it has been walked.
 
+use std::ops::Range;
+
 use size_check_elf::{CallingConvention, Local, Registers, TypeRef};
 
 use super::super::values::{TermId, Terms, Value};
@@ -19,6 +21,8 @@ pub(in crate::stack) struct Body {
     pub terms: Terms,
     /// By site.
     pub calls: Vec<Call>,
+    /// Those of all calls.
+    pub arguments: Vec<Value>,
     /// Of whole words, by site.
     pub stores: Vec<Store>,
     /// Each jump of a `switch`, with each place that it leads to. By site.
@@ -46,15 +50,31 @@ pub(in crate::stack) struct Summary {
     pub changes: Registers,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(in crate::stack) struct Call {
     pub site: u64,
     pub callee: Callee,
     /// The bytes that the caller holds meanwhile.
     pub held: u64,
     pub is_tail: bool,
-    /// The argument registers, and then the first words on the stack.
-    pub arguments: Box<[Value]>,
+    pub arguments: Arguments,
+}
+
+/// Where those of one call are, in a list of several calls' arguments.
+#[derive(Clone, Copy, Default)]
+pub(in crate::stack) struct Arguments {
+    first: u32,
+    end: u32,
+}
+
+impl Arguments {
+    pub fn at(indices: Range<usize>) -> Self {
+        Self { first: indices.start as u32, end: indices.end as u32 }
+    }
+
+    pub fn indices(self) -> Range<usize> {
+        self.first as usize..self.end as usize
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +101,7 @@ impl Body {
             summary: Summary { returns: true, changes: convention.scratch },
             terms: terms.clone(),
             calls: Vec::new(),
+            arguments: Vec::new(),
             stores: Vec::new(),
             cases: Vec::new(),
             results: Vec::new(),
@@ -101,16 +122,38 @@ impl Body {
                 &self.frame_variables[self.frame_variables.partition_point(|it| it.0 < offset)..];
             let here =
                 onward.iter().take_while(|&&(start, _)| start == offset).take(MOST_VARIABLES);
-            let whole = here.filter(|(_, local)| local.piece.is_none_or(|(first, _)| first == 0));
+            let whole = here.filter(|(_, local)| local.piece.is_none_or(|it| it.start == 0));
             let as_value = |local| Local { is_address: false, offset: 0, ..local };
             self.hints.extend(whole.map(|&(_, local)| (store.value, as_value(local))));
         }
         let key = |&(value, local): &(Value, Local)| {
             (value.term, value.offset, local.variable, local.is_address, local.offset)
         };
+        // One variable's hints come in a row, and mostly say the same.
+        self.hints.dedup_by_key(|hint| key(hint));
         self.hints.sort_unstable_by_key(key);
         self.hints.dedup_by_key(|hint| key(hint));
         self.hints.shrink_to_fit();
+    }
+
+    /// `arguments` is the list that `call` has its own in.
+    pub(super) fn add_call(&mut self, call: Call, arguments: &[Value]) {
+        let first = self.arguments.len();
+        self.arguments.extend_from_slice(&arguments[call.arguments.indices()]);
+        self.calls.push(Call { arguments: Arguments::at(first..self.arguments.len()), ..call });
+    }
+
+    /// The argument registers, and then the first words on the stack.
+    pub fn arguments_of(&self, call: &Call) -> &[Value] {
+        &self.arguments[call.arguments.indices()]
+    }
+
+    /// Each with the address of its callee.
+    pub fn direct_calls(&self) -> impl Iterator<Item = (u64, &Call)> {
+        self.calls.iter().filter_map(|call| match call.callee {
+            Callee::Direct(address) => Some((address, call)),
+            Callee::Through(_) => None,
+        })
     }
 
     /// The address of each, and the pointer that it goes through.

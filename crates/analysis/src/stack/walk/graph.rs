@@ -28,6 +28,9 @@ pub(super) struct Graph {
     /// The jumps that stand for a way out of the function.
     pub exits: FastSet<StepId>,
     index: Index,
+    /// By step, whether the one before it goes on to it.
+    pub is_run_into: Vec<bool>,
+    /// All other ways from one step to another.
     pub edges: Vec<(StepId, StepId)>,
     waiting: Vec<(StepId, u64, Way)>,
     /// The addresses after the steps that do not go on to the next.
@@ -87,6 +90,7 @@ impl Graph {
         self.code.clear();
         self.exits = FastSet::default();
         self.index.start(&range);
+        self.is_run_into.clear();
         self.edges.clear();
         self.waiting.clear();
         self.after_ends.clear();
@@ -100,7 +104,12 @@ impl Graph {
     fn add_step(&mut self, address: u64, control: Control) -> StepId {
         let end = self.code.effects.len() as u32;
         self.code.steps.push(Step { address, next: address, effects: end..end, control });
+        self.is_run_into.push(false);
         self.code.steps.len() - 1
+    }
+
+    pub fn step_at(&self, address: u64) -> Option<StepId> {
+        self.index.get(address)
     }
 
     pub fn add_jump(&mut self, from: StepId, to: u64) {
@@ -143,7 +152,7 @@ impl Graph {
                 continue;
             }
             if let Some(known) = self.index.get(address) {
-                self.edges.push((from, known));
+                self.link(from, known, way);
                 continue;
             }
             let inside = |(start, bytes): (u64, &'_ [u8])| {
@@ -156,7 +165,7 @@ impl Graph {
                 if other.is_some() || way == Way::Jump {
                     let exit = self.add_step(self.code.steps[from].address, Control::Jump(address));
                     self.exits.insert(exit);
-                    self.edges.push((from, exit));
+                    self.link(from, exit, way);
                 } else if let Some(data) = code.data_at(address)
                     && self.range.contains(&data.end)
                 {
@@ -166,16 +175,58 @@ impl Graph {
                 continue;
             }
 
-            let first = self.code.steps.len();
-            let bytes = &run.1[(address - run.0) as usize..];
-            code.processor.add_steps((Address::new(address), bytes), &mut self.code);
-            self.edges.push((from, first));
-            for step in first..self.code.steps.len() {
-                self.index.add(self.code.steps[step].address, step);
-                self.add_successors(context, step, way, budget)?;
-            }
+            self.decode_from(
+                (from, way),
+                (address, &run.1[(address - run.0) as usize..]),
+                context,
+                budget,
+            )?;
         }
         Some(())
+    }
+
+    /// It goes on for as long as instructions only lead to a next one that is new.
+    fn decode_from(
+        &mut self,
+        (from, mut way): (StepId, Way),
+        (mut address, mut bytes): (u64, &[u8]),
+        context: &Context,
+        budget: &mut Budget,
+    ) -> Option<()> {
+        let (code, first, came) = (context.code, self.code.steps.len(), way);
+        let last = loop {
+            let step = self.code.steps.len();
+            code.processor.add_steps((Address::new(address), bytes), &mut self.code);
+            let [Step { next, control: Control::Next, .. }] = self.code.steps[step..] else {
+                break step;
+            };
+            match bytes.get(next.wrapping_sub(address) as usize..) {
+                Some(rest @ [_, ..])
+                    if self.index.get(next).is_none() && code.starting_at(next).is_none() =>
+                {
+                    self.index.add(address, step);
+                    (address, bytes, way) = (next, rest, Way::Onward);
+                }
+                _ => break step,
+            }
+        };
+        budget.spend(last - first)?;
+        self.is_run_into.push(false);
+        self.is_run_into.resize(last + 1, true);
+        self.is_run_into.resize(self.code.steps.len(), false);
+        self.link(from, first, came);
+        for step in last..self.code.steps.len() {
+            self.index.add(self.code.steps[step].address, step);
+            self.add_successors(context, step, way, budget)?;
+        }
+        Some(())
+    }
+
+    fn link(&mut self, from: StepId, to: StepId, way: Way) {
+        match way != Way::Jump && to == from + 1 {
+            true => self.is_run_into[to] = true,
+            false => self.edges.push((from, to)),
+        }
     }
 
     fn add_successors(

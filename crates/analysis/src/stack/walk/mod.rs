@@ -7,6 +7,8 @@ mod all;
 mod blocks;
 mod body;
 mod graph;
+mod merge;
+mod probes;
 mod run;
 mod settle;
 mod state;
@@ -22,6 +24,7 @@ use super::values::{Terms, Value};
 pub(super) use all::{Walks, threads_for};
 pub(super) use body::{Body, Call, Callee, MOST_VARIABLES, Summary};
 use graph::Graph;
+use probes::Probes;
 use run::{Event, Machine};
 use settle::{Visit, Visits};
 use state::is_saved;
@@ -47,6 +50,7 @@ pub(super) struct Walker {
     graph: Graph,
     visits: Visits,
     terms: Terms,
+    probes: Probes,
 }
 
 impl Context<'_, '_> {
@@ -132,12 +136,13 @@ impl Walker {
                 self.graph.explore_the_rest(context, budget)?;
             }
             self.terms.start(code.word, code.convention.arguments);
+            self.probes.place(&self.graph, locals);
             let mut machine = Machine {
                 context,
                 terms: &mut self.terms,
                 of_effects: vec![None; self.graph.code.effects.len()],
                 of_steps: vec![None; self.graph.code.steps.len()],
-                probes: &locals.in_registers,
+                probes: &mut self.probes,
                 saved: 0,
                 frame_bases: [None; Register::COUNT],
                 at_deepest_call: None,
@@ -182,7 +187,7 @@ fn destinations(
     visits: &[Visit],
     budget: &mut Budget,
 ) -> Option<Jumps> {
-    let events = || visits.iter().flat_map(|visit| &visit.events);
+    let events = || visits.iter().flat_map(|visit| &visit.notes.events);
     let mut limits = FastMap::default();
     for event in events() {
         if let Event::Limit(value, highest) = *event {
@@ -219,18 +224,21 @@ fn destinations(
 fn finish(
     graph: &Graph,
     machine: &Machine,
-    visits: &mut [Visit],
+    visits: &[Visit],
     jumps: &Jumps,
     locals: &Locals,
 ) -> Body {
     let (context, convention) = (machine.context, machine.context.code.convention);
-    let frame = visits.iter().map(|visit| visit.lowest).min().unwrap_or(0).min(0).unsigned_abs();
+    let frame =
+        visits.iter().map(|visit| visit.notes.lowest).min().unwrap_or(0).min(0).unsigned_abs();
     let mut body =
         Body { frame, uses_fpu: machine.uses_fpu, ..Body::new(convention, machine.terms) };
     let (mut returns, mut differing, mut by_callees) = (false, 0, 0);
-    for event in visits.iter_mut().flat_map(|visit| visit.events.drain(..)) {
-        match event {
-            Event::Call(call) => body.calls.push(call),
+    let notes = visits.iter().map(|visit| &visit.notes);
+    body.arguments.reserve_exact(notes.clone().map(|it| it.arguments.len()).sum());
+    for (notes, event) in notes.flat_map(|notes| notes.events.iter().map(move |it| (notes, it))) {
+        match *event {
+            Event::Call(call) => body.add_call(call, &notes.arguments),
             Event::Jump { step, call, differing: own } => {
                 match jumps.get(&step).map(|(destination, _)| destination) {
                     Some(Destination::Places(_)) => continue,
@@ -239,7 +247,7 @@ fn finish(
                     Some(Destination::Unknown) | None => {
                         by_callees |= convention.scratch;
                         body.results.push(Value::LOST);
-                        body.calls.push(call);
+                        body.add_call(call, &notes.arguments);
                     }
                 }
                 (returns, differing) = (true, differing | own);
@@ -256,15 +264,6 @@ fn finish(
             Event::Address(pointer) => body.addresses.push(pointer),
             Event::Literal(address) => body.literals.push(address),
             Event::Expose(offset) => body.exposed.push(offset),
-            Event::Hint(value, local) => match value.in_frame() {
-                Some(at) if local.is_address => {
-                    body.frame_variables.push((at.wrapping_sub(local.offset), local))
-                }
-                _ if value.term > Value::LOST.term && !is_saved(machine.terms, value) => {
-                    body.hints.push((value, local));
-                }
-                _ => {}
-            },
             Event::Dynamic(site) => body.dynamic_at = body.dynamic_at.or(Some(site)),
             Event::Unreadable(site) => body.unreadable_at = body.unreadable_at.or(Some(site)),
             Event::Switch => body.switches_stack = true,
@@ -276,6 +275,19 @@ fn finish(
         body.summary = Summary { returns, changes: (differing | by_callees) & !restored };
     }
 
+    for (address, value, local) in machine.probes.values(locals) {
+        match value.in_frame() {
+            // Clang counts a parameter from the stack pointer as it is after the prologue.
+            Some(_) if address == graph.range.start => {}
+            Some(at) if local.is_address => {
+                body.frame_variables.push((at.wrapping_sub(local.offset.into()), local))
+            }
+            _ if value.term > Value::LOST.term && !is_saved(machine.terms, value) => {
+                body.hints.push((value, local));
+            }
+            _ => {}
+        }
+    }
     // Arguments may be pushed for a call, so the frame is set up at the shallowest one.
     let at_calls = body.calls.iter().filter(|call| !call.is_tail).map(|call| call.held).min();
     let placed = locals.in_frame.iter().filter_map(|&(base, local)| {
@@ -286,7 +298,7 @@ fn finish(
                 machine.frame_bases[it.index()].filter(|_| convention.scratch & it.bit() == 0)?
             }
         };
-        Some((base.wrapping_sub(local.offset), local))
+        Some((base.wrapping_sub(local.offset.into()), local))
     });
     body.frame_variables.extend(placed);
     body.frame_variables.sort_by_key(|&(start, _)| start);

@@ -1,16 +1,36 @@
 //! Runs the steps of one block on a [`State`], and notes what happens.
 
-use size_check_elf::{Control, Effect, Local, Register, Registers};
+use size_check_elf::{Control, Effect, Register, Registers};
 
 use super::super::values::{Term, TermId, Terms, Value};
 use super::Context;
-use super::body::{Call, Callee, Store};
+use super::body::{Arguments, Call, Callee, Store};
 use super::graph::{Graph, StepId};
+use super::probes::Probes;
 use super::state::{State, is_saved};
 
 /// So many words on the stack are taken for possible arguments.
 const STACK_ARGUMENTS: i64 = 12;
 
+/// What happens in one run of a block.
+#[derive(Default)]
+pub(super) struct Notes {
+    pub events: Vec<Event>,
+    /// Those of its calls.
+    pub arguments: Vec<Value>,
+    /// The lowest offset that is in use.
+    pub lowest: i64,
+}
+
+impl Notes {
+    pub fn clear(&mut self) {
+        self.events.clear();
+        self.arguments.clear();
+        self.lowest = 0;
+    }
+}
+
+#[derive(Clone, Copy)]
 pub(super) enum Event {
     Call(Call),
     /// Through a register, with the call that it is if it turns out to be one.
@@ -27,7 +47,6 @@ pub(super) enum Event {
     Literal(u64),
     Expose(i64),
     Limit(Value, u32),
-    Hint(Value, Local),
     Dynamic(u64),
     Unreadable(u64),
     Switch,
@@ -40,8 +59,7 @@ pub(super) struct Machine<'m, 'a> {
     /// The term of each effect, and of each call's result.
     pub of_effects: Vec<Option<TermId>>,
     pub of_steps: Vec<Option<TermId>>,
-    /// The registers that DWARF says something of, by address.
-    pub probes: &'m [(u64, Register, Local)],
+    pub probes: &'m mut Probes,
     /// The registers whose first values are stored in the frame.
     pub saved: Registers,
     /// The first address in the frame that each register holds.
@@ -56,9 +74,7 @@ pub(super) struct Machine<'m, 'a> {
 pub(super) struct Run<'r, 'm, 'a> {
     pub machine: &'r mut Machine<'m, 'a>,
     pub state: &'r mut State,
-    pub events: &'r mut Vec<Event>,
-    /// The lowest offset that is in use.
-    pub lowest: i64,
+    pub notes: &'r mut Notes,
     pub site: u64,
 }
 
@@ -80,30 +96,15 @@ impl Machine<'_, '_> {
 
 impl Run<'_, '_, '_> {
     pub fn steps(&mut self, graph: &Graph, steps: std::ops::Range<StepId>) {
-        let probes = self.machine.probes;
-        let (mut probe, mut expected) = (0, None);
-        for id in steps {
-            let step = &graph.code.steps[id];
+        for (id, step) in steps.clone().zip(&graph.code.steps[steps]) {
             self.site = step.address;
-            if expected.replace(step.next) != Some(step.address) {
-                probe = probes.partition_point(|&(address, ..)| address < step.address);
-            }
-            while let Some(&(address, register, local)) =
-                probes.get(probe).filter(|it| it.0 <= step.address)
-            {
-                // Clang counts a parameter from the stack pointer as it is after the prologue.
-                let value = self.get(register);
-                let is_early = address == graph.range.start && value.in_frame().is_some();
-                let has_type = value.term > Value::LOST.term || value.in_frame().is_some();
-                if address == step.address && has_type && !is_early && !graph.exits.contains(&id) {
-                    self.events.push(Event::Hint(value, local));
-                }
-                probe += 1;
-            }
+            self.machine.probes.read(id, self.state);
             for effect in step.effects.start as usize..step.effects.end as usize {
                 self.effect(effect, graph.code.effects[effect]);
             }
-            self.control(graph, id, step.control);
+            if !matches!(step.control, Control::Next | Control::Branch(_)) {
+                self.control(graph, id, step.control);
+            }
         }
     }
 
@@ -115,17 +116,19 @@ impl Run<'_, '_, '_> {
         self.get(self.machine.context.code.convention.stack_pointer).offset
     }
 
+    #[inline(always)]
     fn set(&mut self, register: Register, value: Value) {
-        let code = self.machine.context.code;
-        if register == code.convention.stack_pointer {
+        if register == self.machine.context.code.convention.stack_pointer {
             return self.set_stack_pointer(value);
         }
+        self.state.registers[register.index()] = value;
         if let Some(offset) = value.in_frame() {
             self.machine.frame_bases[register.index()].get_or_insert(offset);
-        } else if let Some(pointer) = super::may_point_to_code(code, value) {
-            self.events.push(Event::Address(pointer));
+        } else if value.as_constant().is_some()
+            && let Some(pointer) = super::may_point_to_code(self.machine.context.code, value)
+        {
+            self.notes.events.push(Event::Address(pointer));
         }
-        self.state.registers[register.index()] = value;
     }
 
     /// After a change that is not known, the walk goes on as if there had been none.
@@ -147,24 +150,24 @@ impl Run<'_, '_, '_> {
                 };
                 let origins = terms.origins(value, |_| false);
                 if origins.is_some_and(|all| all.iter().all(|it| is_new(it.value))) {
-                    return self.events.push(Event::Switch);
+                    return self.notes.events.push(Event::Switch);
                 }
                 self.machine.is_dynamic = true;
                 self.expose(self.stack_pointer());
-                return self.events.push(Event::Dynamic(self.site));
+                return self.notes.events.push(Event::Dynamic(self.site));
             }
         };
         if offset > self.stack_pointer() {
-            self.state.forget(i64::MIN, offset);
+            self.state.forget_below(offset);
         }
-        self.lowest = self.lowest.min(offset);
+        self.notes.lowest = self.notes.lowest.min(offset);
         let register = self.machine.context.code.convention.stack_pointer;
         self.state.registers[register.index()] = Value::frame(offset);
     }
 
     fn expose(&mut self, offset: i64) {
         self.state.exposed = self.state.exposed.min(offset);
-        self.events.push(Event::Expose(offset));
+        self.notes.events.push(Event::Expose(offset));
     }
 
     /// The value goes where it is not followed.
@@ -185,7 +188,7 @@ impl Run<'_, '_, '_> {
                 (to, terms.constant(value, may_be_address))
             }
             Effect::Literal { to, address } => {
-                self.events.push(Event::Literal(address));
+                self.notes.events.push(Event::Literal(address));
                 (to, code.initial_word(address).map_or(Value::LOST, |it| terms.constant(it, true)))
             }
             Effect::SetHigh { to, half } => match self.get(to).as_constant() {
@@ -231,7 +234,8 @@ impl Run<'_, '_, '_> {
                 let values = [first, second].map(|it| self.get(it));
                 values.into_iter().for_each(|value| self.let_go(value));
                 let Machine { terms, of_effects, .. } = self.machine;
-                (to, terms.merge(&mut of_effects[id], values.into_iter()))
+                let term = terms.merge(of_effects[id], 2, [values[0]].into_iter(), values[1]);
+                (to, Value::of(*of_effects[id].insert(term)))
             }
             Effect::Load { to, base, offset, bytes, is_signed } => {
                 (to, self.load(id, terms.plus(self.get(base), offset.into()), bytes, is_signed))
@@ -246,7 +250,7 @@ impl Run<'_, '_, '_> {
                 return Register::each(registers).for_each(|register| self.set(register, value));
             }
             Effect::Limit { register, highest } => {
-                return self.events.push(Event::Limit(self.get(register), highest));
+                return self.notes.events.push(Event::Limit(self.get(register), highest));
             }
             Effect::UseFpu => return self.machine.uses_fpu = true,
         };
@@ -333,7 +337,7 @@ impl Run<'_, '_, '_> {
         let mut term = Term::Load { address, bytes, is_signed };
         if let Some(offset) = address.in_frame().filter(|_| bytes == code.word) {
             match self.state.slot(offset) {
-                Some(slot) if slot.is_stale => term = Term::Stale { old: slot.value, at: offset },
+                Some(slot) if slot.is_stale() => term = Term::Stale { old: slot.value, at: offset },
                 Some(slot) => return slot.value,
                 None if offset >= 0 => {
                     let index = offset as usize / usize::from(code.word);
@@ -364,7 +368,7 @@ impl Run<'_, '_, '_> {
                     && self.state.slot(offset).is_some_and(|it| is_saved(terms, it.value)) => {}
             Some(offset) => {
                 // A leaf on x86-64 uses the bytes below the stack pointer.
-                self.lowest = self.lowest.min(offset);
+                self.notes.lowest = self.notes.lowest.min(offset);
                 self.state.forget(offset.saturating_sub(word), offset.saturating_add(bytes.into()));
                 value.into_iter().for_each(|value| self.state.store(offset, value));
             }
@@ -373,7 +377,7 @@ impl Run<'_, '_, '_> {
         }
         if let Some(value) = value.filter(|_| saves.is_none()) {
             self.let_go(value);
-            self.events.push(Event::Store(Store { site: self.site, address, value }));
+            self.notes.events.push(Event::Store(Store { site: self.site, address, value }));
         }
     }
 
@@ -392,8 +396,8 @@ impl Run<'_, '_, '_> {
             },
             Control::Jump(target) if graph.exits.contains(&step) => {
                 let call = self.call(Callee::Direct(target), true);
-                self.events.push(Event::Exit(target, self.differing()));
-                return self.events.push(Event::Call(call));
+                self.notes.events.push(Event::Exit(target, self.differing()));
+                return self.notes.events.push(Event::Call(call));
             }
             Control::JumpThrough(register) | Control::Return(register) => {
                 let call = match self.get(register) {
@@ -402,18 +406,22 @@ impl Run<'_, '_, '_> {
                     }
                     target => self.call(Callee::Through(target), true),
                 };
-                self.events.push(Event::Result(self.get(convention.result)));
-                return self.events.push(Event::Jump { step, call, differing: self.differing() });
+                self.notes.events.push(Event::Result(self.get(convention.result)));
+                return self.notes.events.push(Event::Jump {
+                    step,
+                    call,
+                    differing: self.differing(),
+                });
             }
-            Control::Unreadable => return self.events.push(Event::Unreadable(self.site)),
+            Control::Unreadable => return self.notes.events.push(Event::Unreadable(self.site)),
             _ => return,
         };
 
         let call = self.call(callee, false);
-        call.arguments.iter().for_each(|&argument| self.let_go(argument));
-        self.events.push(Event::Call(call));
+        call.arguments.indices().for_each(|index| self.let_go(self.notes.arguments[index]));
+        self.notes.events.push(Event::Call(call));
         self.state.spoil_exposed(&*self.machine.terms);
-        self.state.forget(i64::MIN, self.stack_pointer());
+        self.state.forget_below(self.stack_pointer());
         let (address, changes) = match callee {
             Callee::Direct(address) => (Some(address), context.summary(address).changes),
             Callee::Through(_) => (None, convention.scratch),
@@ -443,28 +451,32 @@ impl Run<'_, '_, '_> {
 
     fn bare_call(&self, callee: Callee, is_tail: bool) -> Call {
         let held = self.callee_base(is_tail).min(0).unsigned_abs();
-        Call { site: self.site, callee, held, is_tail, arguments: Box::default() }
+        Call { site: self.site, callee, held, is_tail, arguments: Arguments::default() }
     }
 
     fn call(&mut self, callee: Callee, is_tail: bool) -> Call {
         let (code, state) = (self.machine.context.code, &*self.state);
         let (base, word) = (self.callee_base(is_tail), i64::from(code.word));
-        let mut arguments =
-            Vec::with_capacity(code.convention.arguments.len() + STACK_ARGUMENTS as usize);
-        arguments.extend(code.convention.arguments.iter().map(|&it| self.get(it)));
-        for slot in state.slots.iter().rev().filter(|slot| slot.offset >= base) {
-            let index = slot.offset.saturating_sub(base) / word;
-            if index >= STACK_ARGUMENTS || is_saved(&*self.machine.terms, slot.value) {
+        let arguments = &mut self.notes.arguments;
+        let first = arguments.len();
+        arguments.extend(code.convention.arguments.iter().map(|it| state.registers[it.index()]));
+        let (on_stack, end) = (arguments.len(), base.saturating_add(STACK_ARGUMENTS * word));
+        for slot in state.slots.iter().rev().filter(|slot| slot.offset() >= base) {
+            if slot.offset() >= end || is_saved(&*self.machine.terms, slot.value) {
                 break;
             }
-            arguments.resize(code.convention.arguments.len() + index as usize, Value::LOST);
+            let index = on_stack + ((slot.offset() - base) >> word.trailing_zeros()) as usize;
+            if index != arguments.len() {
+                arguments.resize(index, Value::LOST);
+            }
             arguments.push(slot.value);
         }
+        let arguments = Arguments::at(first..arguments.len());
         let depth_of =
             |state: &State| state.registers[code.convention.stack_pointer.index()].offset;
         if self.machine.at_deepest_call.as_ref().is_none_or(|it| depth_of(state) < depth_of(it)) {
             self.machine.at_deepest_call = Some(state.clone());
         }
-        Call { arguments: arguments[..].into(), ..self.bare_call(callee, is_tail) }
+        Call { arguments, ..self.bare_call(callee, is_tail) }
     }
 }

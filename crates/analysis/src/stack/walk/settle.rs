@@ -4,10 +4,11 @@ use size_check_elf::Control;
 
 use super::super::values::Value;
 use super::Budget;
-use super::blocks::{Block, Blocks};
+use super::blocks::{BlockId, Blocks};
 use super::graph::{ELSEWHERE, ENTRY, Graph};
-use super::run::{Event, Machine, Run};
-use super::state::{Merges, State};
+use super::merge::{Merger, Merges};
+use super::run::{Event, Machine, Notes, Run};
+use super::state::State;
 
 /// A block that is entered deeper so many times is in a loop that keeps pushing.
 const MOST_DEEPENINGS: u32 = 3;
@@ -18,6 +19,9 @@ pub(super) struct Visits {
     blocks: Blocks,
     /// By block. Any beyond them are left from a larger function.
     pool: Vec<Visit>,
+    /// The same for the state at the end of each, if it has been run.
+    ends: Vec<Box<State>>,
+    has_run: Vec<bool>,
     /// The state that the next run works on.
     spare: Box<State>,
 }
@@ -27,28 +31,26 @@ pub(super) struct Visit {
     merges: Merges,
     /// The stack pointer at its start, and how often that has been lowered.
     entered_at: Option<(i64, u32)>,
-    has_run: bool,
-    end: Box<State>,
-    pub events: Vec<Event>,
-    pub lowest: i64,
-}
-
-impl Visit {
-    fn clear(&mut self) {
-        self.merges.clear();
-        self.events.clear();
-        (self.entered_at, self.has_run, self.lowest) = (None, false, 0);
-    }
-
-    fn end_with(&mut self, state: &State) {
-        self.end.copy(state);
-        self.has_run = true;
-    }
+    pub notes: Notes,
 }
 
 impl Visits {
-    pub fn all(&mut self) -> &mut [Visit] {
-        &mut self.pool[..self.blocks.all().len()]
+    pub fn all(&self) -> &[Visit] {
+        &self.pool[..self.blocks.count()]
+    }
+
+    fn start(&mut self, graph: &Graph) {
+        self.blocks.cut(graph);
+        let count = self.blocks.count();
+        self.pool.resize_with(self.pool.len().max(count), Visit::default);
+        self.ends.resize_with(self.pool.len(), Box::default);
+        self.has_run.clear();
+        self.has_run.resize(count, false);
+        for visit in &mut self.pool[..count] {
+            visit.merges.clear();
+            visit.notes.clear();
+            visit.entered_at = None;
+        }
     }
 
     /// None if the budget runs out.
@@ -58,91 +60,132 @@ impl Visits {
         machine: &mut Machine,
         budget: &mut Budget,
     ) -> Option<()> {
-        self.blocks.cut(graph);
-        let (code, blocks, order) = (machine.context.code, self.blocks.all(), &self.blocks.order);
-        self.pool.resize_with(self.pool.len().max(blocks.len()), Visit::default);
-        let (visits, state) = (&mut self.pool[..blocks.len()], &mut self.spare);
-        visits.iter_mut().for_each(Visit::clear);
-        visits[ENTRY].end_with(&State::at_entry(code.convention, code.word));
+        self.start(graph);
+        let Self { blocks, pool, ends, has_run, spare: state } = self;
+        let code = machine.context.code;
+        ends[ENTRY].copy(&State::at_entry(code.convention, code.word));
+        has_run[ENTRY] = true;
 
-        let mut is_due = vec![false; blocks.len()];
-        order.iter().for_each(|&id| is_due[id] = true);
-        while is_due[ELSEWHERE + 1..].contains(&true) {
-            budget.spend(blocks.len() / 8)?;
-            for &id in order.iter().filter(|&&id| id > ELSEWHERE) {
-                if !std::mem::take(&mut is_due[id]) {
-                    continue;
-                }
-                let block = &blocks[id];
-                budget.spend(block.steps.len() + 4 * block.predecessors.len())?;
-                visits[id].events.clear();
-                match block.predecessors[..] {
-                    [only] if visits[only].has_run => state.copy(&visits[only].end),
-                    _ if join((graph, blocks), machine, visits, id, state).is_some() => {}
-                    _ => continue,
-                }
-                let visit = &mut visits[id];
-                let lowest = state.registers[code.convention.stack_pointer.index()].offset;
-                let mut run = Run { machine, state, events: &mut visit.events, lowest, site: 0 };
-                run.steps(graph, block.steps.clone());
-                visit.lowest = run.lowest;
-                if !std::mem::replace(&mut visit.has_run, true) || visit.end != *state {
-                    block.successors.iter().for_each(|&next| is_due[next] = true);
-                    std::mem::swap(&mut visit.end, state);
+        let mut is_due = vec![true; blocks.count()];
+        (is_due[ENTRY], is_due[ELSEWHERE]) = (false, false);
+        loop {
+            for ids in blocks.in_order() {
+                while ids.clone().any(|id| is_due[id]) {
+                    budget.spend(ids.size_hint().0 / 8)?;
+                    for id in ids.clone() {
+                        if !std::mem::take(&mut is_due[id]) {
+                            continue;
+                        }
+                        budget
+                            .spend(blocks.steps(id).len() + 4 * blocks.predecessors.of(id).len())?;
+                        let (visit, paths) =
+                            (&mut pool[id], Paths { graph, blocks, ends, has_run, block: id });
+                        if paths.run(machine, visit, state).is_some()
+                            && (!std::mem::replace(&mut has_run[id], true) || ends[id] != *state)
+                        {
+                            blocks.successors.of(id).iter().for_each(|&next| is_due[next] = true);
+                            std::mem::swap(&mut ends[id], state);
+                        }
+                    }
                 }
             }
-            if !visits[ELSEWHERE].has_run && !blocks[ELSEWHERE].successors.is_empty() {
-                visits[ELSEWHERE].end_with(&machine.state_elsewhere());
-                blocks[ELSEWHERE].successors.iter().for_each(|&next| is_due[next] = true);
+            // Landing pads come last, since they start from the state at the deepest call.
+            if has_run[ELSEWHERE] || blocks.successors.of(ELSEWHERE).is_empty() {
+                return Some(());
             }
+            ends[ELSEWHERE].copy(&machine.state_elsewhere());
+            has_run[ELSEWHERE] = true;
+            blocks.successors.of(ELSEWHERE).iter().for_each(|&next| is_due[next] = true);
         }
+    }
+}
+
+/// The paths into one block.
+struct Paths<'m> {
+    graph: &'m Graph,
+    blocks: &'m Blocks,
+    ends: &'m [Box<State>],
+    has_run: &'m [bool],
+    block: BlockId,
+}
+
+impl Paths<'_> {
+    /// Makes `state` that at the block's end. None until one of the paths has been run.
+    #[inline(always)]
+    fn run(&self, machine: &mut Machine, visit: &mut Visit, state: &mut State) -> Option<()> {
+        visit.notes.clear();
+        match *self.blocks.predecessors.of(self.block) {
+            [only] => state.copy(self.has_run[only].then_some(&self.ends[only])?),
+            _ => self.join(machine, visit, state)?,
+        }
+        let stack_pointer = machine.context.code.convention.stack_pointer;
+        visit.notes.lowest = state.registers[stack_pointer.index()].offset;
+        let mut run = Run { machine, state, notes: &mut visit.notes, site: 0 };
+        run.steps(self.graph, self.blocks.steps(self.block));
         Some(())
     }
-}
 
-/// Makes `state` that at the start of a block where paths meet. None until one of them has been run.
-fn join(
-    (graph, blocks): (&Graph, &[Block]),
-    machine: &mut Machine,
-    visits: &mut [Visit],
-    id: usize,
-    state: &mut State,
-) -> Option<()> {
-    let register = machine.context.code.convention.stack_pointer;
-    let pointer = |state: &State| state.registers[register.index()].offset;
-    let (predecessors, mut merges) =
-        (&blocks[id].predecessors, std::mem::take(&mut visits[id].merges));
-    let ends =
-        || predecessors.iter().filter(|&&it| visits[it].has_run).map(|&it| (it, &*visits[it].end));
-    let mut states = Vec::with_capacity(predecessors.len());
-    ends().for_each(|(_, state)| states.push(state));
-    if states.iter().any(|it| pointer(it) != pointer(states[0])) {
-        // The compiler knew that a call does not return, and put other code after it.
-        let others = ends().filter(|&(from, _)| !ends_in_call(graph, &blocks[from]));
-        let depths: Vec<_> = others.map(|(_, state)| pointer(state)).collect();
-        states.retain(|it| depths.is_empty() || depths.contains(&pointer(it)));
-        states.sort_by_key(|it| pointer(it));
+    /// Makes `state` the one that holds where the paths meet.
+    fn join(&self, machine: &mut Machine, visit: &mut Visit, state: &mut State) -> Option<()> {
+        let register = machine.context.code.convention.stack_pointer;
+        let pointer = |state: &State| state.registers[register.index()].offset;
+        let predecessors = self.blocks.predecessors.of(self.block);
+        let (paths, pair);
+        let states = match *predecessors {
+            // Most are two, and need no list.
+            [a, b]
+                if self.has_run[a]
+                    && self.has_run[b]
+                    && pointer(&self.ends[a]) == pointer(&self.ends[b]) =>
+            {
+                pair = [&*self.ends[a], &*self.ends[b]];
+                &pair[..]
+            }
+            _ => {
+                paths = self.real_paths(pointer);
+                &paths[..]
+            }
+        };
+        let (first, others) = states.split_first()?;
+        state.copy(first);
+        let (merges, terms) = (&mut visit.merges, &mut *machine.terms);
+        Merger { merges, terms, paths: predecessors.len(), others }.merge_into(state, register);
+        if states.iter().all(|it| state.exposed < it.exposed) {
+            visit.notes.events.push(Event::Expose(state.exposed));
+        }
+
+        let (earlier, deepenings) = visit.entered_at.get_or_insert((pointer(state), 0));
+        *deepenings += u32::from(pointer(state) < *earlier);
+        if *deepenings > MOST_DEEPENINGS {
+            state.registers[register.index()] = Value::frame(*earlier);
+            state.forget_below(*earlier);
+            let first = &self.graph.code.steps[self.blocks.steps(self.block).start];
+            visit.notes.events.push(Event::Dynamic(first.address));
+        }
+        *earlier = pointer(state);
+        Some(())
     }
-    let (first, others) = states.split_first()?;
-    state.copy(first);
-    state.merge(others, register, &mut merges, machine.terms);
-    let exposes_more = states.iter().all(|it| state.exposed < it.exposed);
 
-    let visit = &mut visits[id];
-    visit.events.extend(exposes_more.then_some(Event::Expose(state.exposed)));
-    let (earlier, deepenings) = visit.entered_at.get_or_insert((pointer(state), 0));
-    *deepenings += u32::from(pointer(state) < *earlier);
-    if *deepenings > MOST_DEEPENINGS {
-        state.registers[register.index()] = Value::frame(*earlier);
-        state.forget(i64::MIN, *earlier);
-        visit.events.push(Event::Dynamic(graph.code.steps[blocks[id].steps.start].address));
+    /// The states of the paths that have been run, the deepest first.
+    fn real_paths(&self, pointer: impl Fn(&State) -> i64) -> Vec<&State> {
+        let predecessors = self.blocks.predecessors.of(self.block);
+        let run = || predecessors.iter().copied().filter(|&it| self.has_run[it]);
+        let mut states = Vec::with_capacity(predecessors.len());
+        run().for_each(|it| states.push(&*self.ends[it]));
+        if states.iter().any(|it| pointer(it) != pointer(states[0])) {
+            // The compiler knew that a call does not return, and put other code after it.
+            let others = run().filter(|&from| !self.ends_in_call(from));
+            let depths: Vec<_> = others.map(|it| pointer(&self.ends[it])).collect();
+            states.retain(|it| depths.is_empty() || depths.contains(&pointer(it)));
+            states.sort_by_key(|it| pointer(it));
+        }
+        states
     }
-    (*earlier, visit.merges) = (pointer(state), merges);
-    Some(())
-}
 
-fn ends_in_call(graph: &Graph, block: &Block) -> bool {
-    let mut controls = graph.code.steps[block.steps.clone()].iter().rev().map(|it| it.control);
-    let last = controls.find(|&control| control != Control::Padding);
-    matches!(last, Some(Control::Call(_) | Control::CallThrough(_)))
+    fn ends_in_call(&self, block: BlockId) -> bool {
+        let mut controls =
+            self.graph.code.steps[self.blocks.steps(block)].iter().rev().map(|it| it.control);
+        let last = controls.find(|&control| control != Control::Padding);
+        matches!(last, Some(Control::Call(_) | Control::CallThrough(_)))
+    }
 }

@@ -3,6 +3,7 @@
 //! Linkers give the address 0 to the code that they discard, so a function that really starts
 //! there is left out too.
 
+mod lines;
 mod stretches;
 mod walk;
 

@@ -2,58 +2,58 @@
 
 use std::sync::Arc;
 
-use gimli::{AttributeValue, DebugInfoOffset, Dwarf, Section as _};
-use size_check_base::{Address, AddressRange, FastMap, FastSet};
+use gimli::DebugInfoOffset;
+use size_check_base::{Address, AddressRange, FastMap, FastSet, parallel};
 
+use super::lines;
 use super::stretches::{self, Sequence};
 use super::{FileId, Function, FunctionId, Inlining, Instance, InstanceId, Position};
-use crate::dwarf::attributes::{Entry, descend, is_extent, is_origin};
 use crate::dwarf::declarations::{Declaration, LONGEST_CHAIN, follow_into_next_unit};
+use crate::dwarf::entry::{Entry, SCOPES};
+use crate::dwarf::index::Index;
 use crate::dwarf::ranges::{live_ranges, within};
-use crate::dwarf::sections::Reader;
+use crate::dwarf::sections::threads_for;
 use crate::dwarf::unit::Open;
 use crate::{DebugInfo, Definition, Elf, Unit};
-
-/// The entries that inlined code may lie in.
-const SCOPES: [gimli::DwTag; 4] = [
-    gimli::DW_TAG_inlined_subroutine,
-    gimli::DW_TAG_lexical_block,
-    gimli::DW_TAG_try_block,
-    gimli::DW_TAG_catch_block,
-];
 
 /// `wanted` says of each unit whether its code is read. With the sorted `sites`, only those
 /// instructions are.
 pub fn read(
     elf: &Elf,
-    dwarf: &Dwarf<Reader>,
+    index: &Index,
     info: &DebugInfo,
     wanted: &[bool],
     sites: Option<&[Address]>,
 ) -> gimli::Result<Inlining> {
-    let lists = [dwarf.ranges.debug_ranges().reader(), dwarf.ranges.debug_rnglists().reader()];
     let mut walk = Walk {
         mode_bit: elf.architecture.mode_bit,
-        ranges_left: dwarf.debug_info.reader().len() + lists[0].len() + lists[1].len(),
+        ranges_left: index.size(),
         sites,
         ..Walk::default()
     };
     let holders = sites.map(|sites| starts_of_holders(info, sites));
     let is_read = |it: &&Definition| holders.as_ref().is_none_or(|all| all.contains(&it.address));
     let mut definitions = info.definitions.iter().filter(is_read).peekable();
-    let (mut unread, mut headers) = (dwarf.units(), Vec::new());
-    while let Some(header) = unread.next()? {
-        let index = headers.len();
-        let own = std::iter::from_fn(|| definitions.next_if(|it| it.unit == index));
+    let mut with_lines = Vec::new();
+    for (number, unit) in info.units.iter().enumerate() {
+        let own = std::iter::from_fn(|| definitions.next_if(|it| it.unit == number));
         let mut entries: Vec<_> = own.map(|it| it.entry).collect();
         entries.dedup();
-        if let Some(unit) = info.units.get(index).filter(|_| wanted[index]) {
-            walk.unit(&mut Open::new(dwarf, header)?, unit, &entries)?;
+        if wanted[number] {
+            with_lines.extend(walk.unit(Open::new(index.unit(number)?)?, unit, &entries)?);
         }
-        headers.push(header);
+    }
+    let run = |(): &mut (), index: usize| {
+        let Unread { open, sites, .. } = &with_lines[index];
+        let program = open.line_program.clone();
+        program.map_or(Ok(Vec::new()), |it| lines::run(it, sites.as_deref(), walk.mode_bit))
+    };
+    let all_rows = parallel::map(with_lines.len(), threads_for(index.dwarf), &run);
+    for (unit, rows) in with_lines.into_iter().zip(all_rows) {
+        walk.add_lines(unit, rows?);
     }
     for _ in 0..LONGEST_CHAIN {
-        follow_into_next_unit(dwarf, &headers, &mut walk.functions)?;
+        follow_into_next_unit(index, &mut walk.functions)?;
     }
     Ok(walk.finish(info))
 }
@@ -72,9 +72,8 @@ struct Walk<'s, 'a> {
     /// Any number of entries may name one list of ranges, so the total is limited by the input.
     ranges_left: usize,
     sites: Option<&'s [Address]>,
-    /// Those of the unit at hand that have no line yet, and those that have one.
-    asked: FastSet<Address>,
-    answered: FastSet<Address>,
+    /// Those that a unit has been found for.
+    placed: FastSet<Address>,
     files: Files,
     functions: Vec<Declaration<'a>>,
     function_ids: FastMap<DebugInfoOffset, FunctionId>,
@@ -85,44 +84,57 @@ struct Walk<'s, 'a> {
     programs_run: FastSet<usize>,
 }
 
+/// A unit whose lines are yet to be read.
+struct Unread<'d, 'a> {
+    open: Open<'d, 'a>,
+    /// Its own, lowest first. None if all code is read.
+    sites: Option<Vec<Address>>,
+}
+
 impl<'a> Walk<'_, 'a> {
     /// `definitions` are the entries of its functions and variables.
-    fn unit(
+    fn unit<'d>(
         &mut self,
-        open: &mut Open<'_, 'a>,
+        mut open: Open<'d, 'a>,
         unit: &Unit,
         definitions: &[DebugInfoOffset],
-    ) -> gimli::Result<()> {
+    ) -> gimli::Result<Option<Unread<'d, 'a>>> {
         let (first_function, first_instance) = (self.functions.len(), self.instances.len());
         self.files.of_unit.clear();
-        let header = open.unit.header;
-        for offset in definitions.iter().filter_map(|it| it.to_unit_offset(&header)) {
+        for &offset in definitions {
             let entry = open.unit.entry(offset)?;
             if entry.tag() == gimli::DW_TAG_subprogram {
-                self.function(open, &entry)?;
+                self.function(&mut open, &entry)?;
             }
         }
+        self.functions[first_function..].iter_mut().try_for_each(|it| it.follow(&mut open))?;
         let outermost = self.instances[first_instance..].iter().filter(|it| it.caller.is_none());
         let code = outermost.flat_map(|it| &it.ranges).chain(&unit.ranges);
-        let sites = code.flat_map(|&range| within(self.sites.unwrap_or_default(), range));
-        self.asked = sites.copied().filter(|site| !self.answered.contains(site)).collect();
+        let sites = self.sites.map(|all| {
+            let inside = code.flat_map(|&range| within(all, range)).copied();
+            let mut own: Vec<_> = inside.filter(|&site| self.placed.insert(site)).collect();
+            own.sort_unstable();
+            own
+        });
         // Assembly has lines and may have no functions.
-        if (self.instances.len() > first_instance || open.source.is_some()) && !self.has_all_lines()
-        {
-            self.lines(open)?;
-        }
-        self.functions[first_function..].iter_mut().try_for_each(|it| it.follow(open))
+        let has_lines = (self.instances.len() > first_instance || open.source.is_some())
+            && sites.as_ref().is_none_or(|sites| !sites.is_empty())
+            && open
+                .line_program
+                .as_ref()
+                .is_some_and(|it| self.programs_run.insert(it.header().offset().0));
+        Ok(has_lines.then_some(Unread { open, sites }))
     }
 
-    fn function(&mut self, open: &mut Open<'_, 'a>, entry: &Entry<'a>) -> gimli::Result<()> {
+    fn function(&mut self, open: &mut Open<'_, 'a>, entry: &Entry) -> gimli::Result<()> {
         let Some(outermost) = self.add(open, entry, None)? else { return Ok(()) };
-        let (header, abbreviations) = (open.unit.header, open.unit.abbreviations.clone());
-        let is_call = |key| matches!(key, gimli::DW_AT_call_file | gimli::DW_AT_call_line);
-        let is_wanted = |key| is_extent(key) || is_origin(key) || is_call(key);
         // The instance that the walk is in at each depth.
         let mut callers = vec![outermost];
-        descend((&header, &abbreviations), entry.offset(), (&SCOPES, is_wanted), |scope, depth| {
-            callers.truncate(depth as usize);
+        entry.descend(|scope, depth| {
+            if !SCOPES.contains(&scope.tag()) {
+                return Ok(false);
+            }
+            callers.truncate(depth);
             let mut instance = callers.last().copied();
             if scope.tag() == gimli::DW_TAG_inlined_subroutine {
                 instance = self.add(open, scope, instance)?;
@@ -139,13 +151,13 @@ impl<'a> Walk<'_, 'a> {
     fn add(
         &mut self,
         open: &mut Open<'_, 'a>,
-        entry: &Entry<'a>,
+        entry: &Entry,
         caller: Option<InstanceId>,
     ) -> gimli::Result<Option<InstanceId>> {
         if self.ranges_left == 0 {
             return Ok(None);
         }
-        let mut ranges = live_ranges(open.unit.unit_ref(open.dwarf), entry, self.mode_bit)?;
+        let mut ranges = live_ranges(entry, self.mode_bit)?;
         self.ranges_left = self.ranges_left.saturating_sub(ranges.len());
         ranges.retain(|range| range.start < range.end);
         if self.sites.is_some() && !ranges.iter().any(|&range| self.is_asked_for(range)) {
@@ -155,60 +167,25 @@ impl<'a> Walk<'_, 'a> {
         if caller.is_none() && !ranges.first().is_some_and(|it| self.starts.insert(it.start)) {
             return Ok(None);
         }
-        let origin = caller.and_then(|_| open.origin(entry)).unwrap_or(open.global(entry.offset()));
+        let origin = caller.and_then(|_| entry.origin()).unwrap_or(entry.offset);
         let function = *self.function_ids.entry(origin).or_insert_with(|| {
             self.functions.push(Declaration::of(origin));
             FunctionId(self.functions.len() as u32 - 1)
         });
-        let called_at = match entry.attr_value(gimli::DW_AT_call_file) {
-            Some(AttributeValue::FileIndex(index)) => self.files.in_unit(open, index),
-            _ => None,
-        };
-        let line = entry.attr_value(gimli::DW_AT_call_line).and_then(|line| line.udata_value());
-        let called_at = called_at.map(|file| position(file, line));
+        let file = entry.file(gimli::DW_AT_call_file).and_then(|it| self.files.in_unit(open, it));
+        let called_at = file.map(|file| position(file, entry.number(gimli::DW_AT_call_line)));
         self.instances.push(Instance { function, ranges, caller, called_at });
         Ok(Some(InstanceId(self.instances.len() as u32 - 1)))
     }
 
-    fn has_all_lines(&self) -> bool {
-        self.sites.is_some() && self.asked.is_empty()
-    }
-
-    fn lines(&mut self, open: &mut Open<'_, 'a>) -> gimli::Result<()> {
-        let program = open.unit.line_program.clone();
-        let Some(program) = program.filter(|it| self.programs_run.insert(it.header().offset().0))
-        else {
-            return Ok(());
+    fn add_lines(&mut self, Unread { mut open, .. }: Unread, sequences: Vec<Vec<lines::Row>>) {
+        self.files.of_unit.clear();
+        let mut placed = |row: lines::Row| {
+            Some((row.range, position(self.files.in_unit(&mut open, row.file)?, row.line)))
         };
-        let (mut rows, mut sequence) = (program.rows(), Sequence::new());
-        let mut before: Option<gimli::LineRow> = None;
-        let mut is_discarded = false;
-        while let Some((_, &row)) = rows.next_row()? {
-            let address = |row: gimli::LineRow| Address::new(row.address() & !self.mode_bit);
-            match before {
-                None => is_discarded = address(row) == Address::new(0),
-                Some(before) if !is_discarded && address(before) < address(row) => {
-                    let range = AddressRange { start: address(before), end: address(row) };
-                    if self.is_asked_for(range) {
-                        for site in within(self.sites.unwrap_or_default(), range) {
-                            self.answered.extend(self.asked.take(site));
-                        }
-                        let file = self.files.in_unit(open, before.file_index());
-                        let line = before.line().map(u64::from);
-                        sequence.extend(file.map(|file| (range, position(file, line))));
-                    }
-                }
-                Some(_) => {}
-            }
-            before = (!row.end_sequence()).then_some(row);
-            if row.end_sequence() && !sequence.is_empty() {
-                self.sequences.push(std::mem::take(&mut sequence));
-                if self.has_all_lines() {
-                    break;
-                }
-            }
-        }
-        Ok(())
+        let sequences =
+            sequences.into_iter().map(|rows| rows.into_iter().filter_map(&mut placed).collect());
+        self.sequences.extend(sequences.filter(|it: &Sequence| !it.is_empty()));
     }
 
     fn finish(mut self, info: &DebugInfo) -> Inlining {

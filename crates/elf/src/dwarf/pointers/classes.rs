@@ -1,7 +1,5 @@
 //! Which C++ class and which Rust trait a virtual table belongs to.
 
-use std::rc::Rc;
-
 use size_check_base::hash_of;
 
 use super::kinds::{Kind, Record, Role};
@@ -25,17 +23,22 @@ impl PointerTypes<'_, '_> {
         let declaration = self.declaration_at(address)?;
         let declaration = self.entries.read(declaration)?;
         let this = *signatures::parameters(&declaration)?.0.first()?;
-        self.entries.read(this)?.entry.attr_value(gimli::DW_AT_artificial)?;
+        let is_this = self.entries.read(this)?.has(gimli::DW_AT_artificial);
         match self.kind(this) {
-            Kind::Pointer(class) => class,
+            Kind::Pointer(class) if is_this => class,
             _ => None,
         }
     }
 
-    pub fn lineage(&mut self, class: TypeRef) -> Rc<Lineage> {
-        if let Some(known) = self.lineages.get(&class) {
-            return known.clone();
+    pub fn lineage(&mut self, class: TypeRef) -> &Lineage {
+        if !self.lineages.contains_key(&class) {
+            let lineage = self.read_lineage(class);
+            self.lineages.insert(class, lineage);
         }
+        &self.lineages[&class]
+    }
+
+    fn read_lineage(&mut self, class: TypeRef) -> Lineage {
         let mut lineage = Lineage { classes: Vec::new(), is_whole: true };
         let mut waiting = vec![(class, Some(0u64))];
         while let Some((next, offset)) = waiting.pop() {
@@ -45,18 +48,21 @@ impl PointerTypes<'_, '_> {
                     let record = self.whole(record);
                     lineage.classes.push((record.name, offset));
                     lineage.is_whole &= record.size.is_some();
-                    waiting.extend(self.members(record).iter().filter_map(|it| match it.role {
-                        Role::Base => {
-                            Some((it.kind, offset.map(|at| at.saturating_add(it.offset))))
-                        }
-                        Role::VirtualBase => Some((it.kind, None)),
-                        _ => None,
-                    }));
+                    let members = self.members(record);
+                    waiting.extend(self.all_members[members].iter().filter_map(
+                        |it| match it.role {
+                            Role::Base => {
+                                Some((it.kind, offset.map(|at| at.saturating_add(it.offset))))
+                            }
+                            Role::VirtualBase => Some((it.kind, None)),
+                            _ => None,
+                        },
+                    ));
                 }
                 _ => lineage.is_whole = false,
             }
         }
-        self.lineages.entry(class).or_insert(lineage.into()).clone()
+        lineage
     }
 
     /// A class with virtual functions is described only in the unit that has its virtual table.
@@ -64,7 +70,7 @@ impl PointerTypes<'_, '_> {
         if record.size.is_some() || !record.is_cpp {
             return record;
         }
-        let whole = self.info.and_then(|info| info.classes.get(&record.name));
+        let whole = self.entries.info.and_then(|info| info.classes.get(&record.name));
         match whole.map(|&whole| self.kind(TypeRef(whole))) {
             Some(Kind::Record(whole)) => whole,
             _ => record,
@@ -73,7 +79,7 @@ impl PointerTypes<'_, '_> {
 
     /// Where each of Rust's virtual tables starts, and its trait. Equal tables share an address.
     pub fn trait_tables(&self) -> Vec<(u64, u64)> {
-        let tables = self.entries.definitions.iter().filter_map(|it| {
+        let tables = self.entries.definitions.iter().filter_map(|(_, it)| {
             let implementation = it.name.as_deref()?.strip_suffix(">::{vtable}")?;
             Some((it.address.value(), implemented_trait(implementation.as_bytes())?))
         });

@@ -1,19 +1,20 @@
 //! Which variables a function keeps in which registers, and where in its frame.
 
-use gimli::{Operation, OperationIter};
+use std::num::NonZeroU32;
 
-use super::super::attributes::{is_extent, is_origin};
-use super::super::ranges::live_ranges;
+use gimli::{Expression, Operation};
+use size_check_base::Address;
+
+use super::super::entry::{Entry, SCOPES};
+use super::super::ranges::{each_range, indices_within, is_live};
 use super::super::sections::Reader;
 use super::TypeRef;
-use super::entries::{Entries, Found};
+use super::entries::Entries;
 use crate::Register;
-
-const SCOPES: [gimli::DwTag; 2] = [gimli::DW_TAG_lexical_block, gimli::DW_TAG_inlined_subroutine];
 
 #[derive(Debug, Default)]
 pub struct Locals {
-    /// Each with an address at which it holds, lowest first.
+    /// Each with an address at which it holds.
     pub in_registers: Vec<(u64, Register, Local)>,
     /// Each with the register that it is counted from once the frame is set up. None stands for the
     /// caller's stack pointer.
@@ -26,75 +27,78 @@ pub struct Local {
     pub variable: TypeRef,
     /// Whether the register holds the address of the byte at `offset`, and not the word there.
     pub is_address: bool,
-    pub offset: i64,
-    /// The first and the last offset of the part that lies there, if not all of it does.
-    pub piece: Option<(i64, i64)>,
+    pub offset: i32,
+    /// The part that lies there, if not all of it does.
+    pub piece: Option<Piece>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub start: i32,
+    pub size: NonZeroU32,
+}
+
+impl Piece {
+    pub fn contains(self, offset: i64) -> bool {
+        (0..self.size.get().into()).contains(&offset.saturating_sub(self.start.into()))
+    }
 }
 
 impl Entries<'_, '_> {
-    /// Of the function at `address`, with those of the functions that were inlined into it.
-    pub fn locals_at(&self, address: u64) -> Locals {
-        let mut locals = Locals::default();
-        let Some(function) = self.function_at(address).and_then(|it| self.read(it)) else {
-            return locals;
-        };
-        let base = function.entry.attr_value(gimli::DW_AT_frame_base).and_then(|it| {
+    /// Makes `locals` those of the function at `address`, and of the functions inlined into it.
+    pub fn read_locals(&self, address: u64, locals: &mut Locals) {
+        locals.in_registers.clear();
+        locals.in_frame.clear();
+        let Some(function) = self.function_at(address).and_then(|it| self.read(it)) else { return };
+        let base = function.value(gimli::DW_AT_frame_base).and_then(|it| {
             // DWARF 2 cannot name the caller's stack pointer, so GCC lists where it is.
             let Some(expression) = it.exprloc_value() else { return Some(None) };
-            match expression.operations(function.unit.encoding()).next().ok()?? {
+            match expression.operations(function.unit().encoding()).next().ok()?? {
                 Operation::CallFrameCFA => Some(None),
                 Operation::Register { register } => Some(Some(known(register)?)),
                 _ => None,
             }
         });
-        // The first address of each scope that the walk is in, where it has one range.
-        let mut starts = vec![Some(address)];
-        let tags = [gimli::DW_TAG_formal_parameter, gimli::DW_TAG_variable, SCOPES[0], SCOPES[1]];
-        let is_wanted = |key| {
-            matches!(key, gimli::DW_AT_low_pc | gimli::DW_AT_location | gimli::DW_AT_type)
-                || is_origin(key)
-        };
-        function.descend(&tags, is_wanted, |child, depth| {
-            starts.truncate(depth as usize);
-            let is_scope = SCOPES.contains(&child.tag());
-            if is_scope {
-                let start = child.entry.attr_value(gimli::DW_AT_low_pc);
-                starts.push(start.and_then(|it| child.unit.attr_address(it).ok()?));
-            } else {
-                locals.add(child, starts.last().copied().flatten(), base);
+        // The scopes inside the function that the walk is in.
+        let mut scopes = Vec::new();
+        _ = function.descend(|child, depth| {
+            scopes.truncate(depth - 1);
+            let start = || match scopes.last() {
+                Some(scope) => Entry::address(scope, gimli::DW_AT_low_pc).ok()?,
+                None => Some(address),
+            };
+            match child.tag() {
+                // Only a parameter is sure to have its value where its scope starts.
+                gimli::DW_TAG_formal_parameter => _ = locals.add(child, &start, base),
+                gimli::DW_TAG_variable => _ = locals.add(child, &|| None, base),
+                tag if SCOPES.contains(&tag) => scopes.push(*child),
+                _ => {}
             }
-            is_scope
+            Ok(scopes.len() == depth)
         });
-        locals.in_registers.sort_by_key(|&(address, ..)| address);
-        locals
     }
 
     /// For each of the sorted `sites` in the function at `address`, the functions that were inlined
     /// there, the innermost last.
-    pub fn inlined_at(&self, address: u64, sites: &[u64]) -> Vec<Vec<TypeRef>> {
+    pub fn inlined_at(&self, address: u64, sites: &[Address]) -> Vec<Vec<TypeRef>> {
         let mut origins = vec![Vec::new(); sites.len()];
         let Some(function) = self.function_at(address).and_then(|it| self.read(it)) else {
             return origins;
         };
-        function.descend(
-            &SCOPES,
-            |key| is_extent(key) || is_origin(key),
-            |scope, _| {
-                let Some(origin) = scope.origin().filter(|_| scope.tag() == SCOPES[1]) else {
-                    return true;
-                };
-                let mut holds_site = false;
-                for range in live_ranges(scope.unit, &scope.entry, 0).unwrap_or_default() {
-                    let [first, end] = [range.start, range.end]
-                        .map(|bound| sites.partition_point(|&site| site < bound.value()));
-                    for origins in origins.get_mut(first..end).unwrap_or_default() {
-                        origins.push(origin);
-                        holds_site = true;
-                    }
-                }
-                holds_site
-            },
-        );
+        _ = function.descend(|scope, _| {
+            let is_inlined = scope.tag() == gimli::DW_TAG_inlined_subroutine;
+            let Some(origin) = is_inlined.then(|| scope.origin()).flatten() else {
+                return Ok(SCOPES.contains(&scope.tag()));
+            };
+            let mut holds_site = false;
+            _ = each_range(scope, 0, |range| {
+                let held =
+                    is_live(&range).then(|| indices_within(sites, range)).unwrap_or_default();
+                holds_site |= !held.is_empty();
+                origins[held].iter_mut().for_each(|origins| origins.push(TypeRef(origin)));
+            });
+            Ok(holds_site)
+        });
         origins
     }
 
@@ -105,7 +109,7 @@ impl Entries<'_, '_> {
             plain = plain.or_else(|| it.name());
             it.text(gimli::DW_AT_linkage_name).or_else(|| it.text(gimli::DW_AT_MIPS_linkage_name))
         });
-        linked.or(plain).map(|name| String::from_utf8_lossy(name).into_owned())
+        linked.or(plain).map(|name| name.to_string_lossy().into_owned())
     }
 }
 
@@ -117,72 +121,99 @@ struct Variable {
     base: FrameBase,
     /// Whether it has one location, and not a list of them.
     never_moves: bool,
+    encoding: gimli::Encoding,
 }
 
 impl Locals {
-    fn add(&mut self, found: &Found, scope: Option<u64>, base: FrameBase) -> Option<()> {
-        let location = found.entry.attr_value(gimli::DW_AT_location)?;
+    /// `start` gives the address at which a variable that never moves is known to have its value.
+    #[inline(always)]
+    fn add(
+        &mut self,
+        entry: &Entry,
+        start: &dyn Fn() -> Option<u64>,
+        base: FrameBase,
+    ) -> Option<()> {
+        let (location, unit) = (entry.value(gimli::DW_AT_location)?, entry.unit());
         // Many variables share a type, and all copies of an inlined one their origin.
-        let kind = found.reference(gimli::DW_AT_type).or_else(|| found.origin())?;
-        let (encoding, whole) = (found.unit.encoding(), location.exprloc_value());
-        let variable = Variable { kind, base, never_moves: whole.is_some() };
+        let (kind, whole) = (entry.declared_type()?, location.exprloc_value());
+        let variable =
+            Variable { kind, base, never_moves: whole.is_some(), encoding: unit.encoding() };
         if let Some(expression) = whole {
-            // Only a parameter is sure to have its value where its scope starts.
-            let at = scope.filter(|_| found.tag() == gimli::DW_TAG_formal_parameter);
-            return self.add_pieces(&variable, expression.operations(encoding), at);
+            return self.add_pieces(&variable, expression, start());
         }
-        let mut list = found.unit.attr_locations(location).ok()??;
+        let mut list = unit.attr_locations(location).ok()??;
         while let Some(entry) = list.next().ok()? {
-            // A third of them compute a value, and so give no place.
-            if entry.data.0.last() != Some(&gimli::DW_OP_stack_value.0) {
-                self.add_pieces(
-                    &variable,
-                    entry.data.operations(encoding),
-                    Some(entry.range.begin),
-                );
+            match *entry.data.0.slice() {
+                // It computes a value, and so gives no place.
+                [.., last] if last == gimli::DW_OP_stack_value.0 => {}
+                _ => _ = self.add_pieces(&variable, entry.data, Some(entry.range.begin)),
             }
         }
         Some(())
     }
 
+    #[inline(always)]
     fn add_pieces(
         &mut self,
-        &Variable { kind: variable, base, never_moves }: &Variable,
-        mut operations: OperationIter<Reader>,
+        variable: &Variable,
+        expression: Expression<Reader>,
         at: Option<u64>,
     ) -> Option<()> {
-        let mut start = 0i64;
+        // Most are just one register, which is quicker to tell than to parse.
+        let &[operation] = expression.0.slice() else {
+            return self.parse_pieces(variable, expression, at);
+        };
+        let register = known(gimli::Register(operation.checked_sub(gimli::DW_OP_reg0.0)?.into()))?;
+        let local = Local { variable: variable.kind, is_address: false, offset: 0, piece: None };
+        self.in_registers.push((at?, register, local));
+        Some(())
+    }
+
+    fn parse_pieces(
+        &mut self,
+        &Variable { kind: variable, base, never_moves, encoding }: &Variable,
+        expression: Expression<Reader>,
+        at: Option<u64>,
+    ) -> Option<()> {
+        let (mut operations, mut start) = (expression.operations(encoding), 0i32);
         loop {
             let (mut first, mut count) = (None, 0);
-            let bits = loop {
+            let size = loop {
                 match operations.next().ok()? {
                     None => break None,
-                    Some(Operation::Piece { size_in_bits, .. }) => break Some(size_in_bits),
+                    Some(Operation::Piece { size_in_bits, .. }) => {
+                        break Some(u32::try_from(size_in_bits / 8).ok()?);
+                    }
                     operation => (first, count) = (operation, count + 1),
                 }
             };
-            let end = bits.map(|bits| start.wrapping_add((bits / 8) as i64));
-            let piece = end.map(|end| (start, end.wrapping_sub(1)));
+            let piece = match size.map(NonZeroU32::new) {
+                // A few bits hold no pointer.
+                Some(None) => continue,
+                size => size.flatten().map(|size| Piece { start, size }),
+            };
             let local = Local { variable, is_address: false, offset: start, piece };
-            let address =
-                |offset| Local { is_address: true, offset: start.wrapping_sub(offset), ..local };
+            let address = |offset: i64| {
+                let offset = start.checked_sub(offset.try_into().ok()?)?;
+                Some(Local { is_address: true, offset, ..local })
+            };
             match (first.filter(|_| count == 1), at) {
                 (Some(Operation::Register { register }), Some(at)) => {
                     self.in_registers.extend(known(register).map(|it| (at, it, local)));
                 }
                 (Some(Operation::RegisterOffset { register, offset, .. }), _) => {
-                    let (register, local) = (known(register)?, address(offset));
+                    let (register, local) = (known(register)?, address(offset)?);
                     self.in_registers.extend(at.map(|at| (at, register, local)));
                     if never_moves {
                         self.in_frame.push((Some(register), local));
                     }
                 }
                 (Some(Operation::FrameOffset { offset }), _) => {
-                    self.in_frame.push((base?, address(offset)));
+                    self.in_frame.push((base?, address(offset)?));
                 }
                 _ => {}
             }
-            start = end?;
+            start = start.checked_add_unsigned(size?)?;
         }
     }
 }

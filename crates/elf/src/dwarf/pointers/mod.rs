@@ -10,17 +10,15 @@ mod locals;
 mod signatures;
 mod words;
 
-use std::rc::Rc;
+use std::ops::Range;
 
-use gimli::{DebugInfoOffset, Dwarf};
+use gimli::DebugInfoOffset;
 use size_check_base::FastMap;
 
-use super::sections::Reader;
-use crate::{DebugInfo, Elf};
 pub use classes::Lineage;
 pub use entries::Entries;
 use kinds::{Kind, Member};
-pub use locals::{Local, Locals};
+pub use locals::{Local, Locals, Piece};
 pub use signatures::Signature;
 pub use words::{Pointee, Word};
 
@@ -28,45 +26,47 @@ pub use words::{Pointee, Word};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TypeRef(DebugInfoOffset);
 
+/// Remembers what it has read. Each thread has its own.
 pub struct PointerTypes<'d, 'a> {
-    pub entries: Entries<'d, 'a>,
-    word_size: u64,
-    info: Option<&'d DebugInfo>,
+    pub entries: &'d Entries<'d, 'a>,
     kinds: FastMap<TypeRef, Kind>,
-    members: FastMap<TypeRef, Rc<[Member]>>,
-    words: FastMap<(TypeRef, u64), Rc<[Word]>>,
+    /// Each is a part of `all_members`.
+    members: FastMap<TypeRef, Range<usize>>,
+    all_members: Vec<Member>,
+    /// Each is a part of `all_words`.
+    words: FastMap<(TypeRef, u64), Range<usize>>,
+    all_words: Vec<Word>,
     signatures: FastMap<TypeRef, Option<Signature>>,
     /// By the function's address.
     declarations: FastMap<u64, Option<TypeRef>>,
-    lineages: FastMap<TypeRef, Rc<Lineage>>,
+    lineages: FastMap<TypeRef, Lineage>,
 }
 
 impl<'d, 'a> PointerTypes<'d, 'a> {
-    pub(super) fn new(elf: &'d Elf, dwarf: &'d Dwarf<Reader<'a>>) -> Self {
-        let info = elf.debug_info().ok().filter(|info| info.has_types);
+    pub fn new(entries: &'d Entries<'d, 'a>) -> Self {
+        let (kinds, members, all_members, words, all_words, signatures, declarations, lineages) =
+            Default::default();
         Self {
-            entries: Entries::new(dwarf, info.map_or(&[], |info| &info.definitions)),
-            word_size: elf.pointer_size().0,
-            info,
-            kinds: FastMap::default(),
-            members: FastMap::default(),
-            words: FastMap::default(),
-            signatures: FastMap::default(),
-            declarations: FastMap::default(),
-            lineages: FastMap::default(),
+            entries,
+            kinds,
+            members,
+            all_members,
+            words,
+            all_words,
+            signatures,
+            declarations,
+            lineages,
         }
     }
 
     /// The variable that holds `address`, and where it starts.
     pub fn variable_at(&mut self, address: u64) -> Option<(TypeRef, u64)> {
-        let all = &self.entries.definitions;
-        let start = all[..all.partition_point(|it| it.address.value() <= address)].last()?;
-        let start = start.address.value();
+        let (entries, all) = (self.entries, &self.entries.definitions);
+        let &(start, _) = all[..all.partition_point(|it| it.0 <= address)].last()?;
         // Variables of no size share the address of the next one.
-        let sharing = self.entries.definitions_at(start).iter().take(8).map(|it| TypeRef(it.entry));
-        let variable = sharing.collect::<Vec<_>>().into_iter().find(|&it| {
-            self.entries.read(it).is_some_and(|it| it.tag() == gimli::DW_TAG_variable)
-                && self.size(it).is_some_and(|size| address - start < size)
+        let variable = entries.defined_at(start).take(8).find(|&it| {
+            entries.read(it).is_some_and(|it| it.tag() == gimli::DW_TAG_variable)
+                && self.size_of(it).is_some_and(|size| address - start < size)
         })?;
         Some((variable, start))
     }

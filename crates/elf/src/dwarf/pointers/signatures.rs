@@ -2,7 +2,7 @@
 
 use size_check_base::hash_of;
 
-use super::entries::Found;
+use super::super::entry::Entry;
 use super::kinds::Kind;
 use super::{PointerTypes, TypeRef};
 
@@ -14,9 +14,9 @@ pub struct Signature {
     pub shape: u64,
     /// Whether it takes a `void *`, so that a function with any pointer there may be cast to it.
     pub is_generic: bool,
-    pub parameters: usize,
+    pub parameters: u16,
     /// The most words that its arguments take, unless it is variadic.
-    pub words: Option<usize>,
+    pub words: Option<u16>,
 }
 
 impl PointerTypes<'_, '_> {
@@ -32,7 +32,7 @@ impl PointerTypes<'_, '_> {
             let declaration =
                 self.entries.with_origins(self.entries.function_at(address)?).last()?;
             let is_function = declaration.tag() == gimli::DW_TAG_subprogram;
-            (is_function && declaration.owner.has_types()).then(|| declaration.id())
+            (is_function && declaration.owner.has_types()).then(|| TypeRef(declaration.offset))
         })
     }
 
@@ -47,7 +47,7 @@ impl PointerTypes<'_, '_> {
     fn read_signature(&mut self, function: TypeRef) -> Option<Signature> {
         let found = self.entries.read(function)?;
         let (result, (parameters, is_variadic)) =
-            (found.reference(gimli::DW_AT_type), parameters(&found)?);
+            (found.type_ref(gimli::DW_AT_type), parameters(&found)?);
         // In C, `void (*)()` says nothing of the parameters.
         if is_variadic && parameters.is_empty() {
             return None;
@@ -57,7 +57,7 @@ impl PointerTypes<'_, '_> {
             exact,
             shape,
             is_generic: false,
-            parameters: parameters.len(),
+            parameters: parameters.len().try_into().ok()?,
             words: None,
         };
         // A struct may be returned through an address that the caller passes.
@@ -72,11 +72,15 @@ impl PointerTypes<'_, '_> {
                 _ => false,
             };
             // A wide argument may skip a register to be aligned.
-            let size = self.size(parameter).unwrap_or(u32::MAX.into());
-            let own = size.div_ceil(self.word_size) + u64::from(size > self.word_size);
+            let size = self.size_of(parameter).unwrap_or(u32::MAX.into());
+            let own =
+                size.div_ceil(self.entries.word_size) + u64::from(size > self.entries.word_size);
             words = words.saturating_add(own);
         }
-        Some(Signature { words: (!is_variadic).then_some(words as usize), ..signature })
+        Some(Signature {
+            words: (!is_variadic).then_some(words.try_into().unwrap_or(u16::MAX)),
+            ..signature
+        })
     }
 
     /// One for the type, and one that all pointers share.
@@ -100,23 +104,14 @@ impl PointerTypes<'_, '_> {
 }
 
 /// And whether more may follow.
-pub(super) fn parameters(function: &Found) -> Option<(Vec<TypeRef>, bool)> {
+pub(super) fn parameters(function: &Entry) -> Option<(Vec<TypeRef>, bool)> {
     let (mut parameters, mut is_variadic) = (Vec::new(), false);
-    let tags = [
-        gimli::DW_TAG_formal_parameter,
-        gimli::DW_TAG_unspecified_parameters,
-        gimli::DW_TAG_GNU_formal_parameter_pack,
-    ];
-    function.descend(
-        &tags,
-        |_| false,
-        |child, _| {
-            match child.tag() {
-                gimli::DW_TAG_formal_parameter => parameters.push(child.id()),
-                tag => is_variadic |= tag == gimli::DW_TAG_unspecified_parameters,
-            }
-            child.tag() == gimli::DW_TAG_GNU_formal_parameter_pack
-        },
-    )?;
-    Some((parameters, is_variadic))
+    let read = function.descend(|child, _| {
+        match child.tag() {
+            gimli::DW_TAG_formal_parameter => parameters.push(TypeRef(child.offset)),
+            tag => is_variadic |= tag == gimli::DW_TAG_unspecified_parameters,
+        }
+        Ok(child.tag() == gimli::DW_TAG_GNU_formal_parameter_pack)
+    });
+    read.ok().map(|()| (parameters, is_variadic))
 }

@@ -1,7 +1,5 @@
 //! What the word at an offset of a type points to.
 
-use std::rc::Rc;
-
 use size_check_base::hash_of;
 
 use super::kinds::{Kind, Role};
@@ -46,14 +44,20 @@ struct Part {
 
 impl PointerTypes<'_, '_> {
     /// There are several in a union or an enum, and none where the type has no whole word.
-    pub fn words_at(&mut self, kind: TypeRef, offset: u64) -> Rc<[Word]> {
-        if let Some(known) = self.words.get(&(kind, offset)) {
-            return known.clone();
-        }
-        let (mut waiting, mut words) =
-            (vec![Part { kind, offset, member: None, class: None, is_in_array: false }], vec![]);
+    pub fn words_at(&mut self, kind: TypeRef, offset: u64) -> &[Word] {
+        let found = self.words.get(&(kind, offset)).cloned().unwrap_or_else(|| {
+            let first = self.all_words.len();
+            self.read_words(Part { kind, offset, member: None, class: None, is_in_array: false });
+            self.words.insert((kind, offset), first..self.all_words.len());
+            first..self.all_words.len()
+        });
+        &self.all_words[found]
+    }
+
+    fn read_words(&mut self, whole: Part) {
+        let (first, mut next, mut waiting) = (self.all_words.len(), Some(whole), Vec::new());
         for _ in 0..MOST_OPENED {
-            let Some(part) = waiting.pop() else { break };
+            let Some(part) = next.take().or_else(|| waiting.pop()) else { return };
             let Some(points_to) = self.open(part, &mut waiting) else { continue };
             let signature = match points_to {
                 Pointee::Function(signature) => signature.map(|it| it.exact),
@@ -64,17 +68,11 @@ impl PointerTypes<'_, '_> {
                 points_to,
                 is_in_array: part.is_in_array,
             };
-            if !words.contains(&word) {
-                words.push(word);
+            if !self.all_words[first..].contains(&word) {
+                self.all_words.push(word);
             }
         }
-        let words = if waiting.is_empty() { words.into() } else { Rc::default() };
-        self.words.entry((kind, offset)).or_insert(words).clone()
-    }
-
-    /// The size of a variable or a type.
-    pub fn size_of(&mut self, kind: TypeRef) -> Option<u64> {
-        self.size(kind)
+        self.all_words.truncate(first);
     }
 
     /// What `part` points to if it is the word itself. Else its own parts are added to `waiting`.
@@ -82,7 +80,7 @@ impl PointerTypes<'_, '_> {
         let record = match self.kind(part.kind) {
             Kind::Record(record) => self.whole(record),
             Kind::Array { element, .. } => {
-                let offset = part.offset.checked_rem(self.size(element)?)?;
+                let offset = part.offset.checked_rem(self.size_of(element)?)?;
                 waiting.push(Part {
                     kind: element,
                     offset,
@@ -93,7 +91,7 @@ impl PointerTypes<'_, '_> {
                 return None;
             }
             _ if part.offset != 0 => return None,
-            Kind::Number { size, is_float: false } if size == self.word_size => {
+            Kind::Number { size, is_float: false } if size == self.entries.word_size => {
                 return Some(Pointee::Anything);
             }
             Kind::Pointer(target) => return Some(self.pointee(target)),
@@ -105,6 +103,7 @@ impl PointerTypes<'_, '_> {
             return (record.is_cpp && part.offset == 0).then_some(Pointee::VirtualTable(class));
         };
         let members = self.members(record);
+        let members = &self.all_members[members];
         let ahead = || members.iter().filter(|it| it.offset <= part.offset && part.offset < size);
         let nearest = ahead().filter(|it| it.role == Role::Field).map(|it| it.offset).max();
         for member in ahead() {
