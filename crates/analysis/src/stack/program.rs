@@ -23,11 +23,13 @@ pub struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub(crate) fn new(layout: &Layout<'a>, processor: &'static dyn Processor) -> Self {
-        let mut code = Code::new(layout, processor);
-        let vectors = Vectors::read(layout, &mut code);
-        layout.elf.with_entries(|entries| {
+        let read_symbols = || {
+            let mut code = Code::new(layout, processor);
+            let vectors = Vectors::read(layout, &mut code);
+            (Walks::new(&code), code, vectors)
+        };
+        layout.elf.with_entries(read_symbols, |(mut walks, mut code, vectors), entries| {
             let types = &mut PointerTypes::new(entries);
-            let mut walks = Walks::new(&code);
             walks.walk_new(&mut code, entries);
             let literals: FastSet<_> =
                 walks.bodies.iter().flat_map(|body| &body.literals).copied().collect();

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use size_check_elf::Register;
+use smallvec::{SmallVec, smallvec};
 
 /// The most terms that an array's index is made of, one inside the other.
 const DEEPEST_INDEX: u32 = 4;
@@ -114,6 +115,8 @@ pub(super) struct Origin {
     /// An unknown multiple of this is added. 0 if none is.
     pub stride: u64,
 }
+
+pub(super) type Origins = SmallVec<[Origin; 4]>;
 
 impl Terms {
     /// Leaves only the terms that every function starts with.
@@ -236,12 +239,12 @@ impl Terms {
     }
 
     /// None if there are too many. The search does not look into the terms that `stops` accepts.
-    pub fn origins(&self, value: Value, stops: impl Fn(TermId) -> bool) -> Option<Vec<Origin>> {
+    pub fn origins(&self, value: Value, stops: impl Fn(TermId) -> bool) -> Option<Origins> {
         self.search(value, stops, |_| true)
     }
 
     /// None unless all are constants or addresses in the frame.
-    pub fn fixed_origins(&self, value: Value) -> Option<Vec<Origin>> {
+    pub fn fixed_origins(&self, value: Value) -> Option<Origins> {
         self.search(value, |_| false, |origin| origin.value.term <= Value::FRAME)
     }
 
@@ -251,7 +254,7 @@ impl Terms {
         value: Value,
         stops: impl Fn(TermId) -> bool,
         accepts: impl Fn(&Origin) -> bool,
-    ) -> Option<Vec<Origin>> {
+    ) -> Option<Origins> {
         const MOST_TERMS: usize = 96;
         let first = Origin { value, stride: 0 };
         let has_parts = |term| {
@@ -259,10 +262,12 @@ impl Terms {
             matches!(term, &Merge(_) | Stale { .. } | Masked { .. } | Sum(..) | Scaled { .. })
         };
         if !has_parts(self.get(value.term)) || stops(value.term) {
-            return accepts(&first).then(|| vec![first]);
+            return accepts(&first).then(|| smallvec![first]);
         }
-        let (mut origins, mut waiting) = (Vec::with_capacity(16), Vec::with_capacity(32));
-        let (mut merges, mut seen, mut loop_stride) = (Vec::<Value>::with_capacity(32), 0, 0);
+        let (mut origins, mut waiting) = (Origins::new(), SmallVec::<[Origin; 32]>::new());
+        let (mut merges, mut seen, mut loop_stride) = (SmallVec::<[Value; 64]>::new(), 0, 0);
+        // A bit for each of `merges`, which several share.
+        let mut merge_bits = 0u128;
         let mut next = Some(first);
         while let Some(origin @ Origin { value, stride }) = next.take().or_else(|| waiting.pop()) {
             let mut follow = |inner: Value, by: i64, step: u64| {
@@ -273,12 +278,16 @@ impl Terms {
                 _ if stops(value.term) => origins.push(origin),
                 Term::Merge(range) => {
                     // A pointer that a loop moves on comes back to its merge with another offset.
-                    if let Some(earlier) = merges.iter().find(|it| it.term == value.term) {
+                    let bit = 1 << (value.term % u128::BITS);
+                    if merge_bits & bit != 0
+                        && let Some(earlier) = merges.iter().rfind(|it| it.term == value.term)
+                    {
                         loop_stride =
                             gcd(gcd(loop_stride, stride), earlier.offset.abs_diff(value.offset));
                         continue;
                     }
                     merges.push(value);
+                    merge_bits |= bit;
                     let inputs = &self.merged[range.start as usize..range.end as usize];
                     inputs.iter().take(MOST_TERMS + 1).for_each(|&it| follow(it, 0, 0));
                 }

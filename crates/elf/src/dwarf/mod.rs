@@ -14,7 +14,7 @@ mod unit;
 mod units;
 mod walk;
 
-use size_check_base::{Address, AddressRange, Size};
+use size_check_base::{Address, AddressRange, Size, parallel};
 
 use crate::{DebugInfo, Definition, Elf, Error, Unit};
 pub use fields::Field;
@@ -79,17 +79,23 @@ impl Elf<'_> {
         index.damage.and_then(|()| read(&mut Types::new(&index))).map_err(damaged)
     }
 
-    /// Lends the entries to `read`. Missing or damaged DWARF answers every question with nothing.
-    pub fn with_entries<T>(&self, read: impl for<'d> FnOnce(&'d Entries<'d, 'd>) -> T) -> T {
+    /// Lends the entries to `read`, with the result of `meanwhile`, which runs while they are indexed.
+    /// Missing or damaged DWARF answers every question with nothing.
+    pub fn with_entries<M, T>(
+        &self,
+        meanwhile: impl FnOnce() -> M,
+        read: impl for<'d> FnOnce(M, &'d Entries<'d, 'd>) -> T,
+    ) -> T {
         let sections = sections::unpack_with_locations(self);
-        let (is_unpacked, sections) = (sections.is_ok(), sections.unwrap_or_default());
+        let is_due = sections.is_ok() && self.has_dwarf() && self.debug_info.get().is_none();
+        let sections = sections.unwrap_or_default();
         let dwarf = sections::borrow(self, &sections);
         let index = Index::new(&dwarf);
-        // The units that the first pass opens then stay open.
-        if is_unpacked {
-            self.debug_info.get_or_init(|| walk::read(self, &index).map_err(damaged));
-        }
-        read(&Entries::new(self, &index))
+        // The units that this pass opens then stay open.
+        let first_pass =
+            || _ = self.debug_info.get_or_init(|| walk::read(self, &index).map_err(damaged));
+        let result = if is_due { parallel::beside(meanwhile, &first_pass) } else { meanwhile() };
+        read(result, &Entries::new(self, &index))
     }
 
     /// The name of each in the source, with its generic arguments.

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use size_check_base::{Address, FastMap, FastSet};
 use size_check_elf::{Entries, Pointee, TypeRef};
+use smallvec::SmallVec;
 
 use super::super::code::{Code, FunctionId, numbers};
 use super::super::library::{EXIT_HOOKS, Name};
@@ -15,7 +16,7 @@ use super::super::walk::{Body, Call, Callee};
 use super::guesses::Reading;
 use super::places::{Doubt, HubId, Hubs, Node, Place, Tables};
 use super::taken::{Taken, function_in};
-use super::typing::{Cell, Typist};
+use super::typing::{Cell, Cells, Typist};
 use super::virtuals;
 use crate::names::symbols::walks_function_array;
 
@@ -49,8 +50,8 @@ pub(super) struct Flow<'t, 'd> {
     told: usize,
     pub readings: Vec<Reading>,
     stored: FastMap<Place, Vec<(FunctionId, Value)>>,
-    /// The values that each hub of a place has been given.
-    given: FastSet<(HubId, FunctionId, Value)>,
+    /// The values that each hub of a place has been given, with their functions.
+    given: FastSet<(u32, u32, Value)>,
     /// Whether each constant table holds nothing but functions.
     tables: FastMap<Place, bool>,
 }
@@ -82,7 +83,7 @@ impl<'t, 'd> Flow<'t, 'd> {
         virtuals::add_slots(&mut flow.hubs, &mut flow.typist, &taken.slots);
         virtuals::add_wakers(&mut flow.hubs, code, &taken.plain_words);
         for &(address, id) in &taken.plain_words {
-            let mut cells = Vec::new();
+            let mut cells = Cells::new();
             flow.typist.add_static(address, 0, true, &mut cells);
             let mut places: Vec<_> = cells.into_iter().filter_map(|it| flow.place_of(it)).collect();
             if taken.arrays.iter().any(|array| array.contains(&address)) {
@@ -137,7 +138,7 @@ impl<'t, 'd> Flow<'t, 'd> {
 
     /// GCC may merge functions and keep one symbol. So a function pointer behind a parameter is also
     /// in the fields that the callers take it for.
-    fn cells(&mut self, function: FunctionId, address: Value) -> Vec<Cell> {
+    fn cells(&mut self, function: FunctionId, address: Value) -> Cells {
         let mut cells = self.typist.cells(function, address);
         let is_callback = |cell: &Cell| matches!(cell, Cell::Typed(Some(_), Pointee::Function(_)));
         if let Term::Parameter(index) = *self.bodies[function].terms.get(address.term)
@@ -183,7 +184,8 @@ impl<'t, 'd> Flow<'t, 'd> {
                 continue;
             }
             let cells = self.cells(id, store.address);
-            let mut places: Vec<_> = cells.iter().filter_map(|&cell| self.place_of(cell)).collect();
+            let mut places: SmallVec<[_; 4]> =
+                cells.iter().filter_map(|&cell| self.place_of(cell)).collect();
             let is_constant = self.function_in(store.value).is_some();
             if self.may_have_other_type(id, store.address)
                 || (places.is_empty() && (cells.is_empty() || is_constant))
@@ -335,14 +337,14 @@ impl<'t, 'd> Flow<'t, 'd> {
         let body = &self.bodies[function];
         let (place, mut untyped) = (self.hubs.all[hub].place, Vec::new());
         // Many stores and arguments share their origins.
-        if place.is_some() && !self.given.insert((hub, function, value)) {
+        if place.is_some() && self.give_again(hub, function, value) {
             return untyped;
         }
         let Some(origins) = body.terms.origins(value, |_| false) else { return vec![None] };
         let whole = value;
         for Origin { value, stride } in origins {
             let may_be_known = place.is_some() && stride == 0 && value != whole;
-            if may_be_known && !self.given.insert((hub, function, value)) {
+            if may_be_known && self.give_again(hub, function, value) {
                 continue;
             }
             if value.as_constant().is_some() && stride == 0 {
@@ -387,6 +389,11 @@ impl<'t, 'd> Flow<'t, 'd> {
             }
         }
         untyped
+    }
+
+    /// Notes that `hub` is given `value`, and says whether it has been before.
+    fn give_again(&mut self, hub: HubId, function: FunctionId, value: Value) -> bool {
+        !self.given.insert((hub as u32, function as u32, value))
     }
 
     fn add_value(&mut self, hub: HubId, function: FunctionId, value: Value) {
@@ -494,7 +501,7 @@ impl<'t, 'd> Flow<'t, 'd> {
 
     /// The places of the function pointers at a fixed address, plus a multiple of the stride.
     fn places_of_array(&mut self, Origin { value, stride }: Origin) -> Vec<Place> {
-        let mut cells = Vec::new();
+        let mut cells = Cells::new();
         self.typist.add_static(value.offset as u64, stride, true, &mut cells);
         cells.retain(|it| matches!(it, Cell::Typed(Some(_), Pointee::Function(_))));
         cells.into_iter().filter_map(|cell| self.place_of(cell)).collect()

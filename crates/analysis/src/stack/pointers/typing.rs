@@ -1,12 +1,14 @@
 //! Which field, variable or table an address leads to, by the types that DWARF gives to its parts.
 
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use size_check_base::FastMap;
 use size_check_elf::{Entries, Local, Pointee, PointerTypes, Signature, TypeRef};
+use smallvec::SmallVec;
 
 use super::super::code::{Code, FunctionId};
-use super::super::values::{Origin, Term, TermId, Value};
+use super::super::values::{Origin, Origins, Term, TermId, Value};
 use super::super::walk::{Body, MOST_VARIABLES};
 use super::places::Place;
 
@@ -23,31 +25,35 @@ pub(super) enum Cell {
     TraitSlot(u64, u64),
 }
 
+pub(super) type Cells = SmallVec<[Cell; 2]>;
+
 pub(super) struct Typist<'t, 'd> {
     pub types: PointerTypes<'d, 'd>,
     pub code: &'t Code<'t>,
     pub bodies: &'t [Body],
-    /// Each is a part of `pointees`.
-    known: FastMap<(FunctionId, TermId), Range<usize>>,
+    /// By function and term, a part of `pointees`.
+    known: FastMap<(u32, TermId), Range<u32>>,
     /// What terms point to, and the offset in that.
     pointees: Vec<(Pointee, i64)>,
+    /// The size of each of a function's `frame_variables`.
+    frame_sizes: FastMap<FunctionId, Vec<u64>>,
 }
 
 impl<'t, 'd> Typist<'t, 'd> {
     pub fn new(entries: &'d Entries<'d, 'd>, code: &'t Code<'t>, bodies: &'t [Body]) -> Self {
         let (types, known) = (PointerTypes::new(entries), FastMap::default());
-        Self { types, code, bodies, known, pointees: Vec::new() }
+        Self { types, code, bodies, known, pointees: Vec::new(), frame_sizes: FastMap::default() }
     }
 
     /// Empty if the address has no type. There are several for a union, or if the address has several.
-    pub fn cells(&mut self, function: FunctionId, address: Value) -> Vec<Cell> {
+    pub fn cells(&mut self, function: FunctionId, address: Value) -> Cells {
         let mut cells = self.cells_within(function, address, LONGEST_CHAIN);
         let holds_function = |cell: &Cell| match cell {
             Cell::Typed(_, pointee) => matches!(pointee, Pointee::Function(_)),
             Cell::ClassSlot(..) | Cell::TraitSlot(..) => true,
         };
         if cells.iter().any(holds_function) {
-            cells.retain(holds_function);
+            cells.retain(|cell| holds_function(cell));
         }
         // A pointer to the first member has the value of a pointer to the struct.
         if cells.iter().any(|cell| matches!(cell, Cell::Typed(Some(_), _))) {
@@ -56,7 +62,7 @@ impl<'t, 'd> Typist<'t, 'd> {
         cells
     }
 
-    fn cells_within(&mut self, function: FunctionId, address: Value, depth: u32) -> Vec<Cell> {
+    fn cells_within(&mut self, function: FunctionId, address: Value, depth: u32) -> Cells {
         let body = &self.bodies[function];
         let fixed = body.terms.fixed_origins(address);
         let hinted = || body.terms.origins(address, |term| !body.hints_of(term).is_empty());
@@ -70,11 +76,11 @@ impl<'t, 'd> Typist<'t, 'd> {
     fn cells_of(
         &mut self,
         function: FunctionId,
-        origins: Vec<Origin>,
+        origins: Origins,
         is_whole: bool,
         depth: u32,
-    ) -> Vec<Cell> {
-        let (body, mut cells) = (&self.bodies[function], Vec::new());
+    ) -> Cells {
+        let (body, mut cells) = (&self.bodies[function], Cells::new());
         for Origin { value, stride } in origins {
             let known = cells.len();
             // An index may start from 1, which puts the address one element ahead of its array.
@@ -102,21 +108,23 @@ impl<'t, 'd> Typist<'t, 'd> {
             if cells.len() == known
                 && cells.iter().any(|it| matches!(it, Cell::Typed(Some(Place::Variable(_)), _)))
             {
-                return Vec::new();
+                return Cells::new();
             }
         }
         if cells.len() < 2 {
             return cells;
         }
-        let mut distinct = Vec::new();
+        let mut distinct = Cells::new();
         for cell in cells.into_iter().take(4 * MOST_VARIABLES) {
-            distinct.extend((!distinct.contains(&cell)).then_some(cell));
+            if !distinct.contains(&cell) {
+                distinct.push(cell);
+            }
         }
         distinct
     }
 
     /// `is_sure` unless the address may also be one that is not known.
-    pub fn add_static(&mut self, address: u64, stride: u64, is_sure: bool, cells: &mut Vec<Cell>) {
+    pub fn add_static(&mut self, address: u64, stride: u64, is_sure: bool, cells: &mut Cells) {
         if let Some((variable, start)) = self.types.variable_at(address) {
             // A linker script may gather variables of one type into a table.
             let is_row =
@@ -126,13 +134,7 @@ impl<'t, 'd> Typist<'t, 'd> {
         }
     }
 
-    fn add_pointed_to(
-        &mut self,
-        pointee: Pointee,
-        offset: i64,
-        stride: u64,
-        cells: &mut Vec<Cell>,
-    ) {
+    fn add_pointed_to(&mut self, pointee: Pointee, offset: i64, stride: u64, cells: &mut Cells) {
         match (pointee, u64::try_from(offset)) {
             (Pointee::Data(kind), inside) => {
                 // A pointer may move along an array of its own type.
@@ -167,25 +169,35 @@ impl<'t, 'd> Typist<'t, 'd> {
         offset: u64,
         is_indexed: bool,
         own: Option<Place>,
-        cells: &mut Vec<Cell>,
+        cells: &mut Cells,
     ) {
         let words = self.types.words_at(kind, offset);
         let words = words.iter().filter(|word| word.is_in_array || !is_indexed);
-        cells.extend(
-            words.map(|word| Cell::Typed(word.field.map(Place::Field).or(own), word.points_to)),
-        );
+        for word in words {
+            cells.push(Cell::Typed(word.field.map(Place::Field).or(own), word.points_to));
+        }
     }
 
     /// The variables that hold this offset of the frame, with their starts.
-    fn variables_around(&mut self, function: FunctionId, offset: i64) -> Vec<(i64, Local)> {
+    fn variables_around(
+        &mut self,
+        function: FunctionId,
+        offset: i64,
+    ) -> SmallVec<[(i64, Local); 4]> {
         let variables = &self.bodies[function].frame_variables;
-        let below = &variables[..variables.partition_point(|&(start, _)| start <= offset)];
-        let near = below.iter().rev().take(MOST_VARIABLES).filter(|&&(start, local)| {
-            let inside = offset.saturating_sub(start);
-            local.piece.is_none_or(|piece| piece.contains(inside))
-                && self.types.size_of(local.variable).is_some_and(|size| (inside as u64) < size)
+        let sizes = self.frame_sizes.entry(function).or_insert_with(|| {
+            variables.iter().map(|(_, it)| self.types.size_of(it.variable).unwrap_or(0)).collect()
         });
-        near.copied().collect()
+        let (below, mut around) = (variables.partition_point(|it| it.0 <= offset), SmallVec::new());
+        for (&(start, local), &size) in
+            variables[..below].iter().zip(&*sizes).rev().take(MOST_VARIABLES)
+        {
+            let inside = offset.saturating_sub(start);
+            if (inside as u64) < size && local.piece.is_none_or(|piece| piece.contains(inside)) {
+                around.push((start, local));
+            }
+        }
+        around
     }
 
     /// Whether no pointer can lead to this word of the frame.
@@ -210,13 +222,14 @@ impl<'t, 'd> Typist<'t, 'd> {
     fn find_pointees(&mut self, function: FunctionId, term: TermId, depth: u32) -> Range<usize> {
         if term <= Value::LOST.term || depth == 0 {
             return 0..0;
-        } else if let Some(known) = self.known.get(&(function, term)) {
-            return known.clone();
         }
-        // A walk along a list comes back to its own pointer, which adds nothing.
-        self.known.insert((function, term), 0..0);
+        match self.known.entry((function as u32, term)) {
+            Entry::Occupied(known) => return known.get().start as usize..known.get().end as usize,
+            // A walk along a list comes back to its own pointer, which adds nothing.
+            Entry::Vacant(unknown) => unknown.insert(0..0),
+        };
         let body = &self.bodies[function];
-        let mut pointees = Vec::new();
+        let mut pointees = SmallVec::<[_; 8]>::new();
         let mut add = |pointee: Pointee, offset: i64| {
             if pointee != Pointee::Anything
                 && pointees.len() < MOST_VARIABLES
@@ -247,13 +260,13 @@ impl<'t, 'd> Typist<'t, 'd> {
                 self.cells_within(function, Value::frame(offset as i64), depth - 1)
             }
             Term::Result(Some(callee)) => {
-                let mut cells = Vec::new();
+                let mut cells = Cells::new();
                 if let Some(result) = self.types.result_of(callee) {
                     self.add_words(result, 0, false, None, &mut cells);
                 }
                 cells
             }
-            _ => Vec::new(),
+            _ => Cells::new(),
         };
         for cell in cells {
             if let Cell::Typed(_, pointee) = cell {
@@ -264,13 +277,13 @@ impl<'t, 'd> Typist<'t, 'd> {
             return 0..0;
         }
         let found = self.pointees.len()..self.pointees.len() + pointees.len();
-        self.pointees.extend(pointees);
-        self.known.insert((function, term), found.clone());
+        self.pointees.extend_from_slice(&pointees);
+        self.known.insert((function as u32, term), found.start as u32..found.end as u32);
         found
     }
 
     /// Those that the value is declared with. A cast or a union gives it several.
-    pub fn signatures(&mut self, function: FunctionId, value: Value) -> Vec<Signature> {
+    pub fn signatures(&mut self, function: FunctionId, value: Value) -> SmallVec<[Signature; 2]> {
         let pointees = self.pointees_of(function, value);
         let signatures = pointees.iter().filter_map(|&(pointee, _)| match pointee {
             Pointee::Function(signature) => signature,

@@ -1,6 +1,7 @@
 //! Runs the blocks of a function until their states no longer change.
 
 use size_check_elf::Control;
+use smallvec::SmallVec;
 
 use super::super::values::Value;
 use super::Budget;
@@ -130,22 +131,7 @@ impl Paths<'_> {
         let register = machine.context.code.convention.stack_pointer;
         let pointer = |state: &State| state.registers[register.index()].offset;
         let predecessors = self.blocks.predecessors.of(self.block);
-        let (paths, pair);
-        let states = match *predecessors {
-            // Most are two, and need no list.
-            [a, b]
-                if self.has_run[a]
-                    && self.has_run[b]
-                    && pointer(&self.ends[a]) == pointer(&self.ends[b]) =>
-            {
-                pair = [&*self.ends[a], &*self.ends[b]];
-                &pair[..]
-            }
-            _ => {
-                paths = self.real_paths(pointer);
-                &paths[..]
-            }
-        };
+        let states = self.real_paths(pointer);
         let (first, others) = states.split_first()?;
         state.copy(first);
         let (merges, terms) = (&mut visit.merges, &mut *machine.terms);
@@ -167,10 +153,11 @@ impl Paths<'_> {
     }
 
     /// The states of the paths that have been run, the deepest first.
-    fn real_paths(&self, pointer: impl Fn(&State) -> i64) -> Vec<&State> {
+    #[inline(always)]
+    fn real_paths(&self, pointer: impl Fn(&State) -> i64) -> SmallVec<[&State; 8]> {
         let predecessors = self.blocks.predecessors.of(self.block);
         let run = || predecessors.iter().copied().filter(|&it| self.has_run[it]);
-        let mut states = Vec::with_capacity(predecessors.len());
+        let mut states = SmallVec::<[_; 8]>::new();
         run().for_each(|it| states.push(&*self.ends[it]));
         if states.iter().any(|it| pointer(it) != pointer(states[0])) {
             // The compiler knew that a call does not return, and put other code after it.

@@ -77,10 +77,14 @@ impl State {
 
     fn position(&self, offset: i64) -> Result<usize, usize> {
         // The lowest are used most, and so few are quicker to go through than to bisect.
-        match self.slots.iter().rposition(|slot| slot.offset() >= offset) {
-            Some(index) if self.slots[index].offset() == offset => Ok(index),
-            higher => Err(higher.map_or(0, |index| index + 1)),
+        let (least, mut lower) = (offset.saturating_mul(2), self.slots.len());
+        while let Some(slot) = self.slots.get(lower.wrapping_sub(1)) {
+            if i64::from(slot.place) >= least {
+                return if slot.offset() == offset { Ok(lower - 1) } else { Err(lower) };
+            }
+            lower -= 1;
         }
+        Err(0)
     }
 
     pub fn slot(&self, offset: i64) -> Option<Slot> {

@@ -76,23 +76,30 @@ impl Entry<'_, '_> {
 
 impl PointerTypes<'_, '_> {
     pub(super) fn kind(&mut self, kind: TypeRef) -> Kind {
-        self.kinds.get(&kind).copied().unwrap_or_else(|| self.resolve_aliases(kind, 1))
+        let index = self.kind_index(kind, 1);
+        self.all_kinds[index]
     }
 
-    /// The depth ends a chain that goes round in a circle.
-    #[cold]
-    fn resolve_aliases(&mut self, at: TypeRef, depth: usize) -> Kind {
-        let kind = match read_kind(self.entries, at).filter(|_| depth < LONGEST_CHAIN) {
-            Some(Read::Alias(next)) => self
-                .kinds
-                .get(&next)
-                .copied()
-                .unwrap_or_else(|| self.resolve_aliases(next, depth + 1)),
-            Some(Read::Kind(kind)) => kind,
-            None => Kind::Unknown,
+    /// The depth ends a chain of aliases that goes round in a circle.
+    #[inline(always)]
+    fn kind_index(&mut self, at: TypeRef, depth: usize) -> usize {
+        self.kinds.get(&at).copied().unwrap_or_else(|| self.add_kind(at, depth))
+    }
+
+    fn add_kind(&mut self, at: TypeRef, depth: usize) -> usize {
+        let index = match read_kind(self.entries, at).filter(|_| depth < LONGEST_CHAIN) {
+            Some(Read::Alias(next)) => self.kind_index(next, depth + 1),
+            read => {
+                self.all_kinds.push(if let Some(Read::Kind(kind)) = read {
+                    kind
+                } else {
+                    Kind::Unknown
+                });
+                self.all_kinds.len() - 1
+            }
         };
-        self.kinds.insert(at, kind);
-        kind
+        self.kinds.insert(at, index);
+        index
     }
 
     /// Of a variable or a type.

@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 
 use gimli::{Expression, Operation};
 use size_check_base::Address;
+use smallvec::SmallVec;
 
 use super::super::entry::{Entry, SCOPES};
 use super::super::ranges::{each_range, indices_within, is_live};
@@ -60,7 +61,7 @@ impl Entries<'_, '_> {
             }
         });
         // The scopes inside the function that the walk is in.
-        let mut scopes = Vec::new();
+        let mut scopes = SmallVec::<[_; 16]>::new();
         _ = function.descend(|child, depth| {
             scopes.truncate(depth - 1);
             let start = || match scopes.last() {

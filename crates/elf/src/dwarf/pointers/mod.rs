@@ -29,7 +29,9 @@ pub struct TypeRef(DebugInfoOffset);
 /// Remembers what it has read. Each thread has its own.
 pub struct PointerTypes<'d, 'a> {
     pub entries: &'d Entries<'d, 'a>,
-    kinds: FastMap<TypeRef, Kind>,
+    /// Each is an index in `all_kinds`.
+    kinds: FastMap<TypeRef, usize>,
+    all_kinds: Vec<Kind>,
     /// Each is a part of `all_members`.
     members: FastMap<TypeRef, Range<usize>>,
     all_members: Vec<Member>,
@@ -44,18 +46,17 @@ pub struct PointerTypes<'d, 'a> {
 
 impl<'d, 'a> PointerTypes<'d, 'a> {
     pub fn new(entries: &'d Entries<'d, 'a>) -> Self {
-        let (kinds, members, all_members, words, all_words, signatures, declarations, lineages) =
-            Default::default();
         Self {
             entries,
-            kinds,
-            members,
-            all_members,
-            words,
-            all_words,
-            signatures,
-            declarations,
-            lineages,
+            kinds: FastMap::default(),
+            all_kinds: Vec::new(),
+            members: FastMap::default(),
+            all_members: Vec::new(),
+            words: FastMap::default(),
+            all_words: Vec::new(),
+            signatures: FastMap::default(),
+            declarations: FastMap::default(),
+            lineages: FastMap::default(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The signatures of functions and of pointers to them.
 
 use size_check_base::hash_of;
+use smallvec::SmallVec;
 
 use super::super::entry::Entry;
 use super::kinds::Kind;
@@ -104,8 +105,8 @@ impl PointerTypes<'_, '_> {
 }
 
 /// And whether more may follow.
-pub(super) fn parameters(function: &Entry) -> Option<(Vec<TypeRef>, bool)> {
-    let (mut parameters, mut is_variadic) = (Vec::new(), false);
+pub(super) fn parameters(function: &Entry) -> Option<(SmallVec<[TypeRef; 8]>, bool)> {
+    let (mut parameters, mut is_variadic) = (SmallVec::new(), false);
     let read = function.descend(|child, _| {
         match child.tag() {
             gimli::DW_TAG_formal_parameter => parameters.push(TypeRef(child.offset)),

@@ -1,6 +1,7 @@
 //! What the word at an offset of a type points to.
 
 use size_check_base::hash_of;
+use smallvec::SmallVec;
 
 use super::kinds::{Kind, Role};
 use super::{PointerTypes, Signature, TypeRef};
@@ -55,9 +56,10 @@ impl PointerTypes<'_, '_> {
     }
 
     fn read_words(&mut self, whole: Part) {
-        let (first, mut next, mut waiting) = (self.all_words.len(), Some(whole), Vec::new());
+        let (first, mut waiting) = (self.all_words.len(), SmallVec::new());
+        waiting.push(whole);
         for _ in 0..MOST_OPENED {
-            let Some(part) = next.take().or_else(|| waiting.pop()) else { return };
+            let Some(part) = waiting.pop() else { return };
             let Some(points_to) = self.open(part, &mut waiting) else { continue };
             let signature = match points_to {
                 Pointee::Function(signature) => signature.map(|it| it.exact),
@@ -76,7 +78,7 @@ impl PointerTypes<'_, '_> {
     }
 
     /// What `part` points to if it is the word itself. Else its own parts are added to `waiting`.
-    fn open(&mut self, part: Part, waiting: &mut Vec<Part>) -> Option<Pointee> {
+    fn open(&mut self, part: Part, waiting: &mut SmallVec<[Part; 8]>) -> Option<Pointee> {
         let record = match self.kind(part.kind) {
             Kind::Record(record) => self.whole(record),
             Kind::Array { element, .. } => {
