@@ -58,11 +58,19 @@ fn start<'s>(scope: &'s Scope<'s, '_>, work: &'s (dyn Fn() + Sync)) {
     let leave_this_core = way_to_another_core();
     let run = move || {
         leave_this_core();
+        widen_heap();
         work();
     };
+    widen_heap();
     Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, run).ok();
     // The new thread has to run before it can move.
     thread::yield_now();
+}
+
+/// glibc grows and shrinks a thread's heap page by page, and each time the other threads wait. Once it
+/// has freed a large block, it keeps that much room. No page of the block is touched.
+fn widen_heap() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(12 << 20)));
 }
 
 /// In a virtual machine, Linux often leaves a new thread on its parent's core for several milliseconds,

@@ -13,7 +13,7 @@ use super::super::code::{Code, FunctionId, numbers};
 use super::super::library::{EXIT_HOOKS, Name};
 use super::super::values::{Origin, Term, Value};
 use super::super::walk::{Body, Call, Callee};
-use super::guesses::Reading;
+use super::guesses::{self, Reading};
 use super::places::{Doubt, HubId, Hubs, Node, Place, Tables};
 use super::taken::{Taken, function_in};
 use super::typing::{Cell, Cells, Typist};
@@ -81,6 +81,7 @@ impl<'t, 'd> Flow<'t, 'd> {
     pub fn of_data(scene: &'t Scene<'t, 'd>) -> Self {
         let (mut flow, Scene { code, taken, .. }) = (Self::new(scene, 0..0), scene);
         virtuals::add_slots(&mut flow.hubs, &mut flow.typist, &taken.slots);
+        guesses::add_known(&mut flow.hubs, scene);
         virtuals::add_wakers(&mut flow.hubs, code, &taken.plain_words);
         for &(address, id) in &taken.plain_words {
             let mut cells = Cells::new();

@@ -36,6 +36,17 @@ pub(super) struct Guess {
     pub places: Vec<Place>,
 }
 
+/// Puts the functions that the facts about libraries name into their places.
+pub(super) fn add_known(hubs: &mut Hubs, scene: &Scene) {
+    for (id, &is_plain) in scene.taken.is_plain.iter().enumerate() {
+        let name = scene.code.name(id);
+        name.known_callers().for_each(|row| hubs.put(Place::Known(row), Node::Function(id)));
+        if is_plain && name.is_formatter() {
+            hubs.put(Place::Formatters, Node::Function(id));
+        }
+    }
+}
+
 /// Sorts the functions into the classes that guesses are made of.
 pub(super) fn add_classes(
     (scene, types): (&Scene, &mut PointerTypes),
@@ -52,11 +63,7 @@ pub(super) fn add_classes(
         }
     }
     for id in 0..code.functions.len() {
-        let name = code.name(id);
-        name.known_callers().for_each(|row| hubs.put(Place::Known(row), Node::Function(id)));
-        if is_plain[id] && name.is_formatter() {
-            hubs.put(Place::Formatters, Node::Function(id));
-        } else if is_plain[id] {
+        if is_plain[id] && !code.name(id).is_formatter() {
             let mut likenesses = match types.signature_at(code.functions[id].range.start) {
                 Some(it) => vec![Likeness::Exact(it.exact), Likeness::Shape(it.shape)],
                 None => vec![

@@ -52,15 +52,20 @@ impl Walks {
     /// Walks the functions that have no body yet, and those that turn up meanwhile.
     pub fn walk_new(&mut self, code: &mut Code, entries: &Entries) {
         while self.bodies.len() < code.functions.len() {
-            let bodies = self.round(code, entries);
-            for body in bodies.into_iter().filter_map(OnceLock::into_inner) {
+            let round = self.round(code, entries).into_iter();
+            // The first round's list, which is the largest, is used as it is.
+            let mut bodies: Vec<_> = round.filter_map(OnceLock::into_inner).collect();
+            for body in &bodies {
                 for (callee, _) in body.direct_calls() {
                     code.find_or_add_called(callee);
                 }
                 for &pointer in &body.addresses {
                     code.find_or_add_pointed_to(pointer);
                 }
-                self.bodies.push(body);
+            }
+            match self.bodies.is_empty() {
+                true => self.bodies = bodies,
+                false => self.bodies.append(&mut bodies),
             }
         }
     }
@@ -121,7 +126,7 @@ impl Round<'_, '_, '_> {
         let mut body = walker.walk(&context, id, locals, &self.walks.budget);
         let sites: Vec<_> = body.indirect_calls().map(|(site, _)| Address::new(site)).collect();
         if !sites.is_empty() {
-            let inlined = self.entries.inlined_at(start, &sites);
+            let inlined = self.entries.inlined_at(locals, &sites);
             body.inlined = sites.iter().map(|site| site.value()).zip(inlined).collect();
         }
         body

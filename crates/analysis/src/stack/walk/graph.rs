@@ -27,6 +27,11 @@ pub(super) struct Graph {
     pub range: Range<u64>,
     /// The jumps that stand for a way out of the function.
     pub exits: FastSet<StepId>,
+    /// The jumps through a register, other than plain returns.
+    pub indirect_jumps: Vec<StepId>,
+    /// Those that lead to places in the function, and each with each of its places.
+    switches: FastSet<StepId>,
+    cases: FastSet<(StepId, u64)>,
     index: Index,
     /// By step, whether the one before it goes on to it.
     pub is_run_into: Vec<bool>,
@@ -88,7 +93,8 @@ impl Index {
 impl Graph {
     pub fn start(&mut self, range: Range<u64>) {
         self.code.clear();
-        self.exits = FastSet::default();
+        (self.exits, self.switches, self.cases) = Default::default();
+        self.indirect_jumps.clear();
         self.index.start(&range);
         self.is_run_into.clear();
         self.edges.clear();
@@ -112,7 +118,7 @@ impl Graph {
         self.index.get(address)
     }
 
-    pub fn add_jump(&mut self, from: StepId, to: u64) {
+    fn add_jump(&mut self, from: StepId, to: u64) {
         self.waiting.push((from, to, Way::Jump));
     }
 
@@ -136,8 +142,19 @@ impl Graph {
         self.range.contains(&target) && code.starting_at(target).is_none()
     }
 
-    pub fn has_indirect_jump(&self) -> bool {
-        self.code.steps.iter().any(|step| matches!(step.control, Control::JumpThrough(_)))
+    /// Whether it does not yet lead there.
+    pub fn add_case(&mut self, jump: StepId, place: u64) -> bool {
+        self.switches.insert(jump);
+        let is_new = self.cases.insert((jump, place));
+        if is_new {
+            self.add_jump(jump, place);
+        }
+        is_new
+    }
+
+    /// Whether a jump through a register is not known to be a `switch`.
+    pub fn has_open_jump(&self) -> bool {
+        self.indirect_jumps.iter().any(|jump| !self.switches.contains(jump))
     }
 
     /// Decodes all that the waiting jumps lead to.
@@ -258,7 +275,11 @@ impl Graph {
                 None => context.summary(target).returns.then_some(Way::AfterCall),
             },
             Control::CallThrough(_) => Some(Way::AfterCall),
-            Control::JumpThrough(_) | Control::Return(_) | Control::Trap => None,
+            Control::JumpThrough(_) => {
+                self.indirect_jumps.push(step);
+                None
+            }
+            Control::Return(_) | Control::Trap => None,
             Control::Unreadable => return Some(()),
         };
         match onward {

@@ -1,12 +1,14 @@
 //! Walks one function: follows the stack pointer and every other value through its control flow.
 //!
 //! The blocks are run on symbolic values until nothing changes. Then the jumps through registers are
-//! resolved, and if that finds more code, the walk starts again.
+//! resolved, and if that finds more code, the walk starts again. A plain `switch` is resolved ahead.
 
 mod all;
 mod blocks;
 mod body;
+mod finish;
 mod graph;
+mod jumps;
 mod merge;
 mod probes;
 mod run;
@@ -16,19 +18,18 @@ mod tables;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use size_check_base::{FastMap, FastSet};
-use size_check_elf::{CaseTable, Control, Locals, Register};
+use size_check_elf::{CaseTable, Locals};
 
 use super::code::{Code, FunctionId};
 use super::values::{Terms, Value};
 pub(super) use all::{Walks, threads_for};
 pub(super) use body::{Body, Call, Callee, MOST_VARIABLES, Summary};
-use graph::Graph;
+use finish::finish;
+use graph::{Graph, StepId};
 use probes::Probes;
-use run::{Event, Machine};
-use settle::{Visit, Visits};
-use state::is_saved;
-use tables::{Destination, Jump};
+use run::Machine;
+use settle::Visits;
+use tables::Destination;
 
 pub(super) struct Context<'c, 'a> {
     pub code: &'c Code<'a>,
@@ -128,37 +129,30 @@ impl Walker {
     ) -> Option<Body> {
         let code = context.code;
         self.graph.start(code.functions[id].range.clone());
-        let mut followed = FastSet::default();
+        let mut tried = 0;
         loop {
             self.graph.explore(context, budget)?;
+            while let Some(new @ [_, ..]) = self.graph.indirect_jumps.get(tried..) {
+                let new = new.to_vec();
+                tried += new.len();
+                self.follow_plain_switches(context, &new, budget)?;
+            }
             // With no `switch` to resolve, the landing pads are known at once.
-            if context.has_landing_pads && code.tells_data && !self.graph.has_indirect_jump() {
+            if context.has_landing_pads && code.tells_data && !self.graph.has_open_jump() {
                 self.graph.explore_the_rest(context, budget)?;
             }
-            self.terms.start(code.word, code.convention.arguments);
             self.probes.place(&self.graph, locals);
-            let mut machine = Machine {
-                context,
-                terms: &mut self.terms,
-                of_effects: vec![None; self.graph.code.effects.len()],
-                of_steps: vec![None; self.graph.code.steps.len()],
-                probes: &mut self.probes,
-                saved: 0,
-                frame_bases: [None; Register::COUNT],
-                at_deepest_call: None,
-                uses_fpu: false,
-                is_dynamic: false,
-            };
+            let mut machine = Machine::new(context, &self.graph, &mut self.terms, &mut self.probes);
             self.visits.settle(&self.graph, &mut machine, budget)?;
             let visits = self.visits.all();
-            let jumps = destinations(&self.graph, &machine, visits, budget)?;
+            let notes = visits.iter().map(|visit| &visit.notes);
+            let jumps = jumps::destinations(&self.graph, &machine, notes, budget)?;
 
-            let (known, mut is_lost) = (followed.len(), false);
+            let (mut has_new_case, mut is_lost) = (false, false);
             for (&step, (destination, held)) in &jumps {
                 match destination {
                     Destination::Places(places) => {
-                        let new = places.iter().filter(|&&place| followed.insert((step, place)));
-                        new.for_each(|&place| self.graph.add_jump(step, place));
+                        places.iter().for_each(|&it| has_new_case |= self.graph.add_case(step, it));
                     }
                     // It may be a `switch` that is not understood, or a return that comes back.
                     Destination::Unknown => is_lost = true,
@@ -166,7 +160,7 @@ impl Walker {
                     Destination::Unreadable => {}
                 }
             }
-            if followed.len() > known {
+            if has_new_case {
                 continue;
             }
             if (is_lost || context.has_landing_pads)
@@ -178,139 +172,21 @@ impl Walker {
             return Some(finish(&self.graph, &machine, visits, &jumps, locals));
         }
     }
-}
 
-/// Where each jump through a register leads, with the bytes that are held there.
-fn destinations(
-    graph: &Graph,
-    machine: &Machine,
-    visits: &[Visit],
-    budget: &mut Budget,
-) -> Option<Jumps> {
-    let events = || visits.iter().flat_map(|visit| &visit.notes.events);
-    let mut limits = FastMap::default();
-    for event in events() {
-        if let Event::Limit(value, highest) = *event {
-            let known = limits.entry((value.term, value.offset)).or_insert(highest);
-            *known = highest.max(*known);
+    fn follow_plain_switches(
+        &mut self,
+        context: &Context,
+        jumps: &[StepId],
+        budget: &mut Budget,
+    ) -> Option<()> {
+        budget.spend(self.graph.code.steps.len() / 8)?;
+        self.probes.place(&self.graph, &Locals::default());
+        let mut machine = Machine::new(context, &self.graph, &mut self.terms, &mut self.probes);
+        for &jump in jumps {
+            for case in jumps::plain_cases(&self.graph, &mut machine, jump, budget)? {
+                self.graph.add_case(jump, case);
+            }
         }
+        self.graph.explore(context, budget)
     }
-    let limit_of = |value: Value| {
-        let is_known = value != Value::LOST;
-        limits.get(&(value.term, value.offset)).filter(|_| is_known).map(|&it| it.into())
-    };
-    let switches_stack = events().any(|event| matches!(event, Event::Switch));
-    let (code, mut jumps) = (machine.context.code, Jumps::new());
-    for event in events() {
-        let Event::Jump {
-            step,
-            call: Call { callee: Callee::Through(target), held, site, .. },
-            ..
-        } = *event
-        else {
-            continue;
-        };
-        let is_own = graph.range.contains(&site);
-        let function = code.holding(site).filter(|it| !is_own && !it.is_fragment);
-        let function = function.map_or(&graph.range, |it| &it.range);
-        let jump =
-            Jump { code, terms: machine.terms, function, switches_stack, limit_of: &limit_of };
-        let is_return = matches!(graph.code.steps[step].control, Control::Return(_));
-        jumps.insert(step, (jump.destination(target, is_return, budget)?, held));
-    }
-    Some(jumps)
 }
-
-fn finish(
-    graph: &Graph,
-    machine: &Machine,
-    visits: &[Visit],
-    jumps: &Jumps,
-    locals: &Locals,
-) -> Body {
-    let (context, convention) = (machine.context, machine.context.code.convention);
-    let frame =
-        visits.iter().map(|visit| visit.notes.lowest).min().unwrap_or(0).min(0).unsigned_abs();
-    let mut body =
-        Body { frame, uses_fpu: machine.uses_fpu, ..Body::new(convention, machine.terms) };
-    let (mut returns, mut differing, mut by_callees) = (false, 0, 0);
-    let notes = visits.iter().map(|visit| &visit.notes);
-    body.arguments.reserve_exact(notes.clone().map(|it| it.arguments.len()).sum());
-    for (notes, event) in notes.flat_map(|notes| notes.events.iter().map(move |it| (notes, it))) {
-        match *event {
-            Event::Call(call) => body.add_call(call, &notes.arguments),
-            Event::Jump { step, call, differing: own } => {
-                match jumps.get(&step).map(|(destination, _)| destination) {
-                    Some(Destination::Places(_)) => continue,
-                    Some(Destination::Return) => {}
-                    Some(Destination::Unreadable) => body.unreadable_at = Some(call.site),
-                    Some(Destination::Unknown) | None => {
-                        by_callees |= convention.scratch;
-                        body.results.push(Value::LOST);
-                        body.add_call(call, &notes.arguments);
-                    }
-                }
-                (returns, differing) = (true, differing | own);
-            }
-            Event::Exit(target, own) => {
-                let callee = context.summary(target);
-                if callee.returns {
-                    (returns, differing) = (true, differing | own);
-                    by_callees |= callee.changes;
-                }
-            }
-            Event::Store(store) => body.stores.push(store),
-            Event::Result(value) => body.results.push(value),
-            Event::Address(pointer) => body.addresses.push(pointer),
-            Event::Literal(address) => body.literals.push(address),
-            Event::Expose(offset) => body.exposed.push(offset),
-            Event::Dynamic(site) => body.dynamic_at = body.dynamic_at.or(Some(site)),
-            Event::Unreadable(site) => body.unreadable_at = body.unreadable_at.or(Some(site)),
-            Event::Switch => body.switches_stack = true,
-            Event::Limit(..) => {}
-        }
-    }
-    if body.unreadable_at.is_none() {
-        let restored = machine.saved & !convention.scratch | convention.stack_pointer.bit();
-        body.summary = Summary { returns, changes: (differing | by_callees) & !restored };
-    }
-
-    for (address, value, local) in machine.probes.values(locals) {
-        match value.in_frame() {
-            // Clang counts a parameter from the stack pointer as it is after the prologue.
-            Some(_) if address == graph.range.start => {}
-            Some(at) if local.is_address => {
-                body.frame_variables.push((at.wrapping_sub(local.offset.into()), local))
-            }
-            _ if value.term > Value::LOST.term && !is_saved(machine.terms, value) => {
-                body.hints.push((value, local));
-            }
-            _ => {}
-        }
-    }
-    // Arguments may be pushed for a call, so the frame is set up at the shallowest one.
-    let at_calls = body.calls.iter().filter(|call| !call.is_tail).map(|call| call.held).min();
-    let placed = locals.in_frame.iter().filter_map(|&(base, local)| {
-        let base = match base {
-            None => 0,
-            Some(it) if it == convention.stack_pointer => -(at_calls.unwrap_or(frame) as i64),
-            Some(it) => {
-                machine.frame_bases[it.index()].filter(|_| convention.scratch & it.bit() == 0)?
-            }
-        };
-        Some((base.wrapping_sub(local.offset.into()), local))
-    });
-    body.frame_variables.extend(placed);
-    body.frame_variables.sort_by_key(|&(start, _)| start);
-    body.frame_variables.dedup_by_key(|&mut (start, local)| (start, local.variable, local.piece));
-    body.cases = graph.cases(context);
-    body.calls.sort_by_key(|call| call.site);
-    body.stores.sort_by_key(|store| store.site);
-    body.exposed.sort_unstable();
-    body.exposed.dedup();
-    body.complete_hints();
-    body
-}
-
-/// By step.
-type Jumps = std::collections::BTreeMap<usize, (Destination, u64)>;

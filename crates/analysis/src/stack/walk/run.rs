@@ -57,17 +57,17 @@ pub(super) struct Machine<'m, 'a> {
     pub context: &'m Context<'m, 'a>,
     pub terms: &'m mut Terms,
     /// The term of each effect, and of each call's result.
-    pub of_effects: Vec<Option<TermId>>,
-    pub of_steps: Vec<Option<TermId>>,
+    of_effects: Vec<Option<TermId>>,
+    of_steps: Vec<Option<TermId>>,
     pub probes: &'m mut Probes,
     /// The registers whose first values are stored in the frame.
     pub saved: Registers,
     /// The first address in the frame that each register holds.
     pub frame_bases: [Option<i64>; Register::COUNT],
     /// The state at the deepest call, which is also that of a landing pad.
-    pub at_deepest_call: Option<State>,
+    at_deepest_call: Option<State>,
     pub uses_fpu: bool,
-    pub is_dynamic: bool,
+    is_dynamic: bool,
 }
 
 /// One run of one block.
@@ -78,7 +78,28 @@ pub(super) struct Run<'r, 'm, 'a> {
     pub site: u64,
 }
 
-impl Machine<'_, '_> {
+impl<'m, 'a> Machine<'m, 'a> {
+    pub fn new(
+        context: &'m Context<'m, 'a>,
+        graph: &Graph,
+        terms: &'m mut Terms,
+        probes: &'m mut Probes,
+    ) -> Self {
+        terms.start(context.code.word, context.code.convention.arguments);
+        Self {
+            context,
+            terms,
+            of_effects: vec![None; graph.code.effects.len()],
+            of_steps: vec![None; graph.code.steps.len()],
+            probes,
+            saved: 0,
+            frame_bases: [None; Register::COUNT],
+            at_deepest_call: None,
+            uses_fpu: false,
+            is_dynamic: false,
+        }
+    }
+
     /// For code that no branch leads to. It is entered from a call, but only the frame is known.
     pub fn state_elsewhere(&mut self) -> State {
         let (convention, word) = (self.context.code.convention, self.context.code.word);

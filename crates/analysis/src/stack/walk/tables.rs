@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use size_check_base::{AddressRange, Size};
+use size_check_base::{AddressRange, FastMap, Size};
 use size_check_elf::{CaseTable, Control, Steps};
 
 use super::super::code::Code;
@@ -36,7 +36,7 @@ pub(super) struct Jump<'j, 'a> {
     pub function: &'j Range<u64>,
     pub switches_stack: bool,
     /// The highest that each value is compared with.
-    pub limit_of: &'j dyn Fn(Value) -> Option<u64>,
+    pub limits: &'j FastMap<Value, u64>,
 }
 
 impl Table {
@@ -170,6 +170,14 @@ impl Jump<'_, '_> {
         Some(if places.is_empty() { Destination::Unknown } else { Destination::Places(places) })
     }
 
+    /// Empty unless `target` comes from a table of places whose highest index is known.
+    pub fn checked_cases(&self, target: Value, budget: &mut Budget) -> Option<Vec<u64>> {
+        match self.table(target).filter(|table| table.highest.is_some()) {
+            Some(table) => table.targets(self.code, self.function, budget),
+            None => Some(Vec::new()),
+        }
+    }
+
     /// With no limit, the reading runs on into the next table. Its entries count from another base,
     /// so they mostly lead into the middle of an instruction.
     fn keep_instructions(&self, targets: &mut Vec<u64>, budget: &mut Budget) -> Option<()> {
@@ -213,9 +221,9 @@ impl Jump<'_, '_> {
     }
 
     fn highest(&self, index: Value) -> Option<u64> {
-        (self.limit_of)(index).or_else(|| match *self.terms.get(index.term) {
+        self.limits.get(&index).copied().or_else(|| match *self.terms.get(index.term) {
             Term::Masked { of, mask } if index.offset == 0 => {
-                (self.limit_of)(of).or(Some(mask).filter(|&mask| mask < 0xff))
+                self.limits.get(&of).copied().or(Some(mask).filter(|&mask| mask < 0xff))
             }
             _ => None,
         })

@@ -109,7 +109,8 @@ impl Processor for Thumb {
     }
 
     fn survey(&self, (start, bytes): Run, found: &mut dyn FnMut(Flow, StackChange)) {
-        for it in decode::run(start.value() as u32, bytes) {
+        let mut run = decode::run(start.value() as u32, bytes);
+        while let Some(it) = run.next_notable() {
             match (it.instruction.flow(), it.instruction.stack_change()) {
                 (Flow::Next, StackChange::By(0..)) => {}
                 (flow, stack) => found(flow, stack),

@@ -89,3 +89,24 @@ fn a_literal_and_half_an_instruction_are_left_out() {
     let found = decoded(&[0x4800, 0x4770, 0xb510, 0xb510, 0xf000]);
     assert_eq!(found.iter().map(|it| it.flow).collect::<Vec<_>>(), [Next, Return]);
 }
+
+#[test]
+fn what_a_survey_steps_over_neither_branches_nor_moves_sp_nor_loads_a_literal() {
+    let seconds = |first| if first < 0xe800 { 0..1 } else { 0..0x100u16 };
+    let mut count = 0;
+    for (first, second) in
+        (0..=u16::MAX).flat_map(|it| seconds(it).map(move |high| (it, high << 8)))
+    {
+        let bytes = [first.to_le_bytes(), second.to_le_bytes()].concat();
+        let Some(length) = decode::plain_length(&bytes) else { continue };
+        let (it, true_length) = decode::one(0x1000, &bytes).unwrap();
+        assert_eq!(
+            (it.flow(), it.stack_change(), length),
+            (Next, By(0), true_length),
+            "{bytes:x?}"
+        );
+        assert!(!matches!(it, instruction::Instruction::LoadLiteral { .. }), "{bytes:x?}");
+        count += 1;
+    }
+    assert!(count > 60_000, "{count}");
+}

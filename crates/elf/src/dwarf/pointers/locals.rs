@@ -20,6 +20,8 @@ pub struct Locals {
     /// Each with the register that it is counted from once the frame is set up. None stands for the
     /// caller's stack pointer.
     pub in_frame: Vec<(Option<Register>, Local)>,
+    /// The instances of inlined functions, each ahead of those inside it, and with how many it is inside.
+    inlined: Vec<(TypeRef, usize)>,
 }
 
 /// What a register says of a variable.
@@ -50,6 +52,7 @@ impl Entries<'_, '_> {
     pub fn read_locals(&self, address: u64, locals: &mut Locals) {
         locals.in_registers.clear();
         locals.in_frame.clear();
+        locals.inlined.clear();
         let Some(function) = self.function_at(address).and_then(|it| self.read(it)) else { return };
         let base = function.value(gimli::DW_AT_frame_base).and_then(|it| {
             // DWARF 2 cannot name the caller's stack pointer, so GCC lists where it is.
@@ -60,46 +63,46 @@ impl Entries<'_, '_> {
                 _ => None,
             }
         });
-        // The scopes inside the function that the walk is in.
-        let mut scopes = SmallVec::<[_; 16]>::new();
+        // The scopes inside the function that the walk is in, and how many up to each are inlined.
+        let mut scopes = SmallVec::<[(Entry, usize); 16]>::new();
         _ = function.descend(|child, depth| {
             scopes.truncate(depth - 1);
             let start = || match scopes.last() {
-                Some(scope) => Entry::address(scope, gimli::DW_AT_low_pc).ok()?,
+                Some((scope, _)) => Entry::address(scope, gimli::DW_AT_low_pc).ok()?,
                 None => Some(address),
             };
             match child.tag() {
                 // Only a parameter is sure to have its value where its scope starts.
                 gimli::DW_TAG_formal_parameter => _ = locals.add(child, &start, base),
                 gimli::DW_TAG_variable => _ = locals.add(child, &|| None, base),
-                tag if SCOPES.contains(&tag) => scopes.push(*child),
+                tag if SCOPES.contains(&tag) => {
+                    let outer = scopes.last().map_or(0, |&(_, inlined)| inlined);
+                    let is_inlined = tag == gimli::DW_TAG_inlined_subroutine;
+                    locals.inlined.extend(is_inlined.then_some((TypeRef(child.offset), outer)));
+                    scopes.push((*child, outer + usize::from(is_inlined)));
+                }
                 _ => {}
             }
             Ok(scopes.len() == depth)
         });
     }
 
-    /// For each of the sorted `sites` in the function at `address`, the functions that were inlined
-    /// there, the innermost last.
-    pub fn inlined_at(&self, address: u64, sites: &[Address]) -> Vec<Vec<TypeRef>> {
-        let mut origins = vec![Vec::new(); sites.len()];
-        let Some(function) = self.function_at(address).and_then(|it| self.read(it)) else {
-            return origins;
-        };
-        _ = function.descend(|scope, _| {
-            let is_inlined = scope.tag() == gimli::DW_TAG_inlined_subroutine;
-            let Some(origin) = is_inlined.then(|| scope.origin()).flatten() else {
-                return Ok(SCOPES.contains(&scope.tag()));
+    /// For each of the sorted `sites` in the function that has the `locals`, the functions that were
+    /// inlined there, the innermost last.
+    pub fn inlined_at(&self, locals: &Locals, sites: &[Address]) -> Vec<Vec<TypeRef>> {
+        let (mut origins, mut deepest) = (vec![Vec::new(); sites.len()], 0);
+        for &(instance, depth) in &locals.inlined {
+            deepest = deepest.min(depth);
+            let Some(instance) = (depth == deepest).then(|| self.read(instance)).flatten() else {
+                continue;
             };
-            let mut holds_site = false;
-            _ = each_range(scope, 0, |range| {
-                let held =
-                    is_live(&range).then(|| indices_within(sites, range)).unwrap_or_default();
-                holds_site |= !held.is_empty();
-                origins[held].iter_mut().for_each(|origins| origins.push(TypeRef(origin)));
+            _ = each_range(&instance, 0, |range| {
+                for site in indices_within(sites, range).filter(|_| is_live(&range)) {
+                    origins[site].extend(instance.origin().map(TypeRef));
+                    deepest = depth + 1;
+                }
             });
-            Ok(holds_site)
-        });
+        }
         origins
     }
 

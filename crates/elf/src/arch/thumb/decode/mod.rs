@@ -47,6 +47,16 @@ pub(super) struct Run<'a> {
 }
 
 impl Run<'_> {
+    /// The next instruction that may branch, change SP or load a literal. Its `condition` is not known.
+    #[inline(always)]
+    pub fn next_notable(&mut self) -> Option<Decoded> {
+        while let Some(length) = plain_length(self.bytes) {
+            let length = if self.literals.take(self.address) { 4 } else { length };
+            self.advance(length);
+        }
+        self.next()
+    }
+
     #[inline(always)]
     fn advance(&mut self, length: u32) {
         self.address = self.address.wrapping_add(length);
@@ -119,6 +129,26 @@ pub(super) fn one(address: u32, bytes: &[u8]) -> Option<(Instruction, u32)> {
         }
         only => (narrow::decode(address, only), 2),
     })
+}
+
+/// The length of an instruction whose first bits show that it has nothing to do with SP or the PC.
+/// Most are such, and need not be decoded to find the others.
+#[inline(always)]
+pub(super) fn plain_length(bytes: &[u8]) -> Option<u32> {
+    let (first, rest) = bytes.split_first_chunk()?;
+    let first = u16::from_le_bytes(*first);
+    let is_special = |field: u16| field & 0xd == 0xd;
+    match first {
+        // Arithmetic on the low registers, and their loads and stores.
+        ..0x4400 | 0x5000..0xb000 => Some(2),
+        // MOV, by its target.
+        0x4600..0x4700 => (!is_special(first >> 4 & 8 | first & 7)).then_some(2),
+        // Loads and stores with an offset of 12 bits, which leave their base as it is.
+        0xf880..0xf8e0 if first & 0xf != 0xf => {
+            (!is_special(u16::from_le_bytes(*rest.first_chunk()?) >> 12)).then_some(4)
+        }
+        _ => None,
+    }
 }
 
 /// The lowest `bits` of `value`, sign-extended.
