@@ -1,6 +1,6 @@
 //! The functions and the memory of an image, ordered for quick look-ups.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -25,6 +25,7 @@ pub(super) struct Code<'a> {
     pub functions: Vec<Extent>,
     named: usize,
     starts: FastMap<u64, FunctionId>,
+    unnamed_starts: BTreeSet<u64>,
     /// By address, and the best name of each function first.
     symbols: Vec<Symbol<'a>>,
     /// The variables and constants that have a size, by address.
@@ -92,6 +93,7 @@ impl<'a> Code<'a> {
             functions: Vec::new(),
             named: 0,
             starts: FastMap::default(),
+            unnamed_starts: BTreeSet::new(),
             symbols: Vec::new(),
             objects: Vec::new(),
             labels: Vec::new(),
@@ -172,6 +174,14 @@ impl<'a> Code<'a> {
         self.starts.get(&address).copied()
     }
 
+    /// Where the first function above the start of this one starts.
+    pub fn next_start(&self, id: FunctionId) -> Option<u64> {
+        let (named, start) = (&self.functions[..self.named], self.functions[id].range.start);
+        let next = named.get(named.partition_point(|it| it.range.start <= start));
+        let unnamed = self.unnamed_starts.range(start..).copied().find(|&it| it > start);
+        next.map(|it| it.range.start).into_iter().chain(unnamed).min()
+    }
+
     /// The function that a pointer with this value leads to.
     pub fn pointed_to(&self, pointer: u64) -> Option<FunctionId> {
         let address = self.code_address(pointer);
@@ -195,6 +205,7 @@ impl<'a> Code<'a> {
         self.starting_at(address).or_else(|| {
             self.run_at(address)?;
             let range = address..self.next_symbol_after(address);
+            self.unnamed_starts.insert(address);
             self.starts.insert(address, self.functions.len());
             self.functions.push(Extent {
                 range,

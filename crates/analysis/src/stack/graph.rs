@@ -2,7 +2,7 @@
 //!
 //! Its nodes are the functions, then the hubs of [`super::pointers`] twice, then a few of its own.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use size_check_base::{Address, FastMap, FastSet, Size};
 
@@ -23,7 +23,7 @@ pub(super) struct Graph<'g, 'a> {
     pub frames: Vec<u64>,
     pub names: Vec<&'g Name>,
     /// The row of [`LIMITS`] of each function, once that has been asked for.
-    limits: Vec<OnceCell<Option<usize>>>,
+    limits: Vec<OnceLock<Option<usize>>>,
     /// The node that leads to the functions in places that no call reads.
     pub unread: usize,
     pub assumptions: FastMap<usize, Vec<Assumption>>,
@@ -95,7 +95,7 @@ impl<'g, 'a> Graph<'g, 'a> {
             edges: vec![Vec::new(); count],
             frames: program.bodies.iter().map(|body| body.frame).collect(),
             names: (0..count).map(|id| program.code.name(id)).collect(),
-            limits: vec![OnceCell::new(); count],
+            limits: vec![OnceLock::new(); count],
             unread: 0,
             assumptions: FastMap::default(),
             obstacles: FastMap::default(),

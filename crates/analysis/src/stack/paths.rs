@@ -2,8 +2,9 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
-use size_check_base::{Address, FastSet, Size};
+use size_check_base::{Address, FastSet, Size, parallel};
 
 use super::code::FunctionId;
 use super::depth::{Depths, Edge, Hop, Limit, Problem};
@@ -11,6 +12,7 @@ use super::graph::Graph;
 use super::last_words::stops_after;
 use super::library::EXCLUSIONS;
 use super::usage::{Assumption, Call, Obstacle, Step};
+use super::walk::threads_for;
 
 /// The depths over some of the edges. Some nodes are measured ahead of the rest, with fewer edges, and
 /// then count as leaves: the unread functions, and those that exclude others. The roots come last.
@@ -154,9 +156,18 @@ impl Measure {
 
 impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
     pub fn new(graph: &'p Graph<'g, 'a>, roots: &'p [FunctionId]) -> Self {
-        let failures = Failures::new(graph);
-        let succeeds = |edge: &Edge| !failures.include(edge);
-        let all = Measure::new(graph, roots, Goal::Bound, &|_| true);
+        let without_guesses = OnceLock::new();
+        let measure_known = || {
+            let failures = Failures::new(graph);
+            let is_known = |edge: &Edge| edge.call != Call::Guessed && !failures.include(edge);
+            (Measure::new(graph, roots, Goal::Known, &is_known), failures)
+        };
+        let measure_all = || Measure::new(graph, roots, Goal::Bound, &|_| true);
+        let all = match threads_for(graph.program.code.size()) {
+            1 => measure_all(),
+            _ => parallel::beside(measure_all, &|| _ = without_guesses.get_or_init(measure_known)),
+        };
+        let (known, failures) = without_guesses.into_inner().unwrap_or_else(measure_known);
         let (mut cycle_of, mut cycles) = (vec![None; graph.edges.len()], Vec::new());
         for (nodes, cycle) in all.layers.iter().flat_map(|layer| &layer.cycles) {
             nodes.iter().for_each(|&node| cycle_of[node] = Some(cycles.len()));
@@ -167,9 +178,7 @@ impl<'p, 'g, 'a> Paths<'p, 'g, 'a> {
             all,
             roots,
             without_failures: OnceCell::new(),
-            known: Measure::new(graph, roots, Goal::Known, &|edge| {
-                edge.call != Call::Guessed && succeeds(edge)
-            }),
+            known,
             cycle_of,
             cycles,
             failures,

@@ -1,6 +1,6 @@
 //! Every function's frame and calls, before any annotation.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use size_check_base::{Address, AddressRange, FastMap, FastSet, Size};
 use size_check_elf::{PointerTypes, Processor, Registers};
@@ -18,7 +18,7 @@ pub struct Program<'a> {
     pub(super) bodies: Vec<Body>,
     pub(super) pointers: Pointers,
     /// Every function, by each of its names up to a compiler's suffix.
-    names: OnceCell<FastMap<&'a [u8], Vec<FunctionId>>>,
+    names: OnceLock<FastMap<&'a [u8], Vec<FunctionId>>>,
 }
 
 impl<'a> Program<'a> {
@@ -38,7 +38,7 @@ impl<'a> Program<'a> {
 
             let bodies = walks.bodies;
             let pointers = pointers::resolve(&code, &bodies, &words, types);
-            Self { code, vectors, bodies, pointers, names: OnceCell::new() }
+            Self { code, vectors, bodies, pointers, names: OnceLock::new() }
         })
     }
 

@@ -180,6 +180,66 @@ impl Terms {
         self.add(Term::Merge(start as u32..start as u32))
     }
 
+    /// Just the terms that `values` are made of. It changes the values to match,
+    /// and also returns the new id of each term.
+    pub fn pruned<'v>(
+        &self,
+        values: impl Iterator<Item = &'v mut Value>,
+    ) -> (Self, Vec<Option<TermId>>) {
+        let fixed = Value::FIRST_AT_ENTRY;
+        // The old ids, in their new order.
+        let (mut kept, mut ids) =
+            (Vec::with_capacity(self.terms.len()), vec![None; self.terms.len()]);
+        let mut keep = |kept: &mut Vec<TermId>, value: &mut Value| {
+            value.term = *ids[value.term as usize].get_or_insert_with(|| {
+                kept.push(value.term);
+                kept.len() as TermId - 1
+            });
+        };
+        (0..fixed).for_each(|term| keep(&mut kept, &mut Value::of(term)));
+        values.for_each(|value| keep(&mut kept, value));
+        let (mut terms, mut merged) =
+            (Vec::with_capacity(self.terms.len()), Vec::with_capacity(self.merged.len()));
+        while let Some(&next) = kept.get(terms.len()) {
+            let mut term = self.get(next).clone();
+            match &mut term {
+                Term::Sum(left, right) => {
+                    [left, right].into_iter().for_each(|it| keep(&mut kept, it))
+                }
+                Term::Load { address: of, .. }
+                | Term::Scaled { of, .. }
+                | Term::Masked { of, .. }
+                | Term::Stale { old: of, .. } => keep(&mut kept, of),
+                Term::Merge(range) => {
+                    let first = merged.len();
+                    merged
+                        .extend_from_slice(&self.merged[range.start as usize..range.end as usize]);
+                    merged[first..].iter_mut().for_each(|it| keep(&mut kept, it));
+                    *range = first as u32..merged.len() as u32;
+                }
+                Term::Number
+                | Term::Address
+                | Term::Frame
+                | Term::Lost
+                | Term::Computed
+                | Term::ReturnAddress => {}
+                Term::Parameter(_)
+                | Term::Saved(_)
+                | Term::Result(_)
+                | Term::Shifted(..)
+                | Term::Aligned(_) => {}
+            }
+            terms.push(term);
+        }
+        terms.shrink_to_fit();
+        merged.shrink_to_fit();
+        (Self { terms, merged, unused_bits: self.unused_bits }, ids)
+    }
+
+    pub fn count(&self) -> usize {
+        self.terms.len()
+    }
+
     pub fn merged(&self) -> &[Value] {
         &self.merged
     }

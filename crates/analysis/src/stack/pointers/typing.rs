@@ -65,7 +65,7 @@ impl<'t, 'd> Typist<'t, 'd> {
     fn cells_within(&mut self, function: FunctionId, address: Value, depth: u32) -> Cells {
         let body = &self.bodies[function];
         let fixed = body.terms.fixed_origins(address);
-        let hinted = || body.terms.origins(address, |term| !body.hints_of(term).is_empty());
+        let hinted = || body.terms.origins(address, |term| !body.hints.of(term).is_empty());
         match fixed.map(|origins| self.cells_of(function, origins, true, depth)) {
             Some(cells) if !cells.is_empty() || address.term <= Value::FRAME => cells,
             _ => self.cells_of(function, hinted().unwrap_or_default(), false, depth),
@@ -238,7 +238,7 @@ impl<'t, 'd> Typist<'t, 'd> {
                 pointees.push((pointee, offset));
             }
         };
-        for &(value, local) in body.hints_of(term).iter().take(4 * MOST_VARIABLES) {
+        for &(value, local) in body.hints.of(term).iter().take(4 * MOST_VARIABLES) {
             if local.is_address {
                 add(
                     Pointee::Data(local.variable),

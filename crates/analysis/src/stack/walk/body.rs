@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use size_check_elf::{CallingConvention, Local, Registers, TypeRef};
 
-use super::super::values::{TermId, Terms, Value};
+use super::super::values::{Terms, Value};
+use super::hints::Hints;
 
 /// The most variables of a frame that are tried for one offset.
 pub(in crate::stack) const MOST_VARIABLES: usize = 24;
@@ -34,8 +35,7 @@ pub(in crate::stack) struct Body {
     pub literals: Vec<u64>,
     /// The offsets of the frame to which a pointer is passed on, lowest first.
     pub exposed: Vec<i64>,
-    /// What DWARF says of the registers that hold each value. By term.
-    pub hints: Vec<(Value, Local)>,
+    pub hints: Hints,
     /// Each variable in the frame with the offset that it starts at, lowest first.
     pub frame_variables: Vec<(i64, Local)>,
     /// Each indirect call with the functions that were inlined at it, the innermost last. By site.
@@ -91,7 +91,7 @@ pub(in crate::stack) struct Store {
 }
 
 impl Body {
-    pub(super) fn new(convention: &CallingConvention, terms: &Terms) -> Self {
+    pub(super) fn new(convention: &CallingConvention) -> Self {
         Self {
             frame: 0,
             dynamic_at: None,
@@ -99,7 +99,7 @@ impl Body {
             switches_stack: false,
             uses_fpu: false,
             summary: Summary { returns: true, changes: convention.scratch },
-            terms: terms.clone(),
+            terms: Terms::default(),
             calls: Vec::new(),
             arguments: Vec::new(),
             stores: Vec::new(),
@@ -108,32 +108,20 @@ impl Body {
             addresses: Vec::new(),
             literals: Vec::new(),
             exposed: Vec::new(),
-            hints: Vec::new(),
+            hints: Hints::default(),
             frame_variables: Vec::new(),
             inlined: Vec::new(),
         }
     }
 
-    /// Code that is not optimised keeps its variables in the frame, so a store there shows a value's type.
-    pub(super) fn complete_hints(&mut self) {
-        for store in self.stores.iter().filter(|store| store.value.term > Value::LOST.term) {
-            let Some(offset) = store.address.in_frame() else { continue };
-            let onward =
-                &self.frame_variables[self.frame_variables.partition_point(|it| it.0 < offset)..];
-            let here =
-                onward.iter().take_while(|&&(start, _)| start == offset).take(MOST_VARIABLES);
-            let whole = here.filter(|(_, local)| local.piece.is_none_or(|it| it.start == 0));
-            let as_value = |local| Local { is_address: false, offset: 0, ..local };
-            self.hints.extend(whole.map(|&(_, local)| (store.value, as_value(local))));
-        }
-        let key = |&(value, local): &(Value, Local)| {
-            (value.term, value.offset, local.variable, local.is_address, local.offset)
-        };
-        // One variable's hints come in a row, and mostly say the same.
-        self.hints.dedup_by_key(|hint| key(hint));
-        self.hints.sort_unstable_by_key(key);
-        self.hints.dedup_by_key(|hint| key(hint));
-        self.hints.shrink_to_fit();
+    /// All that may be a pointer to a function, or lead to one.
+    pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let callees = self.calls.iter_mut().filter_map(|call| match &mut call.callee {
+            Callee::Through(value) => Some(value),
+            Callee::Direct(_) => None,
+        });
+        let stored = self.stores.iter_mut().flat_map(|it| [&mut it.address, &mut it.value]);
+        callees.chain(stored).chain(&mut self.arguments).chain(&mut self.results)
     }
 
     /// `arguments` is the list that `call` has its own in.
@@ -167,10 +155,5 @@ impl Body {
     pub fn inlined_at(&self, site: u64) -> &[TypeRef] {
         let index = self.inlined.binary_search_by_key(&site, |&(site, _)| site);
         index.map_or(&[], |index| &self.inlined[index].1)
-    }
-
-    pub fn hints_of(&self, term: TermId) -> &[(Value, Local)] {
-        let onward = &self.hints[self.hints.partition_point(|(it, _)| it.term < term)..];
-        &onward[..onward.partition_point(|(it, _)| it.term == term)]
     }
 }

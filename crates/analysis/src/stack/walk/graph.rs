@@ -8,7 +8,7 @@ use std::ops::Range;
 use size_check_base::{Address, FastMap, FastSet};
 use size_check_elf::{Control, Step, Steps};
 
-use super::super::code::Code;
+use super::super::code::{Code, FunctionId};
 use super::tables::Table;
 use super::{Budget, Context};
 
@@ -25,6 +25,8 @@ pub(super) struct Graph {
     pub code: Steps,
     /// The function's own addresses.
     pub range: Range<u64>,
+    /// From its start to that of the next function.
+    undivided: Range<u64>,
     /// The jumps that stand for a way out of the function.
     pub exits: FastSet<StepId>,
     /// The jumps through a register, other than plain returns.
@@ -91,7 +93,9 @@ impl Index {
 }
 
 impl Graph {
-    pub fn start(&mut self, range: Range<u64>) {
+    pub fn start(&mut self, code: &Code, id: FunctionId) {
+        let range = code.functions[id].range.clone();
+        self.undivided = range.start..code.next_start(id).unwrap_or(range.end);
         self.code.clear();
         (self.exits, self.switches, self.cases) = Default::default();
         self.indirect_jumps.clear();
@@ -137,6 +141,12 @@ impl Graph {
         cases
     }
 
+    #[inline(always)]
+    fn other_function_at(&self, code: &Code, address: u64) -> Option<FunctionId> {
+        let is_own = self.undivided.contains(&address) || address == self.range.start;
+        if is_own { None } else { code.starting_at(address) }
+    }
+
     /// Thumb-1 uses a call for a long jump, and libgcc for subroutines inside a function.
     pub fn is_local(&self, code: &Code, target: u64) -> bool {
         self.range.contains(&target) && code.starting_at(target).is_none()
@@ -163,7 +173,7 @@ impl Graph {
         let mut run: (u64, &[u8]) = (0, &[]);
         while let Some((from, address, way)) = self.waiting.pop() {
             budget.spend(1)?;
-            let other = code.starting_at(address).filter(|_| address != self.range.start);
+            let other = self.other_function_at(code, address);
             // A compiler ends a function with a call if it is told that the callee never returns.
             if way == Way::AfterCall && (other.is_some() || address == self.range.end) {
                 continue;
@@ -219,7 +229,8 @@ impl Graph {
             };
             match bytes.get(next.wrapping_sub(address) as usize..) {
                 Some(rest @ [_, ..])
-                    if self.index.get(next).is_none() && code.starting_at(next).is_none() =>
+                    if self.index.get(next).is_none()
+                        && self.other_function_at(code, next).is_none() =>
                 {
                     self.index.add(address, step);
                     (address, bytes, way) = (next, rest, Way::Onward);

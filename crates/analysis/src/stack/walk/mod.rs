@@ -8,6 +8,7 @@ mod blocks;
 mod body;
 mod finish;
 mod graph;
+mod hints;
 mod jumps;
 mod merge;
 mod probes;
@@ -114,9 +115,9 @@ impl Walker {
         let body = self.try_walk(context, id, locals, &mut own);
         let spent = if body.is_some() { allowed - own.0 } else { allowed };
         _ = shared.0.fetch_update(Relaxed, Relaxed, |left| Some(left.saturating_sub(spent)));
-        body.unwrap_or_else(|| {
-            self.terms.start(code.word, code.convention.arguments);
-            Body { unreadable_at: Some(range.start), ..Body::new(code.convention, &self.terms) }
+        body.unwrap_or_else(|| Body {
+            unreadable_at: Some(range.start),
+            ..Body::new(code.convention)
         })
     }
 
@@ -128,7 +129,7 @@ impl Walker {
         budget: &mut Budget,
     ) -> Option<Body> {
         let code = context.code;
-        self.graph.start(code.functions[id].range.clone());
+        self.graph.start(code, id);
         let mut tried = 0;
         loop {
             self.graph.explore(context, budget)?;
