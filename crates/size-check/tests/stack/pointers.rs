@@ -47,6 +47,20 @@ fn a_part_of_the_index_may_be_folded_into_the_load() {
 }
 
 #[test]
+fn a_load_of_a_table_s_first_entry_does_not_stand_for_the_whole_table() {
+    // ldr r3, =table; cbz r0, 1f; ldr r3, =single; 1: ldr r3, [r3]; bx r3
+    let first = || thumb("first", "4b02 b100 4b02 681b 4718 bf00 &table &single");
+    // ldr r3, =table; ldr r3, [r3, r0, lsl #2]; bx r3
+    let any = || thumb("start", "4b01 f853 3020 4718 &table");
+    for code in [vec![first(), any()], vec![any(), first()]] {
+        let tables = vec![table("table", &["small", "leaf"]), table("single", &["small"])];
+        let stack = measure([code, tables].concat(), &["first"], "");
+        assert_eq!(bound(root(&stack, "start")), Some(LEAF), "{stack:#}");
+        assert!(bound(root(&stack, "first")).is_some_and(|depth| depth < LEAF), "{stack:#}");
+    }
+}
+
+#[test]
 fn a_pointer_of_no_known_origin_may_reach_all_whose_address_is_taken() {
     let sections = [decoy(), vec![thumb("start", CALLS_SECOND_SLOT)]].concat();
     let stack = measure(sections.clone(), &[], "");
