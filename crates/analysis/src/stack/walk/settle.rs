@@ -21,6 +21,7 @@ pub(super) struct Visits {
     /// By block. Any beyond them are left from a larger function.
     pool: Vec<Visit>,
     /// The same for the state at the end of each, if it has been run.
+    #[expect(clippy::vec_box, reason = "one is swapped with `spare` after each run")]
     ends: Vec<Box<State>>,
     has_run: Vec<bool>,
     /// The state that the next run works on.

@@ -1,5 +1,6 @@
 //! Reads the instances of functions, and the line tables.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use gimli::DebugInfoOffset;
@@ -43,13 +44,17 @@ pub fn read(
             with_lines.extend(walk.unit(Open::new(index.unit(number)?)?, unit, &entries)?);
         }
     }
-    let run = |(): &mut (), index: usize| {
-        let Unread { open, sites, .. } = &with_lines[index];
-        let program = open.line_program.clone();
-        program.map_or(Ok(Vec::new()), |it| lines::run(it, sites.as_deref(), walk.mode_bit))
+    // The longest programs start first, so that the threads end together.
+    let mut order: Vec<_> = (0..with_lines.len()).collect();
+    order.sort_by_key(|&it| Reverse(with_lines[it].length));
+    let run = |(): &mut (), rank: usize| {
+        let Unread { open, sites, .. } = &with_lines[order[rank]];
+        let run = |program| lines::run(program, sites.as_deref(), walk.mode_bit);
+        (order[rank], open.line_program.clone().map_or(Ok(Vec::new()), run))
     };
-    let all_rows = parallel::map(with_lines.len(), threads_for(index.dwarf), &run);
-    for (unit, rows) in with_lines.into_iter().zip(all_rows) {
+    let mut all_rows = parallel::map(order.len(), threads_for(index.dwarf), &run);
+    all_rows.sort_by_key(|&(unit, _)| unit);
+    for (unit, (_, rows)) in with_lines.into_iter().zip(all_rows) {
         walk.add_lines(unit, rows?);
     }
     for _ in 0..LONGEST_CHAIN {
@@ -87,6 +92,8 @@ struct Walk<'s, 'a> {
 /// A unit whose lines are yet to be read.
 struct Unread<'d, 'a> {
     open: Open<'d, 'a>,
+    /// The bytes of its line program.
+    length: usize,
     /// Its own, lowest first. None if all code is read.
     sites: Option<Vec<Address>>,
 }
@@ -116,14 +123,15 @@ impl<'a> Walk<'_, 'a> {
             own.sort_unstable();
             own
         });
+        let Some(program) = open.line_program.as_ref().map(|it| it.header()) else {
+            return Ok(None);
+        };
         // Assembly has lines and may have no functions.
         let has_lines = (self.instances.len() > first_instance || open.source.is_some())
             && sites.as_ref().is_none_or(|sites| !sites.is_empty())
-            && open
-                .line_program
-                .as_ref()
-                .is_some_and(|it| self.programs_run.insert(it.header().offset().0));
-        Ok(has_lines.then_some(Unread { open, sites }))
+            && self.programs_run.insert(program.offset().0);
+        let length = program.unit_length();
+        Ok(has_lines.then_some(Unread { open, length, sites }))
     }
 
     fn function(&mut self, open: &mut Open<'_, 'a>, entry: &Entry) -> gimli::Result<()> {

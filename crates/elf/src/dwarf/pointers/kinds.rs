@@ -33,7 +33,7 @@ pub(super) struct Record {
 
 #[derive(Clone, Copy)]
 pub(super) struct Member {
-    pub name: u64,
+    pub entry: TypeRef,
     pub offset: u64,
     pub kind: TypeRef,
     pub role: Role,
@@ -53,24 +53,29 @@ pub(super) enum Role {
 }
 
 impl Entry<'_, '_> {
-    fn member(&self, record: Option<&[u8]>, depth: usize) -> Option<Member> {
+    fn member(&self, record: &Entry, depth: usize) -> Option<Member> {
         // A static member is only declared here, and a bit field is no pointer.
         if self.has(gimli::DW_AT_declaration) || self.has(gimli::DW_AT_bit_size) {
             return None;
         }
-        let (name, offset) = (self.name().unwrap_or_default().slice(), self.offset_in_record());
+        // Names lie far from their entries, so one is read only where it may matter.
+        let name = || self.name().unwrap_or_default().slice();
+        let offset = self.offset_in_record();
+        let of_trait = || super::classes::dyn_trait(record.name()?.slice());
         let role = match self.tag() {
             gimli::DW_TAG_inheritance if offset.is_some() => Role::Base,
             gimli::DW_TAG_inheritance => Role::VirtualBase,
             _ if depth > 1 => Role::Variant,
-            _ if name.starts_with(b"_vptr") => Role::VirtualTable,
-            _ => match record.filter(|_| name == b"vtable").and_then(super::classes::dyn_trait) {
-                Some(name) => Role::TraitTable(name),
-                None => Role::Field,
-            },
+            _ if self.has(gimli::DW_AT_artificial) && name().starts_with(b"_vptr") => {
+                Role::VirtualTable
+            }
+            _ if self.owner.is_rust && name() == b"vtable" => {
+                of_trait().map_or(Role::Field, Role::TraitTable)
+            }
+            _ => Role::Field,
         };
         let kind = self.type_ref(gimli::DW_AT_type)?;
-        Some(Member { name: hash_of(name), offset: offset.unwrap_or(0), kind, role })
+        Some(Member { entry: TypeRef(self.offset), offset: offset.unwrap_or(0), kind, role })
     }
 }
 
@@ -126,10 +131,9 @@ impl PointerTypes<'_, '_> {
         let read = || {
             let first = self.all_members.len();
             if let Some(found) = self.entries.read(record.entry) {
-                let name = found.name().map(|name| name.slice());
                 _ = found.descend(|child, depth| {
                     if let gimli::DW_TAG_member | gimli::DW_TAG_inheritance = child.tag() {
-                        self.all_members.extend(child.member(name, depth));
+                        self.all_members.extend(child.member(&found, depth));
                     }
                     Ok(matches!(child.tag(), gimli::DW_TAG_variant_part | gimli::DW_TAG_variant))
                 });

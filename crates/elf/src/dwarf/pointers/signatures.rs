@@ -33,7 +33,7 @@ impl PointerTypes<'_, '_> {
             let declaration =
                 self.entries.with_origins(self.entries.function_at(address)?).last()?;
             let is_function = declaration.tag() == gimli::DW_TAG_subprogram;
-            (is_function && declaration.owner.has_types()).then(|| TypeRef(declaration.offset))
+            (is_function && declaration.owner.has_types()).then_some(TypeRef(declaration.offset))
         })
     }
 

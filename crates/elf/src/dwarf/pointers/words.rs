@@ -36,8 +36,8 @@ pub enum Pointee {
 struct Part {
     kind: TypeRef,
     offset: u64,
-    /// The name and the offset of the member that it is.
-    member: Option<(u64, u64)>,
+    /// The member that it is, and the offset of that.
+    member: Option<(TypeRef, u64)>,
     /// The most derived class that starts where it does.
     class: Option<TypeRef>,
     is_in_array: bool,
@@ -65,8 +65,9 @@ impl PointerTypes<'_, '_> {
                 Pointee::Function(signature) => signature.map(|it| it.exact),
                 _ => None,
             };
+            let name = |member| self.entries.read(member)?.name().map(|name| name.slice());
             let word = Word {
-                field: part.member.map(|it| hash_of((it, signature))),
+                field: part.member.map(|(it, offset)| hash_of((name(it), offset, signature))),
                 points_to,
                 is_in_array: part.is_in_array,
             };
@@ -110,7 +111,7 @@ impl PointerTypes<'_, '_> {
         let nearest = ahead().filter(|it| it.role == Role::Field).map(|it| it.offset).max();
         for member in ahead() {
             let offset = part.offset - member.offset;
-            let (kind, name) = (member.kind, Some((member.name, member.offset)));
+            let (kind, own) = (member.kind, Some((member.entry, member.offset)));
             match member.role {
                 Role::VirtualTable if offset == 0 => return Some(Pointee::VirtualTable(class)),
                 Role::TraitTable(name) if offset == 0 => return Some(Pointee::TraitTable(name)),
@@ -119,10 +120,10 @@ impl PointerTypes<'_, '_> {
                     waiting.push(Part { kind, offset, member: None, class, ..part });
                 }
                 Role::Variant => {
-                    waiting.push(Part { kind, offset, member: name, class: None, ..part })
+                    waiting.push(Part { kind, offset, member: own, class: None, ..part })
                 }
                 Role::Field if Some(member.offset) == nearest => {
-                    waiting.push(Part { kind, offset, member: name, class: None, ..part });
+                    waiting.push(Part { kind, offset, member: own, class: None, ..part });
                 }
                 _ => {}
             }
