@@ -129,7 +129,7 @@ impl<'a> Overlap<'a> {
             .take(MOST_STARTS)
             .any(|(reader, _)| self.is_bounded_in(subject.layout, reader));
         let is_used =
-            || readers.iter().take(MOST_STARTS).any(|it| users::may_allocate(subject, it.0));
+            || users::may_allocate(subject, readers.iter().take(MOST_STARTS).map(|it| it.0));
         (!is_own_pool && !is_bounded && is_used()).then_some((reader, site))
     }
 

@@ -1,7 +1,7 @@
 //! Whether the program can come to use an allocator that is linked.
 
-use size_check_analysis::reach::Root;
-use size_check_elf::Symbol;
+use size_check_analysis::reach::{Explainer, Root};
+use size_check_elf::{Elf, Symbol};
 
 use super::names_any;
 use crate::rules::Subject;
@@ -9,9 +9,16 @@ use crate::rules::Subject;
 /// `snprintf` shares these with `asprintf`, and only for that does newlib let them allocate.
 const STRING_FORMATTERS: [&str; 4] = ["_svfprintf_r", "_svfiprintf_r", "__ssputs_r", "__ssprint_r"];
 
-/// `reader` holds the address of the heap's start. True where references cannot be followed.
-pub(super) fn may_allocate(subject: &Subject, reader: Symbol) -> bool {
-    let (elf, Some(explainer)) = (subject.layout.elf, subject.explainer()) else { return true };
+/// Each of the `readers` holds the address of the heap's start. True where references cannot be followed.
+pub(super) fn may_allocate<'a>(
+    subject: &Subject,
+    mut readers: impl Iterator<Item = Symbol<'a>>,
+) -> bool {
+    let Some(explainer) = subject.explainer() else { return true };
+    readers.any(|reader| is_used(subject.layout.elf, &explainer, reader))
+}
+
+fn is_used(elf: &Elf, explainer: &Explainer, reader: Symbol) -> bool {
     let is_part_of_it = |symbol: &Symbol| names_any(&symbol.name(), &["brk", "alloc", "_free_r"]);
     let users = explainer.referrers(&[reader], &|symbol| !is_part_of_it(symbol));
     let users = users.iter().filter_map(|user| elf.symbol_at(user.address));
