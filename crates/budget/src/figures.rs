@@ -202,10 +202,7 @@ impl Figures {
 
 impl RegionFigures {
     pub(crate) fn with(self, budget: &RegionConfig) -> Self {
-        let in_bytes = |amount: &Option<Stated<Amount>>| {
-            let Stated { value, place } = amount.as_ref()?;
-            Some(Stated { value: value.of(self.length())?, place: place.clone() })
-        };
+        let in_bytes = |amount: &Option<Stated<Amount>>| amount.as_ref()?.in_bytes(self.length());
         let [max, warn, min_free, max_growth] =
             [&budget.max, &budget.warn, &budget.min_free, &budget.max_growth].map(in_bytes);
         let is_declared = budget.origin.is_some() || budget.length.is_some();
@@ -234,9 +231,14 @@ impl RegionFigures {
 
     /// The most that `max` and `min-free` let the image use.
     pub fn budget(&self) -> Option<Size> {
-        let by_min_free =
-            self.capacity().zip(self.min_free.as_ref()).map(|(all, free)| all - free.value);
-        self.total.max().into_iter().chain(by_min_free).min()
+        self.budgets().map(|it| it.value).min()
+    }
+
+    /// What `max` and `min-free` each let it use.
+    pub(crate) fn budgets(&self) -> impl Iterator<Item = Stated<Size>> + use<> {
+        let by_min_free = self.capacity().zip(self.min_free.clone());
+        let by_min_free = by_min_free.map(|(all, free)| Stated { value: all - free.value, ..free });
+        self.total.max.clone().into_iter().chain(by_min_free)
     }
 
     /// Its budget, or its capacity if that is less.

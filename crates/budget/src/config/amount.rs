@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use size_check_base::Size;
 
+use super::Stated;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Amount {
     Bytes(Size),
@@ -12,6 +14,13 @@ pub enum Amount {
         numerator: u64,
         denominator: u64,
     },
+}
+
+impl Stated<Amount> {
+    /// None for a share of an unknown length.
+    pub(crate) fn in_bytes(&self, length: Option<Size>) -> Option<Stated<Size>> {
+        Some(Stated { value: self.value.of(length)?, place: self.place.clone() })
+    }
 }
 
 impl Amount {

@@ -171,10 +171,7 @@ impl StackFigures {
         let places = Places::find(image, sites, &frames.map(|it| it.function.address).collect());
 
         let main = &usage.main;
-        let in_bytes = |amount: &Option<Stated<Amount>>| {
-            let Stated { value, place } = amount.as_ref()?;
-            Some(Stated { value: value.of(main.size)?, place: place.clone() })
-        };
+        let in_bytes = |amount: &Option<Stated<Amount>>| amount.as_ref()?.in_bytes(main.size);
         let nesting = main.nesting.iter().map(|nested| {
             let (root, times, bytes) = (&usage.roots[nested.root], nested.times, nested.bytes);
             NestedRoot { name: root.function.shown(), kind: root.kind, times, bytes }
