@@ -46,9 +46,9 @@ pub fn has_extension(path: &Path, among: &[&str]) -> bool {
     among.iter().any(|it| path.extension().unwrap_or_default().eq_ignore_ascii_case(it))
 }
 
-/// The value of `option` among the `words` of a command: joined to it, or in the next word.
-pub fn option_value<'w>(words: &'w [String], option: &str) -> Option<&'w str> {
-    words.iter().enumerate().find_map(|(index, word)| match word.strip_prefix(option)? {
+/// Each value of `option` among the `words` of a command: joined to it, or in the next word.
+pub fn option_values<'w>(words: &'w [String], option: &str) -> impl Iterator<Item = &'w str> {
+    words.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(option)? {
         "" => words.get(index + 1).map(String::as_str),
         joined if option.starts_with("--") => joined.strip_prefix('='),
         joined => Some(joined.trim_start_matches('=')),

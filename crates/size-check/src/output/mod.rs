@@ -10,6 +10,7 @@ use size_check_base::Problem;
 use size_check_budget::{Status, Verdict};
 use size_check_report::{Format, Manner, Page, Report, View};
 
+use crate::build::paths::option_values;
 use crate::options::{DEFAULT_ROWS, Options, OutputOptions, ReportFile, report_file};
 use crate::system::files;
 use crate::system::terminal::{complain, print};
@@ -105,13 +106,8 @@ fn folder_in_checkout() -> Option<String> {
 
 /// clap gives nothing of a command line that it refuses, yet old reports must not survive it.
 pub fn withdraw_reports(words: &[OsString], complaint: &str) -> Status {
-    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
-    let named = words.iter().enumerate().filter_map(|(index, word)| {
-        match word.strip_prefix("--report")? {
-            "" => words.get(index + 1).map(|next| &**next),
-            joined => joined.strip_prefix('='),
-        }
-    });
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let named = option_values(&words, "--report");
     // A file that stands twice may be an input too.
     let is_named_once = |name: &&str| words.iter().filter(|word| word.ends_with(name)).count() == 1;
     let report = named.filter(is_named_once).filter_map(|name| report_file(name).ok()).collect();

@@ -70,13 +70,13 @@ fn build_folder(words: &[String]) -> Option<&str> {
         "ninja" => (&["-C"], Some(".")),
         _ => return None,
     };
-    let named = options.iter().find_map(|option| paths::option_value(words, option));
+    let named = options.iter().find_map(|option| paths::option_values(words, option).next());
     // `cmake --build --preset NAME` names none.
     named.filter(|folder| !folder.starts_with('-')).or(otherwise)
 }
 
 fn target_folder<'a>(image: &'a ImageConfig, words: &'a [String]) -> Option<&'a str> {
-    let option = paths::option_value(words, "--target-dir");
+    let option = paths::option_values(words, "--target-dir").next();
     let variable = image.env.iter().rfind(|(name, _)| name == "CARGO_TARGET_DIR");
     option.or(variable.map(|(_, value)| value.as_str()))
 }
