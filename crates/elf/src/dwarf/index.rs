@@ -199,3 +199,67 @@ impl<'d, 'a> IndexedUnit<'d, 'a> {
         *self.has_types.get_or_init(|| find().is_some())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use gimli::{DW_AT_byte_size, DW_AT_decl_line, DW_AT_location, DW_AT_type, SectionId};
+
+    use super::*;
+
+    /// The codes are out of order, as compilers other than GCC and LLVM may have them.
+    #[rustfmt::skip]
+    const ABBREVIATIONS: &[u8] = &[
+        // 200: a unit with children.
+        0xc8, 1, 0x11, 1, 0, 0,
+        // 1: a variable with a location, a name, a line of 77, and a type in a form of its own choice.
+        1, 0x34, 0, 0x02, 0x18, 0x03, 0x08, 0x3b, 0x21, 0xcd, 0, 0x49, 0x16, 0, 0,
+        // 7: a base type with a size.
+        7, 0x24, 0, 0x0b, 0x0b, 0, 0,
+        0,
+    ];
+
+    /// The base type is at offset 14, and the variable's location is too long for a length of one byte.
+    fn unit() -> Vec<u8> {
+        let variable = [&[1, 0x82, 1][..], &[0x96; 130], b"x\0", &[0x11, 14]].concat();
+        let rest = [&[5, 0, 1, 4, 0, 0, 0, 0, 0xc8, 1, 7, 4][..], &variable, &[7, 2, 0]].concat();
+        [&(rest.len() as u32).to_le_bytes()[..], &rest].concat()
+    }
+
+    fn with_index<T>(abbreviations: &[u8], info: &[u8], read: impl FnOnce(&Index) -> T) -> T {
+        let section = |id| match id {
+            SectionId::DebugAbbrev => abbreviations,
+            SectionId::DebugInfo => info,
+            _ => &[],
+        };
+        let load = |id| Result::Ok(Reader::new(section(id), gimli::RunTimeEndian::Little));
+        read(&Index::new(&Dwarf::load(load).unwrap()))
+    }
+
+    #[test]
+    fn each_attribute_is_found_behind_those_whose_size_varies() {
+        with_index(ABBREVIATIONS, &unit(), |index| {
+            let children = index.unit(0).unwrap().root().unwrap().children().unwrap();
+            let [_, variable, last] = children[..] else { panic!("{} children", children.len()) };
+            let location = variable.value(DW_AT_location).and_then(|it| it.exprloc_value());
+            assert_eq!(location.map(|it| it.0.len()), Some(130));
+            assert_eq!(variable.name().map(|it| it.slice()), Some(&b"x"[..]));
+            assert_eq!(variable.number(DW_AT_decl_line), Some(77));
+            assert_eq!(variable.number(DW_AT_byte_size), None);
+            let kind = index.entry(variable.reference(DW_AT_type).unwrap()).unwrap();
+            assert_eq!([kind, last].map(|it| it.number(DW_AT_byte_size)), [Some(4), Some(2)]);
+        });
+    }
+
+    #[test]
+    fn damage_is_an_error() {
+        let count = |index: &Index| Ok(index.unit(0)?.root()?.children()?.len());
+        let twice = [&ABBREVIATIONS[..6], ABBREVIATIONS].concat();
+        assert_eq!(with_index(&twice, &unit(), count), Err(Error::DuplicateAbbreviationCode(200)));
+        let mut info = unit();
+        info[14] = 9;
+        assert_eq!(with_index(ABBREVIATIONS, &info, count), Err(Error::InvalidAbbreviationCode(9)));
+        // The location now reaches past the unit.
+        (info[14], info[18]) = (7, 0x7f);
+        assert!(matches!(with_index(ABBREVIATIONS, &info, count), Err(Error::UnexpectedEof(_))));
+    }
+}

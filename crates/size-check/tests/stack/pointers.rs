@@ -37,6 +37,29 @@ fn a_pointer_is_followed_to_its_targets_and_no_others() {
 }
 
 #[test]
+fn a_pointer_is_followed_back_and_forth_between_the_parts_of_a_large_image() {
+    // So many of `str r1, [r0]` that what follows is in another part.
+    let filler = |name| thumb(name, &format!("{}4770", "6001 ".repeat(2000)));
+    let passing = |name, callee| thumb(name, &format!("b510 @{callee} bd10"));
+    let code = vec![
+        // bl get; bl pass_1
+        thumb("start", "b510 @get @pass_1 bd10"),
+        passing("pass_2", "apply"),
+        filler("filler_1"),
+        // ldr r0, =leaf
+        thumb("pick", "4800 4770 &leaf"),
+        thumb("apply", "b510 4780 bd10"),
+        filler("filler_2"),
+        passing("get", "pick"),
+        passing("pass_1", "pass_2"),
+    ];
+    let stack = measure([decoy(), code].concat(), &[], "");
+    let start = root(&stack, "start");
+    assert_eq!(bound(start), Some(4 * 8 + LEAF), "{start:#}");
+    assert_eq!(start["known_depth"], 4 * 8 + LEAF);
+}
+
+#[test]
 fn a_part_of_the_index_may_be_folded_into_the_load() {
     // ldr r3, =first; add r3, r3, r0, lsl #2; ldr r3, [r3, #8]; bx r3
     let start = thumb("start", "4b02 eb03 0380 689b 4718 bf00 &first");
