@@ -4,7 +4,9 @@
 
 use std::ops::Range;
 
-use gimli::{AttributeSpecification, DwAt, DwForm, DwTag, Error, Reader as _, Result, UnitHeader};
+use gimli::{
+    AttributeSpecification, DwAt, DwChildren, DwForm, DwTag, Error, Reader as _, Result, UnitHeader,
+};
 use size_check_base::FastMap;
 
 use super::sections::Reader;
@@ -39,7 +41,7 @@ pub(super) struct Attribute {
 }
 
 impl Abbreviations {
-    /// `input` starts with the table, and `unit` is one that uses it.
+    /// `input` holds the table, and `unit` is one that uses it.
     pub fn read(mut input: Reader, unit: &UnitHeader<Reader>) -> Result<Self> {
         let mut table = Self::default();
         // Some linkers leave out the last table's end.
@@ -61,13 +63,19 @@ impl Abbreviations {
     }
 
     fn read_one(&mut self, input: &mut Reader, unit: &UnitHeader<Reader>) -> Result<Abbreviation> {
-        let (tag, has_children) = (DwTag(read_code(input)?), input.read_u8()? != 0);
+        let (tag, has_children) = match (DwTag(read_code(input)?), DwChildren(input.read_u8()?)) {
+            (gimli::DW_TAG_null, _) => return Err(Error::AbbreviationTagZero),
+            (tag, children @ DwChildren(0 | 1)) => (tag, children == gimli::DW_CHILDREN_yes),
+            (_, children) => return Err(Error::InvalidAbbreviationChildren(children)),
+        };
         let (first, mut total, mut name_bits) = (self.attributes.len() as u32, Some(0u16), 0);
         loop {
             let (name, form) = (DwAt(read_code(input)?), DwForm(read_code(input)?));
-            if name == gimli::DW_AT_null {
-                let attributes = first..self.attributes.len() as u32;
-                return Ok(Abbreviation { tag, has_children, size: total, attributes, name_bits });
+            match (name, form) {
+                (DwAt(0), DwForm(0)) => break,
+                (DwAt(0), _) => return Err(Error::AttributeNameZero),
+                (_, DwForm(0)) => return Err(Error::AttributeFormZero),
+                _ => {}
             }
             let mut attribute = Attribute { name, form, size: None, constant: 0 };
             if form == gimli::DW_FORM_implicit_const {
@@ -80,6 +88,8 @@ impl Abbreviations {
             name_bits |= name_bit(name);
             self.attributes.push(attribute);
         }
+        let attributes = first..self.attributes.len() as u32;
+        Ok(Abbreviation { tag, has_children, size: total, attributes, name_bits })
     }
 
     #[inline]

@@ -30,6 +30,14 @@ pub(super) struct Descendants<'u, 'a> {
     unread: &'a [u8],
     /// That of the next entry. The children are at 1.
     depth: usize,
+    reach: Reach,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    EndOfChildren,
+    /// A stray mark for the end of the children then hides nothing.
+    EndOfUnit,
 }
 
 impl<'u, 'a> Entry<'u, 'a> {
@@ -144,15 +152,15 @@ impl<'u, 'a> Entry<'u, 'a> {
         Ok(children)
     }
 
-    pub fn descendants(&self) -> Result<Descendants<'u, 'a>> {
-        let depth = self.abbreviation.has_children.into();
-        Ok(Descendants { owner: self.owner, unread: self.after()?, depth })
+    pub fn descendants(&self, reach: Reach) -> Result<Descendants<'u, 'a>> {
+        let depth = usize::from(self.abbreviation.has_children || reach == Reach::EndOfUnit);
+        Ok(Descendants { owner: self.owner, unread: self.after()?, depth, reach })
     }
 
     /// Shows `visit` each child with its depth, and then the children of those for which it returns true.
     #[inline(always)]
     pub fn descend(&self, mut visit: impl FnMut(&Self, usize) -> Result<bool>) -> Result<()> {
-        let (mut entries, mut deepest) = (self.descendants()?, 1);
+        let (mut entries, mut deepest) = (self.descendants(Reach::EndOfChildren)?, 1);
         while let Some((entry, depth)) = entries.next()? {
             deepest = deepest.min(depth);
             if depth == deepest && visit(&entry, depth)? {
@@ -239,7 +247,7 @@ impl<'u, 'a> Descendants<'u, 'a> {
     pub fn next(&mut self) -> Result<Option<(Entry<'u, 'a>, usize)>> {
         while self.depth > 0 && !self.unread.is_empty() {
             let Some(entry) = Entry::read(self.owner, &mut self.unread)? else {
-                self.depth -= 1;
+                self.depth -= usize::from(self.depth > 1 || self.reach == Reach::EndOfChildren);
                 continue;
             };
             let depth = self.depth;

@@ -8,7 +8,7 @@ use gimli::{Reader as _, Section as _};
 use size_check_base::FastMap;
 
 use super::abbreviations::Abbreviations;
-use super::entry::Entry;
+use super::entry::{Descendants, Entry, Reach};
 use super::sections::Reader;
 
 pub(super) struct Index<'d, 'a> {
@@ -18,6 +18,8 @@ pub(super) struct Index<'d, 'a> {
     units: Vec<LazyUnit<'d, 'a>>,
     /// LLVM's units share one.
     tables: Vec<OnceLock<Result<Arc<Abbreviations>>>>,
+    /// Where each starts, lowest first.
+    table_starts: Vec<usize>,
     /// Why the units end ahead of their section, if they do.
     pub damage: Result<()>,
 }
@@ -54,8 +56,10 @@ impl<'d, 'a> Index<'d, 'a> {
             units.push(LazyUnit { header, table, opened: OnceLock::new() });
         };
         let starts = units.iter().map(|it| it.header.offset().0).collect();
+        let mut table_starts: Vec<_> = tables.keys().map(|&(start, _)| start).collect();
+        table_starts.sort_unstable();
         let tables = tables.iter().map(|_| OnceLock::new()).collect();
-        Self { dwarf, starts, units, tables, damage }
+        Self { dwarf, starts, units, tables, table_starts, damage }
     }
 
     pub fn unit_count(&self) -> usize {
@@ -66,8 +70,12 @@ impl<'d, 'a> Index<'d, 'a> {
         let LazyUnit { header, table, opened } =
             self.units.get(number).ok_or(Error::MissingUnitDie)?;
         let read_table = || {
-            let mut input = *self.dwarf.debug_abbrev.reader();
-            input.skip(header.debug_abbrev_offset().0)?;
+            // A table ends with the next at the latest, so that no byte is kept many times.
+            let (mut input, start) =
+                (*self.dwarf.debug_abbrev.reader(), header.debug_abbrev_offset().0);
+            let next = self.table_starts.get(self.table_starts.partition_point(|&it| it <= start));
+            input.truncate(next.map_or(input.len(), |&next| next.min(input.len())))?;
+            input.skip(start)?;
             Abbreviations::read(input, header).map(Arc::new)
         };
         let open = || {
@@ -155,6 +163,11 @@ impl<'d, 'a> IndexedUnit<'d, 'a> {
         Entry::read(self, &mut self.entries.slice())?.ok_or(Error::MissingUnitDie)
     }
 
+    /// All but the root.
+    pub fn all_entries(&self) -> Result<Descendants<'_, 'a>> {
+        self.root()?.descendants(Reach::EndOfUnit)
+    }
+
     pub fn entry(&self, at: DebugInfoOffset) -> Result<Entry<'_, 'a>> {
         let missing = Error::NoEntryAtGivenOffset(at.0 as u64);
         Entry::read(self, &mut self.bytes_at(at).ok_or(missing)?)?.ok_or(missing)
@@ -192,7 +205,7 @@ impl<'d, 'a> IndexedUnit<'d, 'a> {
     /// no parameters.
     pub fn has_types(&self) -> bool {
         let find = || {
-            let mut entries = self.root().ok()?.descendants().ok()?;
+            let mut entries = self.all_entries().ok()?;
             while !entries.next().ok()??.0.has(gimli::DW_AT_byte_size) {}
             Some(())
         };
@@ -251,10 +264,22 @@ mod tests {
     }
 
     #[test]
+    fn a_stray_end_of_children_hides_no_entry() {
+        let mut info = unit();
+        info[14..16].fill(0);
+        with_index(ABBREVIATIONS, &info, |index| {
+            let mut entries = index.unit(0).unwrap().all_entries().unwrap();
+            assert_eq!(std::iter::from_fn(|| entries.next().unwrap()).count(), 2);
+        });
+    }
+
+    #[test]
     fn damage_is_an_error() {
         let count = |index: &Index| Ok(index.unit(0)?.root()?.children()?.len());
         let twice = [&ABBREVIATIONS[..6], ABBREVIATIONS].concat();
         assert_eq!(with_index(&twice, &unit(), count), Err(Error::DuplicateAbbreviationCode(200)));
+        let nameless = [&ABBREVIATIONS[..9], &[0], &ABBREVIATIONS[10..]].concat();
+        assert_eq!(with_index(&nameless, &unit(), count), Err(Error::AttributeNameZero));
         let mut info = unit();
         info[14] = 9;
         assert_eq!(with_index(ABBREVIATIONS, &info, count), Err(Error::InvalidAbbreviationCode(9)));

@@ -91,7 +91,7 @@ impl<'d, 'a> Types<'d, 'a> {
         }
         let mut records = Records::new();
         for number in 0..self.index.unit_count() {
-            let mut entries = self.index.unit(number)?.root()?.descendants()?;
+            let mut entries = self.index.unit(number)?.all_entries()?;
             while let Some((entry, _)) = entries.next()? {
                 if RECORDS.contains(&entry.tag())
                     && let Some(size) = entry.number(gimli::DW_AT_byte_size)

@@ -86,7 +86,7 @@ impl<'a> Walk<'a> {
         let (is_rust, first) = (open.unit.is_rust, self.found.len());
         self.crates.push((open.unit.start(), None));
 
-        let mut entries = open.unit.root()?.descendants()?;
+        let mut entries = open.unit.all_entries()?;
         // The depth of the outermost function that the walk is in.
         let mut function_depth = None;
         let mut local_types: Vec<(usize, DebugInfoOffset)> = Vec::new();

@@ -58,7 +58,7 @@ impl PointerTypes<'_, '_> {
     fn read_words(&mut self, whole: Part) {
         let (first, mut waiting) = (self.all_words.len(), SmallVec::new());
         waiting.push(whole);
-        for _ in 0..MOST_OPENED {
+        for _ in 0..=MOST_OPENED {
             let Some(part) = waiting.pop() else { return };
             let Some(points_to) = self.open(part, &mut waiting) else { continue };
             let signature = match points_to {
