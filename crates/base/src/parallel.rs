@@ -70,7 +70,9 @@ fn start<'s>(scope: &'s Scope<'s, '_>, work: &'s (dyn Fn() + Sync)) {
 /// glibc grows and shrinks a thread's heap page by page, and each time the other threads wait. Once it
 /// has freed a large block, it keeps that much room. No page of the block is touched.
 fn widen_heap() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(12 << 20)));
+    let mut block = Vec::<u8>::new();
+    block.try_reserve_exact(12 << 20).ok();
+    drop(std::hint::black_box(block));
 }
 
 /// In a virtual machine, Linux often leaves a new thread on its parent's core for several milliseconds,

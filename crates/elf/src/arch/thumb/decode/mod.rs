@@ -47,7 +47,8 @@ pub(super) struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// The next instruction that may branch, change SP or load a literal. Its `condition` is not known.
+    /// The next instruction that may branch, change SP or load a literal. Its `condition` may be wrong,
+    /// as the instructions in between do not use up an IT block.
     #[inline(always)]
     pub fn next_notable(&mut self) -> Option<Decoded> {
         while let Some(length) = plain_length(self.bytes) {
