@@ -111,6 +111,8 @@ const X86_64: &[(&str, &str, u64)] = &[
     // cmp $1, %edi; ja 2f; lea 1f(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax;
     // jmp *%rax; 2: ret; 3: call leaf; ret; 1: .long 2b-1b, 3b-1b
     ("a table of distances", "83ff017710488d15 10000000486304ba 4801d0ffe0c3 @leaf c3f9fffffffaffff ff", 8 + LEAF),
+    // The same after `and $3, %edi; mov $0x50, %al`. The next table's entry leads to that 0x50, a push.
+    ("a table that is shorter than its mask", "83e703b050488d15 10000000486304ba 4801d0ffe0c3 @leaf c3f9fffffffaffff ffe8ffffff", 8 + LEAF),
 ];
 
 fn helpers() -> Vec<Section> {

@@ -16,8 +16,21 @@ pub(super) struct Table {
     is_signed: bool,
     factor: u64,
     base: u64,
-    /// The highest index, where a comparison or a mask shows it.
-    highest: Option<u64>,
+    highest: Option<Highest>,
+}
+
+/// The highest index of a table.
+#[derive(Clone, Copy)]
+enum Highest {
+    Compared(u64),
+    /// The table may be shorter, if the last cases cannot happen.
+    Masked(u64),
+}
+
+impl Highest {
+    fn index(highest: Option<Self>) -> u64 {
+        highest.map_or(u64::MAX, |(Self::Compared(index) | Self::Masked(index))| index)
+    }
 }
 
 pub(super) enum Destination {
@@ -53,6 +66,10 @@ impl Table {
         }
     }
 
+    fn has_sure_end(&self) -> bool {
+        matches!(self.highest, Some(Highest::Compared(_)))
+    }
+
     /// Empty if it is no table of places in `function`. None if the budget runs out.
     pub fn targets(
         &self,
@@ -65,7 +82,7 @@ impl Table {
         let marked = code.data_at(self.address).filter(|_| is_inline);
         let (mut end, mut targets) = (marked.map_or(u64::MAX, |data| data.end), Vec::new());
         let mut at = self.address;
-        for _ in 0..=self.highest.unwrap_or(u64::MAX) {
+        for _ in 0..=Highest::index(self.highest) {
             budget.spend(1)?;
             let entry = code.read(at, self.entry_bytes, self.is_signed);
             let Some((entry, _)) =
@@ -147,7 +164,7 @@ impl Jump<'_, '_> {
                 (Some(pointer), _) => vec![code.code_address(pointer)],
                 (_, Some(table)) => {
                     let mut targets = table.targets(code, self.function, budget)?;
-                    if table.highest.is_none() && !code.elf.architecture.always_has_marks {
+                    if !table.has_sure_end() && !code.elf.architecture.always_has_marks {
                         self.keep_instructions(&mut targets, budget)?;
                     }
                     targets
@@ -170,9 +187,9 @@ impl Jump<'_, '_> {
         Some(if places.is_empty() { Destination::Unknown } else { Destination::Places(places) })
     }
 
-    /// Empty unless `target` comes from a table of places whose highest index is known.
+    /// Empty unless `target` comes from a table of places whose index is compared with its end.
     pub fn checked_cases(&self, target: Value, budget: &mut Budget) -> Option<Vec<u64>> {
-        match self.table(target).filter(|table| table.highest.is_some()) {
+        match self.table(target).filter(Table::has_sure_end) {
             Some(table) => table.targets(self.code, self.function, budget),
             None => Some(Vec::new()),
         }
@@ -216,14 +233,16 @@ impl Jump<'_, '_> {
             return None;
         };
         let (address, index) = self.split(address);
-        let highest = index.map_or(Some(0), |index| self.highest(self.unscaled(index).0));
+        let highest =
+            index.map_or(Some(Highest::Compared(0)), |index| self.highest(self.unscaled(index).0));
         Some(Table { address, entry_bytes: bytes, is_signed, factor, base, highest })
     }
 
-    fn highest(&self, index: Value) -> Option<u64> {
-        self.limits.get(&index).copied().or_else(|| match *self.terms.get(index.term) {
+    fn highest(&self, index: Value) -> Option<Highest> {
+        let compared = |value| self.limits.get(&value).copied().map(Highest::Compared);
+        compared(index).or_else(|| match *self.terms.get(index.term) {
             Term::Masked { of, mask } if index.offset == 0 => {
-                self.limits.get(&of).copied().or(Some(mask).filter(|&mask| mask < 0xff))
+                compared(of).or((mask < 0xff).then_some(Highest::Masked(mask)))
             }
             _ => None,
         })
@@ -233,7 +252,7 @@ impl Jump<'_, '_> {
     fn row_of_jumps(&self, first: u64, index: Value) -> Vec<u64> {
         let (mut jumps, mut steps, mut at) = (Vec::new(), Steps::default(), first);
         let (index, stride) = self.unscaled(index);
-        let highest = self.highest(index).unwrap_or(u64::MAX);
+        let highest = Highest::index(self.highest(index));
         while let Some(run) = self.code.run_at(at).filter(|_| jumps.len() as u64 <= highest) {
             steps.clear();
             self.code.processor.add_steps(run, &mut steps);
