@@ -100,6 +100,8 @@ pub enum Effect {
     Forget(Registers),
     /// A branch follows on whether the register is above `highest`, as one does ahead of a `switch`.
     Limit { register: Register, highest: u32 },
+    /// It is compared with zero, as the address of a weak function is ahead of its call.
+    TestForNull(Register),
     /// It uses the registers that make an exception's frame larger.
     UseFpu,
 }

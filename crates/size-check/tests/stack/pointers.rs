@@ -136,6 +136,30 @@ fn a_function_that_no_call_claims_is_a_candidate_everywhere() {
 }
 
 #[test]
+fn a_direct_call_explains_an_address_only_if_that_is_tested_or_called() {
+    let cases = [
+        // ldr r1, =large; strb r1, [r0], as for a packed struct; bl large
+        ("b510 4902 7001 @large bd10 &large", 400),
+        // The same after: ldr r1, =large; cbz r0, 1f; ldr r1, =small; 1:
+        ("b510 4903 b100 4903 7001 @large bd10 &large &small", 400),
+        // ldr r1, =large; cbz r1, 1f; bl large; 1:
+        ("b510 4902 b109 @large bd10 &large", LEAF),
+        // ldr r1, =large; cmp r1, #0; it ne; blne large
+        ("b510 4903 2900 bf18 @large bd10 =0000 &large", LEAF),
+        // ldr r1, =large; blx r1
+        ("b510 4901 4788 bd10 &large", LEAF),
+        // ldr r1, =large; bx r1
+        ("4900 4708 &large", LEAF),
+    ];
+    for (code, callee) in cases {
+        let rest = [calling("large", 400, &[]), table("node", &["0", "leaf"])];
+        let sections = [thumb("start", CALLS_SECOND_SLOT), thumb("other", code)];
+        let stack = measure([sections, rest].concat(), &[], "");
+        assert_eq!(bound(root(&stack, "start")), Some(8 + callee), "{code}");
+    }
+}
+
+#[test]
 fn a_cycle_through_a_guess_is_not_counted_once() {
     let sections = vec![
         calling("start", 8, &["walk"]),

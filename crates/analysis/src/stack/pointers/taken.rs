@@ -29,7 +29,12 @@ pub(super) struct Taken {
 }
 
 impl Taken {
-    pub fn find(code: &Code, bodies: &[Body], words: &Words, types: &mut PointerTypes) -> Self {
+    pub fn find<'b>(
+        code: &Code,
+        bodies: &'b [Body],
+        words: &Words,
+        types: &mut PointerTypes,
+    ) -> Self {
         let slots = Slots::find(code, types, words);
         let in_slots: FastSet<_> = slots.all().map(|slot| slot.address).collect();
         let (mut is_virtual, mut is_plain) = (vec![false; bodies.len()], vec![false; bodies.len()]);
@@ -40,16 +45,24 @@ impl Taken {
 
         let mut dropped = Vec::new();
         for body in bodies {
-            let built: Vec<_> =
-                body.addresses.iter().filter_map(|&it| code.pointed_to(it)).collect();
-            if built.is_empty() {
+            if body.addresses.is_empty() {
                 continue;
             }
+            let functions =
+                |pointers: &'b [u64]| pointers.iter().filter_map(|&it| code.pointed_to(it));
             let mut used: FastSet<_> = passed_on(code, body).collect();
-            used.iter().for_each(|&id| is_plain[id] = true);
-            used.extend(body.direct_calls().filter_map(|(callee, _)| code.starting_at(callee)));
+            used.iter()
+                .copied()
+                .chain(functions(&body.merged_addresses))
+                .for_each(|id| is_plain[id] = true);
+            // A long call needs its callee's address, and so does the test of a weak function.
+            let called: FastSet<_> =
+                body.direct_calls().filter_map(|it| code.starting_at(it.0)).collect();
+            used.extend(functions(&body.used_addresses).filter(|id| called.contains(id)));
             // GCC compares a virtual function's address with the one that it has inlined.
-            dropped.extend(built.into_iter().filter(|&id| !used.contains(&id) && !is_virtual[id]));
+            dropped.extend(
+                functions(&body.addresses).filter(|&id| !used.contains(&id) && !is_virtual[id]),
+            );
         }
         dropped.iter().for_each(|&id| is_plain[id] = true);
 

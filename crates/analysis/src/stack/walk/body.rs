@@ -31,6 +31,10 @@ pub(in crate::stack) struct Body {
     pub results: Vec<Value>,
     /// The constants that it builds and that may be addresses of code.
     pub addresses: Vec<u64>,
+    /// Those of them that it tests for null or calls.
+    pub used_addresses: Vec<u64>,
+    /// Those that are one of several values where paths meet.
+    pub merged_addresses: Vec<u64>,
     /// Where it loads constants from among the code.
     pub literals: Vec<u64>,
     /// The offsets of the frame to which a pointer is passed on, lowest first.
@@ -106,6 +110,8 @@ impl Body {
             cases: Vec::new(),
             results: Vec::new(),
             addresses: Vec::new(),
+            used_addresses: Vec::new(),
+            merged_addresses: Vec::new(),
             literals: Vec::new(),
             exposed: Vec::new(),
             hints: Hints::default(),

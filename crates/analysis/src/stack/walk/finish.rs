@@ -7,6 +7,7 @@ use super::body::{Body, MOST_VARIABLES, Summary};
 use super::graph::Graph;
 use super::hints::Hints;
 use super::jumps::Jumps;
+use super::may_point_to_code;
 use super::run::{Event, Machine};
 use super::settle::Visit;
 use super::state::is_saved;
@@ -55,6 +56,10 @@ pub(super) fn finish(
             Event::Store(store) => body.stores.push(store),
             Event::Result(value) => body.results.push(value),
             Event::Address(pointer) => body.addresses.push(pointer),
+            Event::Use(pointer) => {
+                let code = context.code;
+                body.used_addresses.extend(code.pointed_to(pointer).map(|_| pointer));
+            }
             Event::Literal(address) => body.literals.push(address),
             Event::Expose(offset) => body.exposed.push(offset),
             Event::Dynamic(site) => body.dynamic_at = body.dynamic_at.or(Some(site)),
@@ -73,6 +78,11 @@ pub(super) fn finish(
     body.stores.sort_by_key(|store| store.site);
     body.exposed.sort_unstable();
     body.exposed.dedup();
+    if !body.addresses.is_empty() {
+        let merged = machine.terms.merged().iter();
+        body.merged_addresses =
+            merged.filter_map(|&it| may_point_to_code(context.code, it)).collect();
+    }
     let new_ids;
     (body.terms, new_ids) = machine.terms.pruned(body.values_mut());
     place_variables(&mut body, graph, machine, locals);

@@ -44,6 +44,8 @@ pub(super) enum Event {
     Store(Store),
     Result(Value),
     Address(u64),
+    /// A pointer is tested for null, or called.
+    Use(u64),
     Literal(u64),
     Expose(i64),
     Limit(Value, u32),
@@ -186,6 +188,12 @@ impl Run<'_, '_, '_> {
         self.state.registers[register.index()] = Value::frame(offset);
     }
 
+    fn note_use(&mut self, register: Register) {
+        if let Some(pointer) = self.get(register).as_constant() {
+            self.notes.events.push(Event::Use(pointer));
+        }
+    }
+
     fn expose(&mut self, offset: i64) {
         self.state.exposed = self.state.exposed.min(offset);
         self.notes.events.push(Event::Expose(offset));
@@ -273,6 +281,7 @@ impl Run<'_, '_, '_> {
             Effect::Limit { register, highest } => {
                 return self.notes.events.push(Event::Limit(self.get(register), highest));
             }
+            Effect::TestForNull(register) => return self.note_use(register),
             Effect::UseFpu => return self.machine.uses_fpu = true,
         };
         self.set(to, value);
@@ -405,6 +414,12 @@ impl Run<'_, '_, '_> {
     fn control(&mut self, graph: &Graph, step: StepId, control: Control) {
         let context = self.machine.context;
         let convention = context.code.convention;
+        if let Control::CallThrough(register)
+        | Control::JumpThrough(register)
+        | Control::Return(register) = control
+        {
+            self.note_use(register);
+        }
         let callee = match control {
             Control::Call(target) if graph.is_local(context.code, target) => {
                 // It is walked as a jump, and may also come back with other values.

@@ -99,7 +99,9 @@ impl Lowering<'_> {
         match instruction {
             _ if instruction.is_padding() => return Control::Padding,
             Branch { target, condition: Condition::Always } => return Control::Jump(target.into()),
-            Branch { target, .. } | CompareAndBranch { target, .. } => {
+            Branch { target, .. } => return Control::Branch(target.into()),
+            CompareAndBranch { register, target, .. } => {
+                self.steps.add(Effect::TestForNull(neutral(register)));
                 return Control::Branch(target.into());
             }
             LoopStart { exit: Some(target), .. } | LoopEnd { target, .. } => {
@@ -175,6 +177,9 @@ impl Lowering<'_> {
                 left,
                 right: Operand::Immediate(highest),
             } if tests_higher(following) => Effect::Limit { register: neutral(left), highest },
+            Compare { operation: Operation::Subtract, left, right: Operand::Immediate(0) } => {
+                Effect::TestForNull(neutral(left))
+            }
             LoadLiteral { data: Data::Word(to), address } => {
                 Effect::Literal { to: neutral(to), address: address.into() }
             }

@@ -53,6 +53,11 @@ pub(super) fn add(address: u64, bytes: &[u8], steps: &mut Steps) {
     {
         steps.add(Effect::Limit { register: register(it.rm()), highest: it.constant() as u32 });
     }
+    if let (OneByte, 0x85, None) = (it.map, it.opcode, it.memory)
+        && it.reg() == it.rm()
+    {
+        steps.add(Effect::TestForNull(register(it.rm())));
+    }
     let control = Lowering { it, next, steps }.instruction(address);
     steps.finish(address, next, control);
 }

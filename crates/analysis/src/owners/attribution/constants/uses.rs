@@ -79,6 +79,6 @@ fn registers(effect: &Effect) -> (u32, u32) {
         | KeepBits { to, .. }
         | SetBits { to, .. } => (0, to.bit()),
         Compute(all) | Forget(all) => (0, all),
-        Limit { .. } | UseFpu => (0, 0),
+        Limit { .. } | TestForNull(_) | UseFpu => (0, 0),
     }
 }
