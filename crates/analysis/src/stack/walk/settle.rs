@@ -80,9 +80,9 @@ impl Visits {
                         }
                         budget
                             .spend(blocks.steps(id).len() + 4 * blocks.predecessors.of(id).len())?;
-                        let (visit, paths) =
-                            (&mut pool[id], Paths { graph, blocks, ends, has_run, block: id });
-                        if paths.run(machine, visit, state).is_some()
+                        let (visit, arrival) =
+                            (&mut pool[id], Arrival { graph, blocks, ends, has_run, block: id });
+                        if arrival.run(machine, visit, state).is_some()
                             && (!std::mem::replace(&mut has_run[id], true) || ends[id] != *state)
                         {
                             blocks.successors.of(id).iter().for_each(|&next| is_due[next] = true);
@@ -103,7 +103,7 @@ impl Visits {
 }
 
 /// The paths into one block.
-struct Paths<'m> {
+struct Arrival<'m> {
     graph: &'m Graph,
     blocks: &'m Blocks,
     ends: &'m [Box<State>],
@@ -111,7 +111,7 @@ struct Paths<'m> {
     block: BlockId,
 }
 
-impl Paths<'_> {
+impl Arrival<'_> {
     /// Makes `state` that at the block's end. None until one of the paths has been run.
     #[inline(always)]
     fn run(&self, machine: &mut Machine, visit: &mut Visit, state: &mut State) -> Option<()> {
