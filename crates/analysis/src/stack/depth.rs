@@ -85,11 +85,9 @@ impl Depths {
         };
         let successors = |node| problem.edges_from(node).map(|edge| edge.to);
         for nodes in components(count, problem.roots.iter().copied(), successors).iter() {
-            match *nodes {
-                [node] if !problem.calls_itself(node) => {
-                    depths.out[node] = depths.best(problem, node, false, &|_| false);
-                }
-                _ => depths.add_cyclic(problem, nodes),
+            match problem.lone(nodes) {
+                Some(node) => depths.out[node] = depths.best(problem, node, false, &|_| false),
+                None => depths.add_cyclic(problem, nodes),
             }
         }
         depths
@@ -146,7 +144,7 @@ impl Depths {
                 self.out[node] = self.best(problem, node, false, &|it| whole.holds(it));
                 self.round[node] = self.best(problem, node, true, &|it| whole.holds(it));
             }
-            if matches!(*nodes, [node] if !problem.calls_itself(node)) {
+            if problem.lone(nodes).is_some() {
                 continue;
             }
             let part = Part::new(nodes);
@@ -215,9 +213,11 @@ impl Depths {
 }
 
 impl Problem<'_> {
-    fn calls_itself(&self, node: usize) -> bool {
-        self.edges[node].iter().any(|edge| edge.to == node && (self.follows)(edge))
-            && !(self.is_leaf)(node)
+    /// The one node of a component that is no cycle.
+    fn lone(&self, component: &[usize]) -> Option<usize> {
+        let &[node] = component else { return None };
+        let is_loop = |edge: &Edge| edge.to == node && (self.follows)(edge);
+        (!self.edges[node].iter().any(is_loop) || (self.is_leaf)(node)).then_some(node)
     }
 
     fn edges_from(&self, node: usize) -> impl Iterator<Item = &Edge> {
@@ -304,7 +304,7 @@ impl<'n> Part<'n> {
         for least_sure in [Call::Stated, Call::Followed, Call::Guessed] {
             let keeps = |edge: &Edge| edge.call <= least_sure && keeps(edge);
             for nodes in self.components(problem, &keeps).iter() {
-                if matches!(*nodes, [node] if !problem.calls_itself(node)) {
+                if problem.lone(nodes).is_some() {
                     continue;
                 }
                 let part = Part::new(nodes);

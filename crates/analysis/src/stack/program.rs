@@ -9,7 +9,7 @@ use super::code::{Code, FunctionId};
 use super::pointers::{self, Pointers};
 use super::usage::{Frame, Function};
 use super::vectors::Vectors;
-use super::walk::{Body, Callee, Walks};
+use super::walk::{Body, Walks};
 use crate::layout::Layout;
 
 pub struct Program<'a> {
@@ -151,10 +151,9 @@ impl<'a> Program<'a> {
 
     /// Each direct call and tail call of `function`, as its caller and its address.
     pub fn calls_to(&self, function: Address) -> Vec<(Address, Address)> {
-        let callee = Callee::Direct(function.value());
         let calls = self.bodies.iter().enumerate().flat_map(|(id, body)| {
-            let own = body.calls.iter().filter(move |call| call.callee == callee);
-            own.map(move |call| (self.address_of(id), Address::new(call.site)))
+            let own = body.direct_calls().filter(move |&(callee, _)| callee == function.value());
+            own.map(move |(_, call)| (self.address_of(id), Address::new(call.site)))
         });
         calls.collect()
     }

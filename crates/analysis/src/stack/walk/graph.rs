@@ -3,6 +3,7 @@
 //! A jump is followed wherever it leads, also into another function, as libgcc's routines share their
 //! ends. Only at the start of a function does it become a tail call.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use size_check_base::{Address, FastMap, FastSet};
@@ -31,9 +32,8 @@ pub(super) struct Graph {
     pub exits: FastSet<StepId>,
     /// The jumps through a register, other than plain returns.
     pub indirect_jumps: Vec<StepId>,
-    /// Those that lead to places in the function, and each with each of its places.
-    switches: FastSet<StepId>,
-    cases: FastSet<(StepId, u64)>,
+    /// Each jump of a `switch`, with each place that it leads to.
+    cases: BTreeSet<(StepId, u64)>,
     index: Index,
     /// By step, whether the one before it goes on to it.
     pub is_run_into: Vec<bool>,
@@ -97,7 +97,7 @@ impl Graph {
         let range = code.functions[id].range.clone();
         self.undivided = range.start..code.next_start(id).unwrap_or(range.end);
         self.code.clear();
-        (self.exits, self.switches, self.cases) = Default::default();
+        (self.exits, self.cases) = Default::default();
         self.indirect_jumps.clear();
         self.index.start(&range);
         self.is_run_into.clear();
@@ -154,7 +154,6 @@ impl Graph {
 
     /// Whether it does not yet lead there.
     pub fn add_case(&mut self, jump: StepId, place: u64) -> bool {
-        self.switches.insert(jump);
         let is_new = self.cases.insert((jump, place));
         if is_new {
             self.add_jump(jump, place);
@@ -164,7 +163,8 @@ impl Graph {
 
     /// Whether a jump through a register is not known to be a `switch`.
     pub fn has_open_jump(&self) -> bool {
-        self.indirect_jumps.iter().any(|jump| !self.switches.contains(jump))
+        let is_open = |&jump: &StepId| self.cases.range((jump, 0)..(jump + 1, 0)).next().is_none();
+        self.indirect_jumps.iter().any(is_open)
     }
 
     /// Decodes all that the waiting jumps lead to.
@@ -305,7 +305,7 @@ impl Graph {
         let (code, known) = (context.code, self.code.steps.len());
         let mut scratch = Steps::default();
         // The lowest first, since it may lead to the others.
-        let mut starts = std::collections::BTreeSet::new();
+        let mut starts = BTreeSet::new();
         loop {
             starts.extend(self.after_ends.drain(..));
             let Some(address) = starts.pop_first() else { break };

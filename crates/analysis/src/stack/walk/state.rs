@@ -17,7 +17,7 @@ pub(super) struct State {
     pub exposed: i64,
 }
 
-/// Most of a walk's time goes into copying and comparing these, so one takes just 16 bytes.
+/// Each run of a block copies and compares these, so one takes just 16 bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Slot {
     pub value: Value,
